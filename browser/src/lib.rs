@@ -1,0 +1,1 @@
+//! Internal to tabwarden, with no stable API: Chromium's launch, its CDP transport and page operations.

@@ -1,0 +1,9 @@
+//! Settings, limits and the network policy, as pure data and functions. It opens no socket.
+//!
+//! Internal to tabwarden: this crate has no stable API.
+
+mod limits;
+mod policy;
+
+pub use limits::{Limit, Limits};
+pub use policy::Policy;

@@ -1,0 +1,100 @@
+//! What one job may use. Each limit is a setting, and the error for passing it names that setting.
+
+use serde::{Deserialize, Serialize};
+
+const KIB: u64 = 1024;
+const MIB: u64 = 1024 * KIB;
+
+/// One limit's value, with the name of the setting that changes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limit {
+    pub name: &'static str,
+    pub value: u64,
+}
+
+impl Limit {
+    /// The sentence for `what` having passed this limit.
+    pub fn exceeded(self, what: &str) -> String {
+        let Self { name, value } = self;
+        format!("{what} passed the limit {name} ({value}); raise it with --limit {name}=N")
+    }
+
+    pub fn as_usize(self) -> usize {
+        usize::try_from(self.value).unwrap_or(usize::MAX)
+    }
+}
+
+macro_rules! limits {
+    ($(#[doc = $doc:literal] $name:ident = $default:expr,)*) => {
+        #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct Limits {
+            $(#[doc = $doc] pub $name: u64,)*
+        }
+
+        impl Default for Limits {
+            fn default() -> Self {
+                Self { $($name: $default,)* }
+            }
+        }
+
+        impl Limits {
+            /// Each limit's name, description and default.
+            pub const ALL: &[(&str, &str, u64)] = &[$((stringify!($name), $doc.trim_ascii(), $default),)*];
+
+            $(#[doc = $doc] pub fn $name(&self) -> Limit {
+                Limit { name: stringify!($name), value: self.$name }
+            })*
+
+            pub fn by_name(&mut self, name: &str) -> Option<&mut u64> {
+                match name {
+                    $(stringify!($name) => Some(&mut self.$name),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+limits! {
+    /// A script's heap
+    heap_bytes = 128 * MIB,
+    /// A script's stack
+    stack_bytes = 2 * MIB,
+    /// A script's source, with the files that it imports
+    source_bytes = MIB,
+    /// The deadline of a call that has no other
+    call_ms = 20_000,
+    /// The deadline of a navigation, a locator or a wait
+    navigation_ms = 30_000,
+    /// The deadline of `sys.cdp`
+    cdp_ms = 60_000,
+    /// The longest `sys.waitFor`
+    wait_ms = 120_000,
+    /// Calls in flight for one script; more wait their turn
+    calls_in_flight = 128,
+    /// The source given to `sys.eval`, `sys.waitFor` or `page.evaluate`
+    eval_source_chars = 100_000,
+    /// A value that comes back from a page
+    eval_result_bytes = 8 * MIB,
+    /// A response body that is read into the script
+    fetch_bytes = 8 * MIB,
+    /// The reply to `sys.cdp`
+    cdp_reply_bytes = 6_000_000,
+    /// A job's result, and any other message to or from a script
+    result_bytes = 32 * MIB,
+    /// All of a job's files
+    file_bytes = 1024 * MIB,
+    /// The number of a job's files and folders
+    files = 10_000,
+    /// A job's open tabs, popups included
+    tabs = 32,
+    /// A job's console output
+    console_bytes = MIB,
+    /// A job's enqueued inputs
+    enqueues = 100_000,
+    /// The newest CDP events that are kept for a tab
+    cdp_events = 300,
+    /// The area of a screenshot
+    screenshot_pixels = 100_000_000,
+}

@@ -1,0 +1,1 @@
+//! Internal to tabwarden, with no stable API: inputs, the store, retries, crawling and exports.

@@ -1,0 +1,261 @@
+//! The one seam between whatever supplies jobs and the engine that runs them.
+
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+
+use serde::{Deserialize, Serialize};
+use tabwarden_config::{Limits, Policy};
+use tokio_util::sync::CancellationToken;
+use url::Url;
+
+use crate::{Fault, json::Json};
+
+/// A job's row.
+pub type Input = serde_json::Map<String, serde_json::Value>;
+
+/// Runs attempts. It knows no queue and never retries.
+pub trait Executor: Send + Sync + 'static {
+    /// Runs one attempt to its end, as a child of the current span.
+    fn execute(&self, attempt: Attempt, cancel: CancellationToken) -> impl Future<Output = Outcome> + Send;
+
+    /// How many attempts this machine has room for at once, as things stand. Always at least 1.
+    fn capacity(&self) -> usize;
+}
+
+/// What a job runs, as its author wrote it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Program {
+    /// `files` maps the name of `entry`, and of every file that it imports, to its source.
+    Script { entry: String, files: BTreeMap<String, String> },
+    /// A step service whose graph has been checked.
+    Service { name: String, definition: Json },
+}
+
+impl Program {
+    pub fn script(name: &str, source: &str) -> Self {
+        Self::Script { entry: name.to_owned(), files: [(name.to_owned(), source.to_owned())].into() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Isolation {
+    /// A new browser context for each attempt.
+    #[default]
+    Fresh,
+    /// One context for the run, with cookies and tabs in common.
+    Shared,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Blocked {
+    Images,
+    Fonts,
+    Media,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Viewport {
+    pub width: u32,
+    pub height: u32,
+}
+
+/// How the browser presents itself.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Conditions {
+    pub block: Vec<Blocked>,
+    pub user_agent: Option<String>,
+    pub viewport: Option<Viewport>,
+    pub locale: Option<String>,
+    pub timezone: Option<String>,
+}
+
+/// What all attempts of a run have in common. Workers and shared sessions are reused within one `id` only.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Plan {
+    pub id: String,
+    pub program: Arc<Program>,
+    pub policy: Arc<Policy>,
+    pub limits: Arc<Limits>,
+    pub isolation: Isolation,
+    pub conditions: Conditions,
+    /// Error statuses that are data.
+    pub accept_status: Vec<u16>,
+    /// Accept bad certificates.
+    pub insecure: bool,
+    /// Files that scripts see under `/context`, by name.
+    pub context_files: BTreeMap<String, PathBuf>,
+}
+
+impl Plan {
+    /// A plan with every default.
+    pub fn new(id: impl Into<String>, program: Program) -> Self {
+        Self {
+            id: id.into(),
+            program: Arc::new(program),
+            policy: Arc::default(),
+            limits: Arc::default(),
+            isolation: Isolation::default(),
+            conditions: Conditions::default(),
+            accept_status: Vec::new(),
+            insecure: false,
+            context_files: BTreeMap::new(),
+        }
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BasicAuth {
+    /// As `Origin::ascii_serialization` writes it.
+    pub origin: String,
+    pub user: String,
+    pub password: String,
+}
+
+/// Who an attempt is to the sites that it visits. It holds credentials, so it is never stored or logged.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Identity {
+    pub secrets: BTreeMap<String, String>,
+    /// Cookies and storage to start from.
+    pub state: Option<Arc<StorageState>>,
+    /// An upstream `http:` or `socks5:` proxy, with its credentials.
+    pub proxy: Option<Url>,
+    pub auth: Vec<BasicAuth>,
+    /// Sent to the origin of `input.url` alone.
+    pub headers: Vec<(String, String)>,
+}
+
+/// A signed-in state, in Playwright's `storageState` format.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StorageState {
+    pub cookies: Vec<Cookie>,
+    pub origins: Vec<OriginState>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Cookie {
+    pub name: String,
+    pub value: String,
+    /// Stands for `domain` and `path` when a cookie is set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub domain: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// Seconds since the epoch; -1 for a session cookie.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires: Option<f64>,
+    #[serde(default)]
+    pub http_only: bool,
+    #[serde(default)]
+    pub secure: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub same_site: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OriginState {
+    pub origin: String,
+    #[serde(default)]
+    pub local_storage: Vec<StoredItem>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct StoredItem {
+    pub name: String,
+    pub value: String,
+}
+
+/// One try at one job.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Attempt {
+    pub job_id: String,
+    /// From 1.
+    pub number: u32,
+    pub plan: Arc<Plan>,
+    pub input: Input,
+    pub identity: Identity,
+    pub timeout: Option<Duration>,
+    /// The W3C `traceparent` of the job's span.
+    pub trace_parent: Option<String>,
+    /// Where `/artifacts` lives. It is emptied first, and made only when something is written.
+    pub artifacts_dir: PathBuf,
+    /// Use a browser that no other attempt uses, so that losing it is this job's doing.
+    pub alone: bool,
+    /// Give the session's cookies and storage in the outcome.
+    pub capture_state: bool,
+}
+
+impl Attempt {
+    /// A first attempt with no identity and no timeout.
+    pub fn new(job_id: impl Into<String>, plan: Arc<Plan>, input: Input, artifacts_dir: PathBuf) -> Self {
+        Self {
+            job_id: job_id.into(),
+            number: 1,
+            plan,
+            input,
+            identity: Identity::default(),
+            timeout: None,
+            trace_parent: None,
+            artifacts_dir,
+            alone: false,
+            capture_state: false,
+        }
+    }
+
+    /// `input.url`, where it is text.
+    pub fn url(&self) -> Option<&str> {
+        self.input.get("url")?.as_str()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ConsoleLevel {
+    Debug,
+    Log,
+    Info,
+    Warn,
+    Error,
+}
+
+/// What an attempt reports while it runs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum AttemptEvent {
+    Console { job_id: String, level: ConsoleLevel, text: String },
+}
+
+/// How an attempt ended. It completed if there is no `fault`.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Outcome {
+    /// A step service that fails its output check has both a result and a fault.
+    pub result: Option<Json>,
+    pub fault: Option<Fault>,
+    /// Inputs for further jobs, their `url` absolute. A failed attempt has none.
+    pub enqueued: Vec<Input>,
+    pub artifacts: Vec<PathBuf>,
+    /// How many connections the guard refused, by `host:port`.
+    pub denied: BTreeMap<String, u64>,
+    /// The error status of `input.url`, where that is what ended the attempt.
+    pub http_status: Option<u16>,
+    /// A step service's page records, as `{pages, pagesTruncated}`.
+    pub pages: Option<Json>,
+    pub state: Option<StorageState>,
+}
+
+impl From<Fault> for Outcome {
+    fn from(fault: Fault) -> Self {
+        Self { fault: Some(fault), ..Self::default() }
+    }
+}

@@ -1,0 +1,142 @@
+//! Errors, as scripts and job records see them.
+
+use std::{borrow::Cow, fmt, time::Duration};
+
+use serde::{Deserialize, Serialize};
+use tabwarden_config::Limit;
+
+/// A stable name for a kind of failure. Scripts may throw codes of their own, so the set is open.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Code(pub Cow<'static, str>);
+
+macro_rules! codes {
+    ($(#[doc = $doc:literal] $name:ident,)*) => {
+        impl Code {
+            $(#[doc = $doc] pub const $name: Code = Code(Cow::Borrowed(stringify!($name)));)*
+
+            /// Each code that tabwarden itself gives, with its meaning.
+            pub const ALL: &[(&str, &str)] = &[$((stringify!($name), $doc.trim_ascii()),)*];
+        }
+    };
+}
+
+codes! {
+    /// A parameter or an input row is missing or invalid
+    BAD_INPUT,
+    /// The browser ended or stopped answering
+    BROWSER_LOST,
+    /// No browser was found, or it would not start
+    BROWSER_UNAVAILABLE,
+    /// The method, or its parameters, are not on the `sys.cdp` allow-list
+    CDP_DENIED,
+    /// The browser answered a command with an error
+    CDP_FAILED,
+    /// The frame does not exist or has no document
+    DOCUMENT_UNAVAILABLE,
+    /// No element matched the selector of a `$` function
+    ELEMENT_NOT_FOUND,
+    /// No such file
+    ENOENT,
+    /// Code that ran in the page threw
+    EVAL_FAILED,
+    /// A fetch or a download got no whole response
+    FETCH_FAILED,
+    /// The path is outside the mounts, or its mount is read-only
+    FS_DENIED,
+    /// The script's process ended, or broke the protocol
+    GUEST_CRASHED,
+    /// The job's page, or a response that was to be saved, has an error status
+    HTTP_ERROR,
+    /// The attempt passed `--timeout`
+    JOB_TIMEOUT,
+    /// The script found a login wall, and said so
+    LOGIN_REQUIRED,
+    /// The script passed its heap limit
+    MEMORY_LIMIT,
+    /// A page could not be loaded
+    NAVIGATION_FAILED,
+    /// There is no such tab, or it shows no http(s) page
+    NEED_PAGE,
+    /// The network policy refused the address
+    NET_DENIED,
+    /// A value from the page cannot be written as JSON
+    NOT_CLONEABLE,
+    /// The result lacks a required field
+    REQUIRED_OUTPUT_MISSING,
+    /// The script threw an error that has no code
+    SCRIPT_ERROR,
+    /// The call was cancelled; what it had already sent may have had its effect
+    SYS_ABORTED,
+    /// Any other failure of a call
+    SYS_FAILED,
+    /// The call passed its deadline; what it had already sent may have had its effect
+    SYS_TIMEOUT,
+    /// The tab's renderer ended
+    TAB_CRASHED,
+    /// Another execution holds the tab
+    TAB_LEASED,
+    /// The frame shows another document than the call expected, or navigated during it
+    TARGET_CHANGED,
+    /// A size or count limit was passed
+    TOO_LARGE,
+    /// The script used a Playwright member that tabwarden lacks
+    UNSUPPORTED,
+    /// The condition of a wait was never met
+    WAIT_TIMEOUT,
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// What the host knows of a fault's origin. Retries follow from this alone, never from a code that a guest gave.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Cause {
+    /// Another attempt would fail in the same way.
+    #[default]
+    Lasting,
+    /// A crash, the network, the job's timeout or an HTTP 429 or 5xx: worth another attempt.
+    Passing { retry_after: Option<Duration> },
+    /// The browser went away under the job, which may be blameless.
+    Lost,
+    /// The caller cancelled the attempt.
+    Cancelled,
+    /// No job can run: there is no browser, or the disk is full. The run stops and the row is not marked failed.
+    Fatal,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    pub code: Code,
+    /// A sentence that names the cause and, where there is one, the next step.
+    pub message: String,
+    #[serde(default)]
+    pub cause: Cause,
+}
+
+impl Fault {
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), cause: Cause::Lasting }
+    }
+
+    pub fn bad_input(message: impl Into<String>) -> Self {
+        Self::new(Code::BAD_INPUT, message)
+    }
+
+    pub fn too_large(what: &str, limit: Limit) -> Self {
+        Self::new(Code::TOO_LARGE, limit.exceeded(what))
+    }
+
+    pub fn caused_by(self, cause: Cause) -> Self {
+        Self { cause, ..self }
+    }
+
+    pub fn passing(self) -> Self {
+        self.caused_by(Cause::Passing { retry_after: None })
+    }
+}

@@ -1,0 +1,17 @@
+//! What the parts of tabwarden say to each other: the syscall table, the frames between host and guest,
+//! error codes, attempts and job records. It does no I/O.
+//!
+//! Internal to tabwarden: this crate has no stable API.
+
+mod attempt;
+mod fault;
+pub mod json;
+mod page_event;
+mod record;
+pub mod syscall;
+pub mod wire;
+
+pub use attempt::*;
+pub use fault::{Cause, Code, Fault};
+pub use page_event::PageEvent;
+pub use record::{JobRecord, JobStatus};

@@ -1,0 +1,35 @@
+//! The job record, which is the same in every interface.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Code, Input, json::Json};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum JobStatus {
+    Queued,
+    Running,
+    Completed,
+    Failed,
+    Cancelled,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct JobRecord {
+    pub id: String,
+    /// The input row, from 0; enqueued jobs take the next ones.
+    pub index: u64,
+    pub input: Input,
+    pub status: JobStatus,
+    pub result: Option<Json>,
+    pub error: Option<String>,
+    pub error_code: Option<Code>,
+    pub attempts: u32,
+    pub duration_ms: Option<u64>,
+    pub trace_id: Option<String>,
+    /// Host paths of what the job wrote under `/artifacts`.
+    pub artifacts: Vec<PathBuf>,
+}

@@ -1,0 +1,323 @@
+//! Every call that a guest can make. Each also takes `timeoutMs`, and a missing `tabId` means the default tab.
+
+use super::{
+    describe::{Audience, Described, Param, Spec, decode_params, syscalls},
+    types::*,
+};
+use crate::{Cookie, Fault, Viewport, json::Json};
+
+syscalls! {
+    /// What this host offers, and its size limits.
+    Script "capabilities" => Capabilities {} -> "Capabilities";
+
+    /// The tabs of this session.
+    Script "tabs.list" => TabsList {} -> "Tab[]";
+
+    /// One tab's URL, title and state.
+    Script "tabs.current" => TabsCurrent {
+        tab_id: Option<TabId>,
+    } -> "Tab";
+
+    /// A tab's frames. The main frame has id 0.
+    Script "tabs.frames" => TabsFrames {
+        tab_id: Option<TabId>,
+    } -> "FrameInfo[]";
+
+    /// Opens and leases a new tab, and resolves when its page is ready.
+    Script "tabs.open" => TabsOpen {
+        /// http, https or `about:blank` (the default).
+        url: Option<String>,
+        /// `false` leaves the active tab as it is.
+        active: Option<bool>,
+        /// Leave the tab open when this execution ends.
+        keep: Option<bool>,
+    } -> "Tab";
+
+    /// Loads a URL in a tab, and resolves when its page is ready.
+    Script "tabs.navigate" => TabsNavigate {
+        /// http, https or `about:blank`.
+        url: String,
+        tab_id: Option<TabId>,
+    } -> "Tab";
+
+    /// Reloads a tab, and resolves when its page is ready.
+    Script "tabs.reload" => TabsReload {
+        tab_id: Option<TabId>,
+        bypass_cache: Option<bool>,
+    } -> "Tab";
+
+    /// Makes a tab the active one.
+    Script "tabs.focus" => TabsFocus {
+        tab_id: Option<TabId>,
+    } -> "Tab";
+
+    /// Closes a tab.
+    Script "tabs.close" => TabsClose {
+        tab_id: Option<TabId>,
+    } -> "{ closed: number }";
+
+    /// Leases a tab, queueing behind the execution that holds it.
+    Script "tabs.acquire" => TabsAcquire {
+        tab_id: Option<TabId>,
+    } -> "Tab";
+
+    /// Gives up a tab's lease, and cancels this execution's calls on it.
+    Script "tabs.release" => TabsRelease {
+        tab_id: Option<TabId>,
+    } -> "{ released: number }";
+
+    /// Runs code in a page, and gives its value as JSON data.
+    Script "eval" => Eval {
+        /// The body of an async function.
+        code: Option<String>,
+        /// Another name for `code`.
+        source: Option<String>,
+        /// `MAIN` (the default) is the page's own heap; the other names select one that shares only its DOM.
+        world: Option<World>,
+        tab_id: Option<TabId>,
+        frame_id: Option<FrameId>,
+        /// Fail with `TARGET_CHANGED` unless the frame shows this document.
+        document_id: Option<String>,
+        /// Fail with `TARGET_CHANGED` unless the frame is at this URL.
+        expected_url: Option<String>,
+    } -> "Evaluated";
+
+    /// Waits in a page, through navigations, for code to give a truthy value, for a selector or for text.
+    Script "waitFor" => WaitFor {
+        /// The body of an async function. A throw counts as "not yet".
+        code: Option<String>,
+        selector: Option<String>,
+        /// A case-sensitive part of the body's text.
+        text: Option<String>,
+        /// How often `code` runs, from 50 to 5000 (default 500). Selectors and text are also checked on each change.
+        poll_ms: Option<Millis>,
+        /// How long the value must stay the same, up to 15000.
+        stable_ms: Option<Millis>,
+        world: Option<World>,
+        tab_id: Option<TabId>,
+        frame_id: Option<FrameId>,
+        document_id: Option<String>,
+        expected_url: Option<String>,
+    } -> "Waited";
+
+    /// Makes an HTTP request and follows its redirects. An error status is a result.
+    Script "fetch" => Fetch {
+        url: String,
+        /// `extension`: from the host, with no cookies. `session`: from the host, with the session's cookies.
+        /// `page`: by the page's own `fetch`, under CORS.
+        r#as: Option<FetchAs>,
+        init: Option<FetchInit>,
+        /// Write the body to this path under `/scratch/` or `/artifacts/`.
+        save_to: Option<String>,
+        tab_id: Option<TabId>,
+        frame_id: Option<FrameId>,
+        document_id: Option<String>,
+        expected_url: Option<String>,
+    } -> "Fetched";
+
+    /// Sends an allow-listed DevTools command to a tab, or reads the tab's events.
+    Script "cdp" => Cdp {
+        method: Option<String>,
+        params: Option<Json>,
+        /// Default `send`.
+        action: Option<CdpAction>,
+        /// With `events`: empty the buffer after reading it.
+        clear: Option<bool>,
+        tab_id: Option<TabId>,
+        /// An id from `targets`; it wins over `tabId`.
+        target_id: Option<String>,
+    } -> "any";
+
+    /// Saves a URL, with the session's cookies, or given bytes under `/artifacts`.
+    Script "download" => Download {
+        /// http, https or `data:`.
+        url: Option<String>,
+        /// Wins over `url`.
+        base64: Option<String>,
+        mime_type: Option<String>,
+        filename: Option<String>,
+    } -> "Downloaded";
+
+    /// Takes a picture of a tab.
+    Script "screenshot" => Screenshot {
+        tab_id: Option<TabId>,
+        /// Default `png`.
+        format: Option<ImageFormat>,
+        /// For JPEG, from 0 to 100 (default 90).
+        quality: Option<u32>,
+        /// The whole page, not only the viewport.
+        full_page: Option<bool>,
+        /// An area, in CSS pixels from the top left of the page.
+        clip: Option<Clip>,
+        /// Write the picture to this path under `/scratch/` or `/artifacts/`.
+        save_to: Option<String>,
+    } -> "Picture";
+
+    /// Puts one of the job's files into a file input, or drops it on an element.
+    Script "upload" => Upload {
+        path: String,
+        /// Default: the first file input.
+        selector: Option<String>,
+        /// `auto` (the default) tries an input, then a drop.
+        method: Option<UploadMethod>,
+        filename: Option<String>,
+        mime_type: Option<String>,
+        tab_id: Option<TabId>,
+        frame_id: Option<FrameId>,
+        document_id: Option<String>,
+        expected_url: Option<String>,
+    } -> "Uploaded";
+
+    /// Adds jobs to the run once this attempt has completed.
+    Facade "enqueue" => Enqueue {
+        /// An array of URLs and input objects.
+        inputs: Json,
+    } -> "null";
+
+    /// A file's content as UTF-8 text, or as base64.
+    Facade "fs.read" => FsRead {
+        path: String,
+        binary: Option<bool>,
+    } -> "string";
+
+    /// Writes `text` or `base64`, making folders as needed.
+    Facade "fs.write" => FsWrite {
+        path: String,
+        text: Option<String>,
+        base64: Option<String>,
+        append: Option<bool>,
+    } -> "{ ok: true, path: string, bytes: number }";
+
+    /// Every path below a folder, sorted.
+    Facade "fs.list" => FsList {
+        path: String,
+    } -> "string[]";
+
+    /// A file's size and kind.
+    Facade "fs.stat" => FsStat {
+        path: String,
+    } -> "{ size: number, isFile: boolean, isDirectory: boolean }";
+
+    /// Makes a folder and its parents.
+    Facade "fs.mkdir" => FsMkdir {
+        path: String,
+    } -> "{ ok: true }";
+
+    /// Removes a file, or a folder with all in it.
+    Facade "fs.remove" => FsRemove {
+        path: String,
+    } -> "{ ok: true }";
+
+    /// Runs an operation of an in-page library, in a world that neither the page nor `eval` can reach.
+    /// The operation keeps `timeoutMs` itself, so that its error can say what it was waiting for.
+    Facade "dom.call" => DomCall {
+        library: Library,
+        op: String,
+        args: Option<Json>,
+        /// Nodes of the frame's document, which the operation gets as `call.nodes`.
+        nodes: Option<Vec<NodeId>>,
+        /// The operation returns an array of nodes. `value` names each, with the frame that it owns, if any.
+        returns_nodes: Option<bool>,
+        /// Start again in the next document if this one goes away; otherwise that is `TARGET_CHANGED`.
+        repeat: Option<bool>,
+        /// Completes "waiting for …" in the error for a page that does not answer.
+        what: Option<String>,
+        tab_id: Option<TabId>,
+        frame_id: Option<FrameId>,
+        document_id: Option<String>,
+    } -> "{ tabId: number, documentId: string, value: any | { nodeId: number, frameId: number | null }[] }";
+
+    /// Calls `function(args, nodes, call)` in the page's own world, which may be blank. `call` has `timeoutMs`
+    /// and `cancelled`. The value is copied as `eval` copies it, and a throw is `EVAL_FAILED`.
+    Facade "dom.evaluate" => DomEvaluate {
+        /// Source text. No CSP applies to compiling it.
+        function: String,
+        args: Option<Json>,
+        nodes: Option<Vec<NodeId>>,
+        repeat: Option<bool>,
+        what: Option<String>,
+        tab_id: Option<TabId>,
+        frame_id: Option<FrameId>,
+        document_id: Option<String>,
+    } -> "{ tabId: number, documentId: string, value: any }";
+
+    /// The element that holds a frame, in its parent frame.
+    Facade "dom.frameOwner" => DomFrameOwner {
+        tab_id: Option<TabId>,
+        frame_id: FrameId,
+    } -> "{ parentFrameId: number, nodeId: number }";
+
+    /// Starts a tab's `PageEvent`s, and replaces the set of its optional ones. The default tab is made if need be,
+    /// but loads `input.url` only with `load`.
+    Facade "page.watch" => PageWatch {
+        tab_id: Option<TabId>,
+        kinds: Vec<Watch>,
+        load: Option<bool>,
+    } -> "{ tabId: number, frames: FrameState[], viewport: { width: number, height: number } }";
+
+    /// Loads `url`, or moves by `delta` in the history, or with neither reloads; then waits for `until`.
+    /// `response` is null for the same document, a blank page, or no such history entry.
+    Facade "page.navigate" => PageNavigate {
+        url: Option<String>,
+        delta: Option<i32>,
+        referer: Option<String>,
+        until: LoadState,
+        tab_id: Option<TabId>,
+        frame_id: Option<FrameId>,
+    } -> "{ tabId: number, response: { requestId: string, url: string, status: number, statusText: string, headers: object } | null }";
+
+    /// Waits until a frame has no navigation under way and its document has reached `until`.
+    Facade "page.loaded" => PageLoaded {
+        until: LoadState,
+        tab_id: Option<TabId>,
+        frame_id: Option<FrameId>,
+    } -> "null";
+
+    /// Sends allow-listed DevTools commands together, to the process of `frameId`. None is sent after the deadline.
+    Facade "page.send" => PageSend {
+        commands: Vec<Command>,
+        /// Then wait until any navigation that the commands began has committed or failed.
+        settle: Option<bool>,
+        tab_id: Option<TabId>,
+        frame_id: Option<FrameId>,
+    } -> "any[]";
+
+    /// Changes a tab, its frames and its later popups until the lease ends. The default tab is not loaded by it.
+    Facade "page.configure" => PageConfigure {
+        /// Added to the scripts that run before any of a document's own.
+        init_script: Option<String>,
+        viewport: Option<Viewport>,
+        /// Replaces the headers that are added to each request.
+        headers: Option<Headers>,
+        tab_id: Option<TabId>,
+    } -> "null";
+
+    /// Answers a `route` event.
+    Facade "page.route" => PageRoute {
+        tab_id: TabId,
+        route_id: String,
+        answer: RouteAnswer,
+    } -> "null";
+
+    /// Waits for the end of a download that a page began, and gives its path under `/scratch`.
+    /// With `saveTo`, it is copied there, and that is the path.
+    Facade "page.download" => PageDownload {
+        download_id: String,
+        save_to: Option<String>,
+    } -> "{ path: string, bytes: number }";
+
+    /// Prints a tab, with the parameters of `Page.printToPDF`.
+    Facade "page.pdf" => PagePdf {
+        params: Option<Json>,
+        tab_id: Option<TabId>,
+    } -> "{ base64: string }";
+
+    /// Clears the session's cookies if asked, then sets the given ones, and gives all that there are.
+    Facade "context.cookies" => ContextCookies {
+        clear: Option<bool>,
+        set: Option<Vec<Cookie>>,
+    } -> "Cookie[]";
+
+    /// The session's cookies, and the local storage of each origin that it has visited.
+    Facade "context.state" => ContextState {} -> "StorageState";
+}
