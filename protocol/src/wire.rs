@@ -16,7 +16,7 @@ const PREFIX_BYTES: usize = size_of::<u32>();
 /// Room for a frame's own fields around its largest payload.
 const ENVELOPE_BYTES: usize = 64 * 1024;
 
-/// Counts up within one execution.
+/// Counts up across a worker's executions, so that a late reply never settles a later call.
 pub type CallId = u32;
 
 #[derive(Serialize, Deserialize)]
@@ -38,8 +38,8 @@ pub enum HostFrame {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum GuestFrame {
-    /// The names of the files that are imported but were not given, or the syntax error.
-    Checked(Result<Vec<String>, ScriptError>),
+    /// The files that are imported but were not given, or the syntax error.
+    Checked(Result<Vec<MissingImport>, ScriptError>),
     /// At most `Limits::calls_in_flight` are unanswered at once.
     Call {
         id: CallId,
@@ -56,6 +56,16 @@ pub enum GuestFrame {
     },
     /// The last frame of an execution.
     Finished(Finished),
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MissingImport {
+    /// The path from the entry's folder, with the extension that the script wrote, if any.
+    pub name: String,
+    /// The file and line that import it.
+    pub site: String,
+    /// It is an `import()`, which fails only if it runs.
+    pub optional: bool,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

@@ -1,1 +1,15 @@
-//! Internal to tabwarden, with no stable API: the jailed guest process.
+//! The guest process: QuickJS, the jail around it, and the JavaScript façades inside it. It speaks
+//! `protocol::wire` on its standard input and output, and knows nothing of CDP or actors.
+//!
+//! Internal to tabwarden: this crate has no stable API.
+
+mod jail;
+mod link;
+mod load;
+mod process;
+mod script;
+mod worker;
+
+pub use jail::{Protection, protections};
+pub use load::{check_program, load_script};
+pub use process::{WORKER_ARGUMENT, worker_command, worker_main};

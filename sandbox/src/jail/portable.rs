@@ -1,0 +1,29 @@
+//! The little of the jail that systems other than Linux offer.
+
+use std::io;
+
+use rustix::process::Resource;
+use tabwarden_config::Limits;
+
+use super::{close_listed_descriptors, lower};
+
+pub fn has_seccomp() -> bool {
+    false
+}
+
+pub fn has_landlock() -> bool {
+    false
+}
+
+pub fn isolate() -> io::Result<()> {
+    close_listed_descriptors()
+}
+
+pub fn filter_syscalls() -> io::Result<()> {
+    Ok(())
+}
+
+pub fn seal(_: &Limits) -> io::Result<()> {
+    // The standard three, and the link's copies of two of them.
+    lower(Resource::Nofile, 5)
+}

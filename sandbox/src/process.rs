@@ -1,0 +1,76 @@
+//! How a worker process is started, and its life from `main` to its exit.
+
+use std::{
+    env, io,
+    os::{fd::AsFd, unix::process::CommandExt},
+    path::Path,
+    process::{self, Command, Stdio},
+    thread,
+};
+
+use crate::{jail, link::Link, worker};
+
+/// The hidden first argument that makes the binary a worker.
+pub const WORKER_ARGUMENT: &str = "__guest-worker";
+
+/// The stack of the thread that runs scripts. Only the part that is used takes memory.
+pub(crate) const THREAD_STACK_BYTES: usize = 256 << 20;
+
+/// The command that starts a worker. On Linux the worker dies with the *thread* that spawned it.
+pub fn worker_command(exe: &Path) -> Command {
+    let mut command = Command::new(exe);
+    command.arg(WORKER_ARGUMENT).args(env::var_os("TZ")).env_clear().current_dir("/");
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    // Ctrl-C goes to the terminal's group, and the host decides what becomes of running jobs.
+    command.process_group(0);
+    command
+}
+
+/// Serves the host until it closes standard input. Call it before anything starts a thread or opens a file.
+pub fn worker_main() -> ! {
+    match serve_in_jail() {
+        Ok(()) => process::exit(0),
+        Err(error) => {
+            eprintln!("tabwarden worker: {error}");
+            process::exit(1)
+        }
+    }
+}
+
+fn serve_in_jail() -> io::Result<()> {
+    read_time_zone();
+    tune_allocator();
+    jail::isolate()?;
+    let link = Link::new(io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
+    let serve = || {
+        jail::filter_syscalls()?;
+        worker::serve(link, jail::seal)
+    };
+    let scripts = thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(serve)?;
+    scripts.join().unwrap_or_else(|_| Err(io::Error::other("the script thread panicked")))
+}
+
+/// `Date` needs the zone's file, which the jail hides; the C library keeps what it has read.
+fn read_time_zone() {
+    unsafe extern "C" {
+        fn tzset();
+    }
+    // SAFETY: there is one thread so far, so nothing else reads the environment.
+    unsafe {
+        if let Some(zone) = env::args_os().nth(2) {
+            env::set_var("TZ", zone);
+        }
+        tzset();
+    }
+}
+
+/// Each job frees its whole heap. Handing that back to the kernel would make the next job fault it in again.
+fn tune_allocator() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    for (setting, value) in
+        [(libc::M_ARENA_MAX, 1), (libc::M_TRIM_THRESHOLD, 8 << 20), (libc::M_MMAP_THRESHOLD, 1 << 20)]
+    {
+        // SAFETY: mallopt takes plain integers, and there is one thread so far.
+        unsafe { libc::mallopt(setting, value) };
+    }
+}

@@ -1,0 +1,3 @@
+//! A user's files, and what becomes of them before QuickJS sees them.
+
+pub mod names;
