@@ -6,4 +6,4 @@ mod limits;
 mod policy;
 
 pub use limits::{Limit, Limits};
-pub use policy::Policy;
+pub use policy::{Denial, Endpoint, Permit, Policy, Range, Refusal, Rule, RuleError, Verdict};
