@@ -1,0 +1,205 @@
+//! HTTP requests from the host, under the same policy as the browser's.
+
+mod connector;
+mod request;
+mod response;
+mod text;
+mod tls;
+
+use std::{
+    error::Error,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use bytes::Bytes;
+use http::{StatusCode, header};
+use http_body_util::Full;
+use hyper_util::{
+    client::legacy,
+    rt::{TokioExecutor, TokioTimer},
+};
+pub use request::Request;
+pub use response::{Response, retry_after};
+use tabwarden_config::{Endpoint, Permit};
+use tabwarden_protocol::{Code, Fault};
+pub use text::decode_text;
+pub(crate) use tls::Tls;
+#[cfg(test)]
+pub(crate) use tls::crypto;
+use tower_http::decompression::Decompression;
+use tower_service::Service;
+use url::Url;
+
+use self::connector::Connector;
+use crate::{
+    Witness,
+    dial::{DialError, Dialer, denied},
+    endpoint_of,
+    upstream::{ProxyError, Upstream},
+    witness::Report,
+};
+
+const MAX_REDIRECTS: usize = 20;
+
+/// Short, so that a crawl over many hosts holds few sockets, and ours close before a server's usual 5 s.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
+const MAX_IDLE_PER_HOST: usize = 128;
+
+/// What an HTTP/2 server may send ahead of the reader.
+const STREAM_WINDOW_BYTES: u32 = 512 * 1024;
+
+/// What the caller adds to each request of a redirect chain, and learns from each response.
+pub trait Hops: Sync {
+    /// Headers for `url` alone. The request's own win, but cookies are joined.
+    fn headers_for(&self, url: &Url) -> impl Future<Output = Result<Vec<(String, String)>, Fault>> + Send;
+
+    /// Called for each response that sets cookies, before the next request.
+    fn received(&self, url: &Url, set_cookies: Vec<String>) -> impl Future<Output = ()> + Send;
+}
+
+impl Hops for () {
+    async fn headers_for(&self, _: &Url) -> Result<Vec<(String, String)>, Fault> {
+        Ok(Vec::new())
+    }
+
+    async fn received(&self, _: &Url, _: Vec<String>) {}
+}
+
+/// Clones share one pool of connections, all judged by one route.
+#[derive(Clone)]
+pub struct Client {
+    dialer: Dialer,
+    tunnelled: Pool,
+    /// Connections to an upstream HTTP proxy that takes plain requests whole.
+    forwarded: Pool,
+    /// The upstream proxy has refused a tunnel for plain HTTP, so it is not asked again.
+    must_forward: Arc<AtomicBool>,
+}
+
+type Pool = Decompression<legacy::Client<Connector, Full<Bytes>>>;
+
+fn pool(connector: Connector) -> Pool {
+    let client = legacy::Client::builder(TokioExecutor::new())
+        .pool_timer(TokioTimer::new())
+        .pool_idle_timeout(IDLE_TIMEOUT)
+        .pool_max_idle_per_host(MAX_IDLE_PER_HOST)
+        .http1_title_case_headers(true)
+        .http1_allow_obsolete_multiline_headers_in_responses(true)
+        .http1_allow_spaces_after_header_name_in_responses(true)
+        .http1_ignore_invalid_headers_in_responses(true)
+        .http2_initial_stream_window_size(STREAM_WINDOW_BYTES)
+        .build(connector);
+    Decompression::new(client)
+}
+
+impl Client {
+    pub(crate) fn new(dialer: Dialer) -> Self {
+        let pool = |forwards| pool(Connector { dialer: dialer.clone(), forwards });
+        Self { tunnelled: pool(false), forwarded: pool(true), must_forward: Arc::default(), dialer }
+    }
+
+    /// Follows redirects, judging each, up to the head of the last response. Dropping the future ends the request.
+    pub async fn fetch(&self, mut request: Request, hops: &impl Hops, witness: &Witness) -> Result<Response, Fault> {
+        if !matches!(request.url.scheme(), "http" | "https") {
+            return Err(Fault::bad_input(format!(
+                "fetch takes an http or https URL, not {:.40}:",
+                request.url.scheme()
+            )));
+        }
+        for _ in 0..=MAX_REDIRECTS {
+            request.take_credentials_from_url();
+            let response = self.exchange(&request, hops, witness).await?;
+            let cookies = response.headers().get_all(header::SET_COOKIE).iter().map(response::text_of);
+            let cookies: Vec<_> = cookies.collect();
+            if !cookies.is_empty() {
+                hops.received(&request.url, cookies).await;
+            }
+            match (response.status().as_u16(), response.headers().get(header::LOCATION)) {
+                (status @ (301..=303 | 307 | 308), Some(to)) => request.redirect(status, &response::text_of(to))?,
+                _ => return Ok(Response::new(request.url, response)),
+            }
+        }
+        let host = request.url.host_str().unwrap_or("");
+        Err(Fault::new(Code::FETCH_FAILED, format!("{host} redirected more than {MAX_REDIRECTS} times")))
+    }
+
+    async fn exchange(
+        &self,
+        request: &Request,
+        hops: &impl Hops,
+        witness: &Witness,
+    ) -> Result<http::Response<response::Body>, Fault> {
+        let endpoint = endpoint_of(&request.url)?;
+        if let Err(denial) = self.dialer.screen(&endpoint) {
+            witness.begin(&endpoint).denied(&denial);
+            return Err(denied(&denial));
+        }
+        let message = request.message(hops.headers_for(&request.url).await?)?;
+        let report = witness.begin(&endpoint);
+        let sent = match self.dialer.forwarder(&endpoint).filter(|_| request.url.scheme() == "http") {
+            Some((upstream, _)) => self.tunnel_or_forward(message, &upstream).await,
+            None => self.tunnelled.clone().call(message).await.map_err(Into::into),
+        };
+        match sent {
+            Ok(response) => {
+                report.allowed(response.extensions().get().unwrap_or(&Permit::Public));
+                Ok(response)
+            }
+            Err(error) => Err(explain(&*error, &endpoint, report)),
+        }
+    }
+
+    /// A tunnel comes first, since in one the proxy's own errors cannot be taken for the site's.
+    async fn tunnel_or_forward(
+        &self,
+        mut message: http::Request<Full<Bytes>>,
+        upstream: &Upstream,
+    ) -> Result<http::Response<response::Body>, AnyError> {
+        if !self.must_forward.load(Ordering::Relaxed) {
+            match self.tunnelled.clone().call(message.clone()).await {
+                Err(error) if cause_of(&error).is_some_and(DialError::is_refused_tunnel) => {}
+                sent => return Ok(sent?),
+            }
+            self.must_forward.store(true, Ordering::Relaxed);
+        }
+        if let Some(credentials) = &upstream.credentials {
+            message.headers_mut().insert(header::PROXY_AUTHORIZATION, credentials.basic().try_into()?);
+        }
+        let response = self.forwarded.clone().call(message).await?;
+        if response.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
+            return Err(upstream.failure(ProxyError::Credentials).into());
+        }
+        Ok(response)
+    }
+}
+
+type AnyError = Box<dyn Error + Send + Sync>;
+
+fn cause_of<'a, T: Error + 'static>(error: &'a (dyn Error + 'static)) -> Option<&'a T> {
+    causes(error).find_map(|cause| cause.downcast_ref())
+}
+
+fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |error| (*error).source())
+}
+
+/// The outer errors only name the layers that the cause passed through.
+fn root_cause(error: &(dyn Error + 'static)) -> String {
+    causes(error).last().unwrap_or(error).to_string()
+}
+
+fn explain(error: &(dyn Error + 'static), endpoint: &Endpoint, report: Report) -> Fault {
+    if let Some(error) = cause_of::<DialError>(error) {
+        report.failed(error);
+        return error.fault(Code::FETCH_FAILED, endpoint);
+    }
+    let fault = cause_of::<Fault>(error).cloned().unwrap_or_else(|| {
+        Fault::new(Code::FETCH_FAILED, format!("{endpoint} gave no response: {}", root_cause(error))).passing()
+    });
+    report.broke(&fault.message);
+    fault
+}

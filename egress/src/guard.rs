@@ -1,0 +1,187 @@
+//! The SOCKS5 proxy that all of one browser context's traffic passes.
+
+use std::{
+    collections::VecDeque,
+    io,
+    net::{Ipv4Addr, SocketAddr},
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use tabwarden_config::Endpoint;
+use tabwarden_protocol::{Code, Fault};
+use tokio::{
+    io::AsyncWriteExt,
+    net::{
+        TcpListener, TcpStream,
+        tcp::{ReadHalf, WriteHalf},
+    },
+    task::{AbortHandle, JoinSet},
+    time::timeout,
+};
+use url::Url;
+
+use crate::{
+    Reservation, Witness,
+    dial::{DialError, Dialer, Link},
+    lock,
+    socks::{self, Reply},
+    upstream::Upstream,
+};
+
+/// More than Chromium opens for one context. Further connections wait in the listener's backlog.
+const MAX_CONNECTIONS: usize = 512;
+const MAX_FAILURES: usize = 256;
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(30);
+const ACCEPT_BACK_OFF: Duration = Duration::from_millis(50);
+const RELAY_BYTES: usize = 32 * 1024;
+
+/// Dropping it closes the port and every tunnel.
+pub struct Guard {
+    address: SocketAddr,
+    state: Arc<State>,
+    serving: AbortHandle,
+}
+
+struct State {
+    dialer: Dialer,
+    witness: Mutex<Witness>,
+    /// Chromium reports every SOCKS failure alike, so the reasons are kept here, oldest first.
+    failures: Mutex<VecDeque<(Endpoint, Fault)>>,
+}
+
+impl Guard {
+    pub(crate) fn start(dialer: Dialer, witness: Witness) -> io::Result<Self> {
+        let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        listener.set_nonblocking(true)?;
+        let address = listener.local_addr()?;
+        let reservation = dialer.egress.reserve(address);
+        let state = Arc::new(State { dialer, witness: Mutex::new(witness), failures: Mutex::default() });
+        let serving = tokio::spawn(serve(TcpListener::from_std(listener)?, reservation, state.clone())).abort_handle();
+        Ok(Self { address, state, serving })
+    }
+
+    /// For Chromium's `proxyServer`, which also needs the bypass list `<-loopback>`.
+    pub fn proxy_url(&self) -> String {
+        format!("socks5://{}", self.address)
+    }
+
+    /// Sends later verdicts to `witness`, and lets go of the one before.
+    pub fn set_witness(&self, witness: Witness) {
+        *lock(&self.state.witness) = witness;
+    }
+
+    /// Why the latest connection to this URL's host and port failed, if it did. The browser hears of a failure only
+    /// after it can be read here.
+    pub fn failure(&self, url: &Url) -> Option<Fault> {
+        let endpoint = Endpoint::of(url)?;
+        lock(&self.state.failures).iter().find(|(failed, _)| *failed == endpoint).map(|(_, fault)| fault.clone())
+    }
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        self.serving.abort();
+        self.set_witness(Witness::default());
+    }
+}
+
+async fn serve(listener: TcpListener, _reservation: Reservation, state: Arc<State>) {
+    let mut tunnels = JoinSet::new();
+    loop {
+        tokio::select! {
+            accepted = listener.accept(), if tunnels.len() < MAX_CONNECTIONS => match accepted {
+                Ok((browser, _)) => _ = tunnels.spawn(state.clone().tunnel(browser)),
+                // Out of descriptors, most likely: the connection stays in the backlog.
+                Err(_) => tokio::time::sleep(ACCEPT_BACK_OFF).await,
+            },
+            Some(_) = tunnels.join_next() => {}
+        }
+    }
+}
+
+impl State {
+    async fn tunnel(self: Arc<Self>, mut browser: TcpStream) -> io::Result<()> {
+        browser.set_nodelay(true)?;
+        // Boxed, so that an open tunnel does not keep the memory of its handshake.
+        match Box::pin(self.open(&mut browser)).await? {
+            Some(site) => relay(browser, site).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn open(&self, browser: &mut TcpStream) -> io::Result<Option<TcpStream>> {
+        let endpoint = timeout(HANDSHAKE_TIMEOUT, socks::accept(browser)).await??;
+        let report = lock(&self.witness).begin(&endpoint);
+        let error = match self.dialer.connect(&endpoint).await {
+            Ok(Link { stream, permit }) => {
+                report.allowed(&permit);
+                self.note(&endpoint, None);
+                return socks::reply(browser, Reply::Connected).await.map(|()| Some(stream));
+            }
+            Err(error) => error,
+        };
+        if error.is_refused_tunnel()
+            && endpoint.port != 443
+            && let Some((upstream, permit)) = self.dialer.forwarder(&endpoint)
+        {
+            socks::reply(browser, Reply::Connected).await?;
+            let forwarded = self.forward(browser, &endpoint, &upstream).await;
+            self.note(&endpoint, forwarded.is_none().then_some(&error));
+            match forwarded {
+                Some(_) => report.allowed(&permit),
+                None => report.failed(&error),
+            }
+            return Ok(forwarded);
+        }
+        report.failed(&error);
+        self.note(&endpoint, Some(&error));
+        let reply = if matches!(error, DialError::Denied(_)) { Reply::NotAllowed } else { Reply::Unreachable };
+        socks::reply(browser, reply).await.map(|()| None)
+    }
+
+    async fn forward(&self, browser: &mut TcpStream, endpoint: &Endpoint, upstream: &Upstream) -> Option<TcpStream> {
+        let head = timeout(HANDSHAKE_TIMEOUT, upstream.readdress(browser, endpoint)).await.ok()??;
+        let mut proxy = self.dialer.reach(upstream).await.ok()?;
+        proxy.write_all(&head).await.ok().map(|()| proxy)
+    }
+
+    fn note(&self, endpoint: &Endpoint, error: Option<&DialError>) {
+        let mut failures = lock(&self.failures);
+        failures.retain(|(failed, _)| failed != endpoint);
+        failures.extend(error.map(|error| (endpoint.clone(), error.fault(Code::NAVIGATION_FAILED, endpoint))));
+        if failures.len() > MAX_FAILURES {
+            failures.pop_front();
+        }
+    }
+}
+
+async fn relay(mut browser: TcpStream, mut site: TcpStream) -> io::Result<()> {
+    let ((from_browser, to_browser), (from_site, to_site)) = (browser.split(), site.split());
+    let received = tokio::select! {
+        // A browser that closes its half wants no answer. If the site stops reading, its answer may yet come.
+        Ok(()) | Err(Broken::Source) = pump(from_browser, to_site) => Ok(()),
+        received = pump(from_site, to_browser) => received,
+    };
+    // Pass a reset on: a body that is cut must not look as if it had ended.
+    received.or_else(|_| browser.set_zero_linger())
+}
+
+enum Broken {
+    Source,
+    Sink,
+}
+
+/// Holds a buffer only while bytes are passing, since most tunnels are idle.
+async fn pump(from: ReadHalf<'_>, mut to: WriteHalf<'_>) -> Result<(), Broken> {
+    loop {
+        from.readable().await.map_err(|_| Broken::Source)?;
+        let mut buffer = Vec::with_capacity(RELAY_BYTES);
+        match from.try_read_buf(&mut buffer) {
+            Ok(0) => return Ok(()),
+            Ok(_) => to.write_all(&buffer).await.map_err(|_| Broken::Sink)?,
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+            Err(_) => return Err(Broken::Source),
+        }
+    }
+}
