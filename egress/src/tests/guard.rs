@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use rustls::{ClientConfig, RootCertStore};
 use tabwarden_protocol::{Cause, Code};
 use tokio::{
