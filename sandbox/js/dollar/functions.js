@@ -1,0 +1,17 @@
+// Binds the `$` functions to a tab.
+import { atCallSite } from '../core/host.js';
+import * as elements from './elements.js';
+import * as hover from './hover.js';
+import * as lists from './lists.js';
+import * as openTab from './open-tab.js';
+import * as scroll from './scroll.js';
+
+/** @param {import('./tab.js').Tab} tab */
+export function functionsOn(tab) {
+  /** @type {Record<string, (tab: import('./tab.js').Tab, ...values: any[]) => Promise<unknown>>} */
+  const unbound = { ...elements, ...lists, ...scroll, ...hover, ...openTab };
+  /** @type {Record<string, (...values: any[]) => Promise<unknown>>} */
+  const bound = {};
+  for (const name in unbound) bound[name] = (...values) => atCallSite(() => unbound[name](tab, ...values));
+  return bound;
+}
