@@ -4,6 +4,11 @@
 
 mod limits;
 mod policy;
+mod settings;
 
 pub use limits::{Limit, Limits};
 pub use policy::{Denial, Endpoint, Permit, Policy, Range, Refusal, Rule, RuleError, Verdict};
+pub use settings::{
+    Auth, Blocked, Header, Isolation, LimitValue, Period, Proxy, Settings, SettingsError, Share, Site, SitePattern,
+    Viewport,
+};

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
+pub use tabwarden_config::{Blocked, Isolation, Viewport};
 use tabwarden_config::{Limits, Policy};
 use tokio_util::sync::CancellationToken;
 use url::Url;
@@ -35,30 +36,6 @@ impl Program {
     pub fn script(name: &str, source: &str) -> Self {
         Self::Script { entry: name.to_owned(), files: [(name.to_owned(), source.to_owned())].into() }
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Isolation {
-    /// A new browser context for each attempt.
-    #[default]
-    Fresh,
-    /// One context for the run, with cookies and tabs in common.
-    Shared,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Blocked {
-    Images,
-    Fonts,
-    Media,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Viewport {
-    pub width: u32,
-    pub height: u32,
 }
 
 /// How the browser presents itself.
