@@ -46,6 +46,8 @@ codes! {
     FS_DENIED,
     /// The script's process ended, or broke the protocol
     GUEST_CRASHED,
+    /// tabwarden itself ended while the job ran, and the job had no retries left
+    HOST_LOST,
     /// The job's page, or a response that was to be saved, has an error status
     HTTP_ERROR,
     /// The attempt passed `--timeout`
@@ -64,6 +66,8 @@ codes! {
     NOT_CLONEABLE,
     /// The result lacks a required field
     REQUIRED_OUTPUT_MISSING,
+    /// The site's robots.txt forbids the job's URL
+    ROBOTS_DENIED,
     /// The script threw an error that has no code
     SCRIPT_ERROR,
     /// The call was cancelled; what it had already sent may have had its effect

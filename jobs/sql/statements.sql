@@ -1,0 +1,132 @@
+-- name: insert_run
+INSERT INTO runs (id, name, script, created_ms, changed_ms) VALUES (?1, ?2, ?3, ?4, ?4) RETURNING key;
+
+-- name: insert_spec
+INSERT INTO specs (run, spec, cuts) VALUES (?1, ?2, ?3);
+
+-- name: spec
+SELECT spec, cuts FROM specs WHERE run = ?1;
+
+-- name: runs
+SELECT * FROM runs ORDER BY key DESC;
+
+-- name: run
+SELECT * FROM runs WHERE key = ?1;
+
+-- name: find_run
+SELECT * FROM runs WHERE ?1 IS NULL OR id = ?1 OR name = ?1 ORDER BY id IS ?1 DESC, key DESC LIMIT 1;
+
+-- name: set_whole
+UPDATE runs SET whole = ?2 WHERE key = ?1;
+
+-- name: set_counts
+UPDATE runs SET total = ?2, completed = ?3, failed = ?4, left_out = ?5, changed_ms = ?6 WHERE key = ?1;
+
+-- name: insert_job
+INSERT INTO jobs (run, idx, host, depth, defect, cuts, input) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7);
+
+-- name: insert_queued
+INSERT INTO queue (run, idx, host) VALUES (?1, ?2, ?3);
+
+-- name: records
+SELECT idx, jobs.host, input, queue.state, status, coalesce(outcomes.attempts, queue.attempts), duration_ms,
+    coalesce(outcomes.trace_id, queue.trace_id), enqueued, error_code, error, artifacts, denied, result
+FROM jobs LEFT JOIN outcomes USING (run, idx) LEFT JOIN queue USING (run, idx)
+WHERE run = ?1 ORDER BY idx;
+
+-- name: failures_by_host
+SELECT host, sum(status = 'failed') AS failures, count(*)
+FROM jobs JOIN outcomes USING (run, idx)
+WHERE run = ?1 GROUP BY host HAVING failures > 0;
+
+-- name: requeue_failed
+INSERT INTO queue (run, idx, host, attempts)
+SELECT run, idx, host, attempts FROM outcomes JOIN jobs USING (run, idx) WHERE run = ?1 AND status = 'failed';
+
+-- name: forget_failed
+DELETE FROM outcomes WHERE run = ?1 AND status = 'failed';
+
+-- name: scan_ready
+SELECT idx, host FROM queue WHERE run = ?1 AND idx >= ?2 AND +state = 'ready' ORDER BY idx;
+
+-- name: first_ready_of_host
+SELECT idx FROM queue INDEXED BY queue_ready WHERE run = ?1 AND host = ?2 AND state = 'ready' ORDER BY idx LIMIT 1;
+
+-- name: due
+SELECT idx, host, due_ms FROM queue INDEXED BY queue_waiting WHERE run = ?1 AND state = 'waiting' ORDER BY due_ms;
+
+-- name: make_ready
+UPDATE queue SET state = 'ready', due_ms = NULL WHERE run = ?1 AND idx = ?2;
+
+-- name: claim
+UPDATE queue SET state = 'claimed', attempts = attempts + 1, trace_id = coalesce(trace_id, ?3)
+WHERE run = ?1 AND idx = ?2;
+
+-- name: claimed_job
+SELECT queue.host, defect, cuts, input, attempts, retries, losses, sign_ins, trace_id
+FROM queue JOIN jobs USING (run, idx) WHERE run = ?1 AND idx = ?2;
+
+-- name: left_claimed
+SELECT idx FROM queue WHERE run = ?1 AND state = 'claimed';
+
+-- name: suspects
+SELECT idx, host FROM queue WHERE run = ?1 AND losses >= ?2 AND state != 'claimed' ORDER BY idx;
+
+-- name: give_back
+UPDATE queue SET state = 'waiting', due_ms = ?4, attempts = ?5, retries = ?6, losses = ?7, sign_ins = ?8
+WHERE run = ?1 AND idx = ?2 AND attempts = ?3 AND state = 'claimed';
+
+-- name: dequeue
+DELETE FROM queue WHERE run = ?1 AND idx = ?2 AND attempts = ?3 AND state = 'claimed';
+
+-- name: insert_outcome
+INSERT INTO outcomes (
+    run, idx, status, attempts, finished_ms, duration_ms, trace_id, enqueued, error_code, error, artifacts, denied,
+    result, pages
+) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14);
+
+-- name: hold
+INSERT INTO holds (run, host, until_ms) VALUES (?1, ?2, ?3)
+ON CONFLICT DO UPDATE SET until_ms = max(until_ms, excluded.until_ms);
+
+-- name: holds
+SELECT host, until_ms FROM holds WHERE run = ?1 AND until_ms > ?2;
+
+-- name: has_seen_any
+SELECT 1 FROM seen WHERE run = ?1 LIMIT 1;
+
+-- name: inputs
+SELECT idx, input FROM jobs WHERE run = ?1;
+
+-- name: seen
+SELECT idx FROM seen WHERE run = ?1 AND fingerprint = ?2;
+
+-- name: see
+INSERT OR IGNORE INTO seen (run, fingerprint, idx) VALUES (?1, ?2, ?3);
+
+-- name: depth
+SELECT depth FROM jobs WHERE run = ?1 AND idx = ?2;
+
+-- name: lessen_depth
+UPDATE jobs SET depth = ?3 WHERE run = ?1 AND idx = ?2 AND depth > ?3;
+
+-- name: prune_outcomes
+DELETE FROM outcomes WHERE run = ?1 AND idx IN (SELECT idx FROM outcomes WHERE run = ?1 LIMIT 5000);
+
+-- name: prune_queue
+DELETE FROM queue WHERE run = ?1 AND idx IN (SELECT idx FROM queue WHERE run = ?1 LIMIT 5000);
+
+-- name: prune_jobs
+DELETE FROM jobs WHERE run = ?1 AND idx IN (SELECT idx FROM jobs WHERE run = ?1 LIMIT 5000);
+
+-- name: prune_seen
+DELETE FROM seen WHERE run = ?1 AND fingerprint IN (SELECT fingerprint FROM seen WHERE run = ?1 LIMIT 5000);
+
+-- name: prune_holds
+DELETE FROM holds WHERE run = ?1;
+
+-- name: prune_spec
+DELETE FROM specs WHERE run = ?1;
+
+-- name: prune_run
+DELETE FROM runs WHERE key = ?1;

@@ -1,0 +1,152 @@
+//! Rows of cells, from a CSV file or a sheet: finding the header, and naming each row's cells by it.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde_json::Value;
+
+use super::{
+    InputFile, Place, Row, Sink, Stop, is_url_name,
+    shape::{has_scheme, is_address},
+    tidy,
+};
+
+/// How many rows are looked at to tell a file's layout.
+pub(super) const SAMPLE_ROWS: usize = 50;
+
+pub(super) struct Cells {
+    pub line: u64,
+    pub texts: Vec<String>,
+    pub defect: Option<String>,
+}
+
+impl Cells {
+    fn filled(&self) -> impl Iterator<Item = &str> {
+        self.texts.iter().map(|text| tidy(text)).filter(|text| !text.is_empty())
+    }
+
+    /// The number of cells up to the last that holds anything.
+    fn extent(&self) -> usize {
+        self.texts.iter().rposition(|text| !tidy(text).is_empty()).map_or(0, |last| last + 1)
+    }
+}
+
+/// The largest of the values that occur most often.
+pub(super) fn commonest(values: impl Iterator<Item = usize>) -> Option<usize> {
+    let mut counts = BTreeMap::new();
+    values.for_each(|value| *counts.entry(value).or_insert(0) += 1);
+    counts.into_iter().max_by_key(|&(_, count)| count).map(|(value, _)| value)
+}
+
+pub(super) fn read(
+    rows: impl Iterator<Item = Result<Cells, Stop>>,
+    file: &InputFile,
+    sink: &mut dyn Sink,
+) -> Result<(), Stop> {
+    let first_line = file.header_line.unwrap_or(1);
+    let mut rows = rows.filter(|row| !row.as_ref().is_ok_and(|row| row.line < first_line || row.extent() == 0)).fuse();
+    let mut sample = rows.by_ref().take(SAMPLE_ROWS).collect::<Result<Vec<_>, _>>()?;
+    if sample.is_empty() {
+        return Ok(());
+    }
+    let is_lone_address = |row: &Cells| row.filled().count() == 1 && row.filled().all(is_address);
+    let is_list =
+        is_lone_address(&sample[0]) && sample.iter().filter(|row| is_lone_address(row)).count() * 2 > sample.len();
+    let header = if is_list && file.header_line.is_none() {
+        let mut texts = vec![String::new(); sample[0].extent() - 1];
+        texts.push("url".into());
+        Cells { line: 0, texts, defect: None }
+    } else {
+        let at = if file.header_line.is_some() { 0 } else { find_header(&sample) };
+        let header = sample.drain(..=at).next_back().expect("the header is one of the sample's rows");
+        let line = header.line;
+        if let Some(defect) = &header.defect {
+            return Err(Stop::Unreadable(format!("line {line}: {defect}")));
+        }
+        if file.header_line.is_none() && header.filled().any(has_scheme) {
+            return Err(Stop::Unreadable(format!(
+                "line {line} holds an address where the header should be; add a first line that names the columns, \
+                 one of them `url`"
+            )));
+        }
+        if at > 0 {
+            sink.note(format!(
+                "took line {line} as the header and skipped what is above it; --header-line N overrides that"
+            ));
+        }
+        header
+    };
+
+    let width = sample.iter().map(|row| row.texts.len()).max().unwrap_or(0);
+    let is_used =
+        |column: usize| sample.iter().any(|row| row.texts.get(column).is_some_and(|text| !tidy(text).is_empty()));
+    let columns = name_columns(&header, &(0..width).map(is_used).collect::<Vec<_>>());
+    for row in sample.into_iter().map(Ok).chain(rows) {
+        let row = row?;
+        // Files that were joined repeat their header. In one column, that could as well be a value.
+        let repeats_header = (columns.len() > 1 || is_url_name(&row.texts[0])) && row.filled().eq(header.filled());
+        if !repeats_header {
+            sink.row(name_cells(row, &columns))?;
+        }
+    }
+    Ok(())
+}
+
+/// The first row that is not a title, or a remark above the table.
+fn find_header(sample: &[Cells]) -> usize {
+    let filled = |at: usize| sample[at].filled().count();
+    let names_url = |at: usize| sample[at].filled().any(is_url_name);
+    if let Some(at) = (0..sample.len()).find(|&at| names_url(at))
+        && (0..at).all(|above| filled(above) < filled(at) || filled(above) == 1 && is_above_addresses(sample, at))
+    {
+        return at;
+    }
+    let usual_extent = commonest(sample.iter().skip(1).map(Cells::extent)).unwrap_or(0);
+    if usual_extent <= 1 && filled(0) == 1 {
+        let headed_list = (0..sample.len().min(5)).find(|&at| is_above_addresses(sample, at));
+        return headed_list.unwrap_or(0);
+    }
+    let first_wide = sample.iter().position(|row| row.extent() >= usual_extent).unwrap_or(0);
+    let is_set_apart = |at: usize| sample[first_wide].line - sample[at].line > (first_wide - at) as u64;
+    (0..first_wide).find(|&at| filled(at) > 1 && !is_set_apart(at)).unwrap_or(first_wide)
+}
+
+fn is_above_addresses(sample: &[Cells], at: usize) -> bool {
+    let below = &sample[at + 1..];
+    let has_address = |row: &Cells| row.filled().any(is_address);
+    // With a mere word above it too, the row might be a bad first value, so it takes a gap or a plain name to be sure.
+    let stands_out = at == 0 || sample[at].line > sample[at - 1].line + 1 || sample[at].filled().any(is_url_name);
+    stands_out && below.first().is_some_and(has_address) && !sample[..=at].iter().any(has_address)
+}
+
+struct Column {
+    name: String,
+    /// A column with no name and, so far, no values is kept only in the rows that do use it.
+    is_margin: bool,
+}
+
+fn name_columns(header: &Cells, used: &[bool]) -> Vec<Column> {
+    let mut taken = HashSet::new();
+    let name_one = |(at, text): (usize, &String)| {
+        let given = match tidy(text) {
+            "" => format!("column_{}", at + 1),
+            name if is_url_name(name) => "url".to_owned(),
+            name => name.to_owned(),
+        };
+        let name = if taken.contains(&given) { format!("{given}_{}", at + 1) } else { given };
+        taken.insert(name.clone());
+        Column { name, is_margin: tidy(text).is_empty() && used.get(at) != Some(&true) }
+    };
+    header.texts.iter().enumerate().map(name_one).collect()
+}
+
+fn name_cells(row: Cells, columns: &[Column]) -> Row {
+    let extent = row.extent();
+    let surplus = (extent > columns.len()).then(|| {
+        let named = columns.len();
+        format!("it has {extent} cells and the header has {named}; put quotes around a cell that holds the separator")
+    });
+    let texts = row.texts.into_iter().chain(std::iter::repeat(String::new()));
+    let fields = columns.iter().zip(texts).filter(|(column, text)| !(column.is_margin && tidy(text).is_empty()));
+    let fields = fields.map(|(column, text)| (column.name.clone(), Value::String(text))).collect();
+    Row { place: Place::Line(row.line), fields, defect: row.defect.or(surplus) }
+}

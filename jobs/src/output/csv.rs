@@ -1,0 +1,42 @@
+//! CSV that a spreadsheet opens as it was meant.
+
+use std::{
+    borrow::Cow,
+    fs::File,
+    io::{self, Write},
+};
+
+use super::{Table, table::Cell};
+use crate::{Error, Result};
+
+pub(super) fn write(
+    table: &Table<'_>,
+    separator: u8,
+    file: &mut File,
+    failed: &dyn Fn(io::Error) -> Error,
+) -> Result<()> {
+    // Without the mark, Excel reads the file in the system's legacy encoding.
+    file.write_all("\u{feff}".as_bytes()).map_err(failed)?;
+    let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(file);
+    let headings = table.headings.iter().map(|(heading, _)| inert(heading));
+    writer.write_record(headings).map_err(|error| failed(error.into()))?;
+    table.each_row(|_, cells| {
+        let texts = cells.iter().map(|cell| match cell {
+            Cell::Text(text) => inert(text),
+            other => other.text().as_bytes().into(),
+        });
+        writer.write_record(texts).map_err(|error| failed(error.into()))
+    })?;
+    writer.flush().map_err(failed)
+}
+
+/// Puts an apostrophe before text that a spreadsheet would take for a formula.
+fn inert(text: &str) -> Cow<'_, [u8]> {
+    let is_negative_number =
+        text.strip_prefix('-').is_some_and(|rest| rest.bytes().all(|byte| b"0123456789.,".contains(&byte)));
+    if text.trim_start().starts_with(['=', '+', '-', '@']) && !is_negative_number {
+        format!("'{text}").into_bytes().into()
+    } else {
+        text.as_bytes().into()
+    }
+}

@@ -1,0 +1,103 @@
+//! The crawl frontier: each distinct input joins a run once, within its limits.
+
+use std::collections::BTreeMap;
+
+use rusqlite::{Connection, params};
+use serde_json::Value;
+use siphasher::sip128::SipHasher13;
+use tabwarden_config::Settings;
+use tabwarden_protocol::{Input, json::to_json};
+use url::Url;
+
+use super::NewJob;
+use crate::{
+    Counts, Masker, Result,
+    store::{Named, insert_job, json_column},
+};
+
+/// An input that a job enqueued.
+pub struct Found {
+    job: NewJob,
+    fingerprint: [u8; 16],
+}
+
+impl Found {
+    pub fn new(input: Input, defect: Option<String>, masker: &Masker) -> Self {
+        let job = NewJob::new(&input, defect, masker);
+        // Stored inputs are masked, and this one has to match them.
+        let input =
+            if job.input.cuts.is_empty() { input } else { serde_json::from_str(&job.input.masked).unwrap_or(input) };
+        Self { job, fingerprint: fingerprint(input) }
+    }
+}
+
+/// The same for inputs that differ only in the order of their keys, or their URL's fragment or query order.
+/// Fingerprints are stored, so this must never change.
+pub(super) fn fingerprint(input: Input) -> [u8; 16] {
+    let mut fields: BTreeMap<String, Value> = input.into_iter().collect();
+    fields.values_mut().for_each(Value::sort_all_objects);
+    if let Some(Value::String(text)) = fields.get_mut("url")
+        && let Ok(mut url) = Url::parse(text)
+    {
+        let mut pairs: Vec<_> = url.query().unwrap_or_default().split('&').filter(|pair| !pair.is_empty()).collect();
+        pairs.sort_unstable();
+        let query = pairs.join("&");
+        url.set_query(Some(&query));
+        url.set_fragment(None);
+        *text = url.into();
+    }
+    SipHasher13::new().hash(to_json(&fields).get().as_bytes()).as_bytes()
+}
+
+pub(super) struct Frontier {
+    run: i64,
+    max_jobs: u64,
+    max_depth: Option<u32>,
+    knows_seeds: bool,
+}
+
+impl Frontier {
+    pub fn new(run: i64, settings: &Settings) -> Self {
+        let max_jobs = settings.max_jobs.map_or(u64::MAX, |most| most.get().into());
+        Self { run, max_jobs, max_depth: settings.max_depth, knows_seeds: false }
+    }
+
+    /// Queues what is new of all that the job `parent` has `found`.
+    pub fn extend(&mut self, db: &Connection, counts: &mut Counts, parent: u64, found: &[Found]) -> Result<()> {
+        if found.is_empty() {
+            return Ok(());
+        }
+        self.learn_seeds(db)?;
+        let depth = db.one("depth", params![self.run, parent], |row| row.get::<_, u32>(0))? + 1;
+        for Found { job, fingerprint } in found {
+            match db.first("seen", params![self.run, fingerprint], |row| row.get::<_, u64>(0))? {
+                // Jobs end in any order, so a shorter way to a page may turn up later.
+                Some(index) if self.max_depth.is_some() => {
+                    _ = db.change("lessen_depth", params![self.run, index, depth])?
+                }
+                Some(_) => {}
+                None if counts.total >= self.max_jobs || self.max_depth.is_some_and(|most| depth > most) => {
+                    counts.left_out += 1;
+                }
+                None => {
+                    db.change("see", params![self.run, fingerprint, counts.total])?;
+                    insert_job(db, self.run, counts, job, depth)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Put off until a job enqueues, so that a run which is no crawl never pays for it.
+    fn learn_seeds(&mut self, db: &Connection) -> Result<()> {
+        if !self.knows_seeds && db.first("has_seen_any", [self.run], |_| Ok(()))?.is_none() {
+            let mut statement = db.statement("inputs")?;
+            let mut seeds = statement.query([self.run])?;
+            while let Some(seed) = seeds.next()? {
+                db.change("see", params![self.run, fingerprint(json_column(seed, 1)?), seed.get::<_, u64>(0)?])?;
+            }
+        }
+        self.knows_seeds = true;
+        Ok(())
+    }
+}

@@ -1,0 +1,143 @@
+//! Politeness: which hosts may start a job now. It remembers only hosts that are busy, resting or passed over, so its
+//! size does not follow the input's. Times are milliseconds since the epoch.
+
+use std::{
+    collections::{BTreeSet, HashMap, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
+
+use tabwarden_config::Settings;
+
+struct Host {
+    running: u32,
+    most_running: u32,
+    delay: Duration,
+    rests_until: u64,
+    /// It may have ready jobs that the queue's scan has already passed.
+    has_backlog: bool,
+    is_listed: bool,
+}
+
+impl Host {
+    fn is_open(&self, now: u64) -> bool {
+        self.running < self.most_running && self.rests_until <= now
+    }
+}
+
+pub(super) struct Hosts {
+    settings: Settings,
+    known: HashMap<Arc<str>, Host>,
+    /// Hosts with a backlog that were open when last looked at, taking turns.
+    listed: VecDeque<Arc<str>>,
+    resting: BTreeSet<(u64, Arc<str>)>,
+}
+
+impl Hosts {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, known: HashMap::new(), listed: VecDeque::new(), resting: BTreeSet::new() }
+    }
+
+    pub fn is_open(&self, name: &str, now: u64) -> bool {
+        self.known.get(name).is_none_or(|host| host.is_open(now))
+    }
+
+    /// Gives the delay that is being kept for the host.
+    pub fn started(&mut self, name: &str, now: u64) -> Duration {
+        self.update(name, now, |host| {
+            host.running += 1;
+            host.rests_until = host.rests_until.max(after(now, host.delay));
+            host.delay
+        })
+    }
+
+    pub fn ended(&mut self, name: &str, now: u64) {
+        self.update(name, now, |host| host.running = host.running.saturating_sub(1));
+    }
+
+    pub fn hold(&mut self, name: &str, now: u64, until: u64) {
+        self.update(name, now, |host| host.rests_until = host.rests_until.max(until));
+    }
+
+    /// Lengthens the delay, starting now, for a host that has jobs coming back.
+    pub fn slow_down(&mut self, name: &str, now: u64, delay: Duration) {
+        self.update(name, now, |host| {
+            host.delay = host.delay.max(delay);
+            host.rests_until = host.rests_until.max(after(now, delay));
+            host.has_backlog = true;
+        });
+    }
+
+    pub fn set_backlog(&mut self, name: &str, now: u64, has_backlog: bool) {
+        if self.known.get(name).is_none_or(|host| host.has_backlog != has_backlog) {
+            self.update(name, now, |host| host.has_backlog = has_backlog);
+        }
+    }
+
+    /// An open host with a backlog. The caller must either start one of its jobs or clear its backlog.
+    pub fn next_with_backlog(&mut self, now: u64) -> Option<Arc<str>> {
+        while self.next_wake().is_some_and(|wake| wake <= now) {
+            let (_, name) = self.resting.pop_first()?;
+            self.update(&name, now, |_| {});
+        }
+        loop {
+            let name = self.listed.pop_front()?;
+            let host = self.known.get_mut(&name)?;
+            host.is_listed = false;
+            if host.has_backlog && host.is_open(now) {
+                return Some(name);
+            }
+            self.update(&name, now, |_| {});
+        }
+    }
+
+    pub fn next_wake(&self) -> Option<u64> {
+        self.resting.first().map(|(until, _)| *until)
+    }
+
+    pub fn rests_until(&self, name: &str) -> u64 {
+        self.known.get(name).map_or(0, |host| host.rests_until)
+    }
+
+    #[cfg(test)]
+    pub fn remembered(&self) -> usize {
+        self.known.len()
+    }
+
+    /// Changes a host, and files it where its new state belongs.
+    fn update<T>(&mut self, name: &str, now: u64, change: impl FnOnce(&mut Host) -> T) -> T {
+        let (name, mut host) = self.known.remove_entry(name).unwrap_or_else(|| (name.into(), self.new_host(name)));
+        self.resting.remove(&(host.rests_until, name.clone()));
+        let changed = change(&mut host);
+        let is_resting = host.rests_until > now;
+        if is_resting {
+            self.resting.insert((host.rests_until, name.clone()));
+        }
+        if host.has_backlog && host.is_open(now) && !host.is_listed {
+            host.is_listed = true;
+            self.listed.push_back(name.clone());
+        }
+        if is_resting || host.running > 0 || host.has_backlog || host.is_listed {
+            self.known.insert(name, host);
+        }
+        changed
+    }
+
+    fn new_host(&self, name: &str) -> Host {
+        // Jobs with no URL have no host to be polite to.
+        let site = if name.is_empty() { Default::default() } else { self.settings.for_host(name) };
+        Host {
+            running: 0,
+            most_running: site.per_host.map_or(u32::MAX, Into::into),
+            delay: site.delay.map_or(Duration::ZERO, |delay| delay.0),
+            rests_until: 0,
+            has_backlog: false,
+            is_listed: false,
+        }
+    }
+}
+
+/// A time that is at least `wait` after `now`, which is rounded down.
+pub(super) fn after(now: u64, wait: Duration) -> u64 {
+    if wait.is_zero() { now } else { now + wait.as_millis() as u64 + 1 }
+}

@@ -1,0 +1,124 @@
+//! What hands out jobs and takes their outcomes. Delivery is at least once. No secret's value passes through it.
+
+mod frontier;
+mod hosts;
+mod stored;
+#[cfg(test)]
+mod tests;
+
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+
+pub use frontier::Found;
+pub use stored::StoredQueue;
+use tabwarden_protocol::{
+    Fault, Input, JobRecord,
+    json::{Json, to_json},
+};
+
+use crate::{Counts, Masker, Result, input::host_of, secrets::Sealed};
+
+pub trait Queue: Send {
+    /// Stores `reports` and claims up to `room` jobs, as one durable step. A report from any attempt but a job's
+    /// latest is ignored.
+    fn exchange(&mut self, reports: Vec<Report>, room: usize) -> impl Future<Output = Result<Exchange>> + Send;
+}
+
+pub struct Exchange {
+    /// The jobs that have just ended for good.
+    pub records: Vec<JobRecord>,
+    pub claims: Vec<Claim>,
+    /// How soon there may be more to claim. With `None`, nothing comes free before a report does.
+    pub more_in: Option<Duration>,
+    pub counts: Counts,
+}
+
+/// A job on its way into the queue.
+pub struct NewJob {
+    pub input: Sealed,
+    pub host: String,
+    /// Why it cannot run.
+    pub defect: Option<String>,
+}
+
+impl NewJob {
+    pub fn new(input: &Input, defect: Option<String>, masker: &Masker) -> Self {
+        Self {
+            input: masker.seal(Box::<str>::from(to_json(input)).into()),
+            host: masker.text(host_of(input)),
+            defect: defect.map(|defect| masker.text(defect)),
+        }
+    }
+}
+
+/// The right to make one attempt at a job.
+pub struct Claim {
+    pub index: u64,
+    /// From 1.
+    pub attempt: u32,
+    pub job: NewJob,
+    pub tally: Tally,
+    pub trace_id: String,
+    /// The least time between starts that the queue kept for the job's host.
+    pub delay: Duration,
+}
+
+/// What a job has used up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub retries: u32,
+    /// Times that the browser or tabwarden itself ended under it.
+    pub losses: u32,
+    /// Times that it ran again after a new sign-in.
+    pub sign_ins: u32,
+}
+
+impl Tally {
+    /// After so many losses, a job may be their cause.
+    const SUSPICIOUS_LOSSES: u32 = 2;
+
+    pub fn must_run_alone(self) -> bool {
+        self.losses >= Self::SUSPICIOUS_LOSSES
+    }
+
+    /// `None` if all of the `allowed` retries are spent.
+    pub fn after_retry(self, allowed: u32) -> Option<Self> {
+        (self.retries < allowed).then_some(Self { retries: self.retries + 1, ..self })
+    }
+
+    /// A loss is free until the job runs alone, but allowing no retries means that no job runs twice.
+    pub fn after_loss(self, allowed: u32) -> Option<Self> {
+        let lost = Self { losses: self.losses + 1, ..self };
+        if allowed > 0 && !self.must_run_alone() { Some(lost) } else { lost.after_retry(allowed) }
+    }
+}
+
+pub struct Report {
+    pub claim: Claim,
+    pub verdict: Verdict,
+    /// How long the job's host asked to be left alone.
+    pub hold: Option<Duration>,
+}
+
+pub enum Verdict {
+    Ended(Box<Ended>),
+    Again {
+        after: Duration,
+        tally: Tally,
+    },
+    /// The script never started, so the attempt does not count. The host may want a longer `delay` between starts.
+    Unstarted {
+        delay: Duration,
+    },
+}
+
+/// A job's last outcome. It completed if there is no `fault`.
+#[derive(Default)]
+pub struct Ended {
+    pub result: Option<Json>,
+    pub fault: Option<Fault>,
+    pub duration: Option<Duration>,
+    pub found: Vec<Found>,
+    pub artifacts: Vec<PathBuf>,
+    pub denied: BTreeMap<String, u64>,
+    pub pages: Option<Json>,
+}

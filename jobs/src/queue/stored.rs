@@ -1,0 +1,325 @@
+//! The queue in the store. Each exchange is one transaction, so the more jobs end at once, the fewer commits they take.
+//!
+//! A cursor passes over each queued job once, in input order. A job whose host is busy is left behind, and is found
+//! again through that host's index when the host comes free. So a claim never scans, whatever the mix of hosts.
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex, PoisonError},
+    time::{Duration, Instant},
+};
+
+use rusqlite::{Connection, params};
+use tabwarden_protocol::{Code, Fault, JobRecord, JobStatus, json::to_json};
+
+use super::{
+    Claim, Ended, Exchange, NewJob, Queue, Report, Tally, Verdict,
+    frontier::Frontier,
+    hosts::{Hosts, after},
+};
+use crate::{
+    Error, OwnedRun, Result, Run, RunSpec, Store,
+    secrets::Sealed,
+    store::{Named, json_column, now_ms},
+};
+
+/// How many jobs one exchange passes over or wakes, so that it keeps the store for milliseconds only.
+const MOST_PASSED: usize = 10_000;
+const MOST_WOKEN: usize = 500;
+
+pub struct StoredQueue {
+    shared: Arc<Mutex<(Store, Schedule)>>,
+    /// The time of day is read once, so that setting the clock moves no deadline.
+    opened: (Instant, u64),
+}
+
+impl StoredQueue {
+    /// Takes over a run, and with it the jobs that its last owner left claimed.
+    pub fn open(mut store: Store, owned: OwnedRun, spec: &RunSpec) -> Result<Self> {
+        let opened = (Instant::now(), now_ms());
+        let takeover = store.db.transaction()?;
+        let mut schedule = Schedule::new(owned, spec);
+        schedule.take_over(&takeover, spec.retries(), opened.1)?;
+        takeover.commit()?;
+        schedule.owned.mark_working(true);
+        Ok(Self { shared: Arc::new(Mutex::new((store, schedule))), opened })
+    }
+
+    /// Gives up the run, and gives back the store.
+    pub fn close(self) -> Option<Store> {
+        let (store, schedule) = Arc::into_inner(self.shared)?.into_inner().unwrap_or_else(PoisonError::into_inner);
+        schedule.owned.mark_working(false);
+        Some(store)
+    }
+
+    #[cfg(test)]
+    pub(super) fn exchange_at(&self, ms: u64, reports: Vec<Report>, room: usize) -> Exchange {
+        exchange(&self.shared, reports, room, self.opened.1 + ms).unwrap()
+    }
+
+    #[cfg(test)]
+    pub(super) fn remembered_hosts(&self) -> usize {
+        self.shared.lock().unwrap().1.hosts.remembered()
+    }
+}
+
+impl Queue for StoredQueue {
+    async fn exchange(&mut self, reports: Vec<Report>, room: usize) -> Result<Exchange> {
+        let (shared, now) = (self.shared.clone(), self.opened.1 + self.opened.0.elapsed().as_millis() as u64);
+        let exchanged = tokio::task::spawn_blocking(move || exchange(&shared, reports, room, now)).await;
+        exchanged.map_err(|error| Error::Refused(format!("the queue failed: {error}")))?
+    }
+}
+
+fn exchange(shared: &Mutex<(Store, Schedule)>, reports: Vec<Report>, room: usize, now: u64) -> Result<Exchange> {
+    let (store, schedule) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
+    let step = store.db.transaction()?;
+    let counts_before = schedule.owned.run.counts;
+    let mut records = std::mem::take(&mut schedule.lost_for_good);
+    for report in reports {
+        records.extend(schedule.settle(&step, report, now)?);
+    }
+    let (claims, more_at) = schedule.claim_some(&step, room, now)?;
+    let counts = schedule.owned.run.counts;
+    if counts != counts_before {
+        counts.save(&step, schedule.run)?;
+    }
+    step.commit()?;
+    Ok(Exchange { records, claims, more_in: more_at.map(|at| Duration::from_millis(at.saturating_sub(now))), counts })
+}
+
+struct Schedule {
+    run: i64,
+    owned: OwnedRun,
+    hosts: Hosts,
+    frontier: Frontier,
+    /// The first index that the cursor has not passed.
+    cursor: u64,
+    next_due: Option<u64>,
+    /// Jobs that may have killed an earlier owner. Each runs with no other, ahead of the rest.
+    suspects: VecDeque<(u64, String)>,
+    running_suspect: Option<u64>,
+    lost_for_good: Vec<JobRecord>,
+}
+
+impl Schedule {
+    fn new(owned: OwnedRun, spec: &RunSpec) -> Self {
+        Self {
+            run: owned.run.key,
+            hosts: Hosts::new(spec.settings.clone()),
+            frontier: Frontier::new(owned.run.key, &spec.settings),
+            owned,
+            cursor: 0,
+            next_due: Some(0),
+            suspects: VecDeque::new(),
+            running_suspect: None,
+            lost_for_good: Vec::new(),
+        }
+    }
+
+    fn take_over(&mut self, db: &Connection, retries: u32, now: u64) -> Result<()> {
+        for index in db.all("left_claimed", [self.run], |row| row.get(0))? {
+            let claim = self.read_claim(db, index, Duration::ZERO)?;
+            let tally = if self.owned.owner_died { claim.tally.after_loss(retries) } else { Some(claim.tally) };
+            let verdict = tally.map(|tally| Verdict::Again { after: Duration::ZERO, tally }).unwrap_or_else(|| {
+                let message = "tabwarden ended while this job was running, and the job has no retries left; \
+                               run it again with `tabwarden resume --retry-failed`";
+                Verdict::Ended(Box::new(Ended {
+                    fault: Some(Fault::new(Code::HOST_LOST, message)),
+                    ..Ended::default()
+                }))
+            });
+            let record = self.settle(db, Report { claim, verdict, hold: None }, now)?;
+            self.lost_for_good.extend(record);
+        }
+        if !self.lost_for_good.is_empty() {
+            self.owned.run.counts.save(db, self.run)?;
+        }
+        if self.owned.owner_died {
+            self.suspects =
+                db.all("suspects", params![self.run, Tally::SUSPICIOUS_LOSSES], |row| row.try_into())?.into();
+        }
+        for (host, until) in db.all("holds", params![self.run, now], |row| <(String, u64)>::try_from(row))? {
+            self.hosts.hold(&host, now, until);
+        }
+        Ok(())
+    }
+
+    /// Gives the job's record if this was its end.
+    fn settle(
+        &mut self,
+        db: &Connection,
+        Report { claim, verdict, hold }: Report,
+        now: u64,
+    ) -> Result<Option<JobRecord>> {
+        let (index, attempt, host) = (claim.index, claim.attempt, claim.job.host.as_str());
+        let give_back = |due: u64, attempts: u32, Tally { retries, losses, sign_ins }| {
+            db.change("give_back", params![self.run, index, attempt, due, attempts, retries, losses, sign_ins])
+        };
+        let (changed, due) = match &verdict {
+            Verdict::Ended(_) => (db.change("dequeue", params![self.run, index, attempt])?, None),
+            Verdict::Again { after: wait, tally } => {
+                (give_back(after(now, *wait), attempt, *tally)?, Some(after(now, *wait)))
+            }
+            Verdict::Unstarted { .. } => (give_back(now, attempt - 1, claim.tally)?, Some(now)),
+        };
+        if changed == 0 {
+            return Ok(None);
+        }
+        self.next_due = earliest(self.next_due, due);
+        self.running_suspect.take_if(|suspect| *suspect == index);
+        if let Some(hold) = hold.filter(|_| !host.is_empty()) {
+            db.change("hold", params![self.run, host, after(now, hold)])?;
+            self.hosts.hold(host, now, after(now, hold));
+        }
+        if let Verdict::Unstarted { delay } = verdict {
+            self.hosts.slow_down(host, now, delay);
+        }
+        self.hosts.ended(host, now);
+        match verdict {
+            Verdict::Ended(ended) => self.finish(db, claim, *ended).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    fn finish(&mut self, db: &Connection, claim: Claim, ended: Ended) -> Result<JobRecord> {
+        let Run { id, counts, .. } = &mut self.owned.run;
+        let (status, status_name, count) = match ended.fault {
+            None => (JobStatus::Completed, "completed", &mut counts.completed),
+            Some(_) => (JobStatus::Failed, "failed", &mut counts.failed),
+        };
+        *count += 1;
+        self.frontier.extend(db, counts, claim.index, &ended.found)?;
+        let (error_code, error) = ended.fault.map(|fault| (fault.code, fault.message)).unzip();
+        let record = JobRecord {
+            id: Run::job_id(id, claim.index),
+            index: claim.index,
+            input: serde_json::from_str(&claim.job.input.masked).map_err(Error::Damaged)?,
+            status,
+            result: ended.result,
+            error,
+            error_code,
+            attempts: claim.attempt,
+            duration_ms: ended.duration.map(|duration| duration.as_millis() as u64),
+            trace_id: Some(claim.trace_id),
+            artifacts: ended.artifacts,
+        };
+        let outcome = params![
+            self.run,
+            record.index,
+            status_name,
+            record.attempts,
+            now_ms(),
+            record.duration_ms,
+            record.trace_id,
+            ended.found.len(),
+            record.error_code.as_ref().map(|code| &code.0),
+            record.error,
+            (!record.artifacts.is_empty()).then(|| to_json(&record.artifacts).to_string()),
+            (!ended.denied.is_empty()).then(|| to_json(&ended.denied).to_string()),
+            record.result.as_ref().map(|json| json.get()),
+            ended.pages.as_ref().map(|json| json.get()),
+        ];
+        db.change("insert_outcome", outcome)?;
+        Ok(record)
+    }
+
+    /// Also gives the time at which to ask again.
+    fn claim_some(&mut self, db: &Connection, room: usize, now: u64) -> Result<(Vec<Claim>, Option<u64>)> {
+        if room == 0 {
+            return Ok((Vec::new(), Some(now)));
+        }
+        if self.running_suspect.is_some() {
+            return Ok((Vec::new(), None));
+        }
+        if let Some((index, host)) = self.suspects.pop_front_if(|(_, host)| self.hosts.is_open(host, now)) {
+            self.running_suspect = Some(index);
+            return Ok((vec![self.claim(db, index, &host, now)?], None));
+        }
+        if let Some((_, host)) = self.suspects.front() {
+            return Ok((Vec::new(), Some(self.hosts.rests_until(host))));
+        }
+
+        self.wake_due(db, now)?;
+        let (mut claims, mut may_pass) = (Vec::new(), MOST_PASSED);
+        while claims.len() < room {
+            if let Some(host) = self.hosts.next_with_backlog(now) {
+                match db.first("first_ready_of_host", params![self.run, &*host], |row| row.get(0))? {
+                    Some(index) => claims.push(self.claim(db, index, &host, now)?),
+                    None => self.hosts.set_backlog(&host, now, false),
+                }
+            } else if let Some((index, host)) = self.advance_cursor(db, now, &mut may_pass)? {
+                claims.push(self.claim(db, index, &host, now)?);
+            } else if may_pass > 0 {
+                return Ok((claims, earliest(self.next_due, self.hosts.next_wake())));
+            } else {
+                break;
+            }
+        }
+        Ok((claims, Some(now)))
+    }
+
+    /// Makes jobs ready whose back-off is over.
+    fn wake_due(&mut self, db: &Connection, now: u64) -> Result<()> {
+        if self.next_due.is_none_or(|due| due > now) {
+            return Ok(());
+        }
+        let mut statement = db.statement("due")?;
+        let mut woken = Vec::new();
+        self.next_due = None;
+        for waiting in statement.query_map([self.run], |row| <(u64, String, u64)>::try_from(row))? {
+            let (index, host, due) = waiting?;
+            if due > now || woken.len() == MOST_WOKEN {
+                self.next_due = Some(due);
+                break;
+            }
+            self.hosts.set_backlog(&host, now, true);
+            woken.push(index);
+        }
+        woken.into_iter().try_for_each(|index| db.change("make_ready", params![self.run, index]).map(drop))?;
+        Ok(())
+    }
+
+    /// The next job whose host is open.
+    fn advance_cursor(&mut self, db: &Connection, now: u64, may_pass: &mut usize) -> Result<Option<(u64, String)>> {
+        let mut statement = db.statement("scan_ready")?;
+        for ready in statement.query_map(params![self.run, self.cursor], |row| <(u64, String)>::try_from(row))? {
+            let (index, host) = ready?;
+            self.cursor = index + 1;
+            if self.hosts.is_open(&host, now) {
+                return Ok(Some((index, host)));
+            }
+            self.hosts.set_backlog(&host, now, true);
+            *may_pass -= 1;
+            if *may_pass == 0 {
+                return Ok(None);
+            }
+        }
+        self.cursor = self.owned.run.counts.total;
+        Ok(None)
+    }
+
+    fn claim(&mut self, db: &Connection, index: u64, host: &str, now: u64) -> Result<Claim> {
+        db.change("claim", params![self.run, index, format!("{:032x}", fastrand::u128(1..))])?;
+        let delay = self.hosts.started(host, now);
+        self.read_claim(db, index, delay)
+    }
+
+    fn read_claim(&self, db: &Connection, index: u64, delay: Duration) -> Result<Claim> {
+        Ok(db.one("claimed_job", params![self.run, index], |row| {
+            let input = Sealed { cuts: json_column(row, 2)?, masked: row.get(3)? };
+            Ok(Claim {
+                index,
+                attempt: row.get(4)?,
+                job: NewJob { input, host: row.get(0)?, defect: row.get(1)? },
+                tally: Tally { retries: row.get(5)?, losses: row.get(6)?, sign_ins: row.get(7)? },
+                trace_id: row.get(8)?,
+                delay,
+            })
+        })?)
+    }
+}
+
+fn earliest(one: Option<u64>, other: Option<u64>) -> Option<u64> {
+    one.into_iter().chain(other).min()
+}

@@ -1,0 +1,180 @@
+//! One attempt at one job, from its claim to its report.
+
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+
+use futures_util::FutureExt;
+use tabwarden_protocol::{Attempt, Cause, Code, Executor, Fault, Input, Outcome};
+use tokio::time::Instant;
+
+use super::{
+    Shared,
+    verdict::{self, Next},
+};
+use crate::{
+    Run,
+    input::host_of,
+    queue::{Claim, Ended, Found, Report, Tally, Verdict},
+};
+
+/// How often one job may run again for a new sign-in, so that a row which always asks for one cannot lock the account.
+const MOST_SIGN_INS: u32 = 2;
+/// A hold of this length is explained, or the run would seem to hang.
+const NOTABLE_HOLD: Duration = Duration::from_secs(10);
+/// Links that pages are full of, and that lead to no page.
+const NOT_PAGES: [&str; 4] = ["javascript:", "mailto:", "sms:", "tel:"];
+
+pub(super) struct Attempted {
+    pub report: Report,
+    /// Why no job can run.
+    pub halt: Option<Fault>,
+}
+
+/// How far an attempt came.
+enum Reached {
+    Ran {
+        outcome: Box<Outcome>,
+        rotates: bool,
+        signed_in_anew: bool,
+    },
+    /// The host's robots.txt asks for a longer delay than the queue kept.
+    TooSoon(Duration),
+    /// The run is stopping, or must.
+    Stopped(Option<Fault>),
+}
+
+impl From<Outcome> for Reached {
+    fn from(outcome: Outcome) -> Self {
+        Self::Ran { outcome: Box::new(outcome), rotates: false, signed_in_anew: false }
+    }
+}
+
+impl<E: Executor> Shared<E> {
+    pub(super) async fn attempt(self: Arc<Self>, claim: Claim) -> Attempted {
+        let began = Instant::now();
+        let reached = AssertUnwindSafe(self.reach(&claim)).catch_unwind().await.unwrap_or_else(|_| {
+            Outcome::from(Fault::new(Code::SYS_FAILED, "tabwarden panicked while running this job; please report it"))
+                .into()
+        });
+        let (mut hold, mut halt) = (None, None);
+        let verdict = match reached {
+            Reached::TooSoon(delay) => Verdict::Unstarted { delay },
+            Reached::Stopped(fault) => {
+                halt = fault;
+                Verdict::Unstarted { delay: Duration::ZERO }
+            }
+            Reached::Ran { signed_in_anew: true, .. } => Verdict::Again {
+                after: Duration::ZERO,
+                tally: Tally { sign_ins: claim.tally.sign_ins + 1, ..claim.tally },
+            },
+            Reached::Ran { outcome, rotates, .. } => {
+                hold = verdict::hold(&outcome);
+                match verdict::next(&outcome, claim.tally, self.batch.spec.retries(), rotates, self.stop.is_cancelled())
+                {
+                    Next::End => Verdict::Ended(Box::new(self.end(*outcome, began.elapsed()))),
+                    Next::Again { after, tally } => Verdict::Again { after, tally },
+                    Next::Halt => {
+                        halt = outcome.fault;
+                        Verdict::Again { after: Duration::ZERO, tally: claim.tally }
+                    }
+                }
+            }
+        };
+        if let Some(hold) = hold.filter(|hold| *hold >= NOTABLE_HOLD) {
+            let pause = humantime::format_duration(Duration::from_secs(hold.as_secs()));
+            let _ = self.notes.try_send(format!("{} asked for a pause; its jobs wait {pause}", claim.job.host));
+        }
+        Attempted { report: Report { claim, verdict, hold }, halt: halt.map(|fault| self.masked(fault)) }
+    }
+
+    async fn reach(&self, claim: &Claim) -> Reached {
+        let identities = &self.batch.identities;
+        let input = match &claim.job.defect {
+            Some(defect) => Err(defect.clone()),
+            None => serde_json::from_str::<Input>(&claim.job.input.open(&identities.secrets))
+                .map_err(|error| format!("the stored input cannot be read: {error}")),
+        };
+        let input = match input {
+            Ok(input) => input,
+            Err(defect) => return Outcome::from(Fault::bad_input(defect)).into(),
+        };
+        let site = self.batch.spec.settings.for_host(&host_of(&input));
+        let mut attempt = Attempt {
+            number: claim.attempt,
+            identity: identities.on_site(&site, &input, claim.index + u64::from(claim.attempt - 1)),
+            timeout: self.batch.timeout,
+            trace_parent: Some(format!("00-{}-{}-01", claim.trace_id, &claim.trace_id[claim.trace_id.len() / 2..])),
+            alone: claim.tally.must_run_alone(),
+            ..Attempt::new(
+                Run::job_id(&self.plan.id, claim.index),
+                self.plan.clone(),
+                input,
+                self.artifacts_dir.join(claim.index.to_string()),
+            )
+        };
+        if site.robots == Some(true) {
+            match self.robots.admit(&attempt, &self.executor, &self.stop).await {
+                Ok(delay) if delay > claim.delay => return Reached::TooSoon(delay),
+                Ok(_) => {}
+                Err(fault) => return Outcome::from(fault).into(),
+            }
+        }
+        let session = match self.signed_in(&attempt, None).await {
+            Ok(session) => session,
+            Err(fault) => return Reached::Stopped(Some(fault)),
+        };
+        if self.stop.is_cancelled() {
+            return Reached::Stopped(None);
+        }
+        // Signing in again takes the job's URL and identity.
+        let template = session.as_ref().map(|_| attempt.clone());
+        if let Some(session) = &session {
+            attempt.identity.state = Some(session.state.clone());
+        }
+
+        let mut outcome = self.executor.execute(attempt, self.stop.child_token()).await;
+        let mut signed_in_anew = false;
+        if let (Some(session), Some(template)) = (session, template) {
+            match &outcome.fault {
+                None => session.mark_working(),
+                Some(fault) if fault.code == Code::LOGIN_REQUIRED && claim.tally.sign_ins < MOST_SIGN_INS => {
+                    match self.signed_in(&template, Some(&session)).await {
+                        Ok(latest) => signed_in_anew = latest.is_some_and(|latest| !Arc::ptr_eq(&latest, &session)),
+                        Err(fault) => outcome.fault = Some(fault.caused_by(Cause::Fatal)),
+                    }
+                }
+                Some(_) => {}
+            }
+        }
+        Reached::Ran { outcome: Box::new(outcome), rotates: site.proxy.len() > 1, signed_in_anew }
+    }
+
+    fn end(&self, outcome: Outcome, duration: Duration) -> Ended {
+        let (spec, masker) = (&self.batch.spec, &self.batch.data_masker);
+        let fault = outcome.fault.or_else(|| {
+            verdict::check_required(&spec.settings.require, outcome.result.as_deref(), !outcome.enqueued.is_empty())
+        });
+        let leads_to_a_page = |input: &Input| {
+            let url = input.get("url").and_then(|url| url.as_str()).unwrap_or_default();
+            !NOT_PAGES.iter().any(|scheme| url.starts_with(scheme))
+        };
+        let found = outcome.enqueued.into_iter().filter(|input| fault.is_none() && leads_to_a_page(input));
+        let found = found.map(|mut input| {
+            let defect = spec.shape.enqueued(&mut input).err();
+            Found::new(input, defect, masker)
+        });
+        Ended {
+            result: outcome.result.filter(|result| result.get() != "null").map(|result| masker.json(result)),
+            duration: Some(duration),
+            found: found.collect(),
+            artifacts: outcome.artifacts.iter().map(|path| masker.text(path.to_string_lossy().into()).into()).collect(),
+            denied: outcome.denied.into_iter().map(|(address, count)| (masker.text(address), count)).collect(),
+            pages: outcome.pages.map(|pages| masker.json(pages)),
+            fault: fault.map(|fault| self.masked(fault)),
+        }
+    }
+
+    fn masked(&self, fault: Fault) -> Fault {
+        let code = Code(self.batch.data_masker.text(fault.code.0.into_owned()).into());
+        Fault { code, message: self.batch.message_masker.text(fault.message), cause: fault.cause }
+    }
+}

@@ -1,0 +1,163 @@
+//! Storing a run's input. All of it is stored before any job starts, so a fault in the file costs no work, a resumed
+//! run needs no file, and enqueued jobs can be numbered after the last row.
+
+use rusqlite::{Connection, params};
+use tabwarden_protocol::{Input, json::to_json};
+
+use super::{Counts, Named, OwnedRun, Store};
+use crate::{
+    Error, InputFile, Masker, Result, RunSpec,
+    input::{Row, Sink, Stop},
+    queue::NewJob,
+    secrets::Sealed,
+};
+
+/// Rows are written in batches of about this size, between which other processes get their turn.
+const BATCH_BYTES: usize = 1 << 20;
+
+/// What the user should know about how the input was read.
+#[derive(Default)]
+pub struct Loaded {
+    pub notes: Vec<String>,
+}
+
+pub(super) fn cuts_column(sealed: &Sealed) -> Option<String> {
+    (!sealed.cuts.is_empty()).then(|| to_json(&sealed.cuts).to_string())
+}
+
+/// Queues `job` under the run's next index.
+pub(crate) fn insert_job(db: &Connection, run: i64, counts: &mut Counts, job: &NewJob, depth: u32) -> Result<()> {
+    let NewJob { input, host, defect } = job;
+    db.change("insert_job", params![run, counts.total, host, depth, defect, cuts_column(input), input.masked])?;
+    db.change("insert_queued", params![run, counts.total, host])?;
+    counts.total += 1;
+    Ok(())
+}
+
+impl Store {
+    /// Stores a job for each row of `file`, or one job if there is none. If that fails, the run is removed.
+    pub fn load(
+        &mut self,
+        mut owned: OwnedRun,
+        spec: &RunSpec,
+        file: Option<&InputFile>,
+        masker: &Masker,
+    ) -> Result<(OwnedRun, Loaded)> {
+        let mut loader = Loader {
+            db: &mut self.db,
+            run: owned.run.key,
+            spec,
+            masker,
+            file_name: file.map(InputFile::name).unwrap_or_default(),
+            counts: Counts::default(),
+            batch: Vec::new(),
+            batch_bytes: 0,
+            bad_rows: (0, String::new()),
+            loaded: Loaded::default(),
+        };
+        match loader.load(file) {
+            Ok(()) => {
+                let loaded = loader.loaded;
+                owned.run = self.refresh(&owned.run)?;
+                Ok((owned, loaded))
+            }
+            Err(error) => {
+                // The first error is the one to tell; `prune` takes whatever is left.
+                let _ = self.prune(owned);
+                Err(error)
+            }
+        }
+    }
+}
+
+struct Loader<'a> {
+    db: &'a mut Connection,
+    run: i64,
+    spec: &'a RunSpec,
+    masker: &'a Masker,
+    file_name: String,
+    counts: Counts,
+    batch: Vec<NewJob>,
+    batch_bytes: usize,
+    /// How many there are, and what is wrong with the first.
+    bad_rows: (u64, String),
+    loaded: Loaded,
+}
+
+impl Loader<'_> {
+    fn load(&mut self, file: Option<&InputFile>) -> Result<()> {
+        if let Some(file) = file {
+            file.read(self.spec.settings.limits().result_bytes(), self)?;
+        } else {
+            let mut input = Input::new();
+            let advise = |defect| Error::Refused(format!("{defect}; give it with --set or --input"));
+            self.spec.shape.seed(&mut input).map_err(advise)?;
+            self.batch.push(NewJob::new(&input, None, self.masker));
+        }
+        if self.rows() == 0 {
+            return Err(Error::Refused(format!(
+                "{} has no rows; a table needs a header and a line below it",
+                self.file_name
+            )));
+        }
+        if let (count @ 2.., first) = &self.bad_rows {
+            self.loaded.notes.push(format!("{count} rows cannot run and will fail, the first being {first}"));
+        }
+        self.flush(true)
+    }
+
+    fn rows(&self) -> u64 {
+        self.counts.total + self.batch.len() as u64
+    }
+
+    fn flush(&mut self, whole: bool) -> Result<()> {
+        let batch = self.db.transaction()?;
+        for job in self.batch.drain(..) {
+            insert_job(&batch, self.run, &mut self.counts, &job, 0)?;
+        }
+        self.batch_bytes = 0;
+        self.counts.save(&batch, self.run)?;
+        batch.change("set_whole", params![self.run, whole])?;
+        Ok(batch.commit()?)
+    }
+
+    fn point_out_addresses(&mut self, input: &Input) {
+        let is_url = |text: &str| text.starts_with("http://") || text.starts_with("https://");
+        let holder = input.iter().find(|(_, value)| value.as_str().is_some_and(is_url));
+        if let Some((name, _)) =
+            holder.filter(|(name, _)| !input.contains_key("url") && !self.spec.shape.set.contains_key(*name))
+        {
+            self.note(format!("no column is named `url`; to open the pages in `{name}`, add --url '{{{{{name}}}}}'"));
+        }
+    }
+}
+
+impl Sink for Loader<'_> {
+    fn row(&mut self, Row { place, mut fields, defect }: Row) -> Result<(), Stop> {
+        if let Some(most) = self.spec.settings.max_jobs.filter(|most| self.rows() >= most.get().into()) {
+            self.note(format!("stopped before {place}, at --max-jobs {most}"));
+            return Err(Stop::Enough);
+        }
+        let misfit = self.spec.shape.seed(&mut fields).err();
+        if self.rows() == 0 {
+            self.point_out_addresses(&fields);
+        }
+        let defect = defect.or(misfit).map(|defect| format!("{} {place}: {defect}", self.file_name));
+        let job = NewJob::new(&fields, defect, self.masker);
+        match (&job.defect, &mut self.bad_rows) {
+            (Some(defect), (0, _)) => self.bad_rows = (1, defect.clone()),
+            (Some(_), (count, _)) => *count += 1,
+            (None, _) => {}
+        }
+        self.batch_bytes += job.input.masked.len() + size_of::<NewJob>();
+        self.batch.push(job);
+        if self.batch_bytes >= BATCH_BYTES {
+            self.flush(false).map_err(Stop::Failed)?;
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, note: String) {
+        self.loaded.notes.push(self.masker.text(format!("{}: {note}", self.file_name)));
+    }
+}

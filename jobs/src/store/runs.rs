@@ -1,0 +1,201 @@
+//! Making, finding and removing runs.
+
+use std::{fmt, fs, io};
+
+use rusqlite::{Connection, Row, params};
+use serde::Serialize;
+
+use super::{Named, OwnedRun, Store, json_column, loading::cuts_column, now_ms};
+use crate::{Error, Masker, Result, RunSpec, read_secrets, secrets::Sealed};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Counts {
+    pub total: u64,
+    pub completed: u64,
+    pub failed: u64,
+    pub cancelled: u64,
+    /// Enqueued inputs that a crawl limit turned away, repeats included.
+    pub left_out: u64,
+}
+
+impl Counts {
+    pub fn finished(&self) -> u64 {
+        self.completed + self.failed + self.cancelled
+    }
+
+    pub fn unfinished(&self) -> u64 {
+        self.total - self.finished()
+    }
+
+    pub(crate) fn save(&self, db: &Connection, run: i64) -> Result<()> {
+        db.change("set_counts", params![run, self.total, self.completed, self.failed, self.left_out, now_ms()])?;
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RunState {
+    Running,
+    /// It has jobs left, and can be resumed.
+    Stopped,
+    Finished,
+    /// Storing its input, or pruning it, was cut short.
+    Incomplete,
+}
+
+impl fmt::Display for RunState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Running => "running",
+            Self::Stopped => "stopped",
+            Self::Finished => "finished",
+            Self::Incomplete => "incomplete",
+        })
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Run {
+    #[serde(skip)]
+    pub(crate) key: i64,
+    pub id: String,
+    pub name: Option<String>,
+    pub script: String,
+    /// Milliseconds since the epoch.
+    pub created_at: u64,
+    pub updated_at: u64,
+    #[serde(skip)]
+    whole: bool,
+    pub counts: Counts,
+}
+
+impl Run {
+    fn read(row: &Row<'_>) -> rusqlite::Result<Self> {
+        Ok(Self {
+            key: row.get("key")?,
+            id: row.get("id")?,
+            name: row.get("name")?,
+            script: row.get("script")?,
+            created_at: row.get("created_ms")?,
+            updated_at: row.get("changed_ms")?,
+            whole: row.get("whole")?,
+            counts: Counts {
+                total: row.get("total")?,
+                completed: row.get("completed")?,
+                failed: row.get("failed")?,
+                cancelled: row.get("cancelled")?,
+                left_out: row.get("left_out")?,
+            },
+        })
+    }
+
+    pub(crate) fn job_id(run_id: &str, index: u64) -> String {
+        format!("{run_id}-{index}")
+    }
+}
+
+impl Store {
+    /// A run with no jobs yet. Its spec is stored without credentials or the values of secrets.
+    pub fn create_run(&mut self, spec: &RunSpec, name: Option<&str>, masker: &Masker) -> Result<OwnedRun> {
+        let id = format!("{:012x}", fastrand::u64(..1 << 48));
+        let lock = self.lock(&id)?;
+        let text = serde_json::to_string(&spec.storable())
+            .map_err(|error| Error::Refused(format!("cannot store the run's options: {error}")))?;
+        let sealed = masker.seal(text);
+        let creation = self.db.transaction()?;
+        let key: i64 = creation.one("insert_run", params![id, name, spec.label(), now_ms()], |row| row.get(0))?;
+        creation.change("insert_spec", params![key, sealed.masked, cuts_column(&sealed)])?;
+        creation.commit()?;
+        self.own_with(key, lock)
+    }
+
+    pub(super) fn run_by_key(&self, key: i64) -> Result<Run> {
+        self.db.first("run", [key], Run::read)?.ok_or_else(|| Error::Refused("the run has just been pruned".into()))
+    }
+
+    /// The run as it stands now.
+    pub fn refresh(&self, run: &Run) -> Result<Run> {
+        self.run_by_key(run.key)
+    }
+
+    /// The run with this id, or the latest with this name, or the latest of all.
+    pub fn find_run(&self, wanted: Option<&str>) -> Result<Run> {
+        self.db.first("find_run", [wanted], Run::read)?.ok_or_else(|| {
+            let folder = self.folder.display();
+            Error::Refused(match wanted {
+                Some(wanted) => format!("there is no run `{wanted}` in {folder}; `tabwarden runs` lists them"),
+                None => format!("there is no run in {folder} yet; start one with `tabwarden run`"),
+            })
+        })
+    }
+
+    /// As [`Self::find_run`], for a run whose jobs are to be used.
+    pub fn find_whole_run(&self, wanted: Option<&str>) -> Result<Run> {
+        let run = self.find_run(wanted)?;
+        let id = &run.id;
+        match self.state(&run) {
+            _ if run.whole => Ok(run),
+            RunState::Running => Err(Error::Refused(format!("run {id} is still reading its input; try again shortly"))),
+            _ => Err(Error::Refused(format!(
+                "run {id} was stopped while reading its input; start it again with `tabwarden run`"
+            ))),
+        }
+    }
+
+    /// The newest first.
+    pub fn runs(&self) -> Result<Vec<Run>> {
+        Ok(self.db.all("runs", [], Run::read)?)
+    }
+
+    pub fn state(&self, run: &Run) -> RunState {
+        match run.counts.unfinished() {
+            0 if run.whole => RunState::Finished,
+            _ if self.is_owned(run) => RunState::Running,
+            _ if run.whole => RunState::Stopped,
+            _ => RunState::Incomplete,
+        }
+    }
+
+    /// Any secret that was cut out of the spec comes back from the environment.
+    pub fn spec(&self, run: &Run) -> Result<RunSpec> {
+        let read = |row: &Row<'_>| Ok(Sealed { masked: row.get(0)?, cuts: json_column(row, 1)? });
+        let sealed = self.db.one("spec", [run.key], read)?;
+        let secrets = read_secrets(sealed.cuts.iter().map(|cut| &cut.name))?;
+        serde_json::from_str(&sealed.open(&secrets)).map_err(Error::Damaged)
+    }
+
+    /// Queues the failed jobs again, each with all of its retries.
+    pub fn retry_failed(&mut self, owned: &mut OwnedRun) -> Result<()> {
+        let Run { key, counts, .. } = &mut owned.run;
+        let change = self.db.transaction()?;
+        change.change("requeue_failed", [*key])?;
+        change.change("forget_failed", [*key])?;
+        counts.failed = 0;
+        counts.save(&change, *key)?;
+        Ok(change.commit()?)
+    }
+
+    /// Removes a run with its results and artifacts, in steps short enough for other processes to work meanwhile.
+    pub fn prune(&mut self, owned: OwnedRun) -> Result<()> {
+        let run = &owned.run;
+        self.db.change("set_whole", params![run.key, false])?;
+        let artifacts = self.artifacts_dir(run);
+        match fs::remove_dir_all(&artifacts) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                return Err(Error::file("remove", &artifacts)(error));
+            }
+            _ => {}
+        }
+        for step in
+            ["prune_outcomes", "prune_queue", "prune_jobs", "prune_seen", "prune_holds", "prune_spec", "prune_run"]
+        {
+            while self.db.change(step, [run.key])? > 0 {
+                self.db.pragma(None, "incremental_vacuum", 0, |_| Ok(()))?;
+            }
+        }
+        let lock = self.lock_path(&run.id);
+        fs::remove_file(&lock).map_err(Error::file("remove", &lock))
+    }
+}
