@@ -1,1 +1,24 @@
-//! Internal to tabwarden, with no stable API: Chromium's launch, its CDP transport and page operations.
+//! Chromium: finding and launching it, the CDP transport, contexts, and the operations on a page.
+//! It knows no guests and no actors.
+//!
+//! Internal to tabwarden: this crate has no stable API.
+
+mod allow_list;
+mod chromium;
+mod context;
+mod downloads;
+mod framing;
+mod in_page;
+mod launch;
+mod locate;
+mod page;
+mod storage;
+mod transport;
+
+pub use chromium::Chromium;
+pub use context::{Context, ContextOptions, Opened, Overseer};
+pub use launch::{LaunchOptions, Process};
+pub use locate::{Executable, INSTALL_ADVICE, locate};
+pub use page::{
+    Arrival, Destination, DocumentResponse, Evaluated, Page, PageBody, PageResponse, Spot, Tenant, Until, web_url,
+};

@@ -97,4 +97,10 @@ limits! {
     cdp_events = 300,
     /// The area of a screenshot
     screenshot_pixels = 100_000_000,
+    /// The contexts that one browser holds at once; another browser is started for more
+    browser_contexts = 32,
+    /// The contexts that one browser serves before it is replaced
+    browser_uses = 1000,
+    /// The memory of a browser, less its pages, at which it is replaced
+    browser_bytes = 2048 * MIB,
 }

@@ -1,0 +1,169 @@
+//! One running browser: its contexts, and the events that belong to no page.
+
+use std::{
+    path::PathBuf,
+    sync::{Arc, Weak},
+};
+
+use chromiumoxide_cdp::cdp::browser_protocol::{
+    browser::GetVersionParams,
+    target::{CreateBrowserContextParams, FilterEntry, SetAutoAttachParams, TargetFilter},
+};
+use chromiumoxide_cdp::cdp::js_protocol::runtime::RunIfWaitingForDebuggerParams;
+use dashmap::DashMap;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tabwarden_protocol::Fault;
+
+use crate::{
+    Context, ContextOptions,
+    context::ContextState,
+    locate::unavailable,
+    transport::{Connection, Listener, Session},
+};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Attached {
+    pub session_id: String,
+    pub target_info: TargetInfo,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct TargetInfo {
+    pub target_id: String,
+    pub url: String,
+    pub title: String,
+    pub opener_id: Option<String>,
+    pub parent_frame_id: Option<String>,
+    browser_context_id: Option<String>,
+    subtype: Option<String>,
+}
+
+/// Attaches to each new target of one kind, and holds it until it has been set up.
+pub(crate) fn auto_attach(kind: &str) -> SetAutoAttachParams {
+    let filter = TargetFilter::new(vec![FilterEntry { exclude: None, r#type: Some(kind.to_owned()) }]);
+    SetAutoAttachParams { flatten: Some(true), filter: Some(filter), ..SetAutoAttachParams::new(true, true) }
+}
+
+/// By context id. The user's own context, in a browser that we connected to, has the empty id.
+#[derive(Default)]
+pub(crate) struct Contexts(pub DashMap<String, Weak<ContextState>>);
+
+#[derive(Clone)]
+pub struct Chromium {
+    connection: Connection,
+    contexts: Arc<Contexts>,
+    /// `None` in the user's own browser, whose downloads we leave alone.
+    downloads: Option<PathBuf>,
+    /// Whether new tabs have the right size without being told.
+    sized: bool,
+}
+
+impl Chromium {
+    pub(crate) async fn launched(connection: Connection, downloads: PathBuf, sized: bool) -> Result<Self, Fault> {
+        let chromium = Self::new(connection, Some(downloads), sized);
+        chromium.session().send(auto_attach("page")).await?;
+        Ok(chromium)
+    }
+
+    /// Joins the user's own browser at its `ws:` address.
+    pub async fn connect(url: &str) -> Result<Self, Fault> {
+        let connection = Connection::over_websocket(url).await;
+        let connection =
+            connection.map_err(|error| unavailable(format!("could not connect to the browser: {error}")))?;
+        Ok(Self::new(connection, None, true))
+    }
+
+    fn new(connection: Connection, downloads: Option<PathBuf>, sized: bool) -> Self {
+        let chromium = Self { connection, contexts: Arc::default(), downloads, sized };
+        chromium.session().listen(chromium.contexts.clone());
+        chromium
+    }
+
+    fn session(&self) -> Session {
+        self.connection.session("")
+    }
+
+    /// The product and its version. It also shows that the browser still answers.
+    pub async fn version(&self) -> Result<String, Fault> {
+        #[derive(Deserialize)]
+        struct Version {
+            product: String,
+        }
+        Ok(self.session().send(GetVersionParams {}).decode::<Version>().await?.product)
+    }
+
+    /// A new context whose traffic all goes to `proxy`; or, in the user's own browser, theirs as it is.
+    pub async fn open_context(&self, proxy: &str, mut options: ContextOptions) -> Result<Context, Fault> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Created {
+            browser_context_id: String,
+        }
+
+        if !self.sized {
+            options.conditions.viewport.get_or_insert(crate::page::DEFAULT_VIEWPORT);
+        }
+        let Some(downloads) = &self.downloads else {
+            let context = Context::new(self.session(), self.contexts.clone(), None, options);
+            self.session().send(auto_attach("page")).await?;
+            return Ok(context);
+        };
+        let create = CreateBrowserContextParams {
+            proxy_server: Some(proxy.to_owned()),
+            // Without it, loopback addresses would skip the guard.
+            proxy_bypass_list: Some("<-loopback>".to_owned()),
+            ..Default::default()
+        };
+        let Created { browser_context_id } = self.session().send(create).decode().await?;
+        Ok(Context::new(self.session(), self.contexts.clone(), Some((browser_context_id, downloads)), options))
+    }
+
+    pub async fn closed(&self) {
+        self.connection.closed().await;
+    }
+
+    /// Fails every call and ends every context.
+    pub fn close(&self) {
+        self.connection.close();
+    }
+}
+
+impl Contexts {
+    fn all(&self) -> Vec<Arc<ContextState>> {
+        self.0.iter().filter_map(|context| context.upgrade()).collect()
+    }
+
+    fn attached(&self, browser: &Session, Attached { session_id, target_info }: Attached) {
+        let session = browser.sibling(&session_id);
+        let named = target_info.browser_context_id.as_deref().and_then(|id| self.0.get(id));
+        let context = named.or_else(|| self.0.get("")).and_then(|context| context.upgrade());
+        match context {
+            Some(context) if target_info.subtype.is_none() => context.attached(session, target_info),
+            _ => drop(session.send(RunIfWaitingForDebuggerParams {})),
+        }
+    }
+}
+
+impl Listener for Contexts {
+    fn event(&self, session: &Session, method: &str, params: &RawValue) {
+        match method {
+            "Target.attachedToTarget" => {
+                if let Ok(attached) = serde_json::from_str(params.get()) {
+                    self.attached(session, attached);
+                }
+            }
+            "Browser.downloadWillBegin" => crate::downloads::began(&self.all(), params),
+            "Browser.downloadProgress" => crate::downloads::progressed(&self.all(), params),
+            _ => {}
+        }
+    }
+
+    fn ended(&self, _: &Session, why: &Fault) {
+        for context in self.all() {
+            context.lose(why);
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! A browser context and the pages that appear in it.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::Path,
+    sync::Arc,
+    time::Duration,
+};
+
+use chromiumoxide_cdp::cdp::browser_protocol::{
+    browser::{BrowserContextId, SetDownloadBehaviorBehavior, SetDownloadBehaviorParams},
+    target::{CreateTargetParams, DisposeBrowserContextParams},
+};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use tabwarden_config::Limits;
+use tabwarden_protocol::{Code, Conditions, Fault, syscall::TabId};
+use tokio::time::timeout;
+use url::Url;
+
+use crate::{
+    Page,
+    chromium::{Contexts, TargetInfo},
+    downloads::Downloads,
+    transport::Session,
+};
+
+const MAX_REMEMBERED_ORIGINS: usize = 256;
+
+/// What a context needs from the session that owns it. No method may wait.
+pub trait Overseer: Send + Sync {
+    /// Why the guard did not connect to `url`, which the browser is never told.
+    fn explain(&self, url: &Url) -> Option<Fault>;
+    /// A page appeared that `new_page` did not ask for. It is held until `Page::start`, `leave_to_user` or `close`.
+    fn opened(&self, opened: Opened);
+    /// The browser went away.
+    fn lost(&self, why: &Fault);
+}
+
+pub struct Opened {
+    pub page: Page,
+    pub opener: Option<Page>,
+}
+
+pub struct ContextOptions {
+    pub conditions: Conditions,
+    pub limits: Arc<Limits>,
+    pub insecure: bool,
+    /// Kept until the context is gone from the browser, and with it whatever it owns, such as the guard's port.
+    pub overseer: Arc<dyn Overseer>,
+}
+
+#[derive(Default)]
+struct Pages {
+    by_target: HashMap<String, Page>,
+    last_id: u32,
+    /// How many `new_page` calls await the id of their target, and the pages that may be theirs.
+    creating: usize,
+    unclaimed: Vec<Page>,
+    /// The page that last asked for a new tab, and whether for a URL. Chromium names no opener for a Ctrl-click.
+    last_opener: Option<(String, bool)>,
+}
+
+pub(crate) struct ContextState {
+    pub browser: Session,
+    /// `None` for the user's own context.
+    pub id: Option<BrowserContextId>,
+    pub options: ContextOptions,
+    pub downloads: Downloads,
+    pub origins: Mutex<BTreeSet<String>>,
+    pages: Mutex<Pages>,
+}
+
+/// Dropping it disposes of the context, which also stops a page that is stuck in a loop.
+pub struct Context {
+    pub(crate) state: Arc<ContextState>,
+    registry: Arc<Contexts>,
+}
+
+impl Context {
+    pub(crate) fn new(
+        browser: Session,
+        registry: Arc<Contexts>,
+        created: Option<(String, &Path)>,
+        options: ContextOptions,
+    ) -> Self {
+        let (id, folder) = created.unzip();
+        let key = id.clone().unwrap_or_default();
+        let id = id.map(BrowserContextId::from);
+        if let Some(folder) = folder {
+            browser.send(SetDownloadBehaviorParams {
+                browser_context_id: id.clone(),
+                download_path: Some(folder.to_string_lossy().into_owned()),
+                events_enabled: Some(true),
+                ..SetDownloadBehaviorParams::new(SetDownloadBehaviorBehavior::AllowAndName)
+            });
+        }
+        let downloads = Downloads::new(folder.map(Path::to_owned).unwrap_or_default());
+        let state = Arc::new(ContextState {
+            browser,
+            id,
+            options,
+            downloads,
+            origins: Mutex::default(),
+            pages: Mutex::default(),
+        });
+        registry.0.insert(key, Arc::downgrade(&state));
+        Self { state, registry }
+    }
+
+    /// Whether this is the user's own context, whose other tabs are theirs.
+    pub fn is_users_own(&self) -> bool {
+        self.state.id.is_none()
+    }
+
+    /// A blank page, not yet started. Run it to its end: if it is dropped early, the page goes to the overseer.
+    pub async fn new_page(&self) -> Result<Page, Fault> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Created {
+            target_id: String,
+        }
+
+        let state = &self.state;
+        state.pages.lock().creating += 1;
+        let _creating = Creating(state);
+        let create =
+            CreateTargetParams { browser_context_id: state.id.clone(), ..CreateTargetParams::new("about:blank") };
+        let Created { target_id } = state.browser.send(create).decode().await?;
+        let mut pages = state.pages.lock();
+        let position = pages.unclaimed.iter().position(|page| page.target_id() == target_id);
+        let page = position.map(|position| pages.unclaimed.swap_remove(position));
+        page.ok_or_else(|| Fault::new(Code::TAB_CRASHED, "a new tab went away at once").passing())
+    }
+}
+
+struct Creating<'a>(&'a ContextState);
+
+impl Drop for Creating<'_> {
+    fn drop(&mut self) {
+        let mut pages = self.0.pages.lock();
+        pages.creating -= 1;
+        let strays = if pages.creating == 0 { std::mem::take(&mut pages.unclaimed) } else { Vec::new() };
+        drop(pages);
+        for page in strays {
+            self.0.options.overseer.opened(Opened { page, opener: None });
+        }
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        let state = self.state.clone();
+        self.registry.0.remove(state.id.as_ref().map_or("", |id| id.as_ref()));
+        let disposed = state.id.clone().map(|id| state.browser.send(DisposeBrowserContextParams::new(id)));
+        state.end_pages(&Fault::new(Code::NEED_PAGE, "the tab's session has ended"));
+        if let (Some(disposed), Ok(runtime)) = (disposed, tokio::runtime::Handle::try_current()) {
+            runtime.spawn(async move {
+                // A browser that takes longer is killed for not answering.
+                let _ = timeout(Duration::from_secs(60), disposed).await;
+                state.downloads.discard(&state, |_| true);
+            });
+        }
+    }
+}
+
+impl ContextState {
+    pub fn attached(self: &Arc<Self>, session: Session, info: TargetInfo) {
+        let mut pages = self.pages.lock();
+        // A script's own session on a page is announced too.
+        if pages.by_target.contains_key(&info.target_id) {
+            return;
+        }
+        let ours = info.opener_id.is_none() && pages.creating > 0 && matches!(info.url.as_str(), "" | "about:blank");
+        let (last_opener, loading) = if ours { None } else { pages.last_opener.take() }.unzip();
+        let opener = info.opener_id.clone().or(last_opener).and_then(|id| pages.by_target.get(&id).cloned());
+        pages.last_id += 1;
+        let page = Page::attach(self.clone(), TabId(pages.last_id), session, &info, loading.unwrap_or(false));
+        pages.by_target.insert(info.target_id, page.clone());
+        if ours {
+            return pages.unclaimed.push(page);
+        }
+        drop(pages);
+        self.options.overseer.opened(Opened { page, opener });
+    }
+
+    pub fn expect_popup(&self, opener: &str, url: &str) {
+        self.pages.lock().last_opener = Some((opener.to_owned(), url.starts_with("http")));
+    }
+
+    pub fn visited(&self, url: &str) {
+        let mut origins = self.origins.lock();
+        if let Ok(url) = crate::web_url(url)
+            && url.has_host()
+            && origins.len() < MAX_REMEMBERED_ORIGINS
+        {
+            origins.insert(url.origin().ascii_serialization());
+        }
+    }
+
+    pub fn pages(&self) -> Vec<Page> {
+        self.pages.lock().by_target.values().cloned().collect()
+    }
+
+    pub fn forget(&self, target_id: &str) {
+        self.pages.lock().by_target.remove(target_id);
+    }
+
+    pub fn lose(&self, why: &Fault) {
+        self.end_pages(why);
+        self.options.overseer.lost(why);
+    }
+
+    fn end_pages(&self, why: &Fault) {
+        for page in self.pages() {
+            page.end(why.clone());
+        }
+    }
+}

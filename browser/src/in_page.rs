@@ -1,0 +1,72 @@
+//! The source text that is sent to pages. Arguments go in as JSON, which is data in JavaScript too.
+
+use serde_json::value::RawValue;
+use tabwarden_protocol::syscall::Library;
+
+const SETTLE: &str = include_str!("../js/runtime/settle.js");
+const LIBRARIES: &str = include_str!("../js/runtime/libraries.js");
+
+/// A file under `js/sys/`, and the function in it that is called.
+#[derive(Clone, Copy)]
+pub(crate) struct Builtin(&'static str, &'static str);
+
+pub(crate) const WAIT_FOR: Builtin = Builtin(include_str!("../js/sys/wait-for.js"), "waitFor");
+pub(crate) const FETCH: Builtin = Builtin(include_str!("../js/sys/fetch.js"), "beginFetch");
+pub(crate) const READ_BODY: Builtin = Builtin(include_str!("../js/sys/read-body.js"), "readBody");
+pub(crate) const UPLOAD: Builtin = Builtin(include_str!("../js/sys/upload.js"), "upload");
+pub(crate) const LOCAL_STORAGE: Builtin = Builtin(include_str!("../js/sys/local-storage.js"), "exchangeLocalStorage");
+
+impl Builtin {
+    /// An expression for the function.
+    pub fn function(self) -> String {
+        format!("(() => {{ {}\nreturn {}; }})()", self.0, self.1)
+    }
+}
+
+/// An expression for an async function whose body a script wrote.
+pub(crate) fn async_body(code: &str) -> String {
+    format!("async function () {{\n{code}\n}}")
+}
+
+/// Declares a function that settles `function(args, nodes, call)`. With `held`, `this` is the call.
+/// `function` is an argument, so it sees none of our names.
+pub(crate) fn evaluation(function: &str, args: &str, timeout_ms: u128, limit: u64, held: bool) -> String {
+    let call = if held { "this" } else { "{ cancelled: false }" };
+    format!(
+        "function () {{ return ((call, nodes, run, args) => {{ {SETTLE}\n\
+         call.timeoutMs = {timeout_ms}; return settle(() => run(args, nodes, call), {limit}); \
+         }})({call}, arguments, (\n{function}\n), {args}); }}"
+    )
+}
+
+/// Declares a function that adds a library to the private world.
+pub(crate) fn installation(library: Library) -> String {
+    let source = match library {
+        Library::Dollar => include_str!(concat!(env!("OUT_DIR"), "/dollar.js")),
+        Library::DollarMotion => include_str!(concat!(env!("OUT_DIR"), "/dollar-motion.js")),
+        Library::Capture => include_str!(concat!(env!("OUT_DIR"), "/capture.js")),
+        Library::Locator => include_str!(concat!(env!("OUT_DIR"), "/locator.js")),
+    };
+    let name = library.as_str();
+    format!(
+        "function () {{ 'use strict'; (() => {{ {SETTLE}\n{LIBRARIES}\nreturn libraries(); }})()\
+         .add('{name}', (ops, fault) => {{ {{\n{source}\n}} }}); }}"
+    )
+}
+
+/// Declares a function that runs `request`, which is a `LibraryRequest` of `libraries.js`.
+pub(crate) fn library_call(request: &RawValue) -> String {
+    format!("function (...nodes) {{ return tabwardenLibraries.run({request}, nodes); }}")
+}
+
+pub(crate) fn library_abort(id: u64) -> String {
+    format!("function () {{ tabwardenLibraries.abort({id}); }}")
+}
+
+/// Declares a function that gives up the nodes that a library call returned.
+pub(crate) fn library_nodes(id: u64) -> String {
+    format!("function () {{ return tabwardenLibraries.takeNodes({id}); }}")
+}
+
+/// Declares a function that cancels the call that `this` is.
+pub(crate) const CANCEL_HELD: &str = "function () { this.cancelled = true; this.onCancel?.(); }";

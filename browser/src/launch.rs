@@ -1,0 +1,224 @@
+//! Starts a browser process with its pipe, and ends it with all that it started.
+
+use std::{
+    env,
+    os::{fd::OwnedFd, unix::net::UnixStream},
+    path::PathBuf,
+    process::Stdio,
+    time::Duration,
+};
+
+use command_fds::{CommandFdExt, FdMapping};
+use rustix::process::{Pid, Signal, geteuid, kill_process_group, test_kill_process_group};
+use tabwarden_protocol::{Code, Fault};
+use tokio::{
+    process::{Child, Command},
+    time::{sleep, timeout},
+};
+
+use crate::{
+    Chromium, Executable,
+    locate::{INSTALL_ADVICE, unavailable},
+    page::DEFAULT_VIEWPORT,
+    transport::Connection,
+};
+
+const START_TIMEOUT: Duration = Duration::from_secs(45);
+const ENDED: &str = "it ended at once";
+const LOG_NAME: &str = "stderr.log";
+
+const GUARD_FLAGS: &[&str] = &[
+    "--proxy-bypass-list=<-loopback>",
+    // Names reach the guard unresolved, and nothing else can resolve one.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    // Both would send UDP around the guard.
+    "--disable-quic",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+];
+
+const QUIET_FLAGS: &[&str] = &[
+    "--no-first-run",
+    "--no-default-browser-check",
+    "--no-startup-window",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-default-apps",
+    "--disable-extensions",
+    "--disable-sync",
+    "--disable-breakpad",
+    "--disable-field-trial-config",
+    "--disable-search-engine-choice-screen",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    "--mute-audio",
+    "--log-level=3",
+];
+
+/// Every tab behaves as the one in front, and nothing waits for a person.
+const AUTOMATION_FLAGS: &[&str] = &[
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-renderer-backgrounding",
+    "--disable-ipc-flooding-protection",
+    "--disable-hang-monitor",
+    "--disable-popup-blocking",
+    "--disable-prompt-on-repost",
+    "--allow-pre-commit-input",
+    "--force-color-profile=srgb",
+    "--disable-features=BackForwardCache,RenderDocument,Prerender2,PaintHolding,HttpsUpgrades,Translate,MediaRouter,\
+     OptimizationHints,SpareRendererForSitePerProcess",
+];
+
+const HEADLESS_FLAGS: &[&str] = &[
+    "--headless",
+    "--disable-gpu",
+    "--hide-scrollbars",
+    // With no display, pages would be told that there is no mouse.
+    "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+];
+
+/// The rest of the environment may hold secrets, and the browser runs what pages send it.
+const INHERITED_PREFIXES: &[&str] = &[
+    "PATH",
+    "HOME",
+    "USER",
+    "LANG",
+    "LC_",
+    "TZ",
+    "DISPLAY",
+    "XAUTHORITY",
+    "WAYLAND_DISPLAY",
+    "XDG_",
+    "FONTCONFIG_",
+    "LD_LIBRARY_PATH",
+    "CHROME_DEVEL_SANDBOX",
+];
+
+pub struct LaunchOptions {
+    pub executable: Executable,
+    pub headed: bool,
+    /// A new folder for the profile, downloads and temporary files. It goes with the process.
+    pub folder: PathBuf,
+    /// A proxy that refuses everything, for traffic that belongs to no session.
+    pub backstop_proxy: String,
+}
+
+/// A browser's process group and folder. Dropping it kills the one and removes the other.
+pub struct Process {
+    child: Child,
+    group: Pid,
+    folder: PathBuf,
+    killed: bool,
+}
+
+impl Process {
+    /// A browser that ends before it answers is `BROWSER_LOST`.
+    pub async fn launch(options: &LaunchOptions) -> Result<(Self, Chromium), Fault> {
+        let name = options.executable.path.display();
+        let failed = |why: &str| unavailable(format!("the browser {name} did not start: {why}; {INSTALL_ADVICE}"));
+        let (mut process, pipe) = Self::spawn(options).map_err(|error| failed(&error.to_string()))?;
+        let sized_by_flag = options.headed || options.executable.is_shell();
+        let greeting = Chromium::launched(Connection::over_pipe(pipe), options.folder.join("downloads"), sized_by_flag);
+        let outcome = tokio::select! {
+            outcome = timeout(START_TIMEOUT, greeting) => outcome.map_err(|_| "it gave no answer"),
+            () = process.exited() => Err(ENDED),
+        };
+        let why = match outcome {
+            Ok(Ok(chromium)) => return Ok((process, chromium)),
+            Ok(Err(_)) => ENDED,
+            Err(why) => why,
+        };
+        let log = tokio::fs::read(process.folder.join(LOG_NAME)).await.unwrap_or_default();
+        process.end().await;
+        let log = String::from_utf8_lossy(&log);
+        let said = log.lines().find(|line| !line.trim().is_empty()).map(|line| format!(", saying \"{line:.500}\""));
+        let code = if why == ENDED { Code::BROWSER_LOST } else { Code::BROWSER_UNAVAILABLE };
+        Err(Fault { code, ..failed(&format!("{why}{}", said.unwrap_or_default())) })
+    }
+
+    fn spawn(options: &LaunchOptions) -> std::io::Result<(Self, tokio::net::UnixStream)> {
+        let folder = options.folder.clone();
+        std::fs::create_dir_all(&folder)?;
+        let (ours, theirs) = UnixStream::pair()?;
+        ours.set_nonblocking(true)?;
+        let theirs = OwnedFd::from(theirs);
+        let inherited = |name: &str| INHERITED_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+        let mut command = Command::new(&options.executable.path);
+        command
+            .args(flags(options))
+            .env_clear()
+            .envs(env::vars_os().filter(|(name, _)| name.to_str().is_some_and(inherited)))
+            .env("TMPDIR", &folder)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(std::fs::File::create(folder.join(LOG_NAME))?)
+            // Its own group keeps Ctrl-C from it, and lets one signal reach a wrapper script and all below.
+            .process_group(0)
+            .fd_mappings(vec![
+                FdMapping { parent_fd: theirs.try_clone()?, child_fd: 3 },
+                FdMapping { parent_fd: theirs, child_fd: 4 },
+            ])
+            .map_err(std::io::Error::other)?;
+        let child = command.spawn()?;
+        let group = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(std::io::ErrorKind::NotFound)?;
+        Ok((Self { child, group, folder, killed: false }, tokio::net::UnixStream::from_std(ours)?))
+    }
+
+    pub fn id(&self) -> u32 {
+        self.group.as_raw_pid().cast_unsigned()
+    }
+
+    pub async fn exited(&mut self) {
+        let _ = self.child.wait().await;
+    }
+
+    /// Kills the browser, and returns once its folder is gone.
+    pub async fn end(mut self) {
+        self.kill();
+        let _ = timeout(Duration::from_secs(2), self.child.wait()).await;
+        // A process that is still dying may add one more file.
+        for _ in 0..20 {
+            let _ = tokio::fs::remove_dir_all(&self.folder).await;
+            if !self.folder.exists() || test_kill_process_group(self.group).is_err() {
+                break;
+            }
+            sleep(Duration::from_millis(10)).await;
+        }
+    }
+
+    fn kill(&mut self) {
+        if !std::mem::replace(&mut self.killed, true) {
+            let _ = kill_process_group(self.group, Signal::KILL);
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+        let _ = std::fs::remove_dir_all(&self.folder);
+    }
+}
+
+fn flags(options: &LaunchOptions) -> Vec<String> {
+    let headless = if options.headed { &[] } else { HEADLESS_FLAGS };
+    let mut flags: Vec<String> =
+        [GUARD_FLAGS, QUIET_FLAGS, AUTOMATION_FLAGS, headless].concat().into_iter().map(String::from).collect();
+    flags.extend([
+        "--remote-debugging-pipe".to_owned(),
+        format!("--user-data-dir={}", options.folder.join("profile").display()),
+        format!("--proxy-server={}", options.backstop_proxy),
+        format!("--window-size={},{}", DEFAULT_VIEWPORT.width, DEFAULT_VIEWPORT.height),
+    ]);
+    // Chromium refuses to start its sandbox as root.
+    if geteuid().is_root() {
+        flags.push("--no-sandbox".to_owned());
+    }
+    // Containers often have 64 MB there, which a few tabs fill.
+    if rustix::fs::statvfs("/dev/shm").is_ok_and(|shm| shm.f_blocks.saturating_mul(shm.f_frsize) < 1 << 30) {
+        flags.push("--disable-dev-shm-usage".to_owned());
+    }
+    flags
+}

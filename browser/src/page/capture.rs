@@ -1,0 +1,87 @@
+//! Screenshots and PDFs.
+
+use chromiumoxide_cdp::cdp::browser_protocol::page::{
+    CaptureScreenshotFormat, CaptureScreenshotParams, GetLayoutMetricsParams, Viewport,
+};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tabwarden_protocol::{
+    Code, Fault,
+    syscall::{Clip, ImageFormat, Screenshot},
+};
+
+use super::Page;
+use crate::allow_list::admit;
+
+const MAX_JPEG_SIDE: f64 = 65_500.0;
+
+#[derive(Deserialize)]
+struct Captured {
+    data: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Metrics {
+    css_content_size: Clip,
+    css_visual_viewport: Visible,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Visible {
+    page_x: f64,
+    page_y: f64,
+    client_width: f64,
+    client_height: f64,
+}
+
+impl Visible {
+    fn holds(&self, area: Clip) -> bool {
+        area.x >= self.page_x
+            && area.y >= self.page_y
+            && area.x + area.width <= self.page_x + self.client_width
+            && area.y + area.height <= self.page_y + self.client_height
+    }
+}
+
+impl Page {
+    /// The picture, as base64.
+    pub async fn screenshot(&self, shot: &Screenshot) -> Result<String, Fault> {
+        let jpeg = shot.format == Some(ImageFormat::Jpeg);
+        let mut capture = CaptureScreenshotParams {
+            format: Some(if jpeg { CaptureScreenshotFormat::Jpeg } else { CaptureScreenshotFormat::Png }),
+            quality: jpeg.then(|| shot.quality.unwrap_or(90).min(100).into()),
+            ..Default::default()
+        };
+        self.wait_timed(|state| state.frames.by_number(0).map_or(Ok(()), |main| main.at_rest())).await?;
+        if shot.full_page == Some(true) || shot.clip.is_some() {
+            let metrics: Metrics = self.0.session.send(GetLayoutMetricsParams {}).decode().await?;
+            let area @ Clip { x, y, width, height } = shot.clip.unwrap_or(metrics.css_content_size);
+            let what = format!("a screenshot of {width} by {height} pixels");
+            if width < 1.0 || height < 1.0 {
+                return Err(Fault::bad_input(format!("{what} would be empty; give `clip` a width and a height")));
+            }
+            if width * height > self.limits().screenshot_pixels as f64 {
+                return Err(Fault::too_large(&what, self.limits().screenshot_pixels()));
+            }
+            if jpeg && width.max(height) > MAX_JPEG_SIDE {
+                return Err(Fault::new(
+                    Code::TOO_LARGE,
+                    format!("{what} passed JPEG's limit of {MAX_JPEG_SIDE} a side; use PNG"),
+                ));
+            }
+            capture.capture_beyond_viewport = Some(!metrics.css_visual_viewport.holds(area));
+            capture.clip = Some(Viewport { x, y, width, height, scale: 1.0 });
+        }
+        Ok(self.0.session.send(capture).decode::<Captured>().await?.data)
+    }
+
+    /// The document, as base64.
+    pub async fn pdf(&self, params: Option<&RawValue>) -> Result<String, Fault> {
+        const METHOD: &str = "Page.printToPDF";
+        let mut params = admit(METHOD, params, self.limits())?;
+        params.remove("transferMode");
+        Ok(self.0.session.send_raw(METHOD, &params).decode::<Captured>().await?.data)
+    }
+}

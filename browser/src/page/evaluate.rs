@@ -1,0 +1,440 @@
+//! Runs JavaScript in a frame: finds its context, outlasts navigations where that is safe, and stops what is abandoned.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use chromiumoxide_cdp::cdp::{
+    browser_protocol::{
+        dom::{BackendNodeId, GetFrameOwnerParams, ResolveNodeParams},
+        page::CreateIsolatedWorldParams,
+    },
+    js_protocol::runtime::{
+        CallArgument, CallFunctionOnParams, ExecutionContextId, ReleaseObjectParams, RemoteObjectId,
+        SerializationOptions, SerializationOptionsSerialization,
+    },
+};
+use futures_util::future::try_join_all;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json, value::RawValue};
+use tabwarden_config::Limit;
+use tabwarden_protocol::{
+    Code, Fault,
+    json::{Json, to_json},
+    syscall::{DomCall, FrameId, Library, LoadState, NodeId, TabId},
+};
+use tokio::time::Instant;
+
+use super::{
+    OnDrop, Page, State,
+    frames::{Heap, Realm},
+};
+use crate::{in_page, transport::Reply};
+
+/// Where code is to run, and what must be true there.
+#[derive(Clone, Default)]
+pub struct Spot {
+    pub frame: FrameId,
+    pub document_id: Option<String>,
+    pub expected_url: Option<String>,
+    /// The tab must show an http(s) page.
+    pub injectable: bool,
+    /// The document must have been parsed, so that no list in it is cut short.
+    pub parsed: bool,
+    /// Run again in the next document if this one goes away.
+    pub repeat: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Evaluated {
+    pub tab_id: TabId,
+    pub document_id: String,
+    pub value: Json,
+}
+
+/// Why a call gave no value.
+pub(super) enum Miss {
+    /// Its context had gone before it began.
+    NotRun,
+    /// Its context went while it ran.
+    Interrupted,
+    Failed(Fault),
+}
+
+impl From<Fault> for Miss {
+    fn from(fault: Fault) -> Self {
+        let says =
+            |words: &[&str]| fault.code == Code::CDP_FAILED && words.iter().any(|word| fault.message.contains(word));
+        if says(&["Cannot find context", "uniqueContextId not found", "Session with given id"]) {
+            Self::NotRun
+        } else if fault.code == Code::TARGET_CHANGED || says(&["was destroyed", "navigated or closed", "find object"]) {
+            Self::Interrupted
+        } else if says(&["Promise was collected"]) {
+            Self::Failed(Fault::new(Code::EVAL_FAILED, "the page's code awaits a promise that nothing can settle"))
+        } else if says(&["No node with given id", "does not belong to the document"]) {
+            Self::Failed(Fault::new(Code::TARGET_CHANGED, "the element is no longer in the document"))
+        } else {
+            Self::Failed(fault)
+        }
+    }
+}
+
+impl Miss {
+    pub fn into_fault(self) -> Fault {
+        match self {
+            Self::Failed(fault) => fault,
+            _ => Fault::new(
+                Code::TARGET_CHANGED,
+                "the document was destroyed during the call, most likely by a navigation",
+            ),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Called<T> {
+    result: T,
+    exception_details: Option<Exception>,
+}
+
+#[derive(Deserialize)]
+struct Exception {
+    text: String,
+    exception: Option<Description>,
+}
+
+#[derive(Deserialize)]
+struct Description {
+    description: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct ByValue {
+    value: Option<Settled>,
+}
+
+/// What `settle.js` gives.
+#[derive(Deserialize)]
+struct Settled {
+    value: Option<Json>,
+    error: Option<Thrown>,
+}
+
+#[derive(Deserialize)]
+struct Thrown {
+    code: Code,
+    message: String,
+    ran: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ByReference {
+    object_id: RemoteObjectId,
+}
+
+/// An object in a page that is released when this is dropped.
+pub(super) struct Handle {
+    realm: Realm,
+    id: RemoteObjectId,
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        self.realm.session.send(ReleaseObjectParams::new(self.id.clone()));
+    }
+}
+
+/// The `call` object of a function that may outlast its caller. Dropping it cancels the function.
+pub(super) struct HeldCall(Handle);
+
+impl Drop for HeldCall {
+    fn drop(&mut self) {
+        let cancel = CallFunctionOnParams::new(in_page::CANCEL_HELD);
+        self.0.realm.session.send(CallFunctionOnParams { object_id: Some(self.0.id.clone()), ..cancel });
+    }
+}
+
+/// One function to call, as `function(args, nodes, call)`.
+pub(super) struct Invocation<'a> {
+    pub function: &'a str,
+    /// A JavaScript expression.
+    pub args: &'a str,
+    pub nodes: &'a [NodeId],
+    pub deadline: Instant,
+    pub limit: Limit,
+}
+
+impl HeldCall {
+    pub async fn invoke(&self, invocation: &Invocation<'_>) -> Result<Json, Miss> {
+        self.0.realm.invoke(invocation, Some(&self.0.id)).await
+    }
+}
+
+fn millis_until(deadline: Instant) -> u128 {
+    deadline.saturating_duration_since(Instant::now()).as_millis()
+}
+
+impl Realm {
+    fn declare(&self, declaration: String) -> CallFunctionOnParams {
+        CallFunctionOnParams {
+            unique_context_id: Some(self.unique_id.clone()),
+            ..CallFunctionOnParams::new(declaration)
+        }
+    }
+
+    pub async fn hold(&self) -> Result<HeldCall, Miss> {
+        let make = self.declare("function () { return { __proto__: null, cancelled: false }; }".to_owned());
+        let made: Called<ByReference> = self.session.send(make).decode().await?;
+        Ok(HeldCall(Handle { realm: self.clone(), id: made.result.object_id }))
+    }
+
+    pub async fn invoke(&self, invocation: &Invocation<'_>, this: Option<&RemoteObjectId>) -> Result<Json, Miss> {
+        let Invocation { function, args, nodes, deadline, limit } = *invocation;
+        let nodes = self.resolve(nodes).await?;
+        let mut call =
+            self.declare(in_page::evaluation(function, args, millis_until(deadline), limit.value, this.is_some()));
+        if this.is_some() {
+            (call.object_id, call.unique_context_id) = (this.cloned(), None);
+        }
+        settled(self.send_awaited(call, &nodes), limit).await
+    }
+
+    fn send_awaited(&self, call: CallFunctionOnParams, nodes: &[Handle]) -> Reply {
+        let arguments =
+            nodes.iter().map(|node| CallArgument { object_id: Some(node.id.clone()), ..Default::default() });
+        self.session.send(CallFunctionOnParams {
+            arguments: Some(arguments.collect()),
+            await_promise: Some(true),
+            return_by_value: Some(true),
+            user_gesture: Some(true),
+            ..call
+        })
+    }
+
+    async fn resolve(&self, nodes: &[NodeId]) -> Result<Vec<Handle>, Fault> {
+        #[derive(Deserialize)]
+        struct Resolved {
+            object: ByReference,
+        }
+
+        try_join_all(nodes.iter().map(|node| async {
+            let resolve = ResolveNodeParams {
+                backend_node_id: Some(BackendNodeId::new(*node)),
+                execution_context_id: Some(ExecutionContextId::new(self.id)),
+                ..Default::default()
+            };
+            let Resolved { object } = self.session.send(resolve).decode().await?;
+            Ok(Handle { realm: self.clone(), id: object.object_id })
+        }))
+        .await
+    }
+}
+
+async fn settled(reply: Reply, limit: Limit) -> Result<Json, Miss> {
+    let too_large = || Miss::Failed(Fault::too_large("the page's value", limit));
+    let Called { result: ByValue { value }, exception_details } = reply.decode().await?;
+    if let Some(Exception { text, exception }) = exception_details {
+        let description = exception.and_then(|exception| exception.description).unwrap_or(text);
+        let first_line = description.lines().next().unwrap_or_default();
+        return Err(Miss::Failed(Fault::new(Code::EVAL_FAILED, format!("{first_line:.2000}"))));
+    }
+    match value {
+        Some(Settled { error: Some(Thrown { code, ran: true, .. }), .. }) if code == Code::TOO_LARGE => {
+            Err(too_large())
+        }
+        Some(Settled { error: Some(Thrown { code, message, .. }), .. }) => {
+            Err(Miss::Failed(Fault::new(code, format!("{message:.20000}"))))
+        }
+        // The page counted characters, each of which the browser may write as six bytes; and a page can lie.
+        Some(Settled { value: Some(value), .. }) if value.get().len() / 6 > limit.as_usize() => Err(too_large()),
+        settled => Ok(settled.and_then(|settled| settled.value).unwrap_or_default()),
+    }
+}
+
+impl Page {
+    /// Runs `action` in the spot's context, and gives its outcome with the id of the document that it ran in.
+    pub(super) async fn in_realm<T, F: Future<Output = Result<T, Miss>>>(
+        &self,
+        spot: &Spot,
+        heap: Heap,
+        action: impl Fn(Realm) -> F,
+    ) -> Result<(T, String), Fault> {
+        loop {
+            let (realm, document_id) = self.realm(spot, heap).await?;
+            let unique_id = realm.unique_id.clone();
+            match action(realm).await {
+                Ok(value) => return Ok((value, document_id)),
+                Err(Miss::Failed(fault)) => return Err(fault),
+                Err(miss @ Miss::Interrupted) if !spot.repeat => return Err(self.fate().unwrap_or(miss.into_fault())),
+                Err(_) => self
+                    .state()
+                    .frames
+                    .all_mut()
+                    .for_each(|frame| frame.realms.retain(|realm| realm.unique_id != unique_id)),
+            }
+        }
+    }
+
+    pub(super) fn evaluated(&self, (value, document_id): (Json, String)) -> Evaluated {
+        Evaluated { tab_id: self.id(), document_id, value }
+    }
+
+    async fn realm(&self, spot: &Spot, heap: Heap) -> Result<(Realm, String), Fault> {
+        let find = |state: &State| {
+            let frame = state.frames.by_number(spot.frame).ok()?;
+            let realm = frame.realms.iter().find(|realm| realm.heap == heap)?;
+            Some((realm.clone(), frame.document_id().to_owned()))
+        };
+        // Tells one document in one process from the next.
+        let place =
+            |state: &State| state.frames.by_number(spot.frame).ok().map(|frame| (frame.commits, frame.session.clone()));
+        loop {
+            self.wait_timed(|state| self.admits(state, spot)).await??;
+            let asked_at = {
+                let mut state = self.state();
+                if let Some(found) = find(&state) {
+                    return Ok(found);
+                }
+                let frame = state.frames.by_number(spot.frame)?;
+                let (id, session) = (frame.id.clone(), frame.session.clone());
+                state.enable_runtime(&session);
+                if heap != Heap::Main {
+                    let name = if heap == Heap::User { Heap::USER_NAME } else { Heap::PRIVATE_NAME };
+                    session.send(CreateIsolatedWorldParams {
+                        world_name: Some(name.to_owned()),
+                        ..CreateIsolatedWorldParams::new(id)
+                    });
+                }
+                place(&state)
+            };
+            self.wait(|state| (find(state).is_some() || place(state) != asked_at).then_some(())).await?;
+        }
+    }
+
+    /// Whether code may run at the spot; or, while it is too early to say, when to ask again.
+    fn admits(&self, state: &State, spot: &Spot) -> Result<Result<(), Fault>, Option<Instant>> {
+        let (main, frame) = match (state.frames.by_number(0), state.frames.by_number(spot.frame)) {
+            (Ok(main), Ok(frame)) => (main, frame),
+            (Err(fault), _) | (_, Err(fault)) => return Ok(Err(fault)),
+        };
+        // What the old document holds is about to be stale.
+        frame.at_rest()?;
+        let changed = |what: String| Fault::new(Code::TARGET_CHANGED, format!("the frame has navigated: {what}"));
+        Ok(Err(if let Some(error) = &frame.error {
+            self.failure(&frame.url, error)
+        } else if let (true, Err(fault)) = (spot.injectable, self.check_web_page(&main.url)) {
+            fault
+        } else if spot.document_id.as_ref().is_some_and(|id| id != frame.document_id()) {
+            changed("it shows another document than `documentId` names".to_owned())
+        } else if spot.expected_url.as_ref().is_some_and(|url| *url != frame.url) {
+            changed(format!("it is at {:.200}, not at `expectedUrl`", frame.url))
+        } else if spot.parsed && frame.load_state < LoadState::DomContentLoaded {
+            return Err(None);
+        } else {
+            return Ok(Ok(()));
+        }))
+    }
+
+    /// Runs an operation of one of our libraries, which is sent to each document once.
+    pub async fn call_library(&self, call: &DomCall, deadline: Instant) -> Result<Evaluated, Fault> {
+        let reads_lists = matches!(call.library, Library::Dollar | Library::DollarMotion);
+        let spot = Spot {
+            frame: call.frame_id.unwrap_or(0),
+            document_id: call.document_id.clone(),
+            injectable: reads_lists,
+            parsed: reads_lists,
+            repeat: call.repeat == Some(true),
+            ..Spot::default()
+        };
+        let outcome = self.in_realm(&spot, Heap::Private, |realm| self.run_operation(realm, call, deadline)).await?;
+        Ok(self.evaluated(outcome))
+    }
+
+    async fn run_operation(&self, realm: Realm, call: &DomCall, deadline: Instant) -> Result<Json, Miss> {
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Request<'a> {
+            id: u64,
+            library: Library,
+            op: &'a str,
+            args: Option<&'a RawValue>,
+            timeout_ms: u128,
+            limit: u64,
+            returns_nodes: bool,
+        }
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+
+        if !realm.libraries.contains(&call.library) {
+            realm.session.send(realm.declare(in_page::installation(call.library)));
+            let mut state = self.state();
+            let realms = state.frames.all_mut().flat_map(|frame| &mut frame.realms);
+            realms
+                .filter(|other| other.unique_id == realm.unique_id)
+                .for_each(|same| same.libraries.push(call.library));
+        }
+        let nodes = realm.resolve(call.nodes.as_deref().unwrap_or_default()).await?;
+        let (id, limit) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), self.limits().eval_result_bytes());
+        let returns_nodes = call.returns_nodes == Some(true);
+        let (library, op, args) = (call.library, call.op.as_str(), call.args.as_deref());
+        let request =
+            Request { id, library, op, args, timeout_ms: millis_until(deadline), limit: limit.value, returns_nodes };
+        let abort = OnDrop::new(|| drop(realm.session.send(realm.declare(in_page::library_abort(id)))));
+        let mut outcome =
+            settled(realm.send_awaited(realm.declare(in_page::library_call(&to_json(&request))), &nodes), limit).await;
+        if returns_nodes && outcome.is_ok() {
+            outcome = self.found_nodes(&realm, id).await;
+        }
+        abort.disarm();
+        outcome
+    }
+
+    async fn found_nodes(&self, realm: &Realm, id: u64) -> Result<Json, Miss> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Deep {
+            object_id: Option<RemoteObjectId>,
+            deep_serialized_value: Valued<Vec<Valued<Node>>>,
+        }
+        #[derive(Deserialize)]
+        struct Valued<T> {
+            value: Option<T>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Node {
+            backend_node_id: NodeId,
+            frame_id: Option<String>,
+        }
+
+        let deep = SerializationOptions {
+            max_depth: Some(1),
+            ..SerializationOptions::new(SerializationOptionsSerialization::Deep)
+        };
+        let take =
+            CallFunctionOnParams { serialization_options: Some(deep), ..realm.declare(in_page::library_nodes(id)) };
+        let Called::<Deep> { result, .. } = realm.session.send(take).decode().await?;
+        let _array = result.object_id.map(|id| Handle { realm: realm.clone(), id });
+        let state = self.state();
+        let nodes = result.deep_serialized_value.value.into_iter().flatten().filter_map(|node| node.value).map(|node| {
+            json!({ "nodeId": node.backend_node_id, "frameId": node.frame_id.and_then(|id| state.frames.number_of(&id)) })
+        });
+        Ok(to_json(&nodes.collect::<Vec<_>>()))
+    }
+
+    pub async fn frame_owner(&self, number: FrameId) -> Result<Value, Fault> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Owner {
+            backend_node_id: NodeId,
+        }
+
+        let (parent, reply) = {
+            let state = self.state();
+            let frame = state.frames.by_number(number)?;
+            let parent = frame.parent.ok_or_else(|| Fault::bad_input("no element holds the main frame"))?;
+            (parent, state.frames.by_number(parent)?.session.send(GetFrameOwnerParams::new(frame.id.clone())))
+        };
+        Ok(json!({ "parentFrameId": parent, "nodeId": reply.decode::<Owner>().await?.backend_node_id }))
+    }
+}

@@ -1,0 +1,362 @@
+//! Applies the browser's events to a page's state. Each is decoded for the few fields that we use.
+
+use std::sync::Arc;
+
+use chromiumoxide_cdp::cdp::browser_protocol::page::HandleJavaScriptDialogParams;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tabwarden_protocol::{
+    Code, Fault, PageEvent,
+    syscall::{FrameId, LoadState, TabId, Watch},
+};
+use tokio::time::Instant;
+
+use super::{
+    Page, State,
+    frames::{DocumentRequest, DocumentResponse, Frame, Heap, Navigating, Realm},
+};
+use crate::{
+    chromium::Attached,
+    transport::{Listener, Session},
+};
+
+/// The fields of the `Page` and `Runtime` events that we follow.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Fields {
+    frame_id: String,
+    parent_frame_id: Option<String>,
+    loader_id: String,
+    name: String,
+    url: String,
+    reason: String,
+    disposition: String,
+    r#type: String,
+    message: String,
+    default_prompt: String,
+    execution_context_unique_id: String,
+    frame: Option<FrameInfo>,
+    context: Option<ContextInfo>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct FrameInfo {
+    pub id: String,
+    parent_id: Option<String>,
+    loader_id: String,
+    name: Option<String>,
+    url: String,
+    url_fragment: Option<String>,
+    unreachable_url: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ContextInfo {
+    id: i64,
+    unique_id: String,
+    name: String,
+    aux_data: ContextPlace,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ContextPlace {
+    frame_id: String,
+    is_default: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Traffic<'a> {
+    request_id: &'a str,
+    loader_id: Option<&'a str>,
+    frame_id: Option<&'a str>,
+    r#type: Option<&'a str>,
+    error_text: Option<String>,
+    request: Option<Requested>,
+    #[serde(borrow)]
+    response: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Requested {
+    url: String,
+}
+
+impl Listener for Page {
+    fn event(&self, session: &Session, method: &str, params: &RawValue) {
+        // An event that does not parse is one that we cannot act on; a wait that needed it has its deadline.
+        let _ = match method {
+            "Inspector.targetCrashed" => return self.crashed(session),
+            "Target.attachedToTarget" => parse(params).map(|attached| self.frame_attached(session, attached)),
+            "Fetch.requestPaused" => parse(params).map(|paused| self.request_paused(session, paused)),
+            "Network.requestWillBeSent"
+            | "Network.responseReceived"
+            | "Network.loadingFinished"
+            | "Network.loadingFailed" => parse(params).map(|traffic| self.traffic(method, params, traffic)),
+            "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" => {
+                return self.state().relay(self.id(), Watch::Console, None, method, params);
+            }
+            _ if method.starts_with("Page.") || method.starts_with("Runtime.execution") => {
+                parse(params).map(|fields| self.lifecycle(session, method, fields))
+            }
+            _ => return,
+        };
+        self.0.changed.notify_waiters();
+    }
+
+    fn ended(&self, session: &Session, why: &Fault) {
+        if *session == self.0.session {
+            return self.end(if why.code == Code::TARGET_CHANGED { self.closed_fault() } else { why.clone() });
+        }
+        let mut state = self.state();
+        state.frame_sessions.retain(|other| other != session);
+        state.runtimes.retain(|other| other != session);
+        state.frames.all_mut().for_each(|frame| frame.realms.retain(|realm| realm.session != *session));
+        drop(state);
+        self.0.changed.notify_waiters();
+    }
+}
+
+fn parse<'a, T: Deserialize<'a>>(params: &'a RawValue) -> serde_json::Result<T> {
+    serde_json::from_str(params.get())
+}
+
+impl Page {
+    fn crashed(&self, session: &Session) {
+        if *session == self.0.session {
+            let message = format!("tab {} crashed at {:.200}, perhaps out of memory", self.id(), self.url());
+            return self.discard(Fault::new(Code::TAB_CRASHED, message).passing());
+        }
+        let mut state = self.state();
+        let lost: Vec<_> =
+            state.frames.all().filter(|frame| frame.session == *session).map(|frame| frame.number).collect();
+        for number in lost {
+            state.detach(self.id(), number);
+        }
+        drop(state);
+        session.end(&Fault::new(Code::DOCUMENT_UNAVAILABLE, "the frame's process crashed").passing());
+    }
+
+    fn frame_attached(&self, parent: &Session, Attached { session_id, target_info }: Attached) {
+        let session = parent.sibling(&session_id);
+        session.listen(Arc::new(self.clone()));
+        let mut state = self.state();
+        state.frames.ensure(&target_info.target_id, target_info.parent_frame_id.as_deref(), &session);
+        state.frame_sessions.push(session.clone());
+        self.set_up(&mut state, &session);
+        drop(state);
+        if !target_info.url.is_empty() {
+            let page = self.clone();
+            tokio::spawn(async move { page.learn_frames(&session).await });
+        }
+    }
+
+    fn lifecycle(&self, session: &Session, method: &str, fields: Fields) {
+        let tab_id = self.id();
+        let mut state = self.state();
+        match method {
+            "Page.frameAttached" => {
+                let frame = state.frames.ensure(&fields.frame_id, fields.parent_frame_id.as_deref(), session).state();
+                state.emit(|| PageEvent::Frame { tab_id, frame });
+            }
+            // A swap moves the frame to another process, where it lives on.
+            "Page.frameDetached" if fields.reason != "swap" => {
+                if let Some(number) = state.frames.number_of(&fields.frame_id) {
+                    state.detach(tab_id, number);
+                }
+            }
+            "Page.frameNavigated" => {
+                if let Some(info) = fields.frame {
+                    self.0.context.visited(&info.url);
+                    state.commit(tab_id, session, info);
+                }
+            }
+            "Page.windowOpen" => self.0.context.expect_popup(self.target_id(), &fields.url),
+            "Page.frameRequestedNavigation" if fields.disposition != "currentTab" => {
+                self.0.context.expect_popup(self.target_id(), &fields.url);
+            }
+            "Page.javascriptDialogOpening" if state.watches(Watch::Dialogs) => {
+                state.dialog_open = true;
+                let Fields { r#type: kind, message, default_prompt: default_value, .. } = fields;
+                if !state.emit(|| PageEvent::Dialog { tab_id, kind, message, default_value }) {
+                    session.send(HandleJavaScriptDialogParams::new(false));
+                }
+            }
+            // In the user's own browser, a dialog in a tab that nobody has leased is the user's.
+            "Page.javascriptDialogOpening" if state.tenancy.is_some() || self.0.context.id.is_some() => {
+                session.send(HandleJavaScriptDialogParams::new(fields.r#type == "beforeunload"));
+            }
+            "Page.javascriptDialogClosed" => state.dialog_open = false,
+            "Runtime.executionContextCreated" => {
+                fields.context.into_iter().for_each(|info| state.add_realm(session, info))
+            }
+            "Runtime.executionContextDestroyed" => {
+                let gone = fields.execution_context_unique_id;
+                state.frames.all_mut().for_each(|frame| frame.realms.retain(|realm| realm.unique_id != gone));
+            }
+            "Runtime.executionContextsCleared" => {
+                state.frames.all_mut().for_each(|frame| frame.realms.retain(|realm| realm.session != *session));
+            }
+            _ => {
+                let Some(frame) = state.frames.by_id(&fields.frame_id) else { return };
+                if advance(frame, method, fields) {
+                    let frame = frame.state();
+                    state.emit(|| PageEvent::Frame { tab_id, frame });
+                }
+            }
+        }
+    }
+
+    fn traffic(&self, method: &str, params: &RawValue, traffic: Traffic<'_>) {
+        let Traffic { request_id, r#type: kind, .. } = traffic;
+        let mut state = self.state();
+        let number = traffic.frame_id.and_then(|id| state.frames.number_of(id));
+        state.relay(self.id(), Watch::Network, number, method, params);
+        let frames = &mut state.frames;
+        let is_document = kind == Some("Document");
+        match (method, traffic.request, traffic.response) {
+            ("Network.requestWillBeSent", Some(Requested { url }), _) => {
+                // A worker's script has no loader, and ends in a session that we do not hear.
+                let ends_here = traffic.loader_id.is_some_and(|id| !id.is_empty()) && kind != Some("EventSource");
+                if let Some(number) = number.filter(|_| ends_here && !url.ends_with("/favicon.ico")) {
+                    frames.request_began(request_id, number, &url);
+                }
+                if let Some(frame) = traffic.frame_id.filter(|_| is_document).and_then(|id| frames.by_id(id)) {
+                    frame.request = DocumentRequest { loader_id: request_id.to_owned(), url, ..Default::default() };
+                }
+            }
+            ("Network.responseReceived", _, Some(response)) if is_document => {
+                let Some(frame) = traffic.frame_id.and_then(|id| frames.by_id(id)) else { return };
+                let Ok(mut response) = parse::<DocumentResponse>(response) else { return };
+                response.request_id = request_id.to_owned();
+                response.headers =
+                    response.headers.into_iter().map(|(name, value)| (name.to_lowercase(), value)).collect();
+                if frame.loader_id == request_id {
+                    frame.response = Some(response.clone());
+                }
+                request_id.clone_into(&mut frame.request.loader_id);
+                frame.request.response = Some(response);
+            }
+            ("Network.responseReceived", _, Some(response)) => {
+                if response.get().contains(r#""mimeType":"text/event-stream""#) {
+                    frames.request_ended(request_id);
+                }
+            }
+            _ => {
+                frames.request_ended(request_id);
+                if let Some(error) = traffic.error_text.filter(|_| is_document)
+                    && let Some(frame) = frames.all_mut().find(|frame| frame.request.loader_id == request_id)
+                {
+                    // Any other error goes on to commit an error page.
+                    if error == "net::ERR_ABORTED" && frame.navigating.is_some() && frame.loader_id != request_id {
+                        frame.end_navigation();
+                    }
+                    frame.request.error = Some(error);
+                }
+            }
+        }
+    }
+
+    /// Whether `frame_id` is one of this page's frames, whose navigation has then ended in a download.
+    pub(crate) fn became_download(&self, frame_id: &str) -> bool {
+        let found = self.state().frames.by_id(frame_id).map(Frame::end_navigation).is_some();
+        self.0.changed.notify_waiters();
+        found
+    }
+
+    /// A popup that was opened for a download alone closes, so the download counts as its opener's.
+    pub(crate) fn download_owner(&self) -> TabId {
+        let state = self.state();
+        let never_loaded = state.frames.by_number(0).is_ok_and(|main| main.commits == 0);
+        state.opener.filter(|_| never_loaded).unwrap_or(self.id())
+    }
+}
+
+/// Applies an event about one frame, and says whether a watcher would see a difference.
+fn advance(frame: &mut Frame, method: &str, fields: Fields) -> bool {
+    let before = frame.load_state;
+    match method {
+        "Page.frameRequestedNavigation" => {
+            frame.navigating.get_or_insert(Navigating::Requested(Instant::now()));
+        }
+        "Page.frameStartedNavigating" => frame.navigating = Some(Navigating::Started),
+        "Page.navigatedWithinDocument" => {
+            frame.url = fields.url;
+            frame.end_navigation();
+            return true;
+        }
+        "Page.lifecycleEvent" if fields.loader_id == frame.loader_id => match fields.name.as_str() {
+            "DOMContentLoaded" => frame.reach(LoadState::DomContentLoaded),
+            "load" => frame.reach(LoadState::Load),
+            _ => {}
+        },
+        "Page.frameStoppedLoading" => {
+            frame.reach(LoadState::Load);
+            if frame.navigating == Some(Navigating::Started) {
+                frame.end_navigation();
+            }
+        }
+        _ => {}
+    }
+    frame.load_state != before
+}
+
+impl State {
+    fn commit(&mut self, tab_id: TabId, session: &Session, info: FrameInfo) {
+        let frame = self.describe(session, info);
+        frame.load_state = LoadState::Commit;
+        frame.parsed_at = None;
+        frame.commits += 1;
+        frame.end_navigation();
+        let frame = frame.state();
+        for frame_id in self.frames.empty(frame.frame_id) {
+            self.emit(|| PageEvent::FrameDetached { tab_id, frame_id });
+        }
+        self.emit(|| PageEvent::Frame { tab_id, frame });
+    }
+
+    /// Records which document a frame shows.
+    pub(super) fn describe(&mut self, session: &Session, info: FrameInfo) -> &mut Frame {
+        let frame = self.frames.ensure(&info.id, info.parent_id.as_deref(), session);
+        let request = Some(&frame.request).filter(|request| request.loader_id == info.loader_id);
+        frame.response = request.and_then(|request| request.response.clone());
+        // Chromium shows its own page for an error status with no body, but that is still a response.
+        let answered = frame.response.as_ref().is_some_and(|response| response.status >= 400);
+        frame.error = (info.unreachable_url.is_some() && !answered)
+            .then(|| request.and_then(|request| request.error.clone()).unwrap_or_else(|| "net::ERR_FAILED".to_owned()));
+        frame.url = info.unreachable_url.unwrap_or_else(|| info.url + info.url_fragment.as_deref().unwrap_or_default());
+        frame.name = info.name.unwrap_or_default();
+        frame.loader_id = info.loader_id;
+        frame
+    }
+
+    fn detach(&mut self, tab_id: TabId, number: FrameId) {
+        for frame_id in self.frames.empty(number).into_iter().chain([number]) {
+            self.emit(|| PageEvent::FrameDetached { tab_id, frame_id });
+        }
+        self.frames.remove(number);
+    }
+
+    fn add_realm(&mut self, session: &Session, info: ContextInfo) {
+        let heap = match info.name.as_str() {
+            _ if info.aux_data.is_default => Heap::Main,
+            Heap::USER_NAME => Heap::User,
+            Heap::PRIVATE_NAME => Heap::Private,
+            _ => return,
+        };
+        if let Some(frame) = self.frames.by_id(&info.aux_data.frame_id) {
+            frame.realms.retain(|realm| realm.heap != heap);
+            let ContextInfo { id, unique_id, .. } = info;
+            frame.realms.push(Realm { session: session.clone(), heap, id, unique_id, libraries: Vec::new() });
+        }
+    }
+
+    fn relay(&self, tab_id: TabId, kind: Watch, frame_id: Option<FrameId>, method: &str, params: &RawValue) {
+        if self.watches(kind) {
+            self.emit(|| PageEvent::Cdp { tab_id, frame_id, method: method.to_owned(), params: params.to_owned() });
+        }
+    }
+}

@@ -1,0 +1,293 @@
+//! One tab. Its state follows the browser's events, and its operations wait on that state.
+
+mod capture;
+mod devtools;
+mod evaluate;
+mod events;
+mod frames;
+mod intercept;
+mod navigate;
+mod operations;
+mod setup;
+mod tenancy;
+
+use std::{sync::Arc, time::Duration};
+
+use chromiumoxide_cdp::cdp::{
+    browser_protocol::target::{ActivateTargetParams, CloseTargetParams, GetTargetInfoParams},
+    js_protocol::runtime::{EvaluateParams, RunIfWaitingForDebuggerParams},
+};
+use parking_lot::{Mutex, MutexGuard};
+use serde::Deserialize;
+use tabwarden_config::Limits;
+use tabwarden_protocol::{
+    Code, Fault, PageEvent, Viewport,
+    syscall::{FrameState, LoadState, TabId},
+};
+use tokio::{
+    sync::Notify,
+    time::{Instant, timeout, timeout_at},
+};
+use url::Url;
+
+pub use self::{
+    evaluate::{Evaluated, Spot},
+    frames::DocumentResponse,
+    navigate::{Arrival, Destination, Until},
+    operations::{PageBody, PageResponse},
+    tenancy::Tenant,
+};
+use self::{frames::Frames, tenancy::Tenancy};
+use crate::{chromium::TargetInfo, context::ContextState, transport::Session};
+
+pub(crate) const DEFAULT_VIEWPORT: Viewport = Viewport { width: 1280, height: 720 };
+
+#[derive(Clone)]
+pub struct Page(Arc<Shared>);
+
+struct Shared {
+    id: TabId,
+    target_id: String,
+    session: Session,
+    context: Arc<ContextState>,
+    state: Mutex<State>,
+    changed: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    frames: Frames,
+    /// The sessions of frames that run in other processes.
+    frame_sessions: Vec<Session>,
+    /// The sessions that report their JavaScript contexts.
+    runtimes: Vec<Session>,
+    started: bool,
+    users: bool,
+    /// Every request gets an empty page in answer.
+    offline: bool,
+    dialog_open: bool,
+    opener: Option<TabId>,
+    title: String,
+    tenancy: Option<Tenancy>,
+    gone: Option<Fault>,
+}
+
+/// A URL that a tab may be sent to.
+pub fn web_url(text: &str) -> Result<Url, Fault> {
+    let advice = "give a whole URL that starts with http:// or https://";
+    let url =
+        Url::parse(text).map_err(|why| Fault::bad_input(format!("'{text:.200}' is not a URL ({why}); {advice}")))?;
+    match url.scheme() {
+        "http" | "https" => Ok(url),
+        _ if url.as_str() == "about:blank" => Ok(url),
+        scheme => Err(Fault::bad_input(format!("{scheme:.40}: URLs cannot be loaded; {advice}"))),
+    }
+}
+
+impl Page {
+    pub(crate) fn attach(
+        context: Arc<ContextState>,
+        id: TabId,
+        session: Session,
+        info: &TargetInfo,
+        loading: bool,
+    ) -> Self {
+        let frames = Frames::new(&info.target_id, &session, &info.url, loading);
+        let page = Self(Arc::new(Shared {
+            id,
+            target_id: info.target_id.clone(),
+            session,
+            context,
+            state: Mutex::new(State { frames, title: info.title.clone(), ..State::default() }),
+            changed: Notify::new(),
+        }));
+        page.0.session.listen(Arc::new(page.clone()));
+        page
+    }
+
+    pub fn id(&self) -> TabId {
+        self.0.id
+    }
+
+    pub fn target_id(&self) -> &str {
+        &self.0.target_id
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.state.lock()
+    }
+
+    fn limits(&self) -> &Limits {
+        &self.0.context.options.limits
+    }
+
+    /// Every frame, the main one first.
+    pub fn frames(&self) -> Vec<FrameState> {
+        self.state().frames.snapshot()
+    }
+
+    pub fn url(&self) -> String {
+        self.state().frames.by_number(0).map(|frame| frame.url.clone()).unwrap_or_default()
+    }
+
+    /// The response that brought the main frame's document.
+    pub fn response(&self) -> Option<DocumentResponse> {
+        self.state().frames.by_number(0).ok()?.response.clone()
+    }
+
+    /// The title; or the last one seen, of a page that is busy.
+    pub async fn title(&self) -> String {
+        #[derive(Deserialize)]
+        struct Evaluation {
+            result: Text,
+        }
+        #[derive(Deserialize)]
+        struct Text {
+            value: String,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Info {
+            target_info: TargetInfo,
+        }
+
+        // A tab of the user's is left alone until it is leased, so only the browser knows where it is.
+        if !self.state().started {
+            if let Ok(Info { target_info }) = self.0.session.send(GetTargetInfoParams::default()).decode().await {
+                let mut state = self.state();
+                state.title = target_info.title;
+                state.frames.set_main_url(target_info.url);
+            }
+        } else if !self.state().dialog_open {
+            let asked = self.0.session.send(EvaluateParams::new("`${document.title}`.slice(0, 4096)")).decode();
+            if let Ok(Ok(Evaluation { result })) = timeout(Duration::from_secs(1), asked).await {
+                self.state().title = result.value;
+            }
+        }
+        self.state().title.clone()
+    }
+
+    /// Why the page is gone, if it is.
+    pub fn fate(&self) -> Option<Fault> {
+        self.state().gone.clone()
+    }
+
+    pub async fn gone(&self) -> Fault {
+        let Err(why) = self.wait(|_| None::<std::convert::Infallible>).await;
+        why
+    }
+
+    /// Ends at once for everyone who uses the page; the browser follows.
+    pub fn close(&self) {
+        self.discard(self.closed_fault());
+    }
+
+    /// Closes the page, with `why` as the error of every call on it. A tab of the user's is only let go.
+    pub fn discard(&self, why: Fault) {
+        if self.fate().is_none() && !self.is_users() {
+            // A popup that is still held would keep its opener's process waiting.
+            self.0.session.send(RunIfWaitingForDebuggerParams {});
+            self.0.session.browser().send(CloseTargetParams::new(self.0.target_id.clone()));
+        }
+        self.end(why);
+    }
+
+    /// Marks the page as the user's own, and lets it run untouched until it is leased.
+    pub fn leave_to_user(&self) {
+        self.state().users = true;
+        self.0.session.send(RunIfWaitingForDebuggerParams {});
+    }
+
+    pub fn is_users(&self) -> bool {
+        self.state().users
+    }
+
+    pub fn bring_to_front(&self) {
+        self.0.session.browser().send(ActivateTargetParams::new(self.0.target_id.clone()));
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        self.state()
+            .frames
+            .by_number(0)
+            .is_ok_and(|main| main.navigating.is_none() && main.load_state >= LoadState::Load)
+    }
+
+    pub fn require_web_page(&self) -> Result<(), Fault> {
+        self.check_web_page(&self.url())
+    }
+
+    fn check_web_page(&self, url: &str) -> Result<(), Fault> {
+        if url.starts_with("http") {
+            return Ok(());
+        }
+        let advice = "load one with sys.tabs.navigate, and save a download with sys.download";
+        Err(Fault::new(Code::NEED_PAGE, format!("tab {} shows {url:.200}, not a web page; {advice}", self.id())))
+    }
+
+    fn closed_fault(&self) -> Fault {
+        Fault::new(Code::NEED_PAGE, format!("tab {} has been closed", self.0.id))
+    }
+
+    pub(crate) fn end(&self, why: Fault) {
+        let mut state = self.state();
+        if state.gone.is_some() {
+            return;
+        }
+        state.emit(|| PageEvent::Closed { tab_id: self.0.id, crashed: why.code == Code::TAB_CRASHED });
+        state.gone = Some(why.clone());
+        state.tenancy = None;
+        let frame_sessions = std::mem::take(&mut state.frame_sessions);
+        drop(state);
+        self.0.changed.notify_waiters();
+        self.0.context.forget(&self.0.target_id);
+        for session in frame_sessions.iter().chain([&self.0.session]) {
+            session.end(&why);
+        }
+    }
+
+    /// Waits until `probe` gives something, or the page is gone.
+    async fn wait<T>(&self, mut probe: impl FnMut(&State) -> Option<T>) -> Result<T, Fault> {
+        self.wait_timed(|state| probe(state).ok_or(None)).await
+    }
+
+    /// As `wait`, for a `probe` whose answer may change by itself: it then says when to ask again.
+    async fn wait_timed<T>(&self, mut probe: impl FnMut(&State) -> Result<T, Option<Instant>>) -> Result<T, Fault> {
+        loop {
+            let changed = self.0.changed.notified();
+            let answer = {
+                let state = self.state();
+                if let Some(why) = &state.gone {
+                    return Err(why.clone());
+                }
+                probe(&state)
+            };
+            match answer {
+                Ok(value) => return Ok(value),
+                Err(Some(again)) => drop(timeout_at(again, changed).await),
+                Err(None) => changed.await,
+            }
+        }
+    }
+}
+
+/// Runs its action when dropped, unless it is disarmed. Dropping a future does not stop Chromium, so this does.
+struct OnDrop<F: FnOnce()>(Option<F>);
+
+impl<F: FnOnce()> OnDrop<F> {
+    fn new(action: F) -> Self {
+        Self(Some(action))
+    }
+
+    fn disarm(mut self) {
+        self.0 = None;
+    }
+}
+
+impl<F: FnOnce()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        if let Some(action) = self.0.take() {
+            action();
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! Navigations, and waiting for a document to load.
+
+use std::time::Duration;
+
+use chromiumoxide_cdp::cdp::browser_protocol::page::{
+    GetNavigationHistoryParams, NavigateParams, NavigateToHistoryEntryParams, ReferrerPolicy, ReloadParams,
+    StopLoadingParams,
+};
+use serde::Deserialize;
+use tabwarden_protocol::{
+    Code, Fault,
+    syscall::{FrameId, LoadState},
+};
+use tokio::time::{Instant, timeout, timeout_at};
+use url::Url;
+
+use super::{
+    OnDrop, Page, State,
+    frames::{DocumentResponse, Frame},
+};
+
+/// How long after `DOMContentLoaded` a page counts as ready without `load`.
+const READY_AFTER: Duration = Duration::from_secs(3);
+const NETWORK_QUIET: Duration = Duration::from_millis(500);
+
+pub enum Destination {
+    Url { url: Url, referer: Option<String> },
+    Reload { bypass_cache: bool },
+    History { delta: i32 },
+}
+
+#[derive(Clone, Copy)]
+pub enum Until {
+    /// `load`, or a while after `DOMContentLoaded`.
+    Ready,
+    State(LoadState),
+}
+
+/// How a navigation ended. A 204 or a download leaves the old document, and `committed` is false.
+#[derive(Default)]
+pub struct Arrival {
+    pub response: Option<DocumentResponse>,
+    pub committed: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Began {
+    loader_id: Option<String>,
+    error_text: Option<String>,
+    is_download: bool,
+}
+
+impl Page {
+    /// A timeout is `WAIT_TIMEOUT`, and names what the page still waits for.
+    pub async fn navigate(
+        &self,
+        number: FrameId,
+        to: Destination,
+        until: Until,
+        deadline: Instant,
+    ) -> Result<Arrival, Fault> {
+        // Until a navigation commits, Chromium holds back every command for the page.
+        let stop = OnDrop::new(|| drop(self.0.session.send(StopLoadingParams {})));
+        let committed = timeout_at(deadline, self.commit(number, to)).await;
+        let mut arrival = committed.map_err(|_| self.timed_out(number, until)).inspect(|_| stop.disarm())??;
+        if arrival.committed {
+            self.loaded(number, until, deadline).await?;
+            // The page may have sent itself elsewhere while it loaded.
+            arrival.response = self.state().frames.by_number(number)?.response.clone().or(arrival.response);
+        }
+        Ok(arrival)
+    }
+
+    async fn commit(&self, number: FrameId, to: Destination) -> Result<Arrival, Fault> {
+        let (id, session, commits, ended) = {
+            let state = self.state();
+            let frame = state.frames.by_number(number)?;
+            (frame.id.clone(), frame.session.clone(), frame.commits, frame.navigations_ended)
+        };
+        let mut began = Began::default();
+        let mut asked = self.url();
+        match to {
+            Destination::Url { url, referer } => {
+                asked = url.into();
+                let navigate = NavigateParams {
+                    frame_id: Some(id.into()),
+                    referrer_policy: referer.as_ref().map(|_| ReferrerPolicy::UnsafeUrl),
+                    referrer: referer,
+                    ..NavigateParams::new(&asked)
+                };
+                began = match session.send(navigate).decode().await {
+                    // The frame has moved to another process, which is the navigation's doing.
+                    Err(fault) if fault.code == Code::TARGET_CHANGED => began,
+                    outcome => outcome?,
+                };
+            }
+            Destination::Reload { bypass_cache } => {
+                self.0.session.send(ReloadParams { ignore_cache: Some(bypass_cache), ..Default::default() }).await?;
+            }
+            Destination::History { delta } => {
+                let Some(entry) = self.history_entry(delta).await? else { return Ok(Arrival::default()) };
+                self.0.session.send(NavigateToHistoryEntryParams::new(entry)).await?;
+            }
+        }
+
+        let own_response = |frame: &Frame| {
+            let own = began.loader_id.as_ref().is_none_or(|id| *id == frame.request.loader_id);
+            frame.request.response.clone().filter(|_| own)
+        };
+        if began.error_text.as_deref() == Some("net::ERR_ABORTED") || began.is_download {
+            // The response is reported a moment after the refusal to show it.
+            let answered = self.wait(|state| own_response(state.frames.by_number(number).ok()?));
+            return match timeout(Duration::from_millis(250), answered).await.ok().transpose()? {
+                Some(response) => Ok(Arrival { response: Some(response), committed: false }),
+                None if began.is_download => Ok(Arrival::default()),
+                None => Err(self.failure(&asked, "net::ERR_ABORTED")),
+            };
+        }
+        let arrived = |state: &State| match state.frames.by_number(number) {
+            Ok(frame) if frame.commits > commits => {
+                Some(Ok(Arrival { response: frame.response.clone(), committed: true }))
+            }
+            Ok(frame) if began.loader_id.is_none() && frame.navigations_ended > ended => Some(Ok(Arrival::default())),
+            Ok(_) => None,
+            Err(fault) => Some(Err(fault)),
+        };
+        self.wait(arrived).await?
+    }
+
+    async fn history_entry(&self, delta: i32) -> Result<Option<i64>, Fault> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct History {
+            current_index: usize,
+            entries: Vec<Entry>,
+        }
+        #[derive(Deserialize)]
+        struct Entry {
+            id: i64,
+            url: String,
+        }
+
+        let History { current_index, entries } = self.0.session.send(GetNavigationHistoryParams {}).decode().await?;
+        let entry = current_index.checked_add_signed(delta as isize).and_then(|index| entries.get(index));
+        // The user's own tab may have been at a file or a settings page.
+        entry.map(|entry| super::web_url(&entry.url).map(|_| entry.id)).transpose()
+    }
+
+    /// Waits until no navigation is under way and the document has loaded. An error page is an error.
+    pub async fn loaded(&self, number: FrameId, until: Until, deadline: Instant) -> Result<(), Fault> {
+        let waiting = self.wait_timed(|state| {
+            let frame = match state.frames.by_number(number) {
+                Ok(frame) => frame,
+                Err(fault) => return Ok(Err(fault)),
+            };
+            frame.at_rest()?;
+            if let Some(error) = &frame.error {
+                return Ok(Err(self.failure(&frame.url, error)));
+            }
+            match until {
+                Until::State(LoadState::NetworkIdle) if frame.load_state >= LoadState::Load => {
+                    state.frames.idle_for(NETWORK_QUIET)?
+                }
+                Until::State(wanted) if frame.load_state >= wanted => {}
+                Until::State(_) => return Err(None),
+                Until::Ready if frame.load_state >= LoadState::Load => {}
+                Until::Ready => match frame.parsed_at.map(|at| at + READY_AFTER) {
+                    Some(ready) if ready <= Instant::now() => {}
+                    later => return Err(later),
+                },
+            }
+            Ok(Ok(()))
+        });
+        timeout_at(deadline, waiting).await.map_err(|_| self.timed_out(number, until))??
+    }
+
+    /// Waits out any navigation that input has just begun.
+    pub(super) async fn settle(&self) -> Result<(), Fault> {
+        // The request for a navigation is reported before this is answered, or else ends it.
+        let _ = self.ping().await;
+        self.wait_timed(|state| state.frames.by_number(0).map_or(Ok(()), Frame::at_rest)).await
+    }
+
+    fn timed_out(&self, number: FrameId, until: Until) -> Fault {
+        let state = self.state();
+        let awaited = match (state.frames.by_number(number), until) {
+            (Ok(frame), _) if frame.navigating.is_some() => format!("a response from {:.200}", frame.request.url),
+            (Ok(frame), until) => {
+                let event = if let Until::State(state) = until { state.as_str() } else { "load" };
+                let pending: Vec<_> = state.frames.requests_in_flight().take(3).collect();
+                let pending =
+                    if pending.is_empty() { String::new() } else { format!("; still loading {}", pending.join(", ")) };
+                format!("'{event}' of {:.200}{pending}", frame.url)
+            }
+            (Err(fault), _) => return fault,
+        };
+        Fault::new(Code::WAIT_TIMEOUT, format!("timed out waiting for {awaited}")).passing()
+    }
+
+    /// Why `url` shows no page. The browser knows only that its proxy would not connect; the guard knows why.
+    pub(super) fn failure(&self, url: &str, error: &str) -> Fault {
+        let explained = || self.0.context.options.overseer.explain(&Url::parse(url).ok()?);
+        let failed =
+            |advice: &str| Fault::new(Code::NAVIGATION_FAILED, format!("could not load {url:.200}: {error}{advice}"));
+        match error.trim_start_matches("net::ERR_") {
+            "SOCKS_CONNECTION_FAILED" | "SOCKS_CONNECTION_HOST_UNREACHABLE" => {
+                explained().unwrap_or_else(|| failed("").passing())
+            }
+            "ABORTED" => failed("; another navigation took its place, or it was stopped"),
+            "UNSAFE_PORT" => failed("; Chromium never connects to this port"),
+            name if name.starts_with("CERT_") => failed("; pass --insecure to accept the certificate"),
+            name if LASTING.iter().any(|prefix| name.starts_with(prefix)) => failed(""),
+            _ => failed("").passing(),
+        }
+    }
+}
+
+const LASTING: &[&str] =
+    &["BLOCKED_", "INVALID_", "UNSAFE_", "UNKNOWN_URL", "TOO_MANY_REDIRECTS", "SSL_VERSION", "BAD_SSL"];

@@ -1,0 +1,202 @@
+//! The operations that are one function run in a frame: `eval`, `waitFor`, the page's `fetch`, and uploads.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json, value::RawValue};
+use tabwarden_config::Limit;
+use tabwarden_protocol::{
+    Code, Fault, StoredItem,
+    json::Json,
+    syscall::{DomEvaluate, LoadState, WaitFor, World},
+};
+use tokio::time::Instant;
+
+use super::{
+    Destination, Evaluated, Page, Spot, Until,
+    evaluate::{HeldCall, Invocation, Miss},
+    frames::Heap,
+    web_url,
+};
+use crate::in_page;
+
+fn heap(world: World) -> Heap {
+    match world {
+        World::Main => Heap::Main,
+        World::User => Heap::User,
+    }
+}
+
+/// Reads what one of our functions gave. In the page's own world, the page can make it give anything.
+fn read<T: DeserializeOwned>(value: &RawValue) -> Result<T, Fault> {
+    serde_json::from_str(value.get())
+        .map_err(|why| Fault::new(Code::EVAL_FAILED, format!("the page gave a bent value: {why}")))
+}
+
+#[derive(Deserialize)]
+pub struct PageResponse {
+    pub url: String,
+    pub status: u16,
+    pub headers: BTreeMap<String, String>,
+    #[serde(skip)]
+    pub document_id: String,
+}
+
+/// The body of a page's `fetch`. Dropping it aborts the request.
+pub struct PageBody {
+    call: HeldCall,
+    done: bool,
+    deadline: Instant,
+    limit: Limit,
+}
+
+impl PageBody {
+    pub async fn chunk(&mut self) -> Result<Option<Vec<u8>>, Fault> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Part {
+            data_url: String,
+            done: bool,
+        }
+
+        if self.done {
+            return Ok(None);
+        }
+        let function = &in_page::READ_BODY.function();
+        let invocation = Invocation { function, args: "null", nodes: &[], deadline: self.deadline, limit: self.limit };
+        let part: Part = read(&self.call.invoke(&invocation).await.map_err(|miss| fetch_failed(miss.into_fault()))?)?;
+        self.done = part.done;
+        let bytes = BASE64_STANDARD.decode(part.data_url.split_once(',').map_or("", |(_, base64)| base64));
+        bytes.map(Some).map_err(|why| Fault::new(Code::FETCH_FAILED, format!("the page gave a bent body: {why}")))
+    }
+}
+
+fn fetch_failed(fault: Fault) -> Fault {
+    if fault.code != Code::EVAL_FAILED {
+        return fault;
+    }
+    let message = format!("the page's fetch failed ({fault}); if CORS or its CSP is the cause, use as: 'session'");
+    Fault::new(Code::FETCH_FAILED, message)
+}
+
+impl Page {
+    fn invocation<'a>(&self, function: &'a str, args: &'a str, deadline: Instant) -> Invocation<'a> {
+        Invocation { function, args, nodes: &[], deadline, limit: self.limits().eval_result_bytes() }
+    }
+
+    /// A function that waits is held, so that it stops when its caller gives up.
+    async fn invoke(&self, spot: &Spot, heap: Heap, invocation: &Invocation<'_>) -> Result<Evaluated, Fault> {
+        let run = |realm: super::frames::Realm| async move {
+            match spot.repeat {
+                true => realm.hold().await?.invoke(invocation).await,
+                false => realm.invoke(invocation, None).await,
+            }
+        };
+        Ok(self.evaluated(self.in_realm(spot, heap, run).await?))
+    }
+
+    pub async fn eval(&self, code: &str, world: World, spot: &Spot, deadline: Instant) -> Result<Evaluated, Fault> {
+        let function = format!("(body => () => body())({})", in_page::async_body(code));
+        self.invoke(spot, heap(world), &self.invocation(&function, "null", deadline)).await
+    }
+
+    pub async fn evaluate(&self, call: &DomEvaluate, deadline: Instant) -> Result<Evaluated, Fault> {
+        let spot = Spot {
+            frame: call.frame_id.unwrap_or(0),
+            document_id: call.document_id.clone(),
+            repeat: call.repeat == Some(true),
+            ..Spot::default()
+        };
+        let invocation = self.invocation(&call.function, call.args.as_deref().map_or("null", RawValue::get), deadline);
+        self.invoke(&spot, Heap::Main, &Invocation { nodes: call.nodes.as_deref().unwrap_or_default(), ..invocation })
+            .await
+    }
+
+    /// Gives the value, whether it was stable, and whether time ran out.
+    pub async fn wait_for(
+        &self,
+        wait: &WaitFor,
+        spot: &Spot,
+        deadline: Instant,
+    ) -> Result<(Evaluated, bool, bool), Fault> {
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct Waited {
+            invalid: bool,
+            value: Option<Json>,
+            stable: bool,
+            timed_out: bool,
+            last_error: Option<String>,
+        }
+
+        let given = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
+        let (heap, condition, awaited) = match (given(&wait.code), given(&wait.selector), given(&wait.text)) {
+            (Some(code), ..) => {
+                let check = format!("check: {}", in_page::async_body(&code));
+                (heap(wait.world.unwrap_or(World::Main)), check, "the code to give a truthy value".to_owned())
+            }
+            (_, Some(selector), _) => {
+                (Heap::Private, format!("selector: {}", json!(selector)), format!("the selector '{selector:.200}'"))
+            }
+            (.., Some(text)) => (Heap::Private, format!("text: {}", json!(text)), format!("the text '{text:.200}'")),
+            _ => return Err(Fault::bad_input("sys.waitFor needs one of `code`, `selector` and `text`")),
+        };
+        let poll_ms = wait.poll_ms.map_or(500, |poll| poll.0.as_millis().clamp(50, 5000));
+        let stable_ms = wait.stable_ms.map_or(0, |stable| stable.0.as_millis().min(15_000));
+        let args = format!("{{ __proto__: null, pollMs: {poll_ms}, stableMs: {stable_ms}, {condition} }}");
+        let evaluated =
+            self.invoke(spot, heap, &self.invocation(&in_page::WAIT_FOR.function(), &args, deadline)).await?;
+        match read(&evaluated.value)? {
+            Waited { invalid: true, .. } => Err(Fault::bad_input(format!("{awaited} is not valid CSS"))),
+            Waited { value: Some(value), stable, timed_out, .. } => {
+                Ok((Evaluated { value, ..evaluated }, stable, timed_out))
+            }
+            Waited { last_error, .. } => {
+                let threw = last_error.map(|error| format!("; it last threw: {error:.2000}")).unwrap_or_default();
+                Err(Fault::new(Code::WAIT_TIMEOUT, format!("timed out waiting for {awaited}{threw}")))
+            }
+        }
+    }
+
+    /// `request` is the argument of `beginFetch`.
+    pub async fn fetch(
+        &self,
+        request: &Value,
+        spot: &Spot,
+        deadline: Instant,
+    ) -> Result<(PageResponse, PageBody), Fault> {
+        let (function, args) = (in_page::FETCH.function(), request.to_string());
+        let invocation = &self.invocation(&function, &args, deadline);
+        let begin = |realm: super::frames::Realm| async move {
+            let call = realm.hold().await?;
+            Ok::<_, Miss>((call.invoke(invocation).await?, call))
+        };
+        let ((head, call), document_id) = self.in_realm(spot, Heap::Main, begin).await.map_err(fetch_failed)?;
+        let body = PageBody { call, done: false, deadline, limit: self.limits().result_bytes() };
+        Ok((PageResponse { document_id, ..read(&head)? }, body))
+    }
+
+    /// `file` is the argument of `upload`.
+    pub async fn upload(&self, file: &Value, spot: &Spot, deadline: Instant) -> Result<(Value, String), Fault> {
+        let (function, args) = (in_page::UPLOAD.function(), file.to_string());
+        let evaluated = self.invoke(spot, Heap::Private, &self.invocation(&function, &args, deadline)).await?;
+        let outcome: Value = read(&evaluated.value)?;
+        match (outcome["problem"].as_str(), outcome["missing"].as_str()) {
+            (Some(problem), _) => Err(Fault::bad_input(problem)),
+            (_, Some(selector)) => Err(Fault::new(Code::ELEMENT_NOT_FOUND, format!("ELEMENT_NOT_FOUND: {selector}"))),
+            _ => Ok((outcome, evaluated.document_id)),
+        }
+    }
+
+    /// Goes to `origin`, adds `items` to its local storage, and gives all that it holds.
+    pub(crate) async fn local_storage(&self, origin: &str, items: &[StoredItem]) -> Result<Vec<StoredItem>, Fault> {
+        let deadline = Instant::now() + Duration::from_millis(self.limits().navigation_ms);
+        let destination = Destination::Url { url: web_url(origin)?, referer: None };
+        self.navigate(0, destination, Until::State(LoadState::Commit), deadline).await?;
+        let (function, args) = (in_page::LOCAL_STORAGE.function(), json!(items).to_string());
+        let invocation =
+            Invocation { limit: self.limits().result_bytes(), ..self.invocation(&function, &args, deadline) };
+        read(&self.invoke(&Spot::default(), Heap::Main, &invocation).await?.value)
+    }
+}

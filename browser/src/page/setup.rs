@@ -1,0 +1,137 @@
+//! Prepares a page, and each of its frames in another process, before it runs anything.
+
+use chromiumoxide_cdp::cdp::{
+    browser_protocol::{
+        emulation::{
+            SetDeviceMetricsOverrideParams, SetFocusEmulationEnabledParams, SetLocaleOverrideParams,
+            SetTimezoneOverrideParams, SetUserAgentOverrideParams,
+        },
+        network, page,
+        security::SetIgnoreCertificateErrorsParams,
+    },
+    js_protocol::runtime::{self, RunIfWaitingForDebuggerParams},
+};
+use serde::Deserialize;
+use tabwarden_protocol::{Cause, Code, Fault, Viewport};
+
+use super::{Page, State, events::FrameInfo};
+use crate::{
+    chromium::auto_attach,
+    transport::{Reply, Session},
+};
+
+/// The replies to a session's set-up, each with the option that is at fault if the browser refuses it.
+type SetUp = Vec<(Reply, Option<&'static str>)>;
+
+impl Page {
+    /// Sets the page up, once, and lets it run. The commands are sent before this returns.
+    pub fn start(&self) -> impl Future<Output = Result<(), Fault>> + use<> {
+        let mut state = self.state();
+        let first = !std::mem::replace(&mut state.started, true);
+        let replies = if first { self.set_up(&mut state, &self.0.session) } else { Vec::new() };
+        let in_use_before = first && state.frames.by_number(0).is_ok_and(|main| main.url != "about:blank");
+        let page = self.clone();
+        async move {
+            for (reply, option) in replies {
+                match (reply.await, option) {
+                    (Err(fault), Some(option)) if fault.code == Code::CDP_FAILED => {
+                        let message = format!("the browser refused {option} ({fault}); correct it");
+                        return Err(Fault::bad_input(message).caused_by(Cause::Fatal));
+                    }
+                    (Err(fault), _) if fault.code != Code::CDP_FAILED => return Err(fault),
+                    _ => {}
+                }
+            }
+            if in_use_before {
+                page.learn_frames(&page.0.session).await;
+            }
+            Ok(())
+        }
+    }
+
+    pub(crate) async fn start_offline(&self) -> Result<(), Fault> {
+        self.state().offline = true;
+        self.0.session.send(network::SetBypassServiceWorkerParams::new(true));
+        self.start().await
+    }
+
+    pub(super) fn set_up(&self, state: &mut State, session: &Session) -> SetUp {
+        let options = &self.0.context.options;
+        let conditions = &options.conditions;
+        let mut replies = vec![
+            (session.send(page::EnableParams::default()), None),
+            (session.send(page::SetLifecycleEventsEnabledParams::new(true)), None),
+            (session.send(network::EnableParams::default()), None),
+            (session.send(auto_attach("iframe")), None),
+        ];
+        if *session == self.0.session {
+            replies.push((session.send(SetFocusEmulationEnabledParams::new(true)), None));
+            replies.extend(conditions.viewport.map(|viewport| (self.resize(viewport), Some("--viewport"))));
+        }
+        if options.insecure {
+            replies.push((session.send(SetIgnoreCertificateErrorsParams::new(true)), None));
+        }
+        if conditions.user_agent.is_some() || conditions.locale.is_some() {
+            // An empty user agent leaves the browser's own.
+            let user_agent = SetUserAgentOverrideParams::new(conditions.user_agent.clone().unwrap_or_default());
+            let command = SetUserAgentOverrideParams { accept_language: conditions.locale.clone(), ..user_agent };
+            replies.push((session.send(command), Some("--user-agent or --locale")));
+        }
+        // These two belong to the renderer process, and a second page in it is refused them.
+        let first_in_process = *session == self.0.session && self.id().0 == 1;
+        if let Some(locale) = &conditions.locale {
+            let reply = session.send(SetLocaleOverrideParams { locale: Some(locale.clone()) });
+            replies.push((reply, first_in_process.then_some("--locale")));
+        }
+        if let Some(timezone) = &conditions.timezone {
+            let reply = session.send(SetTimezoneOverrideParams::new(timezone));
+            replies.push((reply, first_in_process.then_some("--timezone (an IANA name, such as Europe/Oslo)")));
+        }
+        if !self.interception_patterns(state).is_empty() {
+            replies.push((self.intercept(state, session), None));
+        }
+        state.extend_tenancy_to(session);
+        session.send(RunIfWaitingForDebuggerParams {});
+        replies
+    }
+
+    pub(super) fn resize(&self, Viewport { width, height }: Viewport) -> Reply {
+        self.0.session.send(SetDeviceMetricsOverrideParams::new(width, height, 1.0, false))
+    }
+
+    /// Reads the frames that were there before we listened.
+    pub(super) async fn learn_frames(&self, session: &Session) {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Answer {
+            frame_tree: Tree,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Tree {
+            frame: FrameInfo,
+            #[serde(default)]
+            child_frames: Vec<Tree>,
+        }
+
+        let answer = session.send(page::GetFrameTreeParams {}).decode::<Answer>().await;
+        let mut trees = Vec::from_iter(answer.map(|answer| answer.frame_tree));
+        let mut state = self.state();
+        while let Some(Tree { frame, child_frames }) = trees.pop() {
+            if state.frames.by_id(&frame.id).is_none_or(|known| known.commits == 0) {
+                state.describe(session, frame);
+            }
+            trees.extend(child_frames);
+        }
+    }
+}
+
+impl State {
+    /// Reporting contexts has a cost in the renderer, so it starts when something first needs it.
+    pub(super) fn enable_runtime(&mut self, session: &Session) {
+        if !self.runtimes.contains(session) {
+            self.runtimes.push(session.clone());
+            session.send(runtime::EnableParams {});
+        }
+    }
+}

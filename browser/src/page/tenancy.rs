@@ -1,0 +1,236 @@
+//! What a lease holder adds to a page, and its removal before the next holder comes.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use chromiumoxide_cdp::cdp::{
+    browser_protocol::{
+        emulation::ClearDeviceMetricsOverrideParams,
+        network::{self, SetExtraHttpHeadersParams},
+        page::{
+            AddScriptToEvaluateOnNewDocumentParams, HandleJavaScriptDialogParams,
+            RemoveScriptToEvaluateOnNewDocumentParams,
+        },
+    },
+    js_protocol::runtime::EvaluateParams,
+};
+use futures_util::future::join_all;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tabwarden_protocol::{
+    Fault, PageEvent, Viewport,
+    syscall::{Headers, PageConfigure, Watch},
+};
+use tokio::time::timeout;
+
+use super::{DEFAULT_VIEWPORT, Page, State, devtools::ScriptSession, intercept::HeldRequest};
+use crate::{
+    allow_list::MAX_VIEWPORT_SIDE,
+    transport::{Reply, Session},
+};
+
+const HANDOVER_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// An execution, as the pages that it holds know it.
+pub struct Tenant {
+    pub id: u64,
+    /// Headers that go to one origin each.
+    pub origin_headers: Vec<(String, Vec<(String, String)>)>,
+    /// Takes an event without waiting, and says whether there was room for it.
+    pub events: Box<dyn Fn(PageEvent) -> bool + Send + Sync>,
+}
+
+/// What a popup takes over from its opener.
+#[derive(Clone, Default)]
+pub(super) struct Wishes {
+    watch: Option<Vec<Watch>>,
+    init_scripts: Vec<String>,
+    headers: Option<Headers>,
+    viewport: Option<Viewport>,
+}
+
+pub(super) struct Tenancy {
+    pub tenant: Arc<Tenant>,
+    wishes: Wishes,
+    /// The reply to each init script's installation, which names it for removal.
+    installed: Vec<(Session, Reply)>,
+    pub held_requests: HashMap<String, HeldRequest>,
+    pub script_session: Arc<ScriptSession>,
+}
+
+impl State {
+    fn wishes(&self) -> Option<&Wishes> {
+        self.tenancy.as_ref().map(|tenancy| &tenancy.wishes)
+    }
+
+    pub(super) fn watches(&self, kind: Watch) -> bool {
+        self.wishes().and_then(|wishes| wishes.watch.as_ref()).is_some_and(|kinds| kinds.contains(&kind))
+    }
+
+    fn watcher(&self) -> Option<&Arc<Tenant>> {
+        self.tenancy.as_ref().filter(|tenancy| tenancy.wishes.watch.is_some()).map(|tenancy| &tenancy.tenant)
+    }
+
+    /// Whether a watcher took the event.
+    pub(super) fn emit(&self, event: impl FnOnce() -> PageEvent) -> bool {
+        self.watcher().is_some_and(|tenant| (tenant.events)(event()))
+    }
+
+    pub(super) fn extend_tenancy_to(&mut self, session: &Session) {
+        if self.watches(Watch::Console) {
+            self.enable_runtime(session);
+        }
+        let Some(Tenancy { wishes, installed, .. }) = &mut self.tenancy else { return };
+        for source in &wishes.init_scripts {
+            installed.push((session.clone(), session.send(AddScriptToEvaluateOnNewDocumentParams::new(source))));
+        }
+        if let Some(headers) = &wishes.headers {
+            set_headers(session, headers);
+        }
+    }
+}
+
+fn set_headers(session: &Session, headers: &Headers) -> Reply {
+    session.send(SetExtraHttpHeadersParams::new(network::Headers::new(json!(headers))))
+}
+
+impl Page {
+    fn sessions(&self, state: &State) -> Vec<Session> {
+        [&self.0.session].into_iter().chain(&state.frame_sessions).cloned().collect()
+    }
+
+    pub(crate) fn watcher(&self) -> Option<Arc<Tenant>> {
+        self.state().watcher().cloned()
+    }
+
+    /// Hands the page to a new holder. A popup, which has not started yet, takes its opener's wishes.
+    pub fn admit(&self, tenant: Arc<Tenant>, opener: Option<&Page>) {
+        let wishes = opener.and_then(|opener| {
+            let state = opener.state();
+            state.emit(|| PageEvent::Popup { tab_id: opener.id(), popup_id: self.id() });
+            state.wishes().cloned()
+        });
+        let wishes = wishes.unwrap_or_default();
+        let viewport = wishes.viewport;
+        let needs_interception = !tenant.origin_headers.is_empty();
+        let mut state = self.state();
+        state.opener = state.opener.or(opener.map(Page::id));
+        state.tenancy = Some(Tenancy {
+            tenant,
+            wishes,
+            installed: Vec::new(),
+            held_requests: HashMap::new(),
+            script_session: Arc::default(),
+        });
+        if state.started && needs_interception {
+            for session in self.sessions(&state) {
+                self.intercept(&state, &session);
+            }
+        }
+        viewport.map(|viewport| self.resize(viewport));
+    }
+
+    /// Starts the holder's events, and gives the state that they go on from.
+    pub async fn watch(&self, kinds: Vec<Watch>) -> Result<Value, Fault> {
+        let (replies, released) = {
+            let mut state = self.state();
+            let routed = state.watches(Watch::Routes);
+            if let Some(tenancy) = &mut state.tenancy {
+                tenancy.wishes.watch = Some(kinds);
+            }
+            let sessions = self.sessions(&state);
+            if state.watches(Watch::Console) {
+                sessions.iter().for_each(|session| state.enable_runtime(session));
+            }
+            let changed = sessions.iter().filter(|_| routed != state.watches(Watch::Routes));
+            let replies: Vec<_> = changed.map(|session| self.intercept(&state, session)).collect();
+            (replies, routed && !state.watches(Watch::Routes))
+        };
+        if released {
+            self.release_held_requests();
+        }
+        join_all(replies).await;
+        let state = self.state();
+        let viewport = state.wishes().and_then(|wishes| wishes.viewport).or(self.0.context.options.conditions.viewport);
+        Ok(
+            json!({ "tabId": self.id(), "frames": state.frames.snapshot(), "viewport": viewport.unwrap_or(DEFAULT_VIEWPORT) }),
+        )
+    }
+
+    pub async fn configure(&self, change: PageConfigure) -> Result<(), Fault> {
+        let sides = 1..=MAX_VIEWPORT_SIDE;
+        if change.viewport.is_some_and(|size| !sides.contains(&size.width) || !sides.contains(&size.height)) {
+            return Err(Fault::bad_input(format!("a viewport's width and height are from 1 to {MAX_VIEWPORT_SIDE}")));
+        }
+        let mut replies = Vec::new();
+        {
+            let mut state = self.state();
+            let sessions = self.sessions(&state);
+            let Some(Tenancy { wishes, installed, .. }) = &mut state.tenancy else { return Ok(()) };
+            if let Some(source) = change.init_script {
+                let limit = self.limits().source_bytes();
+                if wishes.init_scripts.iter().chain([&source]).map(|source| source.len() + 64).sum::<usize>()
+                    > limit.as_usize()
+                {
+                    return Err(Fault::too_large("the tab's init scripts", limit));
+                }
+                let add = AddScriptToEvaluateOnNewDocumentParams::new(&source);
+                installed.extend(sessions.iter().map(|session| (session.clone(), session.send(add.clone()))));
+                wishes.init_scripts.push(source);
+                // Its answer shows that the renderer has the script.
+                replies.push(self.ping());
+            }
+            if let Some(headers) = change.headers {
+                replies.extend(sessions.iter().map(|session| set_headers(session, &headers)));
+                wishes.headers = Some(headers);
+            }
+            if let Some(viewport) = change.viewport {
+                replies.push(self.resize(viewport));
+                wishes.viewport = Some(viewport);
+            }
+        }
+        join_all(replies).await.into_iter().next().transpose().map(drop)
+    }
+
+    /// Answered by the renderer's main thread, and so not by a frozen page.
+    pub(super) fn ping(&self) -> Reply {
+        self.0.session.send(EvaluateParams::new("0"))
+    }
+
+    /// Removes all that the holder added, and says whether the page then answers.
+    pub async fn vacate(&self) -> bool {
+        #[derive(Deserialize)]
+        struct Installed {
+            identifier: String,
+        }
+
+        self.release_held_requests();
+        let Some(Tenancy { wishes, installed, script_session, .. }) = self.state().tenancy.take() else {
+            return self.fate().is_none();
+        };
+        let cleaning = async {
+            if self.state().dialog_open {
+                self.0.session.send(HandleJavaScriptDialogParams::new(false));
+            }
+            script_session.detach().await;
+            for (session, reply) in installed {
+                if let Ok(Installed { identifier }) = reply.decode().await {
+                    session.send(RemoveScriptToEvaluateOnNewDocumentParams::new(identifier));
+                }
+            }
+            {
+                let state = self.state();
+                for session in self.sessions(&state) {
+                    self.intercept(&state, &session);
+                    wishes.headers.as_ref().map(|_| set_headers(&session, &Headers::new()));
+                }
+            }
+            match self.0.context.options.conditions.viewport {
+                Some(viewport) => drop(self.resize(viewport)),
+                None if wishes.viewport.is_some() => drop(self.0.session.send(ClearDeviceMetricsOverrideParams {})),
+                None => {}
+            }
+            self.ping().await
+        };
+        timeout(HANDOVER_TIMEOUT, cleaning).await.is_ok() && self.fate().is_none()
+    }
+}

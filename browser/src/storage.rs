@@ -1,0 +1,100 @@
+//! A context's cookies and local storage, in and out.
+
+use chromiumoxide_cdp::cdp::browser_protocol::{
+    network::{CookieParam, TimeSinceEpoch},
+    storage::{ClearCookiesParams, GetCookiesParams, SetCookiesParams},
+};
+use serde::Deserialize;
+use tabwarden_protocol::{Code, Cookie, Fault, OriginState, StorageState, StoredItem};
+
+use crate::{Context, Page};
+
+impl Context {
+    pub async fn cookies(&self) -> Result<Vec<Cookie>, Fault> {
+        #[derive(Deserialize)]
+        struct All {
+            cookies: Vec<Cookie>,
+        }
+
+        let get = GetCookiesParams { browser_context_id: self.state.id.clone() };
+        let All { mut cookies } = self.state.browser.send(get).decode().await?;
+        for cookie in &mut cookies {
+            cookie.same_site.get_or_insert_with(|| "Lax".to_owned());
+        }
+        Ok(cookies)
+    }
+
+    pub async fn set_cookies(&self, cookies: &[Cookie]) -> Result<(), Fault> {
+        if cookies.is_empty() {
+            return Ok(());
+        }
+        let cookies = cookies.iter().map(|cookie| CookieParam {
+            url: cookie.url.clone(),
+            domain: cookie.domain.clone(),
+            path: cookie.path.clone(),
+            secure: Some(cookie.secure),
+            http_only: Some(cookie.http_only),
+            same_site: cookie.same_site.as_deref().and_then(|name| name.parse().ok()),
+            expires: cookie.expires.filter(|seconds| *seconds >= 0.0).map(TimeSinceEpoch::new),
+            ..CookieParam::new(&cookie.name, &cookie.value)
+        });
+        let set = SetCookiesParams { cookies: cookies.collect(), browser_context_id: self.state.id.clone() };
+        self.state.browser.send(set).await.map(drop).map_err(|fault| match fault.code == Code::CDP_FAILED {
+            true => {
+                Fault::bad_input(format!("a cookie was refused ({fault}); each needs a url, or a domain and a path"))
+            }
+            false => fault,
+        })
+    }
+
+    pub async fn clear_cookies(&self) -> Result<(), Fault> {
+        if self.is_users_own() {
+            return Err(Fault::new(Code::CDP_DENIED, "a script may not clear the cookies of the user's own browser"));
+        }
+        self.state.browser.send(ClearCookiesParams { browser_context_id: self.state.id.clone() }).await.map(drop)
+    }
+
+    pub async fn restore(&self, cookies: &[Cookie], origins: &[OriginState]) -> Result<(), Fault> {
+        self.set_cookies(cookies).await?;
+        let stored: Vec<_> = origins.iter().filter(|origin| !origin.local_storage.is_empty()).collect();
+        if !stored.is_empty() {
+            let visitor = Visitor::new(self).await?;
+            for OriginState { origin, local_storage } in stored {
+                visitor.0.local_storage(origin, local_storage).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn storage_state(&self) -> Result<StorageState, Fault> {
+        let mut state = StorageState { cookies: self.cookies().await?, origins: Vec::new() };
+        let origins = self.state.origins.lock().clone();
+        if !origins.is_empty() {
+            let visitor = Visitor::new(self).await?;
+            for origin in origins {
+                let local_storage: Vec<StoredItem> = visitor.0.local_storage(&origin, &[]).await?;
+                if !local_storage.is_empty() {
+                    state.origins.push(OriginState { origin, local_storage });
+                }
+            }
+        }
+        Ok(state)
+    }
+}
+
+/// A page that stands at any origin without a request being sent, since only a page can reach local storage.
+struct Visitor(Page);
+
+impl Visitor {
+    async fn new(context: &Context) -> Result<Self, Fault> {
+        let visitor = Self(context.new_page().await?);
+        visitor.0.start_offline().await?;
+        Ok(visitor)
+    }
+}
+
+impl Drop for Visitor {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}
