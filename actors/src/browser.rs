@@ -1,0 +1,207 @@
+//! The Browser actor: one Chromium, from its launch until it is retired, dies or stops answering.
+
+use std::{rc::Rc, sync::Arc, time::Duration};
+
+use actix::prelude::*;
+use futures_util::{
+    FutureExt,
+    future::{LocalBoxFuture, Shared},
+};
+use tabwarden_browser::{Chromium, Context as BrowserContext, ContextOptions, LaunchOptions, Process, locate};
+use tabwarden_config::{Limit, Policy, Rule};
+use tabwarden_egress::{Egress, Guard, Request, Route, Witness};
+use tabwarden_protocol::{Cause, Code, Fault};
+use tokio::{
+    sync::oneshot,
+    time::{sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+use tracing::{Instrument, Span, info_span};
+use url::Url;
+
+use crate::{call::internal, pool::Services};
+
+const PING_INTERVAL: Duration = Duration::from_secs(3);
+const PING_TIMEOUT: Duration = Duration::from_secs(20);
+const LAUNCH_TRIES: u32 = 3;
+
+pub struct Browser {
+    ready: Shared<LocalBoxFuture<'static, Result<Chromium, Fault>>>,
+    life: Option<LocalBoxFuture<'static, ()>>,
+}
+
+/// What the Pool keeps of a browser. Dropping it retires the browser.
+pub struct BrowserHandle {
+    pub address: Addr<Browser>,
+    /// Known once it has started, and never for the user's own.
+    pub process_id: Rc<std::cell::Cell<Option<u32>>>,
+    over: CancellationToken,
+}
+
+impl BrowserHandle {
+    pub fn is_alive(&self) -> bool {
+        !self.over.is_cancelled()
+    }
+}
+
+impl Drop for BrowserHandle {
+    fn drop(&mut self) {
+        self.over.cancel();
+    }
+}
+
+pub struct OpenContext {
+    pub proxy: String,
+    pub options: ContextOptions,
+    pub span: Span,
+}
+
+impl Message for OpenContext {
+    type Result = Result<BrowserContext, Fault>;
+}
+
+/// The running browser, and what must last as long as it does.
+struct Running {
+    chromium: Chromium,
+    launched: Option<(Process, Guard)>,
+}
+
+impl Browser {
+    pub fn launch(services: Arc<Services>, number: u64) -> BrowserHandle {
+        let (retire, process_id) = (CancellationToken::new(), Rc::new(std::cell::Cell::new(None)));
+        let (announce, ready) = oneshot::channel();
+        let (retired, published) = (retire.clone(), process_id.clone());
+        let life = services.tasks.clone().track_future(async move {
+            let _over = retired.clone().drop_guard();
+            let starting = start(&services, number).instrument(info_span!(parent: None, "browser start", number));
+            let Some(started) = retired.run_until_cancelled(starting).await else { return };
+            let _ = announce.send(started.as_ref().map(|running| running.chromium.clone()).map_err(Fault::clone));
+            if let Ok(running) = started {
+                published.set(running.launched.as_ref().map(|(process, _)| process.id()));
+                running.serve(&retired).await;
+            }
+        });
+        let ready = ready.map(|sent| sent.unwrap_or_else(|_| Err(lost()))).boxed_local().shared();
+        let address = Self { ready, life: Some(life.boxed_local()) }.start();
+        BrowserHandle { address, process_id, over: retire }
+    }
+}
+
+pub fn lost() -> Fault {
+    internal(Code::BROWSER_LOST, "hold on the browser").caused_by(Cause::Lost)
+}
+
+impl Actor for Browser {
+    type Context = Context<Self>;
+
+    fn started(&mut self, ctx: &mut Context<Self>) {
+        if let Some(life) = self.life.take() {
+            // Stopping a moment later lets those who wait for a failed launch hear why.
+            ctx.spawn(life.into_actor(self).map(|(), _, ctx| {
+                ctx.run_later(Duration::ZERO, |_, ctx| ctx.stop());
+            }));
+        }
+    }
+}
+
+impl Handler<OpenContext> for Browser {
+    type Result = ResponseFuture<Result<BrowserContext, Fault>>;
+
+    fn handle(&mut self, OpenContext { proxy, options, span }: OpenContext, _: &mut Context<Self>) -> Self::Result {
+        let ready = self.ready.clone();
+        Box::pin(async move { ready.await?.open_context(&proxy, options).await }.instrument(span))
+    }
+}
+
+impl Running {
+    async fn serve(mut self, retired: &CancellationToken) {
+        let chromium = self.chromium.clone();
+        let exited = async {
+            match &mut self.launched {
+                Some((process, _)) => process.exited().await,
+                None => std::future::pending().await,
+            }
+        };
+        let silent = async {
+            loop {
+                sleep(PING_INTERVAL).await;
+                if timeout(PING_TIMEOUT, chromium.version()).await.is_err() {
+                    break;
+                }
+            }
+        };
+        tokio::select! {
+            () = retired.cancelled() => {}
+            () = chromium.closed() => {}
+            () = exited => {}
+            () = silent => {}
+        }
+        retired.cancel();
+        match self.launched.take() {
+            Some((process, _backstop)) => {
+                chromium.close();
+                process.end().await;
+            }
+            // The user's browser lives on, so it must first hear that our tabs are to be closed.
+            None => drop(timeout(Duration::from_secs(1), chromium.version()).await),
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.chromium.close();
+    }
+}
+
+async fn start(services: &Services, number: u64) -> Result<Running, Fault> {
+    let choice = &services.browser;
+    if let Some(address) = &choice.connect {
+        let connecting = async { Chromium::connect(&socket_address(&services.egress, address).await?).await };
+        let connected = timeout(PING_TIMEOUT, connecting).await.unwrap_or_else(|_| Err(unavailable("no answer")));
+        let chromium = connected.map_err(|fault| {
+            unavailable(&format!("--connect found no browser ({fault}); start it with --remote-debugging-port and its own --user-data-dir"))
+        })?;
+        return Ok(Running { chromium, launched: None });
+    }
+    let backstop =
+        services.egress.deny_all().map_err(|error| unavailable(&format!("the guard could not listen: {error}")))?;
+    let options = LaunchOptions {
+        executable: locate(choice.path.as_deref(), choice.headed)?,
+        headed: choice.headed,
+        folder: services.workspace.place(&format!("b{number}"))?,
+        backstop_proxy: backstop.proxy_url(),
+    };
+    // A browser that is killed as it starts looks like one that cannot start, but only once.
+    let mut launched = Process::launch(&options).await;
+    for _ in 1..LAUNCH_TRIES {
+        if launched.as_ref().is_err_and(|fault| fault.code == Code::BROWSER_LOST) {
+            launched = Process::launch(&options).await;
+        }
+    }
+    let (process, chromium) = launched.map_err(|fault| unavailable(&fault.message))?;
+    Ok(Running { chromium, launched: Some((process, backstop)) })
+}
+
+/// A browser names its WebSocket at its `http:` address.
+async fn socket_address(egress: &Egress, address: &str) -> Result<String, Fault> {
+    let url =
+        Url::parse(address).map_err(|why| unavailable(&format!("{why}; give one such as http://127.0.0.1:9222")))?;
+    if url.scheme().starts_with("ws") {
+        return Ok(url.into());
+    }
+    let policy = Policy { allow: Rule::origin_of(&url).into_iter().collect(), ..Policy::default() };
+    let client = egress.client(Route { policy: Arc::new(policy), ..Route::default() });
+    let request = Request::get(url.join("/json/version").unwrap_or(url));
+    let mut response = client.fetch(request, &(), &Witness::default()).await?;
+    let body = response.bytes(Limit { name: "fetch_bytes", value: 1 << 20 }).await?;
+    let version: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
+    version["webSocketDebuggerUrl"]
+        .as_str()
+        .map(str::to_owned)
+        .ok_or_else(|| unavailable("that is no DevTools address"))
+}
+
+fn unavailable(message: &str) -> Fault {
+    Fault::new(Code::BROWSER_UNAVAILABLE, message).caused_by(Cause::Fatal)
+}

@@ -1,0 +1,103 @@
+//! The handle through which the rest of the program runs attempts.
+
+use std::{
+    io,
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    thread,
+};
+
+use actix::{Actor, Addr, System};
+use tabwarden_egress::Egress;
+use tabwarden_protocol::{Attempt, AttemptEvent, Cause, Code, Executor, Fault, Outcome};
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
+use tracing::{field, info_span};
+
+use crate::pool::{Execute, Pool, Shutdown, starting_capacity};
+
+#[derive(Clone, Default)]
+pub struct BrowserChoice {
+    /// The program to launch, instead of the one that would be found.
+    pub path: Option<PathBuf>,
+    pub headed: bool,
+    /// The `http:` or `ws:` DevTools address of the user's own browser, to use instead of launching one.
+    pub connect: Option<String>,
+}
+
+pub struct EngineOptions {
+    /// The program that becomes a guest process when it is given the worker argument.
+    pub worker_exe: PathBuf,
+    pub browser: BrowserChoice,
+    /// A guest waits while this is full.
+    pub events: mpsc::Sender<AttemptEvent>,
+    pub egress: Egress,
+    /// Where the engine makes its folder for profiles and scratch files.
+    pub temporary: PathBuf,
+}
+
+impl EngineOptions {
+    pub fn new(worker_exe: PathBuf, events: mpsc::Sender<AttemptEvent>) -> Self {
+        Self {
+            worker_exe,
+            browser: BrowserChoice::default(),
+            events,
+            egress: Egress::system(),
+            temporary: std::env::temp_dir(),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Engine {
+    pool: Addr<Pool>,
+    capacity: Arc<AtomicUsize>,
+    stopped: CancellationToken,
+}
+
+impl Engine {
+    /// Starts the actors on a thread of their own, so that nothing the caller does can delay a deadline.
+    pub fn start(options: EngineOptions) -> io::Result<Self> {
+        let capacity = Arc::new(AtomicUsize::new(starting_capacity()));
+        let stopped = CancellationToken::new();
+        let (started, pool) = std::sync::mpsc::sync_channel(1);
+        let (published, on_exit) = (capacity.clone(), stopped.clone().drop_guard());
+        thread::Builder::new().name("engine".to_owned()).spawn(move || {
+            let _on_exit = on_exit;
+            let system = System::new();
+            let _ = started.send(system.block_on(async { Pool::new(options, published).start() }));
+            system.run()
+        })?;
+        Ok(Self { pool: pool.recv().map_err(io::Error::other)?, capacity, stopped })
+    }
+
+    /// Cancels what still runs, and returns when no browser, worker or temporary file is left.
+    pub async fn shutdown(&self) {
+        self.pool.do_send(Shutdown);
+        self.stopped.cancelled().await;
+    }
+}
+
+impl Executor for Engine {
+    async fn execute(&self, attempt: Attempt, cancel: CancellationToken) -> Outcome {
+        let span = info_span!("attempt", number = attempt.number, error.code = field::Empty);
+        // A caller that stops waiting has cancelled.
+        let cancel = cancel.child_token();
+        let _unwanted = cancel.clone().drop_guard();
+        let (reply, outcome) = oneshot::channel();
+        self.pool.do_send(Execute { attempt, cancel, span: span.clone(), reply });
+        let stopped = |_| Fault::new(Code::SYS_FAILED, "the engine has stopped").caused_by(Cause::Fatal).into();
+        let outcome: Outcome = outcome.await.unwrap_or_else(stopped);
+        if let Some(fault) = &outcome.fault {
+            span.record("error.code", field::display(&fault.code));
+        }
+        outcome
+    }
+
+    fn capacity(&self) -> usize {
+        self.capacity.load(Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,187 @@
+//! What one execution's calls share, and what the host makes of its end.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    sync::Arc,
+};
+
+use actix::Addr;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use tabwarden_browser::Tenant;
+use tabwarden_config::Limits;
+use tabwarden_egress::{Witness, retry_after};
+use tabwarden_protocol::{
+    Attempt, BasicAuth, Cause, Code, Fault, Outcome,
+    json::to_json,
+    syscall::Headers,
+    wire::{Finished, HostFrame},
+};
+use tokio::{sync::Semaphore, time::Instant};
+use tokio_util::sync::CancellationToken;
+use url::{Position, Url};
+
+use super::{Assignment, Worker, enqueue::Enqueued, files::Files, outbox::Outbox, tabs::Tabs};
+use crate::{
+    call::Ending,
+    pool::Services,
+    session::{Join, Network, Session, session_failed},
+};
+
+/// The large bodies that one execution reads at once.
+const LARGE_BODIES: usize = 4;
+
+pub struct Execution {
+    pub attempt: Attempt,
+    pub deadline: Option<Instant>,
+    pub services: Arc<Services>,
+    pub session: Addr<Session>,
+    pub network: Network,
+    pub witness: Witness,
+    pub tenant: Arc<Tenant>,
+    pub outbox: Arc<Outbox>,
+    pub ending: Ending,
+    /// Cancelled when the execution takes no more calls.
+    pub closed: CancellationToken,
+    pub files: Files,
+    pub tabs: Tabs,
+    pub enqueued: RefCell<Enqueued>,
+    pub large_bodies: Arc<Semaphore>,
+    /// `input.url`, if it is one.
+    pub url: Option<Url>,
+    /// Where a fetch of `input.url` was redirected to.
+    pub fetched_url: RefCell<Option<Url>>,
+    pub http_status: Cell<Option<u16>>,
+    /// The cause of the last fault of each code that the host gave the script.
+    causes: RefCell<HashMap<Code, Cause>>,
+}
+
+impl Execution {
+    pub fn begin(assignment: Assignment, worker: &Worker, witness: Witness) -> Result<Self, Fault> {
+        let Assignment { id, attempt, services, session, network, .. } = assignment;
+        let deadline = attempt.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let timeout_ms = attempt.timeout.and_then(|timeout| u64::try_from(timeout.as_millis()).ok());
+        let files = Files::new(&attempt, services.clone(), id)?;
+        worker.send(&HostFrame::Start {
+            input: to_json(&attempt.input),
+            secrets: attempt.identity.secrets.clone(),
+            timeout_ms,
+        })?;
+
+        let url = attempt.url().and_then(|url| Url::parse(url).ok());
+        let outbox = Arc::new(Outbox::new(worker.outgoing.clone(), attempt.plan.limits.heap_bytes()));
+        let events = Arc::downgrade(&outbox);
+        let tenant = Arc::new(Tenant {
+            id,
+            origin_headers: origin_headers(&attempt, url.as_ref()),
+            events: Box::new(move |event| events.upgrade().is_some_and(|outbox| outbox.event(&event))),
+        });
+        let ending = Ending::default();
+        session.do_send(Join { tenant: tenant.clone(), ending: ending.clone(), witness: witness.clone() });
+        Ok(Self {
+            attempt,
+            deadline,
+            services,
+            session,
+            network,
+            witness,
+            tenant,
+            outbox,
+            ending,
+            closed: CancellationToken::new(),
+            files,
+            tabs: Tabs::default(),
+            enqueued: RefCell::default(),
+            large_bodies: Arc::new(Semaphore::new(LARGE_BODIES)),
+            url,
+            fetched_url: RefCell::default(),
+            http_status: Cell::default(),
+            causes: RefCell::default(),
+        })
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.attempt.plan.limits
+    }
+
+    pub fn close(&self) {
+        self.closed.cancel();
+        self.outbox.close();
+    }
+
+    /// Ends the attempt from the host, where no `catch` of the script's can reach.
+    pub fn fail(&self, fault: Fault) -> Fault {
+        self.ending.end(fault.clone());
+        fault
+    }
+
+    pub async fn ask<M: actix::Message<Result: Send> + Send + 'static>(&self, message: M) -> Result<M::Result, Fault>
+    where
+        Session: actix::Handler<M>,
+    {
+        self.session.send(message).await.map_err(|_| self.fail(session_failed()))
+    }
+
+    /// Takes note of a fault that is on its way to the script.
+    pub fn note(&self, fault: &Fault) {
+        if matches!(fault.cause, Cause::Lost | Cause::Fatal) {
+            self.ending.end(fault.clone());
+        } else if let Some(crash) = self.tabs.default_crash() {
+            self.ending.end(crash);
+        }
+        self.causes.borrow_mut().insert(fault.code.clone(), fault.cause);
+    }
+
+    pub fn is_own_url(&self, url: &Url) -> bool {
+        self.url.as_ref().is_some_and(|own| own[..Position::AfterQuery] == url[..Position::AfterQuery])
+    }
+
+    /// Ends the attempt if the job's own page has an error status. Only a request to slow down counts when the
+    /// script asked for the page itself, since it then sees the status.
+    pub fn judge_own_page(&self, url: &str, status: u16, headers: &Headers, seen_by_script: bool) -> Result<(), Fault> {
+        let is_error = if seen_by_script { matches!(status, 429 | 503) } else { status >= 400 };
+        if !is_error || self.attempt.plan.accept_status.contains(&status) {
+            return Ok(());
+        }
+        self.http_status.set(Some(status));
+        let fault = http_error(url, status, headers);
+        Err(self
+            .fail(Fault { message: format!("{fault}; if that page is data, pass --accept-status {status}"), ..fault }))
+    }
+
+    pub fn outcome_of(&self, Finished { result, error, pages }: Finished) -> Outcome {
+        let limit = self.limits().result_bytes();
+        if result.as_ref().is_some_and(|result| result.get().len() > limit.as_usize()) {
+            return Fault::too_large("the job's result", limit).into();
+        }
+        // A script can throw any code, so only the host's own record of giving that code makes it worth a retry.
+        let fault = error.map(|error| Fault {
+            cause: self.causes.borrow().get(&error.code).copied().unwrap_or_default(),
+            code: Code(format!("{:.100}", error.code).into()),
+            message: format!("{:.20000}", error.message),
+        });
+        let enqueued = if fault.is_none() { self.enqueued.take().inputs } else { Vec::new() };
+        Outcome { result, fault, enqueued, pages, ..Outcome::default() }
+    }
+}
+
+pub fn http_error(url: &str, status: u16, headers: &Headers) -> Fault {
+    let fault = Fault::new(Code::HTTP_ERROR, format!("HTTP {status} from {url:.200}"));
+    match status {
+        429 | 500.. => fault
+            .caused_by(Cause::Passing { retry_after: headers.get("retry-after").and_then(|value| retry_after(value)) }),
+        _ => fault,
+    }
+}
+
+fn origin_headers(attempt: &Attempt, url: Option<&Url>) -> Vec<(String, Vec<(String, String)>)> {
+    let identity = &attempt.identity;
+    let basic = identity.auth.iter().map(|BasicAuth { origin, user, password }| {
+        let credentials = BASE64_STANDARD.encode(format!("{user}:{password}"));
+        (origin.clone(), vec![("Authorization".to_owned(), format!("Basic {credentials}"))])
+    });
+    let own = url
+        .filter(|_| !identity.headers.is_empty())
+        .map(|url| (url.origin().ascii_serialization(), identity.headers.clone()));
+    basic.chain(own).collect()
+}

@@ -1,0 +1,56 @@
+//! Reads a worker's frames, none of which is trusted, and holds it to its limits.
+
+use std::sync::Arc;
+
+use actix::Addr;
+use tabwarden_protocol::{
+    AttemptEvent, Fault,
+    wire::{self, Finished, GuestFrame},
+};
+use tokio::sync::Semaphore;
+
+use super::{
+    FromWorker, Guest,
+    execution::Execution,
+    worker::{Worker, breach},
+};
+
+/// Room past `console_bytes` for the guest's own notice that it has cut the output.
+const CONSOLE_NOTICE_BYTES: usize = 1024;
+/// No one call takes more than this of the engine's budget, whatever a run's limits are.
+const MAX_CHARGE: usize = 64 << 20;
+
+pub async fn read(worker: &mut Worker, execution: &Execution, guest: &Addr<Guest>) -> Result<Finished, Fault> {
+    let limits = execution.limits();
+    let calls = Arc::new(Semaphore::new(limits.calls_in_flight().as_usize().min(Semaphore::MAX_PERMITS)));
+    let own_bytes = Arc::new(Semaphore::new(wire::max_frame_bytes(limits).min(MAX_CHARGE) * 2));
+    let mut console_left = limits.console_bytes().as_usize().saturating_add(CONSOLE_NOTICE_BYTES);
+    let mut may_abandon = 0u64;
+    loop {
+        match worker.next_frame().await? {
+            GuestFrame::Call { id, op, params } => {
+                let mut permits =
+                    vec![calls.clone().try_acquire_owned().map_err(|_| breach("too many calls in flight"))?];
+                for budget in [&own_bytes, &execution.services.call_bytes] {
+                    permits.extend(budget.clone().acquire_many_owned(params.get().len().min(MAX_CHARGE) as u32).await);
+                }
+                may_abandon += 1;
+                guest.do_send(FromWorker::Call { id, op, params, permits });
+            }
+            GuestFrame::Abandon { id } => {
+                may_abandon =
+                    may_abandon.checked_sub(1).ok_or_else(|| breach("it abandoned a call that it never made"))?;
+                guest.do_send(FromWorker::Abandon(id));
+            }
+            GuestFrame::Console { level, text } => {
+                console_left = console_left.saturating_sub(text.len().max(1));
+                if console_left > 0 {
+                    let job_id = execution.attempt.job_id.clone();
+                    let _ = execution.services.events.send(AttemptEvent::Console { job_id, level, text }).await;
+                }
+            }
+            GuestFrame::Finished(finished) => return Ok(finished),
+            GuestFrame::Checked(_) => return Err(breach("it answered a check that was not asked for")),
+        }
+    }
+}

@@ -1,0 +1,369 @@
+//! An execution's tabs: the default one, the leases that it holds, and the `tabs.*` calls.
+
+use std::{
+    cell::{Cell, OnceCell, RefCell},
+    collections::HashMap,
+    time::Duration,
+};
+
+use actix::Addr;
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+use tabwarden_browser::{Arrival, Destination, Page, Until, web_url};
+use tabwarden_protocol::{Code, Fault, Program, syscall::*, wire::CallId};
+use tokio::{
+    sync::{Mutex, oneshot},
+    time::{Instant, timeout_at},
+};
+use tracing::Span;
+use url::Url;
+
+use super::execution::Execution;
+use crate::{
+    call::{CallContext, ExecutionId, internal},
+    lease::{Acquire, Lease, Relay, Release, Withdraw},
+    ledger::Token,
+    session::{Focus, ListTabs, OpenTab, Tab},
+    target::{Navigate, PageOp},
+};
+
+/// What a call needs of the default tab.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum DefaultUse {
+    /// It sets the tab up for what is loaded later.
+    Prepare,
+    /// It loads a page of its own instead of `input.url`.
+    Replace,
+    AnyPage,
+    /// A blank tab is of no use to it.
+    WebPage,
+}
+
+#[derive(Default)]
+pub struct Tabs {
+    default: OnceCell<Tab>,
+    /// Whether the default tab has had its first page. The lock is fair, so calls pass it in their order.
+    default_begun: Mutex<bool>,
+    navigated: Cell<bool>,
+    held: RefCell<HashMap<TabId, (Tab, Token)>>,
+}
+
+impl Tabs {
+    pub fn default_page(&self) -> Option<&Page> {
+        self.default.get().map(|tab| &tab.page)
+    }
+
+    pub fn default_crash(&self) -> Option<Fault> {
+        self.default_page()?.fate().filter(|fault| fault.code == Code::TAB_CRASHED)
+    }
+
+    fn hold(&self, tab: Tab, token: Token) -> (Tab, Token) {
+        let mut held = self.held.borrow_mut();
+        held.retain(|_, (tab, _)| tab.page.fate().is_none());
+        held.insert(tab.page.id(), (tab.clone(), token));
+        (tab, token)
+    }
+}
+
+/// A place in a lease's queue, given up when its call ends.
+struct Waiting<'a> {
+    reply: oneshot::Receiver<Result<Token, Fault>>,
+    lease: &'a Addr<Lease>,
+    who: ExecutionId,
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.reply.close();
+        self.lease.do_send(Withdraw(self.who));
+    }
+}
+
+/// Closes a new tab that the script will never be told of.
+struct Unannounced<'a>(Option<&'a Page>);
+
+impl Drop for Unannounced<'_> {
+    fn drop(&mut self) {
+        self.0.map(Page::close);
+    }
+}
+
+/// Why a tab's actors did not answer.
+fn silenced(page: &Page) -> Fault {
+    page.fate().unwrap_or_else(|| internal(Code::TAB_CRASHED, "lease on the tab"))
+}
+
+impl Execution {
+    pub fn loadable(&self, url: &str) -> Result<Url, Fault> {
+        let url = web_url(url)?;
+        if url.has_host() {
+            self.services.egress.check(&self.network.route, &url, &self.witness)?;
+        }
+        Ok(url)
+    }
+
+    /// Opens the default tab and loads `input.url` in it, as far as the call needs. A failure ends the attempt, since
+    /// a script that caught it would report an empty page as data.
+    pub async fn prepare_default_tab(&self, id: CallId, wanted: DefaultUse) -> Result<(), Fault> {
+        let mut begun = self.tabs.default_begun.lock().await;
+        let loads = !*begun && matches!(wanted, DefaultUse::AnyPage | DefaultUse::WebPage);
+        let own_url = self.attempt.url().filter(|url| loads && !url.trim().is_empty());
+        let url = own_url.map(|url| self.loadable(url)).transpose().map_err(|fault| self.fail(fault))?;
+        if self.tabs.default.get().is_none() {
+            if wanted == DefaultUse::WebPage && url.is_none() {
+                let advice = "give the job a URL with --url or a `url` column, or call sys.tabs.navigate first";
+                return Err(Fault::new(Code::NEED_PAGE, format!("there is no page to work on; {advice}")));
+            }
+            let (tab, _) = self.open_blank(false).await.map_err(|fault| self.fail(fault))?;
+            self.end_on_crash(tab.page.clone());
+            let _ = self.tabs.default.set(tab);
+        }
+        *begun |= wanted != DefaultUse::Prepare;
+        let Some(url) = url else { return Ok(()) };
+
+        let timeout = Duration::from_millis(self.limits().navigation_ms);
+        let (what, cancel) = (url.as_str().into(), self.closed.clone());
+        let cx = CallContext {
+            id,
+            deadline: Instant::now() + timeout,
+            timeout,
+            keeps_own_time: true,
+            what,
+            cancel,
+            span: Span::current(),
+        };
+        self.load_own_page(url, &cx).await
+    }
+
+    async fn load_own_page(&self, url: Url, cx: &CallContext) -> Result<(), Fault> {
+        let navigate = Navigate { frame: 0, to: Destination::Url { url, referer: None }, until: Until::Ready };
+        let arrival = self.relay(None, navigate, cx).await.map_err(|fault| match fault.code == Code::WAIT_TIMEOUT {
+            true => self.fail(Fault { code: Code::NAVIGATION_FAILED, ..fault }),
+            false => self.fail(fault),
+        })?;
+        arrival
+            .response
+            .map_or(Ok(()), |response| self.judge_own_page(&response.url, response.status, &response.headers, false))
+    }
+
+    fn end_on_crash(&self, page: Page) {
+        let (ending, closed) = (self.ending.clone(), self.closed.clone());
+        actix::spawn(async move {
+            if let Some(fault) =
+                closed.run_until_cancelled(page.gone()).await.filter(|fault| fault.code == Code::TAB_CRASHED)
+            {
+                ending.end(fault);
+            }
+        });
+    }
+
+    async fn open_blank(&self, keep: bool) -> Result<(Tab, Token), Fault> {
+        let (tab, token) = self.ask(OpenTab { who: self.tenant.id, keep, span: Span::current() }).await??;
+        let deadline = Instant::now() + Duration::from_millis(self.limits().navigation_ms);
+        let mut unannounced = Unannounced(Some(&tab.page));
+        let silent =
+            |_| Fault::new(Code::TAB_CRASHED, "a new tab did not answer; the machine may be overloaded").passing();
+        timeout_at(deadline, tab.page.start()).await.map_err(silent)??;
+        unannounced.0 = None;
+        Ok(self.tabs.hold(tab.clone(), token))
+    }
+
+    /// A tab of this session, leased or not.
+    pub async fn find(&self, id: Option<TabId>) -> Result<Tab, Fault> {
+        let own = match id {
+            Some(id) => self.tabs.held.borrow().get(&id).map(|(tab, _)| tab.clone()),
+            None => self.tabs.default.get().cloned(),
+        };
+        let tab = match own {
+            Some(tab) => Some(tab),
+            None => self.ask(ListTabs(self.tenant.id)).await??.0.into_iter().find(|tab| Some(tab.page.id()) == id),
+        };
+        let unknown = || format!("this session has no tab {}; sys.tabs.list() gives its tabs", id.unwrap_or(TabId(0)));
+        let tab = tab.ok_or_else(|| Fault::new(Code::NEED_PAGE, unknown()))?;
+        tab.page.fate().map_or(Ok(tab), Err)
+    }
+
+    pub async fn acquire(&self, id: Option<TabId>, patient: bool, cx: &CallContext) -> Result<(Tab, Token), Fault> {
+        let tab = self.find(id).await?;
+        if let Some(held) = self.tabs.held.borrow().get(&tab.page.id()) {
+            return Ok(held.clone());
+        }
+        let (reply, granted) = oneshot::channel();
+        tab.lease.do_send(Acquire { tenant: self.tenant.clone(), patient, span: cx.span.clone(), reply });
+        let mut waiting = Waiting { reply: granted, lease: &tab.lease, who: self.tenant.id };
+        let still_held = |_| {
+            let (id, millis) = (tab.page.id(), cx.timeout.as_millis());
+            Fault::new(
+                Code::TAB_LEASED,
+                format!("another execution still held tab {id} after {millis} ms; `timeoutMs` allows longer"),
+            )
+        };
+        let token = timeout_at(cx.deadline, &mut waiting.reply)
+            .await
+            .map_err(still_held)?
+            .map_err(|_| silenced(&tab.page))??;
+        tab.page.start().await?;
+        Ok(self.tabs.hold(tab.clone(), token))
+    }
+
+    /// Sends an operation through the tab's lease, which it takes if it is free.
+    pub async fn relay<Op: PageOp>(&self, id: Option<TabId>, op: Op, cx: &CallContext) -> Result<Op::Output, Fault> {
+        let (tab, token) = self.acquire(id, false, cx).await?;
+        let (reply, outcome) = oneshot::channel();
+        tab.lease.do_send(Relay { token, op, cx: cx.clone(), reply });
+        outcome.await.map_err(|_| silenced(&tab.page))?
+    }
+
+    pub async fn release(&self, id: Option<TabId>) -> Result<TabId, Fault> {
+        let tab = self.find(id).await?;
+        self.tabs.held.borrow_mut().remove(&tab.page.id());
+        tab.lease.do_send(Release(self.tenant.id));
+        Ok(tab.page.id())
+    }
+
+    pub async fn close_tab(&self, id: Option<TabId>, cx: &CallContext) -> Result<TabId, Fault> {
+        let (Tab { page, .. }, _) = self.acquire(id, false, cx).await?;
+        if page.is_users() {
+            return Err(Fault::bad_input(format!(
+                "tab {} is the user's own, and is never closed; release it instead",
+                page.id()
+            )));
+        }
+        page.close();
+        Ok(page.id())
+    }
+
+    pub async fn focus(&self, id: Option<TabId>, cx: &CallContext) -> Result<Value, Fault> {
+        let (tab, _) = self.acquire(id, false, cx).await?;
+        tab.page.bring_to_front();
+        self.session.do_send(Focus(tab.page.id()));
+        self.describe(&tab).await
+    }
+
+    pub async fn open(&self, call: TabsOpen, cx: &CallContext) -> Result<Value, Fault> {
+        let url = self.loadable(call.url.as_deref().filter(|url| !url.is_empty()).unwrap_or("about:blank"))?;
+        let (tab, _) = self.open_blank(call.keep == Some(true)).await?;
+        let mut unannounced = Unannounced(Some(&tab.page));
+        if url.has_host() {
+            self.navigate(Some(tab.page.id()), 0, Destination::Url { url, referer: None }, Until::Ready, cx).await?;
+        }
+        if call.active != Some(false) {
+            self.session.do_send(Focus(tab.page.id()));
+        }
+        let described = self.describe(&tab).await?;
+        unannounced.0 = None;
+        Ok(described)
+    }
+
+    async fn navigate(
+        &self,
+        id: Option<TabId>,
+        frame: FrameId,
+        to: Destination,
+        until: Until,
+        cx: &CallContext,
+    ) -> Result<Arrival, Fault> {
+        let asked_own = matches!(&to, Destination::Url { url, .. } if self.is_own_url(url));
+        let arrival = self.relay(id, Navigate { frame, to, until }, cx).await;
+        let arrival = arrival.map_err(|fault| match (until, fault.code == Code::WAIT_TIMEOUT) {
+            (Until::Ready, true) => Fault { code: Code::SYS_TIMEOUT, ..fault },
+            _ => fault,
+        })?;
+        if let Some(response) = &arrival.response
+            && (asked_own || Url::parse(&response.url).is_ok_and(|url| self.is_own_url(&url)))
+        {
+            self.judge_own_page(&response.url, response.status, &response.headers, true)?;
+        }
+        Ok(arrival)
+    }
+
+    pub async fn navigate_tab(&self, call: TabsNavigate, cx: &CallContext) -> Result<Value, Fault> {
+        let url = web_url(&call.url)?;
+        let is_service = matches!(*self.attempt.plan.program, Program::Service { .. });
+        // A step service's first page is to it what `input.url` is to a script.
+        if is_service && call.tab_id.is_none() && !self.tabs.navigated.replace(true) {
+            self.load_own_page(url, cx).await?;
+        } else {
+            self.navigate(call.tab_id, 0, Destination::Url { url, referer: None }, Until::Ready, cx).await?;
+        }
+        self.describe(&self.find(call.tab_id).await?).await
+    }
+
+    pub async fn reload(&self, call: TabsReload, cx: &CallContext) -> Result<Value, Fault> {
+        let reload = Destination::Reload { bypass_cache: call.bypass_cache == Some(true) };
+        self.navigate(call.tab_id, 0, reload, Until::Ready, cx).await?;
+        self.describe(&self.find(call.tab_id).await?).await
+    }
+
+    pub async fn navigate_page(&self, call: PageNavigate, cx: &CallContext) -> Result<Value, Fault> {
+        let to = match (call.url, call.delta) {
+            (Some(url), _) => Destination::Url { url: web_url(&url)?, referer: call.referer },
+            (None, Some(delta)) => Destination::History { delta },
+            (None, None) => Destination::Reload { bypass_cache: false },
+        };
+        let arrival = self.navigate(call.tab_id, call.frame_id.unwrap_or(0), to, Until::State(call.until), cx).await?;
+        Ok(json!({ "tabId": self.find(call.tab_id).await?.page.id(), "response": arrival.response }))
+    }
+
+    pub async fn describe(&self, tab: &Tab) -> Result<Value, Fault> {
+        let (_, active) = self.ask(ListTabs(self.tenant.id)).await??;
+        Ok(describe(&tab.page, active).await)
+    }
+
+    pub async fn list_tabs(&self) -> Result<Vec<Value>, Fault> {
+        let (tabs, active) = self.ask(ListTabs(self.tenant.id)).await??;
+        Ok(join_all(tabs.iter().map(|tab| describe(&tab.page, active))).await)
+    }
+
+    pub async fn list_targets(&self) -> Result<Vec<Value>, Fault> {
+        let (tabs, _) = self.ask(ListTabs(self.tenant.id)).await??;
+        let target = async |page: &Page| {
+            let title = page.title().await;
+            let attached = page.script_is_attached();
+            json!({ "attached": attached, "type": "page", "title": title, "url": page.url(), "tabId": page.id(), "targetId": page.target_id() })
+        };
+        Ok(join_all(tabs.iter().map(|tab| target(&tab.page))).await)
+    }
+
+    pub async fn tab_of_target(&self, target_id: &str) -> Result<TabId, Fault> {
+        let (tabs, _) = self.ask(ListTabs(self.tenant.id)).await??;
+        let tab = tabs.iter().find(|tab| tab.page.target_id() == target_id).map(|tab| tab.page.id());
+        tab.ok_or_else(|| {
+            Fault::new(Code::NEED_PAGE, "`targetId` names no tab of this session; the action 'targets' lists them")
+        })
+    }
+
+    pub async fn frames(&self, id: Option<TabId>) -> Result<Vec<Value>, Fault> {
+        let describe = |frame: FrameState| {
+            json!({
+                "frameId": frame.frame_id,
+                "parentFrameId": frame.parent_frame_id.map_or(-1, i64::from),
+                "url": frame.url,
+                "documentId": frame.document_id,
+                "documentLifecycle": "active",
+                "injectable": frame.url.starts_with("http"),
+            })
+        };
+        Ok(self.find(id).await?.page.frames().into_iter().map(describe).collect())
+    }
+}
+
+async fn describe(page: &Page, active: Option<TabId>) -> Value {
+    let title = page.title().await;
+    let url = page.url();
+    json!({
+        "id": page.id(),
+        "windowId": 1,
+        "groupId": -1,
+        "url": url,
+        "title": title,
+        "active": active == Some(page.id()),
+        "audible": false,
+        "muted": false,
+        "discarded": false,
+        "pinned": false,
+        "status": if page.is_loaded() { "complete" } else { "loading" },
+        "injectable": url.starts_with("http"),
+        "httpStatus": page.response().map(|response| response.status),
+    })
+}

@@ -1,0 +1,156 @@
+//! The Session actor: one browser context with its guard, and the executions that use it.
+
+mod context;
+mod cookies;
+mod tabs;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use actix::{WeakAddr, prelude::*};
+use parking_lot::Mutex;
+use tabwarden_browser::Tenant;
+use tabwarden_config::Limits;
+use tabwarden_egress::{Client, Route, Witness};
+use tabwarden_protocol::{Attempt, Code, Conditions, Fault, StorageState, syscall::TabId};
+
+use self::context::Stage;
+pub use self::{
+    context::{CaptureState, ExchangeCookies, OpenedContext},
+    cookies::{cookie_header, parse_set_cookie},
+    tabs::{Focus, ListTabs, OpenTab, Tab, TabGone},
+};
+use crate::{
+    call::{Ending, ExecutionId, internal},
+    lease::Release,
+    ledger::Ledger,
+    pool::{Pool, Services},
+};
+
+/// How an execution's own requests leave.
+pub struct Network {
+    pub route: Route,
+    pub client: Client,
+}
+
+pub struct Session {
+    services: Arc<Services>,
+    pool: WeakAddr<Pool>,
+    route: Route,
+    conditions: Conditions,
+    limits: Arc<Limits>,
+    alone: bool,
+    /// It outlives its executions.
+    lasting: bool,
+    /// The cookies and storage while there is no context, and what a new context starts from.
+    state: StorageState,
+    stage: Option<Stage>,
+    /// Counts contexts, so that news of a lost one is not taken for news of its successor.
+    generation: u64,
+    members: HashMap<ExecutionId, Member>,
+    tabs: BTreeMap<TabId, tabs::Entry>,
+    active: Option<TabId>,
+    ledger: Arc<Mutex<Ledger>>,
+}
+
+struct Member {
+    tenant: Arc<Tenant>,
+    ending: Ending,
+    witness: Witness,
+    uses_browser: bool,
+    opening_tabs: u64,
+}
+
+#[derive(Message)]
+#[rtype("()")]
+pub struct Join {
+    pub tenant: Arc<Tenant>,
+    pub ending: Ending,
+    pub witness: Witness,
+}
+
+/// Frees an execution's leases, and closes the tabs that it did not ask to keep.
+#[derive(Message)]
+#[rtype("()")]
+pub struct Leave(pub ExecutionId);
+
+impl Session {
+    pub fn new(services: Arc<Services>, pool: WeakAddr<Pool>, route: Route, attempt: &Attempt, lasting: bool) -> Self {
+        Self {
+            // Each session has a connection of its own to the user's browser.
+            alone: attempt.alone || services.browser.connect.is_some(),
+            services,
+            pool,
+            route,
+            conditions: attempt.plan.conditions.clone(),
+            limits: attempt.plan.limits.clone(),
+            lasting,
+            state: attempt.identity.state.as_deref().cloned().unwrap_or_default(),
+            stage: None,
+            generation: 0,
+            members: HashMap::new(),
+            tabs: BTreeMap::new(),
+            active: None,
+            ledger: Arc::default(),
+        }
+    }
+
+    /// The guard sees connections, not tabs, so in a shared session they count for its newest execution.
+    fn witness(&self) -> Witness {
+        self.members.iter().max_by_key(|(id, _)| **id).map(|(_, member)| member.witness.clone()).unwrap_or_default()
+    }
+
+    fn members_changed(&self) {
+        if let Some(stage) = &self.stage {
+            stage.guard.set_witness(self.witness());
+        }
+    }
+}
+
+pub fn session_failed() -> Fault {
+    internal(Code::SYS_FAILED, "session")
+}
+
+impl Actor for Session {
+    type Context = Context<Self>;
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        for member in self.members.values() {
+            member.ending.end(session_failed());
+        }
+    }
+}
+
+impl Handler<Join> for Session {
+    type Result = ();
+
+    fn handle(&mut self, Join { tenant, ending, witness }: Join, _: &mut Context<Self>) {
+        self.members.insert(tenant.id, Member { tenant, ending, witness, uses_browser: false, opening_tabs: 0 });
+        self.members_changed();
+    }
+}
+
+impl Handler<Leave> for Session {
+    type Result = ();
+
+    fn handle(&mut self, Leave(who): Leave, ctx: &mut Context<Self>) {
+        self.members.remove(&who);
+        self.members_changed();
+        if !self.lasting {
+            return ctx.stop();
+        }
+        for entry in self.tabs.values() {
+            match entry.closes_with(who) {
+                true => entry.tab.page.close(),
+                false => entry.tab.lease.do_send(Release(who)),
+            }
+        }
+        if let Some(context) = self.stage.as_ref().and_then(Stage::context) {
+            context.discard_downloads(who);
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! A session's tabs: those that executions open, their popups, and the user's own.
+
+use actix::prelude::*;
+use tabwarden_browser::{Opened, Page};
+use tabwarden_protocol::{Fault, syscall::TabId};
+use tracing::{Instrument, Span};
+
+use super::Session;
+use crate::{
+    call::{ExecutionId, aborted},
+    lease::Lease,
+    ledger::{Answer, Token},
+    target::Target,
+};
+
+/// Kept tabs outlive their job's limit, so a session has one too, as a multiple of that.
+const SESSION_TABS_PER_JOB_TAB: u64 = 16;
+
+#[derive(Clone)]
+pub struct Tab {
+    /// For reading its state. Whatever acts on it goes through the lease.
+    pub page: Page,
+    pub lease: Addr<Lease>,
+}
+
+pub(super) struct Entry {
+    pub tab: Tab,
+    opened_by: Option<ExecutionId>,
+    keep: bool,
+}
+
+impl Entry {
+    pub fn closes_with(&self, who: ExecutionId) -> bool {
+        self.opened_by == Some(who) && !self.keep
+    }
+}
+
+/// Opens a blank tab that the execution holds.
+#[derive(Message)]
+#[rtype("Result<(Tab, Token), Fault>")]
+pub struct OpenTab {
+    pub who: ExecutionId,
+    pub keep: bool,
+    pub span: Span,
+}
+
+/// Gives the tabs, and which of them is active.
+#[derive(Message)]
+#[rtype("Result<(Vec<Tab>, Option<TabId>), Fault>")]
+pub struct ListTabs(pub ExecutionId);
+
+#[derive(Message)]
+#[rtype("()")]
+pub struct Focus(pub TabId);
+
+#[derive(Message)]
+#[rtype("()")]
+pub(super) struct Appeared(pub Opened);
+
+#[derive(Message)]
+#[rtype("()")]
+pub struct TabGone(pub Page);
+
+impl Session {
+    fn open_tabs(&self) -> impl Iterator<Item = &Entry> {
+        self.tabs.values().filter(|entry| entry.tab.page.fate().is_none())
+    }
+
+    fn check_room(&self, who: ExecutionId) -> Result<(), Fault> {
+        let opening = self.members.get(&who).map_or(0, |member| member.opening_tabs);
+        let open = self.open_tabs().filter(|entry| entry.opened_by == Some(who)).count() as u64;
+        let kept = self.open_tabs().filter(|entry| entry.keep).count() as u64;
+        let limit = self.limits.tabs();
+        if opening + open >= limit.value {
+            Err(Fault::too_large("the job's open tabs", limit))
+        } else if kept >= limit.value.saturating_mul(SESSION_TABS_PER_JOB_TAB) {
+            Err(Fault::too_large(&format!("1/{SESSION_TABS_PER_JOB_TAB} of the session's kept tabs"), limit))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn adopt(&mut self, page: Page, opened_by: Option<ExecutionId>, keep: bool, ctx: &mut Context<Self>) -> Tab {
+        let target = Target::new(page.clone(), ctx.address().downgrade()).start();
+        let tab = Tab { lease: Lease::new(page.clone(), target, self.ledger.clone()).start(), page };
+        self.tabs.insert(tab.page.id(), Entry { tab: tab.clone(), opened_by, keep });
+        tab
+    }
+
+    /// Takes in a page as held by `who` from its first moment, or closes it if `who` has gone.
+    fn adopt_for(
+        &mut self,
+        who: ExecutionId,
+        opened: Opened,
+        keep: bool,
+        ctx: &mut Context<Self>,
+    ) -> Result<(Tab, Token), Fault> {
+        let Opened { page, opener } = opened;
+        let tenant = self.members.get(&who).map(|member| member.tenant.clone());
+        let granted = tenant.map(|tenant| (tenant, self.ledger.lock().request(page.id(), who, false)));
+        let Some((tenant, Answer::Granted(token))) = granted else {
+            page.close();
+            return Err(aborted("the execution ended while its tab opened"));
+        };
+        page.admit(tenant, opener.as_ref());
+        self.active.get_or_insert(page.id());
+        Ok((self.adopt(page, Some(who), keep, ctx), token))
+    }
+}
+
+impl Handler<OpenTab> for Session {
+    type Result = ResponseActFuture<Self, Result<(Tab, Token), Fault>>;
+
+    fn handle(&mut self, OpenTab { who, keep, span }: OpenTab, ctx: &mut Context<Self>) -> Self::Result {
+        let ready = self.check_room(who).and_then(|()| self.context_for(Some(who), &span, ctx));
+        self.members.entry(who).and_modify(|member| member.opening_tabs += 1);
+        let creating = async move { ready?.await?.new_page().await }.instrument(span);
+        Box::pin(creating.into_actor(self).map(move |page, session, ctx| {
+            session.members.entry(who).and_modify(|member| member.opening_tabs -= 1);
+            session.adopt_for(who, Opened { page: page?, opener: None }, keep, ctx)
+        }))
+    }
+}
+
+impl Handler<Appeared> for Session {
+    type Result = ();
+
+    fn handle(&mut self, Appeared(opened): Appeared, ctx: &mut Context<Self>) {
+        let page = opened.page.clone();
+        let holder = opened.opener.as_ref().and_then(|opener| self.ledger.lock().holder(opener.id()));
+        let has_user = self.services.browser.connect.is_some() || self.services.browser.headed;
+        match holder {
+            Some((who, _)) if self.check_room(who).is_ok() => {
+                if self.adopt_for(who, opened, false, ctx).is_ok() {
+                    drop(page.start());
+                }
+            }
+            None if has_user => {
+                page.leave_to_user();
+                self.adopt(page, None, false, ctx);
+            }
+            _ => page.close(),
+        }
+    }
+}
+
+impl Handler<ListTabs> for Session {
+    type Result = ResponseActFuture<Self, Result<(Vec<Tab>, Option<TabId>), Fault>>;
+
+    fn handle(&mut self, ListTabs(who): ListTabs, ctx: &mut Context<Self>) -> Self::Result {
+        let (ready, session) = (self.existing_context(ctx), ctx.address());
+        let known = self.stage.as_ref().is_some_and(|stage| stage.context().is_some());
+        let learning = async move {
+            if let Some(ready) = ready?.filter(|_| !known) {
+                ready.await?;
+                // The user's tabs were announced while the context opened, and are ahead of this in the mailbox.
+                let _ = session.send(super::OpenedContext).await;
+            }
+            Ok(())
+        };
+        Box::pin(learning.into_actor(self).map(move |learnt: Result<(), Fault>, session, _| {
+            let tabs: Vec<_> = session.open_tabs().map(|entry| entry.tab.clone()).collect();
+            session.members.entry(who).and_modify(|member| member.uses_browser |= !tabs.is_empty());
+            learnt.map(|()| (tabs, session.active))
+        }))
+    }
+}
+
+impl Handler<Focus> for Session {
+    type Result = ();
+
+    fn handle(&mut self, Focus(tab): Focus, _: &mut Context<Self>) {
+        self.active = Some(tab);
+    }
+}
+
+impl Handler<TabGone> for Session {
+    type Result = ();
+
+    fn handle(&mut self, TabGone(page): TabGone, _: &mut Context<Self>) {
+        self.tabs.retain(|_, entry| entry.tab.page.target_id() != page.target_id());
+        if self.active.is_some_and(|active| !self.tabs.contains_key(&active)) {
+            self.active = self.tabs.keys().next_back().copied();
+        }
+    }
+}
