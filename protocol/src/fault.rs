@@ -36,12 +36,16 @@ codes! {
     DOCUMENT_UNAVAILABLE,
     /// No element matched the selector of a `$` function
     ELEMENT_NOT_FOUND,
+    /// The element given to `$type` takes no text
+    ELEMENT_NOT_INPUTTABLE,
     /// No such file
     ENOENT,
     /// Code that ran in the page threw
     EVAL_FAILED,
     /// A fetch or a download got no whole response
     FETCH_FAILED,
+    /// A step script set `location`
+    FORBIDDEN_NAVIGATION,
     /// The path is outside the mounts, or its mount is read-only
     FS_DENIED,
     /// The script's process ended, or broke the protocol
@@ -50,6 +54,8 @@ codes! {
     HOST_LOST,
     /// The job's page, or a response that was to be saved, has an error status
     HTTP_ERROR,
+    /// The `index` of `$hover` is past the last match
+    INDEX_OUT_OF_RANGE,
     /// The attempt passed `--timeout`
     JOB_TIMEOUT,
     /// The script found a login wall, and said so
@@ -64,12 +70,20 @@ codes! {
     NET_DENIED,
     /// A value from the page cannot be written as JSON
     NOT_CLONEABLE,
+    /// A polling step was not ready at its last visit
+    POLL_EXHAUSTED,
     /// The result lacks a required field
     REQUIRED_OUTPUT_MISSING,
     /// The site's robots.txt forbids the job's URL
     ROBOTS_DENIED,
     /// The script threw an error that has no code
     SCRIPT_ERROR,
+    /// A step, or the body of `$openTab`, passed its time limit
+    SCRIPT_TIMEOUT,
+    /// A service's last step returned `failed` or `error`
+    STEP_FAILED,
+    /// A service passed its `maxStepIterations`
+    STEP_ITERATION_EXCEEDED,
     /// The call was cancelled; what it had already sent may have had its effect
     SYS_ABORTED,
     /// Any other failure of a call

@@ -8,6 +8,7 @@ mod fault;
 pub mod json;
 mod page_event;
 mod record;
+mod service;
 pub mod syscall;
 pub mod wire;
 
@@ -15,3 +16,4 @@ pub use attempt::*;
 pub use fault::{Cause, Code, Fault};
 pub use page_event::PageEvent;
 pub use record::{JobRecord, JobStatus};
+pub use service::Service;
