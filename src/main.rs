@@ -1,1 +1,47 @@
-fn main() {}
+//! The `tabwarden` command. It parses, wires the crates together and picks the exit status.
+
+mod cli;
+mod conduct;
+mod engine;
+mod log;
+mod login;
+mod manage;
+mod process;
+mod run;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tabwarden_sandbox::{WORKER_ARGUMENT, worker_main};
+
+use crate::{
+    cli::{Cli, Command},
+    process::Exit,
+};
+
+fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == WORKER_ARGUMENT) {
+        worker_main();
+    }
+    let exit = dispatch(Cli::parse()).unwrap_or_else(|error| {
+        terminal::say(&format!("error: {error:#}"));
+        Exit::NothingDone
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn dispatch(Cli { command, places, log }: Cli) -> anyhow::Result<Exit> {
+    process::prepare()?;
+    if let Some(filter) = log {
+        log::start(filter);
+    }
+    match command {
+        Command::Run(arguments) => run::run(*arguments, &places),
+        Command::Resume(arguments) => run::resume(*arguments, &places),
+        Command::Runs { json } => manage::runs(json, &places),
+        Command::Export { run, output } => manage::export(run.as_deref(), output, &places),
+        Command::Prune(arguments) => manage::prune(arguments, &places),
+        Command::Login(arguments) => login::login(*arguments, &places),
+    }
+}

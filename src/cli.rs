@@ -1,0 +1,167 @@
+//! The commands and their arguments. Options that are also settings are declared in `tabwarden_config`.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Parser, Subcommand};
+use tabwarden_config::{Period, Settings, SettingsError};
+use tabwarden_jobs::Output;
+use tracing_subscriber::filter::LevelFilter;
+
+const GENERAL: &str = "General";
+
+#[derive(Parser)]
+#[command(version, about, max_term_width = 120)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub places: Places,
+    /// Print each span of this level or above to stderr as it closes: info, debug or trace
+    #[arg(long, global = true, env = "TABWARDEN_LOG", value_name = "LEVEL", help_heading = GENERAL)]
+    pub log: Option<LevelFilter>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a script or a step service, once or once for each input row
+    Run(Box<RunArguments>),
+    /// Go on with a run that was stopped
+    Resume(Box<ResumeArguments>),
+    /// List the stored runs, newest first
+    Runs {
+        /// Print one JSON object a line
+        #[arg(long)]
+        json: bool,
+    },
+    /// Write a run's results, without running anything
+    Export {
+        /// A run's id or name [default: the latest]
+        run: Option<String>,
+        #[command(flatten)]
+        output: OutputArguments,
+    },
+    /// Remove runs, with their results and artifacts
+    Prune(PruneArguments),
+    /// Sign in once in a visible browser, and save that state for --profile
+    Login(Box<LoginArguments>),
+}
+
+/// Where settings and runs are kept.
+#[derive(Args, Clone, Default)]
+#[command(about = None, long_about = None, next_help_heading = GENERAL)]
+pub struct Places {
+    /// The settings file [default: tabwarden.toml, if it exists]
+    #[arg(long, global = true, env = "TABWARDEN_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// The folder that stores runs [default: tabwarden, in your data folder]
+    #[arg(long, global = true, value_name = "FOLDER")]
+    pub data_dir: Option<PathBuf>,
+}
+
+impl Places {
+    pub fn settings_file(&self) -> &Path {
+        self.config.as_deref().unwrap_or(Path::new("tabwarden.toml"))
+    }
+
+    /// `flags`, over the environment and the settings file.
+    pub fn settings(&self, flags: Settings) -> Result<Settings, SettingsError> {
+        Settings { data_dir: self.data_dir.clone(), ..flags }
+            .over_surroundings(self.settings_file(), self.config.is_some())
+    }
+}
+
+#[derive(Args)]
+pub struct RunArguments {
+    /// A script (.js, .ts) or a step service (.json)
+    pub file: PathBuf,
+    /// Every job's input.url. It may hold {{column}}; an origin typed out here is allowed
+    #[arg(long)]
+    pub url: Option<String>,
+    /// One job for each row: CSV, TSV, XLSX, JSON, JSON Lines or a list of URLs; - is stdin
+    #[arg(short, long, value_name = "FILE")]
+    pub input: Option<PathBuf>,
+    /// Add a field to every input
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    pub set: Vec<(String, String)>,
+    /// The input workbook's sheet [default: the first that holds anything]
+    #[arg(long, value_name = "NAME", requires = "input")]
+    pub sheet: Option<String>,
+    /// The line of the input that names its columns [default: the first that is not a title]
+    #[arg(long, value_name = "N", requires = "input")]
+    pub header_line: Option<u64>,
+    /// The input's encoding, such as windows-1252 [default: UTF-8, or what its byte order mark says]
+    #[arg(long, value_name = "NAME", requires = "input")]
+    pub encoding: Option<String>,
+    #[command(flatten)]
+    pub output: OutputArguments,
+    /// A name by which resume, export and prune can find the run
+    #[arg(long)]
+    pub name: Option<String>,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').filter(|(key, _)| !key.trim().is_empty()).ok_or("expected KEY=VALUE")?;
+    Ok((key.trim().to_owned(), value.to_owned()))
+}
+
+#[derive(Args)]
+pub struct OutputArguments {
+    /// Write .jsonl or .json (job records), or .csv, .tsv or .xlsx (rows) [default: records on stdout]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// The columns of a table, in this order
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', requires = "output")]
+    pub columns: Vec<String>,
+}
+
+impl OutputArguments {
+    pub fn checked(self) -> tabwarden_jobs::Result<Option<Output>> {
+        self.output.filter(|path| path != Path::new("-")).map(|path| Output::new(&path, self.columns)).transpose()
+    }
+}
+
+#[derive(Args)]
+pub struct ResumeArguments {
+    /// A run's id or name [default: the latest]
+    pub run: Option<String>,
+    /// Also run the jobs that failed
+    #[arg(long)]
+    pub retry_failed: bool,
+    #[command(flatten)]
+    pub output: OutputArguments,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(Args)]
+pub struct PruneArguments {
+    /// Ids or names [default: the finished runs that are older than 30 days]
+    #[arg(conflicts_with_all = ["older_than", "all"])]
+    pub runs: Vec<String>,
+    /// Remove the finished runs that have not changed for this long, such as 7d
+    #[arg(long, value_name = "TIME")]
+    pub older_than: Option<Period>,
+    /// Remove unfinished runs too; without --older-than, every run that is not running
+    #[arg(long)]
+    pub all: bool,
+}
+
+#[derive(Args)]
+pub struct LoginArguments {
+    /// The page on which to sign in
+    pub url: String,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn no_two_arguments_clash() {
+        super::Cli::command().debug_assert();
+    }
+}

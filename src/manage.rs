@@ -1,0 +1,120 @@
+//! `runs`, `export` and `prune`: the commands that only work on the store.
+
+use std::{
+    io::{self, Write},
+    time::{Duration, SystemTime},
+};
+
+use anyhow::Result;
+use tabwarden_config::Settings;
+use tabwarden_jobs::{Error, Run, RunState, Store, write_json_lines};
+
+use crate::{
+    cli::{OutputArguments, Places, PruneArguments},
+    process::Exit,
+    terminal::say,
+};
+
+const USUAL_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
+
+fn open(places: &Places) -> Result<Store> {
+    Ok(Store::open(&places.settings(Settings::default())?.data_dir())?)
+}
+
+fn time_of(epoch_ms: u64) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_millis(epoch_ms)
+}
+
+pub fn runs(as_json: bool, places: &Places) -> Result<Exit> {
+    let store = open(places)?;
+    let runs = store.runs()?;
+    let lines = if as_json {
+        let describe = |run: &Run| {
+            let mut fields = serde_json::json!(run);
+            fields["status"] = store.state(run).to_string().into();
+            fields.to_string()
+        };
+        runs.iter().map(describe).collect()
+    } else if runs.is_empty() {
+        say("There are no runs yet.");
+        Vec::new()
+    } else {
+        table(&runs, &store)
+    };
+    match lines.iter().try_for_each(|line| writeln!(io::stdout(), "{line}")) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(Exit::Success),
+    }
+}
+
+fn table(runs: &[Run], store: &Store) -> Vec<String> {
+    let cells = |run: &Run| {
+        [
+            run.id.clone(),
+            run.name.clone().unwrap_or_else(|| "-".into()),
+            humantime::format_rfc3339_seconds(time_of(run.created_at)).to_string(),
+            store.state(run).to_string(),
+            run.counts.total.to_string(),
+            run.counts.completed.to_string(),
+            run.counts.failed.to_string(),
+            run.script.escape_debug().to_string(),
+        ]
+    };
+    let headings = ["ID", "NAME", "STARTED", "STATUS", "JOBS", "COMPLETED", "FAILED", "SCRIPT"].map(String::from);
+    let rows: Vec<_> = std::iter::once(headings).chain(runs.iter().map(cells)).collect();
+    let widths: [usize; 8] =
+        std::array::from_fn(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));
+    let align =
+        |row: &[String; 8]| row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>();
+    rows.iter().map(|row| align(row).trim_end().to_owned()).collect()
+}
+
+pub fn export(run: Option<&str>, output: OutputArguments, places: &Places) -> Result<Exit> {
+    let output = output.checked()?;
+    let store = open(places)?;
+    let run = store.find_whole_run(run)?;
+    if let Some(output) = output {
+        output.write(&store, &run)?.to_string().lines().for_each(say);
+        say(&format!("Wrote {}", output.path.display()));
+    } else {
+        let failed = |error| Error::Refused(format!("cannot write to stdout: {error}"));
+        write_json_lines(&store, &run, io::stdout().lock(), &failed)?;
+    }
+    if run.counts.unfinished() > 0 {
+        say(&format!(
+            "note: {} of the {} jobs of run {} have not finished",
+            run.counts.unfinished(),
+            run.counts.total,
+            run.id
+        ));
+    }
+    Ok(Exit::Success)
+}
+
+pub fn prune(PruneArguments { runs, older_than, all }: PruneArguments, places: &Places) -> Result<Exit> {
+    let mut store = open(places)?;
+    let age = older_than.map_or(if all { Duration::ZERO } else { USUAL_AGE }, |period| period.0);
+    let is_due = |run: &Run| {
+        let is_old = time_of(run.updated_at).elapsed().unwrap_or_default() >= age;
+        match store.state(run) {
+            RunState::Running => false,
+            RunState::Stopped => all && is_old,
+            RunState::Finished => is_old,
+            RunState::Incomplete => true,
+        }
+    };
+    let mut doomed: Vec<_> = match runs.as_slice() {
+        [] => store.runs()?.into_iter().filter(is_due).collect(),
+        named => named.iter().map(|name| store.find_run(Some(name))).collect::<Result<_, _>>()?,
+    };
+    doomed.sort_by(|one, other| one.id.cmp(&other.id));
+    doomed.dedup_by(|one, other| one.id == other.id);
+    if doomed.is_empty() {
+        say("No run is due. Name one, or choose with --older-than TIME or --all.");
+    }
+    for run in doomed {
+        store.prune(store.own(&run)?)?;
+        say(&format!("Removed run {} ({} jobs)", run.id, run.counts.total));
+    }
+    Ok(Exit::Success)
+}
