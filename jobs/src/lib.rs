@@ -4,6 +4,8 @@
 //! Internal to tabwarden: this crate has no stable API.
 
 mod error;
+#[cfg(test)]
+mod fixture;
 mod input;
 mod output;
 mod profile;

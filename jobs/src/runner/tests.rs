@@ -1,1 +1,217 @@
+use std::sync::Mutex;
 
+use serde_json::{Value, json};
+use tabwarden_protocol::{Cause, Code, Cookie, JobStatus, Outcome, StorageState, json::to_json};
+
+use super::*;
+use crate::fixture::{Fixture, spec};
+
+/// Answers each attempt with a function, and keeps them all.
+struct Scripted<F> {
+    answer: F,
+    attempts: Arc<Mutex<Vec<Attempt>>>,
+}
+
+impl<F: Fn(&Attempt) -> Outcome + Send + Sync + 'static> Executor for Scripted<F> {
+    async fn execute(&self, attempt: Attempt, _: CancellationToken) -> Outcome {
+        self.attempts.lock().unwrap().push(attempt.clone());
+        tokio::task::yield_now().await;
+        (self.answer)(&attempt)
+    }
+
+    fn capacity(&self) -> usize {
+        3
+    }
+}
+
+async fn drive_to(
+    records: mpsc::Sender<JobRecord>,
+    fixture: &Fixture,
+    secrets: Secrets,
+    answer: impl Fn(&Attempt) -> Outcome + Send + Sync + 'static,
+) -> (Ending, Vec<Attempt>) {
+    let attempts = Arc::default();
+    let executor = Scripted { answer, attempts: Arc::clone(&attempts) };
+    let observers = Observers { records, counts: watch::Sender::default(), notes: mpsc::channel(1).0 };
+    let (batch, mut queue) = (Batch::prepare(fixture.spec.clone(), secrets).unwrap(), fixture.queue());
+    let never = CancellationToken::new();
+    let ending = batch.drive(&fixture.run.id, fixture.path("artifacts"), executor, &mut queue, observers, &never).await;
+    queue.close().unwrap();
+    (ending.unwrap(), std::mem::take(&mut attempts.lock().unwrap()))
+}
+
+async fn drive(
+    fixture: &Fixture,
+    answer: impl Fn(&Attempt) -> Outcome + Send + Sync + 'static,
+) -> (Ending, Vec<Attempt>) {
+    let (records, _reader) = mpsc::channel(1000);
+    drive_to(records, fixture, Secrets::new(), answer).await
+}
+
+fn pages(count: u64) -> impl Iterator<Item = Value> {
+    (0..count).map(|n| json!({ "url": format!("https://a.test/{n}"), "n": n }))
+}
+
+fn returning(value: Value) -> Outcome {
+    Outcome { result: Some(to_json(&value)), ..Outcome::default() }
+}
+
+fn failing(code: Code, cause: Cause) -> Outcome {
+    Fault::new(code, "it broke").caused_by(cause).into()
+}
+
+fn endings(fixture: &Fixture) -> Vec<(JobStatus, u32)> {
+    fixture.records().iter().map(|record| (record.status, record.attempts)).collect()
+}
+
+#[tokio::test]
+async fn retries_follow_the_cause_and_never_the_code() {
+    let fixture = Fixture::new(json!({ "retries": 1 }), pages(5));
+    let (_, attempts) = drive(&fixture, |attempt| match (attempt.input["n"].as_u64().unwrap(), attempt.number) {
+        (0, _) => failing(Code::BROWSER_LOST, Cause::Lasting),
+        (1, _) | (2, 1) => failing(Code::FETCH_FAILED, Cause::Passing { retry_after: None }),
+        (3, _) => failing(Code::BROWSER_LOST, Cause::Lost),
+        (4, _) => panic!("a fault of the engine"),
+        _ => returning(json!(1)),
+    })
+    .await;
+    use JobStatus::*;
+    assert_eq!(endings(&fixture), [(Failed, 1), (Failed, 2), (Completed, 2), (Failed, 4), (Failed, 1)]);
+    let poisoned = attempts.iter().filter(|attempt| attempt.input["n"] == 3);
+    assert_eq!(Vec::from_iter(poisoned.map(|attempt| attempt.alone)), [false, false, true, true]);
+}
+
+#[tokio::test]
+async fn a_fatal_fault_stops_the_run_and_fails_no_row() {
+    let fixture = Fixture::new(json!({ "retries": 0 }), pages(9));
+    let (ending, _) = drive(&fixture, |_| failing(Code::BROWSER_UNAVAILABLE, Cause::Fatal)).await;
+    assert!(matches!(ending, Ending::Halted(fault) if fault.code == Code::BROWSER_UNAVAILABLE));
+    assert!(fixture.records().iter().all(|record| record.status == JobStatus::Queued));
+    assert_eq!(drive(&fixture, |_| returning(json!(1))).await.0, Ending::Finished);
+    assert!(fixture.records().iter().all(|record| record.status == JobStatus::Completed));
+}
+
+#[tokio::test]
+async fn a_reader_who_takes_nothing_pauses_admission_and_one_who_leaves_stops_the_run() {
+    let fixture = Fixture::new(json!({}), pages(500));
+    let (records, reader) = mpsc::channel(2);
+    let leave = async {
+        while reader.len() < 2 {
+            tokio::task::yield_now().await;
+        }
+        for _ in 0..20_000 {
+            tokio::task::yield_now().await;
+        }
+        drop(reader);
+    };
+    let ((ending, attempts), ()) =
+        tokio::join!(drive_to(records, &fixture, Secrets::new(), |_| returning(json!(1))), leave);
+    assert_eq!(ending, Ending::ReaderGone);
+    assert!(attempts.len() <= 9, "{} jobs started", attempts.len());
+}
+
+#[tokio::test]
+async fn a_retry_takes_the_next_proxy_and_only_then_is_403_retried() {
+    for (proxies, expected) in [(json!(["one.test:1", "two.test:2"]), vec![1, 2]), (json!("one.test:1"), vec![1])] {
+        let fixture = Fixture::new(json!({ "proxy": proxies, "retries": 1 }), pages(1));
+        let refused = |_: &Attempt| Outcome { http_status: Some(403), ..failing(Code::HTTP_ERROR, Cause::Lasting) };
+        let (_, attempts) = drive(&fixture, refused).await;
+        let ports = attempts.iter().map(|attempt| attempt.identity.proxy.as_ref().unwrap().port().unwrap());
+        assert_eq!(Vec::from_iter(ports), expected);
+    }
+}
+
+#[tokio::test]
+async fn a_missing_required_field_fails_the_job_and_its_enqueues() {
+    let fixture = Fixture::new(json!({ "require": ["name", "price"], "jobs": 1 }), pages(5));
+    drive(&fixture, |attempt| {
+        let enqueuing =
+            |n: u64, outcome| Outcome { enqueued: vec![Input::from_iter([("n".into(), n.into())])], ..outcome };
+        match attempt.input["n"].as_u64().unwrap() {
+            1 => enqueuing(8, returning(json!([{ "name": "a", "price": 1 }, { "name": " ", "price": 2 }]))),
+            2 => returning(json!([])),
+            3 => enqueuing(9, returning(json!({}))),
+            4 => returning(json!({ "price": 1, "items": [{ "name": "a" }] })),
+            _ => returning(json!({ "name": "a", "price": 0 })),
+        }
+    })
+    .await;
+    let records = fixture.records();
+    let errors: Vec<_> =
+        records.iter().map(|record| record.error.as_deref().and_then(|text| text.split(';').next())).collect();
+    let (in_a_row, in_all) = ("missing [name] in row 2 of 2", "missing [name, price] as the result is empty");
+    assert_eq!(errors, [None, Some(in_a_row), Some(in_all), None, None, None]);
+    assert_eq!(records[5].input["n"], 9);
+}
+
+fn with_setup(rows: u64) -> Fixture {
+    let spec = RunSpec { setup: Some(Arc::new(Program::script("in.js", ""))), ..spec(json!({ "retries": 0 })) };
+    Fixture::with(spec, pages(rows), &Masker::default())
+}
+
+/// A site whose sign-ins are numbered from 1, and that takes those for which `admits` holds.
+fn login_wall(admits: impl Fn(u64, u64) -> bool) -> impl Fn(&Attempt) -> Outcome {
+    let sign_ins = std::sync::atomic::AtomicU64::new(1);
+    move |attempt| {
+        if attempt.capture_state {
+            let value = sign_ins.fetch_add(1, std::sync::atomic::Ordering::Relaxed).to_string();
+            let state = StorageState { cookies: vec![Cookie { value, ..Cookie::default() }], origins: Vec::new() };
+            return Outcome { state: Some(state), ..Outcome::default() };
+        }
+        let sign_in = attempt.identity.state.as_ref().unwrap().cookies[0].value.parse().unwrap();
+        match admits(sign_in, attempt.input["n"].as_u64().unwrap()) {
+            true => returning(json!(sign_in)),
+            false => failing(Code::LOGIN_REQUIRED, Cause::Lasting),
+        }
+    }
+}
+
+#[tokio::test]
+async fn jobs_that_meet_a_login_wall_together_share_one_new_sign_in() {
+    let fixture = with_setup(12);
+    let (_, attempts) = drive(&fixture, login_wall(|sign_in, row| row < 6 || sign_in > 1)).await;
+    assert!(fixture.records().iter().all(|record| record.status == JobStatus::Completed));
+    assert_eq!(attempts.iter().filter(|attempt| attempt.capture_state).count(), 2);
+}
+
+#[tokio::test]
+async fn a_sign_in_that_never_works_is_tried_twice_only() {
+    let fixture = with_setup(12);
+    let (_, attempts) = drive(&fixture, login_wall(|_, _| false)).await;
+    assert!(fixture.records().iter().all(|record| record.error_code == Some(Code::LOGIN_REQUIRED)));
+    assert_eq!(attempts.iter().filter(|attempt| attempt.capture_state).count(), 2);
+}
+
+#[tokio::test]
+async fn robots_are_read_once_and_their_delay_costs_no_attempt() {
+    let fixture = Fixture::new(json!({ "robots": true, "retries": 0 }), pages(4));
+    let rules = "User-agent: *\nDisallow: /\n\nUser-agent: tabwarden\nDisallow: /2\nCrawl-delay: 0.01";
+    let (_, attempts) = drive(&fixture, move |_| returning(json!({ "status": 200, "text": rules }))).await;
+    let paths: Vec<_> = attempts.iter().map(|attempt| attempt.url().unwrap().rsplit('/').next().unwrap()).collect();
+    assert_eq!(paths, ["robots.txt", "0", "1", "3"]);
+    assert_eq!(fixture.records()[2].error_code, Some(Code::ROBOTS_DENIED));
+    assert!(fixture.records().iter().all(|record| record.attempts == 1));
+
+    for (status, expected) in [(404, JobStatus::Completed), (500, JobStatus::Failed)] {
+        let fixture = Fixture::new(json!({ "robots": true, "retries": 0 }), pages(1));
+        drive(&fixture, move |_| returning(json!({ "status": status, "text": "" }))).await;
+        assert_eq!(endings(&fixture), [(expected, 1)]);
+    }
+}
+
+#[tokio::test]
+async fn an_enqueued_secret_is_stored_masked_and_reaches_its_job_whole() {
+    let secrets = Secrets::from([("KEY".into(), "s3cr&t-4711".into())]);
+    let next = "https://a.test/next?key=s3cr%26t-4711";
+    let fixture = Fixture::with(spec(json!({})), pages(1), &Masker::new(&secrets));
+    let (records, _reader) = mpsc::channel(9);
+    let (_, attempts) = drive_to(records, &fixture, secrets, move |attempt| Outcome {
+        enqueued: vec![Input::from_iter([("url".into(), next.into())])],
+        ..returning(attempt.url().into())
+    })
+    .await;
+    assert_eq!((attempts.len(), attempts[1].url()), (2, Some(next)));
+    assert_eq!(fixture.records()[1].input["url"], "https://a.test/next?key=[secret:KEY]");
+    let stored = std::fs::read(fixture.path("data/store.db")).unwrap();
+    assert!(!String::from_utf8_lossy(&stored).contains("t-4711"));
+}

@@ -1,1 +1,59 @@
+use serde_json::json;
 
+use super::*;
+use crate::{
+    InputFile, Masker,
+    fixture::{Fixture, spec},
+};
+
+#[test]
+fn every_statement_fits_the_schema() {
+    let store = Fixture::new(json!({}), [json!({})]);
+    let store = store.store();
+    for name in sql::STATEMENTS.keys() {
+        store.db.statement(name).unwrap_or_else(|error| panic!("{name}: {error}"));
+    }
+}
+
+#[test]
+fn a_store_is_migrated_whole_or_not_at_all_and_never_downgraded() {
+    let fixture = Fixture::new(json!({}), [json!({})]);
+    let with = |later: &[&str]| Store::open_with(&fixture.path("data"), &[MIGRATIONS, later].concat());
+    assert!(with(&["CREATE TABLE notes (text TEXT)", "nonsense"]).is_err());
+    assert_eq!(fixture.records().len(), 1);
+    assert_eq!(with(&["CREATE TABLE notes (text TEXT)"]).unwrap().runs().unwrap().len(), 1);
+    assert!(with(&[]).err().unwrap().to_string().contains("from a newer tabwarden"));
+}
+
+#[test]
+fn a_run_has_one_owner_at_a_time() {
+    let fixture = Fixture::new(json!({}), [json!({})]);
+    let (store, rival) = (fixture.store(), fixture.store());
+    let owned = store.own(&fixture.run).unwrap();
+    assert!(rival.own(&fixture.run).err().unwrap().to_string().contains("running in another process"));
+    assert_eq!(rival.state(&fixture.run), RunState::Running);
+    drop(owned);
+    assert_eq!(rival.state(&fixture.run), RunState::Stopped);
+}
+
+#[test]
+fn pruning_gives_back_the_room_of_that_run_alone() {
+    let fixture = Fixture::new(json!({}), (0..6000).map(|n| json!({ "n": n, "text": "x".repeat(200) })));
+    let mut store = fixture.store();
+    let other = store.create_run(&fixture.spec, Some("other"), &Masker::default()).unwrap();
+    store.load(other, &fixture.spec, None, &Masker::default()).unwrap();
+    store.prune(store.own(&fixture.run).unwrap()).unwrap();
+    assert_eq!(Vec::from_iter(store.runs().unwrap().iter().map(|run| run.counts.total)), [1]);
+    drop(store);
+    assert!(fixture.path("data/store.db").metadata().unwrap().len() < 200_000);
+}
+
+#[test]
+fn a_run_whose_input_cannot_be_read_is_not_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    let (mut store, spec) = (Store::open(folder.path()).unwrap(), spec(json!({})));
+    let owned = store.create_run(&spec, None, &Masker::default()).unwrap();
+    let missing = InputFile { path: folder.path().join("missing.csv"), ..InputFile::default() };
+    assert!(store.load(owned, &spec, Some(&missing), &Masker::default()).is_err());
+    assert!(store.runs().unwrap().is_empty());
+}
