@@ -34,7 +34,7 @@ codes! {
     CDP_FAILED,
     /// The frame does not exist or has no document
     DOCUMENT_UNAVAILABLE,
-    /// No element matched the selector of a `$` function
+    /// No element matched the selector of a `$` function, or of `$eval`
     ELEMENT_NOT_FOUND,
     /// The element given to `$type` takes no text
     ELEMENT_NOT_INPUTTABLE,
@@ -42,6 +42,8 @@ codes! {
     ENOENT,
     /// Code that ran in the page threw
     EVAL_FAILED,
+    /// An `expect` did not hold
+    EXPECT_FAILED,
     /// A fetch or a download got no whole response
     FETCH_FAILED,
     /// A step script set `location`
@@ -84,6 +86,8 @@ codes! {
     STEP_FAILED,
     /// A service passed its `maxStepIterations`
     STEP_ITERATION_EXCEEDED,
+    /// A locator that must match one element matched several
+    STRICT_MODE_VIOLATION,
     /// The call was cancelled; what it had already sent may have had its effect
     SYS_ABORTED,
     /// Any other failure of a call

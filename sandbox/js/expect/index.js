@@ -1,0 +1,256 @@
+// The global `expect`, as in Playwright's test runner.
+
+import { atCallSite, beforeFinish, fault } from '../core/host.js';
+import { TIMEOUT, check, checkOptions, lackingMembers } from '../page/arguments.js';
+import { settings } from '../page/settings.js';
+import { PATTERNS, equals } from './equality.js';
+import { print } from './print.js';
+import { retry } from './retry.js';
+import { VALUE_MATCHERS, isExpectedError } from './values.js';
+import { WEB_MATCHERS } from './web.js';
+
+/** @typedef {import('./values.js').Verdict} Verdict */
+/** @typedef {import('../page/arguments.js').Options} Options */
+/** @typedef {(this: any, received: any, ...args: any[]) => Verdict | Promise<Verdict>} Matcher */
+/** @typedef {{ message?: string, soft?: boolean, timeout?: number }} Configuration */
+/**
+ * @typedef {Configuration & { subject: any, isNot?: boolean, promise?: 'resolves' | 'rejects', poll?: Options }} Claim
+ */
+
+const INTERVALS = [100, 250, 500, 1000];
+
+/** @type {Record<string, import('../page/arguments.js').Kind>} */
+const RETRYING = { ...TIMEOUT, intervals: 'array' };
+
+/**
+ * The failures of `expect.soft` so far. They fail the job when the script ends.
+ * @type {Error[]}
+ */
+export const softFailures = [];
+
+beforeFinish(() => {
+  const [first, ...others] = softFailures;
+  if (!first) return;
+  if (others.length)
+    first.message = [
+      `${softFailures.length} soft expectations failed.`,
+      ...softFailures.slice(0, 20).map(({ message }) => message),
+    ].join('\n\n');
+  throw first;
+});
+
+/** For the messages of a script's own matchers. */
+const utils = {
+  stringify: print,
+  printExpected: print,
+  printReceived: print,
+  /**
+   * @param {string} name
+   * @param {string} received
+   * @param {string} expected
+   * @param {Options} [options]
+   */
+  matcherHint: (name, received = 'received', expected = 'expected', options) =>
+    `expect(${received}).${options?.isNot ? 'not.' : ''}${name}(${expected})`,
+};
+
+/**
+ * @param {Claim} claim
+ * @param {string} name
+ * @param {Verdict} verdict
+ * @param {unknown} value
+ */
+function failure({ subject, isNot, promise, poll, message: note }, name, verdict, value) {
+  const { expected, received = () => print(value), detail, message } = verdict;
+  const what = subject?._isLocator ? 'locator' : subject?._isPage ? 'page' : 'received';
+  const call = [
+    `expect${poll ? '.poll' : ''}(${what})`,
+    promise,
+    isNot && 'not',
+    `${name}(${expected ? 'expected' : ''})`,
+  ]
+    .filter(Boolean)
+    .join('.');
+  const lines = message
+    ? [typeof message === 'function' ? message() : message]
+    : [
+        `${call} failed`,
+        expected && `Expected: ${isNot ? 'not ' : ''}${expected()}`,
+        `Received: ${received()}`,
+        detail?.(),
+      ];
+  return fault('EXPECT_FAILED', [note, ...lines].filter(Boolean).join('\n'));
+}
+
+/**
+ * @param {Claim} claim
+ * @param {string} name
+ * @param {Matcher} matcher
+ * @param {unknown[]} args
+ */
+function assert(claim, name, matcher, args) {
+  const { subject, isNot = false, promise, poll, soft, timeout = settings.expectTimeout } = claim;
+  /** @param {unknown} value */
+  const judge = value => matcher.call({ isNot, promise: promise ?? '', timeout, equals, utils }, value, ...args);
+  /** @param {Verdict} verdict @param {unknown} value */
+  const conclude = (verdict, value) => {
+    if (check(`the "pass" that ${name} gives`, verdict?.pass, 'boolean') === isNot)
+      throw failure(claim, name, verdict, value);
+  };
+  /** @param {any} error */
+  const report = error => {
+    if (!soft || error?.code !== 'EXPECT_FAILED') throw error;
+    softFailures.push(error);
+  };
+
+  async function onceSettled() {
+    const [outcome] = await Promise.allSettled([typeof subject === 'function' ? subject() : subject]);
+    const value = outcome.status === 'fulfilled' ? outcome.value : outcome.reason;
+    if ((outcome.status === 'fulfilled') !== (promise === 'resolves')) {
+      throw failure(
+        claim,
+        name,
+        { pass: false, received: () => `a promise that was ${outcome.status} with ${print(value)}` },
+        value,
+      );
+    }
+    conclude(
+      promise === 'rejects' && name.startsWith('toThrow') ? isExpectedError(value, args[0]) : await judge(value),
+      value,
+    );
+  }
+
+  /** @param {Options} options */
+  async function polled({ timeout: limit = timeout, intervals = INTERVALS }) {
+    /** @type {any} */
+    let last = failure(
+      claim,
+      name,
+      { pass: false, received: () => 'nothing: the function had not returned' },
+      undefined,
+    );
+    const { met } = await retry(limit, intervals, async () => {
+      const value = await subject();
+      try {
+        conclude(await judge(value), value);
+        return true;
+      } catch (error) {
+        last = error;
+        return false;
+      }
+    });
+    if (!met) throw fault('EXPECT_FAILED', `${last.message}\nTimeout:  ${limit}ms`);
+  }
+
+  if (poll) return atCallSite(() => polled(poll)).catch(report);
+  if (promise) return atCallSite(onceSettled).catch(report);
+  if (Object.hasOwn(WEB_MATCHERS, name))
+    return atCallSite(async () => conclude(await judge(subject), subject)).catch(report);
+  const verdict = judge(subject);
+  if (verdict instanceof Promise) return atCallSite(async () => conclude(await verdict, subject)).catch(report);
+  try {
+    return conclude(verdict, subject);
+  } catch (error) {
+    return report(error);
+  }
+}
+
+/** @type {Matcher} */
+async function toPass(callback, options) {
+  check('the received value', callback, 'function');
+  const { timeout = 0, intervals = INTERVALS } = checkOptions(options, RETRYING);
+  let last = 'the function had not returned';
+  const { met } = await retry(timeout, intervals, async () => {
+    try {
+      await callback();
+      last = 'the function did not throw';
+      return !this.isNot;
+    } catch (error) {
+      last = error instanceof Error ? error.message : print(error);
+      return this.isNot;
+    }
+  });
+  return { pass: met !== this.isNot, received: () => last, detail: () => `Timeout:  ${timeout}ms` };
+}
+
+/** What `expect(value)` gives has these members. */
+const members = Object.create(lackingMembers('expect(…)'));
+
+/** @param {Claim} claim */
+const expectation = claim => Object.assign(Object.create(members), { _claim: claim });
+
+for (const [name, change] of Object.entries({
+  not: { isNot: true },
+  resolves: { promise: 'resolves' },
+  rejects: { promise: 'rejects' },
+})) {
+  Object.defineProperty(members, name, {
+    get() {
+      return expectation({ ...this._claim, ...change });
+    },
+  });
+}
+
+/** @param {Record<string, Matcher>} matchers */
+function addMatchers(matchers) {
+  for (const [name, matcher] of Object.entries(matchers)) {
+    check(`the matcher ${name}`, matcher, 'function');
+    members[name] = function (/** @type {unknown[]} */ ...args) {
+      return assert(this._claim, name, matcher, args);
+    };
+  }
+}
+
+addMatchers({ ...VALUE_MATCHERS, ...WEB_MATCHERS, toPass });
+
+/** @param {boolean} isNot */
+const patterns = isNot =>
+  Object.fromEntries(
+    Object.entries(PATTERNS).map(([name, test]) => [
+      name,
+      (/** @type {unknown[]} */ ...args) => ({
+        asymmetricMatch: (/** @type {unknown} */ received) => test(received, ...args) !== isNot,
+        toString: () => `expect.${isNot ? 'not.' : ''}${name}(${args.map(print).join(', ')})`,
+      }),
+    ]),
+  );
+
+/** @param {string | Options} [given] @returns {Options} */
+const withMessage = given => (typeof given === 'string' ? { message: given } : (given ?? {}));
+
+/** @param {Configuration} configuration @returns {any} */
+function configured(configuration) {
+  /** @param {unknown} subject @param {string | Options} [message] */
+  const expect = (subject, message) =>
+    expectation({ ...configuration, ...checkOptions(withMessage(message), { message: 'string' }), subject });
+  Object.assign(expect, patterns(false), {
+    not: patterns(true),
+    /** @param {unknown} subject @param {string | Options} [options] */
+    poll(subject, options) {
+      const { message = configuration.message, ...poll } = checkOptions(withMessage(options), {
+        ...RETRYING,
+        message: 'string',
+      });
+      return expectation({
+        ...configuration,
+        message,
+        poll,
+        subject: check('the argument of expect.poll', subject, 'function'),
+      });
+    },
+    /** @param {Options} options */
+    configure: options =>
+      configured({ ...configuration, ...checkOptions(options, { ...TIMEOUT, message: 'string', soft: 'boolean' }) }),
+    /** @param {Record<string, Matcher>} matchers */
+    extend(matchers) {
+      addMatchers(check('matchers', matchers, 'object'));
+      return expect;
+    },
+  });
+  /** @type {unknown} */
+  let soft;
+  Object.defineProperty(expect, 'soft', { get: () => (soft ??= configured({ ...configuration, soft: true })) });
+  return Object.setPrototypeOf(expect, lackingMembers('expect', Function.prototype));
+}
+
+export const expect = configured({});

@@ -1,0 +1,275 @@
+// The session's browser context: its pages, cookies, and what applies to every page.
+
+import { fault, input, onPageEvent, syscall } from '../core/host.js';
+import { APIRequestContext } from './api-request.js';
+import { badInput, check, checkOptions } from './arguments.js';
+import { Deadline } from './deadline.js';
+import { Emitter, callbackFailed, eventOptions } from './emitter.js';
+import { guestPath } from './files.js';
+import { lowerCased } from './network.js';
+import { NETWORK_EVENTS, Page } from './page.js';
+import { publish } from './publish.js';
+import { Routes } from './route.js';
+import { addBinding, bindingScript, initScriptOf } from './scripts.js';
+
+/** @typedef {import('./arguments.js').Options} Options */
+/** @typedef {import('./urls.js').UrlPattern} UrlPattern */
+/** @typedef {import('./route.js').Handler} Handler */
+/** @typedef {{ name: string, value: string, domain: string, path: string, secure: boolean }} Cookie */
+
+const EVENTS = [...NETWORK_EVENTS, 'close', 'console', 'dialog', 'download', 'page', 'weberror'];
+
+/** @param {Cookie} cookie @param {URL} url */
+function isSentTo({ domain, path, secure }, { hostname, pathname, protocol }) {
+  const isLocal = hostname === 'localhost' || hostname.endsWith('.localhost') || hostname.startsWith('127.');
+  const hasDomain = `.${hostname}`.endsWith(domain.startsWith('.') ? domain : `.${domain}`);
+  return hasDomain && pathname.startsWith(path) && (!secure || protocol === 'https:' || isLocal);
+}
+
+/** @param {Options} cookie @param {number} index */
+function checkCookie(cookie, index) {
+  const name = `cookies[${index}]`;
+  checkOptions(check(name, cookie, 'object'), {
+    name: 'string',
+    value: 'string',
+    url: 'string',
+    domain: 'string',
+    path: 'string',
+    expires: 'number',
+    httpOnly: 'boolean',
+    secure: 'boolean',
+    sameSite: ['Strict', 'Lax', 'None'],
+  });
+  for (const field of ['name', 'value']) check(`${name}.${field}`, cookie[field], 'string');
+  if (cookie.url ? cookie.domain || cookie.path : !cookie.domain || !cookie.path)
+    throw badInput(`${name} must have either a url, or a domain and a path`);
+  return cookie;
+}
+
+export class BrowserContext extends Emitter {
+  /** @type {Set<Page>} */
+  #pages = new Set();
+  /** @type {string[]} */
+  #initScripts = [];
+  #isClosed = false;
+  _routes = new Routes();
+  /** @type {Map<string, import('./scripts.js').Binding>} */
+  _bindings = new Map();
+  /** @type {Record<string, string>} */
+  _headers = {};
+  /** @type {{ action?: number, navigation?: number }} */
+  _timeouts = {};
+  /** @type {APIRequestContext} */
+  request = new APIRequestContext(this);
+
+  constructor() {
+    super(EVENTS, () => this.#watch());
+    const { url } = input;
+    /** @type {Page} */
+    this._defaultPage = this.#add(
+      undefined,
+      typeof url === 'string' && URL.canParse(url) ? new URL(url).href : 'about:blank',
+      null,
+    );
+    onPageEvent(event => this.#receive(event));
+  }
+
+  /**
+   * @param {number | undefined} tabId
+   * @param {string} url
+   * @param {Page | null} opener
+   */
+  #add(tabId, url, opener) {
+    const page = new Page(this, tabId, url, opener);
+    this.#pages.add(page);
+    return page;
+  }
+
+  /** @param {Page} page */
+  _forget(page) {
+    this.#pages.delete(page);
+  }
+
+  /** @param {(page: Page) => unknown} action */
+  async #eachPage(action) {
+    await Promise.all(this.pages().map(action));
+  }
+
+  #watch() {
+    return this.#eachPage(page => page._watch());
+  }
+
+  /** @param {any} event */
+  #receive(event) {
+    if (event.type === 'overflow') {
+      const advice = 'await more often, or listen to fewer events';
+      return callbackFailed(
+        fault('TOO_LARGE', `${event.dropped} page events were lost while the script was busy; ${advice}`),
+      );
+    }
+    // The default tab's first events may come before the reply that gives its id.
+    const pages = this.pages();
+    const page =
+      pages.find(({ _tab }) => _tab.id === event.tabId) ??
+      pages.find(({ _tab }) => _tab.id === undefined && _tab.isUsed);
+    if (page && event.type === 'popup') this.#adopt(event.popupId, page);
+    else page?._receive(event);
+  }
+
+  /**
+   * A popup is announced once it shows its first page.
+   * @param {number} tabId
+   * @param {Page} opener
+   */
+  async #adopt(tabId, opener) {
+    const popup = this.#add(tabId, 'about:blank', opener);
+    await popup._watch();
+    await popup._tab.call('page.loaded', { until: 'commit' }).catch(() => {});
+    this._emit('page', popup);
+    opener._emit('popup', popup);
+  }
+
+  pages() {
+    return [...this.#pages];
+  }
+
+  async newPage() {
+    if (this.#isClosed) throw fault('NEED_PAGE', 'the context has been closed; close it last');
+    const page = this.#add((await syscall('tabs.open', {})).id, 'about:blank', null);
+    const scripts = this.#initScripts.map(initScript => ({ initScript }));
+    await Promise.all([
+      page._watch(),
+      Object.keys(this._headers).length && page._sendHeaders(),
+      ...scripts.map(script => page._tab.prepare('page.configure', script)),
+      ...[...this._bindings.keys()].map(name => page._install(bindingScript(name))),
+    ]);
+    this._emit('page', page);
+    return page;
+  }
+
+  isClosed() {
+    return this.#isClosed;
+  }
+
+  /**
+   * Closes the pages. The session itself ends with the job.
+   * @param {Options} [options]
+   */
+  async close(options) {
+    checkOptions(options, { reason: 'string' });
+    if (this.#isClosed) return;
+    this.#isClosed = true;
+    await this.#eachPage(page => page.close());
+    this._emit('close', this);
+  }
+
+  /** @param {number} timeout */
+  setDefaultTimeout(timeout) {
+    this._timeouts.action = check('timeout', timeout, 'milliseconds');
+  }
+
+  /** @param {number} timeout */
+  setDefaultNavigationTimeout(timeout) {
+    this._timeouts.navigation = check('timeout', timeout, 'milliseconds');
+  }
+
+  /** @param {string} event @param {unknown} [given] */
+  async waitForEvent(event, given) {
+    const { predicate, timeout = this._timeouts.action } = eventOptions(given);
+    const deadline = timeout === undefined ? this._defaultPage._deadline() : new Deadline(timeout);
+    return this._next(event, predicate, deadline, () => `the event "${event}"`);
+  }
+
+  /** @param {string | string[]} [urls] @returns {Promise<Cookie[]>} */
+  async cookies(urls = []) {
+    const wanted = [urls].flat().map(url => {
+      if (!URL.canParse(url)) throw badInput(`urls must be whole URLs, but has ${JSON.stringify(url)}`);
+      return new URL(url);
+    });
+    /** @type {Cookie[]} */
+    const cookies = await syscall('context.cookies', {});
+    return cookies.filter(cookie => !wanted.length || wanted.some(url => isSentTo(cookie, url)));
+  }
+
+  /** @param {Options[]} cookies */
+  async addCookies(cookies) {
+    await syscall('context.cookies', { set: check('cookies', cookies, 'array').map(checkCookie) });
+  }
+
+  /** @param {Options} [options] */
+  async clearCookies(options) {
+    const filters = Object.entries(checkOptions(options, { name: 'text', domain: 'text', path: 'text' })).filter(
+      ([, wanted]) => wanted,
+    );
+    if (!filters.length) return void (await syscall('context.cookies', { clear: true }));
+    const cookies = (await this.cookies()).filter((/** @type {any} */ cookie) =>
+      filters.every(([field, wanted]) =>
+        wanted instanceof RegExp ? cookie[field].search(wanted) >= 0 : cookie[field] === wanted,
+      ),
+    );
+    // Setting a cookie that has expired removes it, and leaves the others in place throughout.
+    await syscall('context.cookies', { set: cookies.map(cookie => ({ ...cookie, expires: 1 })) });
+  }
+
+  /** @param {Options} [options] */
+  async storageState(options) {
+    const { path } = checkOptions(options, { path: 'string' });
+    const state = await syscall('context.state', {});
+    if (path) await syscall('fs.write', { path: guestPath(path), text: JSON.stringify(state, null, 2) });
+    return state;
+  }
+
+  /** @param {Record<string, string>} headers */
+  async setExtraHTTPHeaders(headers) {
+    this._headers = lowerCased(check('headers', headers, 'strings'));
+    await this.#eachPage(page => page._sendHeaders());
+  }
+
+  /** @param {unknown} script @param {unknown} [arg] */
+  async addInitScript(script, arg) {
+    const initScript = await initScriptOf(script, arg);
+    this.#initScripts.push(initScript);
+    await this.#eachPage(page => page._tab.prepare('page.configure', { initScript }));
+  }
+
+  /**
+   * @param {string} name
+   * @param {import('./scripts.js').Binding} callback
+   * @param {Options} [options]
+   */
+  async exposeBinding(name, callback, options) {
+    checkOptions(options, {});
+    addBinding(this._bindings, name, check('callback', callback, 'function'));
+    await Promise.all([this.#watch(), this.#eachPage(page => page._install(bindingScript(name)))]);
+  }
+
+  /** @param {string} name @param {Function} callback */
+  async exposeFunction(name, callback) {
+    check('callback', callback, 'function');
+    await this.exposeBinding(name, (_, ...args) => callback(...args));
+  }
+
+  /**
+   * @param {UrlPattern} url
+   * @param {Handler} handler
+   * @param {Options} [options]
+   */
+  async route(url, handler, options) {
+    this._routes.add(url, handler, options);
+    await this.#watch();
+  }
+
+  /** @param {UrlPattern} url @param {Handler} [handler] */
+  async unroute(url, handler) {
+    this._routes.remove(url, handler);
+    await this.#watch();
+  }
+
+  /** @param {Options} [options] */
+  async unrouteAll(options) {
+    await this._routes.clear(options);
+    await this.#watch();
+  }
+}
+
+publish(BrowserContext, 'context');

@@ -1,0 +1,97 @@
+// Bytes and the guest's files.
+
+import { fromBase64, syscall, toBase64 } from '../core/host.js';
+import { badInput, check } from './arguments.js';
+
+/** @type {Record<string, string>} */
+const MEDIA_TYPES = {
+  avif: 'image/avif',
+  css: 'text/css',
+  csv: 'text/csv',
+  doc: 'application/msword',
+  docx: 'application/vnd.openxmlformats-officedocument.wordprocessingml.document',
+  gif: 'image/gif',
+  htm: 'text/html',
+  html: 'text/html',
+  jpeg: 'image/jpeg',
+  jpg: 'image/jpeg',
+  js: 'text/javascript',
+  json: 'application/json',
+  md: 'text/markdown',
+  mjs: 'text/javascript',
+  mp3: 'audio/mpeg',
+  mp4: 'video/mp4',
+  pdf: 'application/pdf',
+  png: 'image/png',
+  svg: 'image/svg+xml',
+  txt: 'text/plain',
+  wasm: 'application/wasm',
+  webp: 'image/webp',
+  woff2: 'font/woff2',
+  xls: 'application/vnd.ms-excel',
+  xlsx: 'application/vnd.openxmlformats-officedocument.spreadsheetml.sheet',
+  xml: 'application/xml',
+  zip: 'application/zip',
+};
+
+/** @param {string} path */
+export function mediaTypeOf(path) {
+  const extension = path.slice(path.lastIndexOf('.') + 1).toLowerCase();
+  return Object.hasOwn(MEDIA_TYPES, extension) ? MEDIA_TYPES[extension] : 'application/octet-stream';
+}
+
+/**
+ * Playwright resolves a relative path against the working folder, which here is the job's artifacts.
+ * @param {string} path
+ */
+export const guestPath = path =>
+  check('path', path, 'string').startsWith('/') ? path : `/artifacts/${path.replace(/^\.\//, '')}`;
+
+/** @param {string} path @returns {Promise<string>} */
+export const readBase64 = path => syscall('fs.read', { path: guestPath(path), binary: true });
+
+/** @param {string} path @returns {Promise<string>} */
+export const readText = path => syscall('fs.read', { path: guestPath(path) });
+
+/**
+ * Gives the bytes, after writing them to `path` if there is one.
+ * @param {string} base64
+ * @param {string} [path]
+ */
+export async function delivered(base64, path) {
+  if (path !== undefined) await syscall('fs.write', { path: guestPath(path), base64 });
+  return fromBase64(base64);
+}
+
+/**
+ * @param {string} name
+ * @param {unknown} body
+ * @returns {Uint8Array}
+ */
+export function bytesOf(name, body) {
+  if (typeof body === 'string') return new TextEncoder().encode(body);
+  if (body instanceof Uint8Array) return body;
+  if (body instanceof ArrayBuffer) return new Uint8Array(body);
+  throw badInput(`${name} must be a string or a Uint8Array`);
+}
+
+/** @param {Uint8Array} bytes */
+export const textOf = bytes => new TextDecoder().decode(bytes);
+
+/**
+ * The argument of `setInputFiles`.
+ * @param {any} files
+ */
+export const readFiles = files =>
+  Promise.all(
+    [files].flat().map(async file => {
+      if (typeof file === 'string')
+        return { name: file.split('/').pop(), mimeType: mediaTypeOf(file), base64: await readBase64(file) };
+      const { name, mimeType, buffer } = check('files (a path, or { name, mimeType, buffer })', file, 'object');
+      return {
+        name: check('files.name', name, 'string'),
+        mimeType: mimeType ?? mediaTypeOf(name),
+        base64: toBase64(bytesOf('files.buffer', buffer)),
+      };
+    }),
+  );

@@ -1,0 +1,174 @@
+// What a page's events carry: dialogs, downloads, console messages, errors and file choosers.
+
+import { limits, syscall } from '../core/host.js';
+import { badInput, check } from './arguments.js';
+import { guestPath } from './files.js';
+import { JSHandle } from './handles.js';
+import { publish } from './publish.js';
+
+/** @typedef {import('./page.js').Page} Page */
+
+class Happening {
+  /** @param {Page} page @param {any} event */
+  constructor(page, event) {
+    this._page = page;
+    this._event = event;
+  }
+
+  page() {
+    return this._page;
+  }
+}
+
+export class Dialog extends Happening {
+  #isAnswered = false;
+
+  /** @param {boolean} accept @param {string} [promptText] */
+  async #answer(accept, promptText) {
+    if (this.#isAnswered) throw badInput('the dialog is already handled; answer it once');
+    this.#isAnswered = true;
+    // The first page may still be loading, held up by this very dialog, so this must not wait for it.
+    const commands = [{ method: 'Page.handleJavaScriptDialog', params: { accept, promptText } }];
+    await syscall('page.send', { commands, tabId: this._event.tabId });
+  }
+
+  type() {
+    return this._event.kind;
+  }
+
+  message() {
+    return this._event.message;
+  }
+
+  defaultValue() {
+    return this._event.defaultValue;
+  }
+
+  /** @param {string} [promptText] */
+  async accept(promptText) {
+    await this.#answer(true, check('promptText', promptText ?? this._event.defaultValue, 'string'));
+  }
+
+  async dismiss() {
+    await this.#answer(false);
+  }
+}
+
+export class Download extends Happening {
+  /** @param {string} [saveTo] @returns {Promise<{ path: string }>} */
+  #finished(saveTo) {
+    return syscall('page.download', { downloadId: this._event.downloadId, saveTo, timeoutMs: limits.wait_ms });
+  }
+
+  url() {
+    return this._event.url;
+  }
+
+  suggestedFilename() {
+    return this._event.suggestedFilename;
+  }
+
+  async path() {
+    return (await this.#finished()).path;
+  }
+
+  /** @param {string} path */
+  async saveAs(path) {
+    await this.#finished(guestPath(path));
+  }
+
+  async failure() {
+    return this.#finished().then(
+      () => null,
+      error => error.message,
+    );
+  }
+
+  async delete() {
+    await syscall('fs.remove', { path: await this.path() });
+  }
+}
+
+/**
+ * A console argument as text.
+ * @param {any} remote CDP's `Runtime.RemoteObject`.
+ * @returns {string}
+ */
+function previewOf({ type, subtype, value, description, preview }) {
+  if (type === 'undefined') return type;
+  if (value !== undefined) return String(value);
+  /** @type {{ name: string, value: string }[] | undefined} */
+  const fields = preview?.properties;
+  if (fields && subtype === 'array') return `[${fields.map(field => field.value).join(', ')}]`;
+  return fields && description === 'Object'
+    ? `{${fields.map(field => `${field.name}: ${field.value}`).join(', ')}}`
+    : description;
+}
+
+export class ConsoleMessage extends Happening {
+  type() {
+    return this._event.type;
+  }
+
+  text() {
+    return this._event.args.map(previewOf).join(' ');
+  }
+
+  /** An object is given as its text. */
+  args() {
+    const frame = this._page.mainFrame();
+    return this._event.args.map(
+      (/** @type {any} */ arg) =>
+        new JSHandle(frame, undefined, arg.description ? (arg.value ?? previewOf(arg)) : arg.value),
+    );
+  }
+
+  location() {
+    const { url = '', lineNumber = 0, columnNumber = 0 } = this._event.stackTrace?.callFrames[0] ?? {};
+    return { url, lineNumber, columnNumber };
+  }
+
+  timestamp() {
+    return this._event.timestamp;
+  }
+
+  toString() {
+    return this.text();
+  }
+}
+
+/** @param {any} details CDP's `Runtime.ExceptionDetails`. */
+export function pageErrorOf({ exception, text }) {
+  const stack = exception ? previewOf(exception) : text;
+  const [head] = stack.split(/\n\s+at /);
+  const [, name = '', message = head] = (exception?.subtype === 'error' && /^([\w$]+)(?:: ([^]*))?$/.exec(head)) || [];
+  return Object.assign(new Error(message), { name, stack });
+}
+
+export class WebError extends Happening {
+  error() {
+    return this._event;
+  }
+}
+
+export class FileChooser extends Happening {
+  /** @returns {import('./handles.js').ElementHandle} */
+  element() {
+    return this._event.element;
+  }
+
+  isMultiple() {
+    return this._event.isMultiple;
+  }
+
+  /** @param {unknown} files @param {object} [options] */
+  async setFiles(files, options) {
+    await this.element().setInputFiles(files, options);
+  }
+}
+
+publish(Dialog, 'dialog');
+publish(Download, 'download');
+publish(ConsoleMessage, 'consoleMessage');
+publish(WebError, 'webError');
+publish(FileChooser, 'fileChooser');

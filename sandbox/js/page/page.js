@@ -1,0 +1,522 @@
+// A tab, as scripts know it from Playwright.
+
+import { limits, syscall } from '../core/host.js';
+import { TIMEOUT, check, checkOptions } from './arguments.js';
+import { pdfOf, screenshotOfPage } from './capture.js';
+import { Deadline, hasCode } from './deadline.js';
+import { Emitter, eventOptions } from './emitter.js';
+import { evaluate } from './evaluate.js';
+import { Frame, LOAD_STATES, NAVIGATION } from './frame.js';
+import { heldElement } from './handles.js';
+import { ConsoleMessage, Dialog, Download, FileChooser, WebError, pageErrorOf } from './happenings.js';
+import { Keyboard } from './keyboard.js';
+import { Mouse } from './mouse.js';
+import { Network, lowerCased } from './network.js';
+import { exposed, publish } from './publish.js';
+import { Routes, handleRoute } from './route.js';
+import * as scripts from './scripts.js';
+import { written } from './selector.js';
+import { Tab } from './tab.js';
+import { urlTest } from './urls.js';
+
+/** @typedef {import('./arguments.js').Options} Options */
+/** @typedef {import('./urls.js').UrlPattern} UrlPattern */
+/** @typedef {import('./route.js').Handler} Handler */
+
+export const NETWORK_EVENTS = ['request', 'response', 'requestfinished', 'requestfailed'];
+
+const EVENTS = [
+  ...NETWORK_EVENTS,
+  ...`close console crash dialog domcontentloaded download filechooser frameattached framedetached framenavigated load
+    pageerror popup`.split(/\s+/),
+];
+
+/** @type {Record<string, string>} */
+const MEDIA_FEATURES = {
+  colorScheme: 'prefers-color-scheme',
+  contrast: 'prefers-contrast',
+  forcedColors: 'forced-colors',
+  reducedMotion: 'prefers-reduced-motion',
+};
+
+const PARSING_MS = 2000;
+
+export class Page extends Emitter {
+  _isPage = true;
+  #context;
+  #opener;
+  /** @type {Map<number, Frame>} */
+  #frames = new Map();
+  #routes = new Routes();
+  /** @type {Map<string, scripts.Binding>} */
+  #bindings = new Map();
+  /** Network and console events stay on once asked for, so that what began is seen to end. */
+  #lastingKinds = new Set();
+  /** @type {Record<string, string>} */
+  #headers = {};
+  /** @type {Options} */
+  #media = {};
+  /** @type {{ action?: number, navigation?: number }} */
+  #timeouts = {};
+
+  /**
+   * @param {import('./context.js').BrowserContext} context
+   * @param {number | undefined} tabId
+   * @param {string} url
+   * @param {Page | null} opener
+   */
+  constructor(context, tabId, url, opener) {
+    super(EVENTS, () => this._watch());
+    this.#context = context;
+    this.#opener = opener;
+    /** @type {Tab} */
+    this._tab = new Tab(tabId, states => states.forEach(state => this.#update(state)));
+    /** @type {Network} */
+    this._network = new Network(this);
+    this.#frames.set(0, new Frame(this, 0, url));
+    this.keyboard = new Keyboard(this);
+    this.mouse = new Mouse(this);
+    this.request = context.request;
+  }
+
+  /** @param {Options} [options] */
+  _deadline(options) {
+    return new Deadline(
+      options?.timeout ?? this.#timeouts.action ?? this.#context._timeouts.action ?? limits.navigation_ms,
+    );
+  }
+
+  /** @param {Options} options */
+  _navigationDeadline({ timeout }) {
+    const { navigation, action } = this.#timeouts;
+    return this._deadline({ timeout: timeout ?? navigation ?? action ?? this.#context._timeouts.navigation });
+  }
+
+  /** @param {number} id @returns {Frame} */
+  _frame(id) {
+    return this.#frames.get(id) ?? new Frame(this, id, '');
+  }
+
+  /** @param {string} event */
+  #isHeard(event) {
+    return this.listenerCount(event) + this.#context.listenerCount(event) > 0;
+  }
+
+  /** Tells the host which of the costly events anything listens to. */
+  _watch() {
+    const context = this.#context;
+    if (this.listenerCount('filechooser') && !this.#bindings.has(scripts.FILE_CHOOSER_BINDING))
+      this.#interceptFileChoosers();
+    const hasRoutes = this.#routes.entries.length + context._routes.entries.length > 0;
+    const hasBindings = this.#bindings.size + context._bindings.size > 0;
+    if (hasRoutes || NETWORK_EVENTS.some(event => this.#isHeard(event))) this.#lastingKinds.add('network');
+    if (hasBindings || ['console', 'pageerror', 'weberror'].some(event => this.#isHeard(event)))
+      this.#lastingKinds.add('console');
+    return this._tab.watch([
+      ...this.#lastingKinds,
+      ...(hasRoutes ? ['routes'] : []),
+      ...(this.#isHeard('dialog') ? ['dialogs'] : []),
+    ]);
+  }
+
+  #interceptFileChoosers() {
+    this.#bindings.set(scripts.FILE_CHOOSER_BINDING, async ({ frame }, key, isMultiple) =>
+      this._emit('filechooser', new FileChooser(this, { element: await heldElement(frame, key), isMultiple })),
+    );
+    this._install(`${scripts.bindingScript(scripts.FILE_CHOOSER_BINDING)}, ${scripts.fileChooserScript()}`).catch(
+      () => {},
+    );
+  }
+
+  /**
+   * Runs an expression in every document, those that are there already included.
+   * @param {string} source
+   */
+  async _install(source) {
+    const documents = this._tab.isBlank ? [] : this.frames();
+    const installed = documents.map(frame => evaluate(frame, `void (${source})`, []));
+    await Promise.all([this._tab.prepare('page.configure', { initScript: source }), Promise.allSettled(installed)]);
+  }
+
+  /**
+   * With `settle`, waits for a navigation that the input began, and briefly for the new document to be parsed, so that
+   * the next read does not see half a list.
+   * @param {import('./tab.js').Command[]} commands
+   * @param {Deadline} deadline
+   * @param {boolean} [settle]
+   */
+  async _sendInput(commands, deadline, settle) {
+    const frame = this.mainFrame();
+    const [{ documentId }, wasOpen] = [frame._state, !this.isClosed()];
+    try {
+      await this._tab.send(commands, deadline, { settle });
+    } catch (error) {
+      // The input closed the page, so it arrived.
+      if (wasOpen && this.isClosed() && hasCode(error, 'NEED_PAGE')) return;
+      if (!hasCode(error, 'WAIT_TIMEOUT')) throw error;
+      throw deadline.error(
+        'the page to finish with the input: it is busy, navigating, or showing a dialog that no listener has answered',
+      );
+    }
+    if (!settle || frame._state.documentId === documentId || frame._state.loadState !== 'commit') return;
+    await this._next('domcontentloaded', undefined, new Deadline(Math.min(PARSING_MS, deadline.left)), String).catch(
+      () => {},
+    );
+  }
+
+  /**
+   * Sends an event to the page's listeners and the context's.
+   * @param {string} event
+   * @param {unknown} value
+   */
+  _announce(event, value) {
+    this._emit(event, value);
+    this.#context._emit(event, value);
+  }
+
+  /** @param {import('./tab.js').FrameState} state */
+  #update(state) {
+    const isNew = !this.#frames.has(state.frameId);
+    const frame = this._frame(state.frameId);
+    const before = frame._state;
+    const isFirstNews = !before.documentId && !isNew;
+    frame._state = { ...state, url: state.url || 'about:blank' };
+    this.#frames.set(state.frameId, frame);
+    if (isNew) this._emit('frameattached', frame);
+    if (frame.url() === 'about:blank' && (isNew || isFirstNews)) return;
+    const isNewDocument = before.documentId !== state.documentId;
+    if (isNewDocument || before.url !== frame.url()) this._emit('framenavigated', frame);
+    const reached = LOAD_STATES.slice(
+      isNewDocument ? 1 : LOAD_STATES.indexOf(before.loadState) + 1,
+      LOAD_STATES.indexOf(state.loadState) + 1,
+    );
+    for (const event of state.frameId === 0 ? reached : []) this._emit(event, this);
+  }
+
+  /** @param {number} frameId */
+  #detach(frameId) {
+    const frame = this.#frames.get(frameId);
+    if (!frame || frameId === 0) return;
+    for (const child of frame.childFrames()) this.#detach(child._id);
+    this.#frames.delete(frameId);
+    frame._isDetached = true;
+    this._emit('framedetached', frame);
+  }
+
+  /** @param {boolean} crashed */
+  #closed(crashed) {
+    if (this._tab.closed) return;
+    this._tab.closed = true;
+    this._network.close();
+    if (crashed) this._emit('crash', this);
+    this.#context._forget(this);
+    this._emit('close', this);
+  }
+
+  /** @param {{ method: string, params: any, frameId: number | null }} event */
+  #onProtocolEvent(event) {
+    const { method, params, frameId } = event;
+    if (method === 'Runtime.exceptionThrown') {
+      const error = pageErrorOf(params.exceptionDetails);
+      this._emit('pageerror', error);
+      this.#context._emit('weberror', new WebError(this, error));
+    } else if (method !== 'Runtime.consoleAPICalled') {
+      this._network.receive(event);
+    } else if (params.args[0]?.value === scripts.BINDING_MARK) {
+      /** @param {string} name */
+      const find = name => this.#bindings.get(name) ?? this.#context._bindings.get(name);
+      // A caller that has gone needs no answer.
+      scripts.answerBinding(this._frame(frameId ?? 0), params.args[1]?.value, find).catch(() => {});
+    } else {
+      this._announce('console', new ConsoleMessage(this, params));
+    }
+  }
+
+  /** @param {any} event One of the host's `PageEvent`s. */
+  _receive(event) {
+    switch (event.type) {
+      case 'frame':
+        return this.#update(event.frame);
+      case 'frameDetached':
+        return this.#detach(event.frameId);
+      case 'closed':
+        return this.#closed(event.crashed);
+      case 'download':
+        return this._announce('download', new Download(this, event));
+      case 'route':
+        return void handleRoute(this, [this.#routes, this.#context._routes], event);
+      case 'cdp':
+        return this.#onProtocolEvent(event);
+      case 'dialog': {
+        const dialog = new Dialog(this, event);
+        if (this.#isHeard('dialog')) return this._announce('dialog', dialog);
+        return void (event.kind === 'beforeunload' ? dialog.accept() : dialog.dismiss()).catch(() => {});
+      }
+    }
+  }
+
+  /**
+   * For `expect`.
+   * @param {'title' | 'url'} what
+   * @param {(value: string) => boolean} test
+   * @param {number} timeout
+   */
+  async _until(what, test, timeout) {
+    const frame = this.mainFrame();
+    await this._tab.open();
+    const deadline = new Deadline(timeout);
+    let seen = what === 'url' ? frame.url() : await frame.title();
+    try {
+      while (!test(seen)) {
+        if (what === 'title') seen = await frame._run('nextTitle', { seen }, deadline);
+        else await frame._nextUrl(url => test((seen = url)), deadline, 'the URL');
+      }
+      return { met: true, seen };
+    } catch (error) {
+      if (hasCode(error, 'WAIT_TIMEOUT')) return { met: false, seen };
+      throw error;
+    }
+  }
+
+  context() {
+    return this.#context;
+  }
+
+  async opener() {
+    return this.#opener?.isClosed() ? null : this.#opener;
+  }
+
+  /** @returns {Frame} */
+  mainFrame() {
+    return this._frame(0);
+  }
+
+  /** @returns {Frame[]} */
+  frames() {
+    return [...this.#frames.values()];
+  }
+
+  /** @param {string | Options} which */
+  frame(which) {
+    const { name, url } =
+      typeof which === 'string' ? { name: which, url: undefined } : checkOptions(which, { name: 'string', url: 'url' });
+    const test = name === undefined ? urlTest(url) : undefined;
+    return this.frames().find(frame => (test ? test(frame.url()) : frame.name() === name)) ?? null;
+  }
+
+  isClosed() {
+    return this._tab.closed;
+  }
+
+  /** @param {Options} [options] */
+  async close(options) {
+    checkOptions(options, { reason: 'string', runBeforeUnload: [false] });
+    if (this._tab.closed) return;
+    if (!this._tab.isDefault || this._tab.isUsed) {
+      if (this._tab.id === undefined) await this._tab.prepare('page.configure', {});
+      await syscall('tabs.close', { tabId: this._tab.id }).catch(error => {
+        if (!hasCode(error, 'NEED_PAGE')) throw error;
+      });
+    }
+    this.#closed(false);
+  }
+
+  async bringToFront() {
+    await this._tab.call('tabs.focus', {});
+  }
+
+  /** @param {number} timeout */
+  setDefaultTimeout(timeout) {
+    this.#timeouts.action = check('timeout', timeout, 'milliseconds');
+  }
+
+  /** @param {number} timeout */
+  setDefaultNavigationTimeout(timeout) {
+    this.#timeouts.navigation = check('timeout', timeout, 'milliseconds');
+  }
+
+  /** @param {Options} [options] */
+  async reload(options) {
+    return this.mainFrame()._navigate({}, checkOptions(options, NAVIGATION));
+  }
+
+  /** @param {Options} [options] */
+  async goBack(options) {
+    return this.mainFrame()._navigate({ delta: -1 }, checkOptions(options, NAVIGATION));
+  }
+
+  /** @param {Options} [options] */
+  async goForward(options) {
+    return this.mainFrame()._navigate({ delta: 1 }, checkOptions(options, NAVIGATION));
+  }
+
+  /** @param {string} event @param {unknown} [given] */
+  async waitForEvent(event, given) {
+    const options = eventOptions(given);
+    return this._next(event, options.predicate, this._deadline(options), () => `the event "${event}"`);
+  }
+
+  /**
+   * @param {string} event
+   * @param {any} wanted
+   * @param {Options} [options]
+   */
+  #nextMessage(event, wanted, options) {
+    const test = typeof wanted === 'function' ? undefined : urlTest(wanted);
+    const what = test ? `a ${event} for ${written(wanted)}` : `a ${event} that the function accepts`;
+    return this._next(
+      event,
+      test ? message => test(message.url()) : wanted,
+      this._deadline(checkOptions(options, TIMEOUT)),
+      () => what,
+    );
+  }
+
+  /** @param {unknown} urlOrPredicate @param {Options} [options] */
+  async waitForRequest(urlOrPredicate, options) {
+    return this.#nextMessage('request', urlOrPredicate, options);
+  }
+
+  /** @param {unknown} urlOrPredicate @param {Options} [options] */
+  async waitForResponse(urlOrPredicate, options) {
+    return this.#nextMessage('response', urlOrPredicate, options);
+  }
+
+  /**
+   * @param {UrlPattern} url
+   * @param {Handler} handler
+   * @param {Options} [options]
+   */
+  async route(url, handler, options) {
+    this.#routes.add(url, handler, options);
+    await this._watch();
+  }
+
+  /** @param {UrlPattern} url @param {Handler} [handler] */
+  async unroute(url, handler) {
+    this.#routes.remove(url, handler);
+    await this._watch();
+  }
+
+  /** @param {Options} [options] */
+  async unrouteAll(options) {
+    await this.#routes.clear(options);
+    await this._watch();
+  }
+
+  /** @param {unknown} script @param {unknown} [arg] */
+  async addInitScript(script, arg) {
+    const source = scripts.initScriptOf(script, arg);
+    await this._tab.prepare('page.configure', { initScript: typeof source === 'string' ? source : await source });
+  }
+
+  /**
+   * @param {string} name
+   * @param {scripts.Binding} callback
+   * @param {Options} [options]
+   */
+  async exposeBinding(name, callback, options) {
+    checkOptions(options, {});
+    scripts.addBinding(this.#bindings, name, check('callback', callback, 'function'));
+    await Promise.all([this._watch(), this._install(scripts.bindingScript(name))]);
+  }
+
+  /** @param {string} name @param {Function} callback */
+  async exposeFunction(name, callback) {
+    check('callback', callback, 'function');
+    await this.exposeBinding(name, (_, ...args) => callback(...args));
+  }
+
+  _sendHeaders() {
+    return this._tab.prepare('page.configure', { headers: { ...this.#context._headers, ...this.#headers } });
+  }
+
+  /** @param {Record<string, string>} headers */
+  async setExtraHTTPHeaders(headers) {
+    this.#headers = lowerCased(check('headers', headers, 'strings'));
+    await this._sendHeaders();
+  }
+
+  viewportSize() {
+    return { ...this._tab.viewport };
+  }
+
+  /** @param {{ width: number, height: number }} size */
+  async setViewportSize(size) {
+    const { width, height } = check('viewportSize', size, 'object');
+    const viewport = { width: check('width', width, 'count'), height: check('height', height, 'count') };
+    await this._tab.prepare('page.configure', { viewport });
+    this._tab.viewport = viewport;
+  }
+
+  /** @param {Options} [options] */
+  async emulateMedia(options) {
+    const changes = checkOptions(options, {
+      colorScheme: ['light', 'dark', 'no-preference', null],
+      contrast: ['no-preference', 'more', null],
+      forcedColors: ['active', 'none', null],
+      media: ['screen', 'print', null],
+      reducedMotion: ['reduce', 'no-preference', null],
+    });
+    for (const [name, value] of Object.entries(changes)) if (value !== undefined) this.#media[name] = value;
+    const features = Object.entries(MEDIA_FEATURES).map(([option, name]) => ({
+      name,
+      value: this.#media[option] ?? '',
+    }));
+    const commands = [{ method: 'Emulation.setEmulatedMedia', params: { media: this.#media.media ?? '', features } }];
+    await this._tab.prepare('page.configure', {});
+    await syscall('page.send', { commands, tabId: this._tab.id });
+  }
+
+  /** @param {Options} [options] */
+  async screenshot(options) {
+    return screenshotOfPage(this, options);
+  }
+
+  /** @param {Options} [options] */
+  async pdf(options) {
+    return pdfOf(this, options);
+  }
+
+  /** @param {Options} [options] */
+  async ariaSnapshot(options) {
+    return this.mainFrame().locator('body').first().ariaSnapshot(options);
+  }
+}
+
+publish(Page, 'page');
+
+const FRAME_ONLY = ['constructor', 'page', 'name', 'isDetached', 'parentFrame', 'childFrames', 'frameElement'];
+
+for (const name of Object.getOwnPropertyNames(Frame.prototype)) {
+  if (name[0] === '_' || FRAME_ONLY.includes(name)) continue;
+  /** @this {Page} @param {unknown[]} args */
+  const value = function (...args) {
+    return /** @type {any} */ (this.mainFrame())[name](...args);
+  };
+  Object.defineProperty(Page.prototype, name, {
+    value: exposed(value, `page.${name}`),
+    writable: true,
+    configurable: true,
+  });
+}
+
+/**
+ * A wait for an event comes before the `goto` or click that causes it, so it must not load the default tab. But once
+ * the script awaits it with the tab still blank, nothing else will.
+ */
+for (const name of /** @type {const} */ (['waitForEvent', 'waitForRequest', 'waitForResponse'])) {
+  const wait = /** @type {Function} */ (Page.prototype[name]);
+  /** @this {Page} @param {unknown[]} args */
+  Page.prototype[name] = function (...args) {
+    const waiting = wait.apply(this, args);
+    if (!this._tab.isBlank) return waiting;
+    /** @param {any} resolve @param {any} reject */
+    const then = (resolve, reject) =>
+      Promise.all([Promise.prototype.then.call(waiting), resolve && this._tab.open()])
+        .then(([value]) => value)
+        .then(resolve, reject);
+    // `await` calls `then` only on a promise whose constructor is not Promise.
+    return Object.assign(waiting, { then, constructor: undefined });
+  };
+}

@@ -1,0 +1,63 @@
+// Makes a class fit for scripts: its errors name the call and the script's line, and what it lacks says so.
+
+import { atCallSite } from '../core/host.js';
+import { lackingMembers } from './arguments.js';
+
+/**
+ * Messages as they were before a call's name was put in front. The outermost call names them.
+ * @type {WeakMap<Error, string>}
+ */
+const bareMessages = new WeakMap();
+
+/**
+ * Errors of the script's own callbacks, which have no code, pass unchanged.
+ * @param {any} error
+ * @param {string} call
+ */
+function named(error, call) {
+  if (error instanceof Error && 'code' in error) {
+    if (!bareMessages.has(error)) bareMessages.set(error, error.message);
+    error.message = `${call}: ${bareMessages.get(error)}`;
+  }
+  return error;
+}
+
+/** @param {Function} method @param {string} call */
+export function exposed(method, call) {
+  /** @param {unknown} error */
+  const fail = error => {
+    throw named(error, call);
+  };
+  const isAsync = method.constructor.name === 'AsyncFunction';
+  /** @this {unknown} @param {unknown[]} args */
+  return function (...args) {
+    if (isAsync) return atCallSite(() => method.apply(this, args).catch(fail));
+    try {
+      const result = method.apply(this, args);
+      return result instanceof Promise ? result.catch(fail) : result;
+    } catch (error) {
+      return fail(error);
+    }
+  };
+}
+
+/**
+ * Members that start with `_` are internal.
+ * @param {Function} type
+ * @param {string} name What scripts call an instance.
+ */
+export function publish(type, name) {
+  const { prototype } = type;
+  const members = Object.create(null);
+  for (let level = prototype; level && level !== Object.prototype; level = Object.getPrototypeOf(level)) {
+    for (const key of Object.getOwnPropertyNames(level)) {
+      const { value } = Object.getOwnPropertyDescriptor(level, key) ?? {};
+      if (typeof value === 'function' && key !== 'constructor' && key[0] !== '_')
+        members[key] ??= exposed(value, `${name}.${key}`);
+    }
+  }
+  Object.setPrototypeOf(prototype, lackingMembers(name, Object.getPrototypeOf(prototype)));
+  for (const [key, value] of Object.entries(members)) {
+    Object.defineProperty(prototype, key, { value, writable: true, configurable: true });
+  }
+}
