@@ -98,6 +98,7 @@ impl Execution {
             Syscall::Cdp(Cdp { method: Some(method), .. }) => format!("{method:.80}"),
             Syscall::WaitFor(WaitFor { code: None, selector: Some(selector), .. }) => format!("'{selector:.200}'"),
             Syscall::TabsAcquire(_) => "another execution to release the tab".to_owned(),
+            Syscall::StepDeadline(_) => "a step to end".to_owned(),
             _ => format!("the answer to {}", call.name()),
         }
         .into()
@@ -119,7 +120,7 @@ impl Execution {
             | S::PageLoaded(_)
             | S::DomCall(_) => (or(limits.navigation_ms), true),
             S::DomEvaluate(evaluate) => (or(limits.navigation_ms), evaluate.repeat == Some(true)),
-            S::TabsAcquire(_) => (or(limits.navigation_ms), true),
+            S::TabsAcquire(_) | S::StepDeadline(_) => (or(limits.navigation_ms), true),
             S::PageSend(_) | S::Screenshot(_) | S::PagePdf(_) => (or(limits.navigation_ms), false),
             S::Cdp(_) => (or(limits.cdp_ms), false),
             S::Upload(_) | S::Download(_) | S::PageDownload(_) | S::Fetch(Fetch { save_to: Some(_), .. }) => {
@@ -223,6 +224,10 @@ impl Execution {
             S::Screenshot(call) => answer(self.screenshot(call, cx).await?),
             S::Upload(call) => answer(self.upload(call, cx).await?),
             S::Enqueue(call) => answer(self.enqueue(&call.inputs)?),
+            S::StepDeadline(call) => {
+                tokio::time::sleep_until(cx.deadline).await;
+                Err(self.fail(Fault::new(tabwarden_protocol::Code::SCRIPT_TIMEOUT, format!("{:.500}", call.message))))
+            }
             S::FsRead(call) => answer(self.read_file(call).await?),
             S::FsWrite(call) => answer(self.write_file(call).await?),
             S::FsList(call) => answer(self.files.list(&call.path).await?),

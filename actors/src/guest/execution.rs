@@ -12,7 +12,7 @@ use tabwarden_browser::Tenant;
 use tabwarden_config::Limits;
 use tabwarden_egress::{Witness, retry_after};
 use tabwarden_protocol::{
-    Attempt, BasicAuth, Cause, Code, Fault, Outcome,
+    Attempt, BasicAuth, Cause, Code, Fault, JobPage, Outcome,
     json::to_json,
     syscall::Headers,
     wire::{Finished, HostFrame},
@@ -47,7 +47,8 @@ pub struct Execution {
     pub tabs: Tabs,
     pub enqueued: RefCell<Enqueued>,
     pub large_bodies: Arc<Semaphore>,
-    /// `input.url`, if it is one.
+    pub page: JobPage,
+    /// The page's URL, if it is one.
     pub url: Option<Url>,
     /// Where a fetch of `input.url` was redirected to.
     pub fetched_url: RefCell<Option<Url>>,
@@ -61,6 +62,7 @@ impl Execution {
         let Assignment { id, attempt, services, session, network, .. } = assignment;
         let deadline = attempt.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let timeout_ms = attempt.timeout.and_then(|timeout| u64::try_from(timeout.as_millis()).ok());
+        let page = attempt.page()?;
         let files = Files::new(&attempt, services.clone(), id)?;
         worker.send(&HostFrame::Start {
             input: to_json(&attempt.input),
@@ -68,7 +70,7 @@ impl Execution {
             timeout_ms,
         })?;
 
-        let url = attempt.url().and_then(|url| Url::parse(url).ok());
+        let url = page.url.as_deref().and_then(|url| Url::parse(url).ok());
         let outbox = Arc::new(Outbox::new(worker.outgoing.clone(), attempt.plan.limits.heap_bytes()));
         let events = Arc::downgrade(&outbox);
         let tenant = Arc::new(Tenant {
@@ -93,6 +95,7 @@ impl Execution {
             tabs: Tabs::default(),
             enqueued: RefCell::default(),
             large_bodies: Arc::new(Semaphore::new(LARGE_BODIES)),
+            page,
             url,
             fetched_url: RefCell::default(),
             http_status: Cell::default(),

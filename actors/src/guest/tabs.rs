@@ -1,7 +1,7 @@
 //! An execution's tabs: the default one, the leases that it holds, and the `tabs.*` calls.
 
 use std::{
-    cell::{Cell, OnceCell, RefCell},
+    cell::{OnceCell, RefCell},
     collections::HashMap,
     time::Duration,
 };
@@ -10,7 +10,7 @@ use actix::Addr;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tabwarden_browser::{Arrival, Destination, Page, Until, web_url};
-use tabwarden_protocol::{Code, Fault, Program, syscall::*, wire::CallId};
+use tabwarden_protocol::{Code, Fault, syscall::*, wire::CallId};
 use tokio::{
     sync::{Mutex, oneshot},
     time::{Instant, timeout_at},
@@ -44,7 +44,6 @@ pub struct Tabs {
     default: OnceCell<Tab>,
     /// Whether the default tab has had its first page. The lock is fair, so calls pass it in their order.
     default_begun: Mutex<bool>,
-    navigated: Cell<bool>,
     held: RefCell<HashMap<TabId, (Tab, Token)>>,
 }
 
@@ -107,7 +106,7 @@ impl Execution {
     pub async fn prepare_default_tab(&self, id: CallId, wanted: DefaultUse) -> Result<(), Fault> {
         let mut begun = self.tabs.default_begun.lock().await;
         let loads = !*begun && matches!(wanted, DefaultUse::AnyPage | DefaultUse::WebPage);
-        let own_url = self.attempt.url().filter(|url| loads && !url.trim().is_empty());
+        let own_url = self.page.url.as_deref().filter(|url| loads && !url.trim().is_empty());
         let url = own_url.map(|url| self.loadable(url)).transpose().map_err(|fault| self.fail(fault))?;
         if self.tabs.default.get().is_none() {
             if wanted == DefaultUse::WebPage && url.is_none() {
@@ -121,7 +120,7 @@ impl Execution {
         *begun |= wanted != DefaultUse::Prepare;
         let Some(url) = url else { return Ok(()) };
 
-        let timeout = Duration::from_millis(self.limits().navigation_ms);
+        let timeout = self.page.load_timeout;
         let (what, cancel) = (url.as_str().into(), self.closed.clone());
         let cx = CallContext {
             id,
@@ -279,13 +278,7 @@ impl Execution {
 
     pub async fn navigate_tab(&self, call: TabsNavigate, cx: &CallContext) -> Result<Value, Fault> {
         let url = web_url(&call.url)?;
-        let is_service = matches!(*self.attempt.plan.program, Program::Service { .. });
-        // A step service's first page is to it what `input.url` is to a script.
-        if is_service && call.tab_id.is_none() && !self.tabs.navigated.replace(true) {
-            self.load_own_page(url, cx).await?;
-        } else {
-            self.navigate(call.tab_id, 0, Destination::Url { url, referer: None }, Until::Ready, cx).await?;
-        }
+        self.navigate(call.tab_id, 0, Destination::Url { url, referer: None }, Until::Ready, cx).await?;
         self.describe(&self.find(call.tab_id).await?).await
     }
 

@@ -6,6 +6,8 @@ mod template;
 #[cfg(test)]
 mod tests;
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -186,13 +188,20 @@ impl Service {
     }
 }
 
+/// What the default tab opens on.
+pub struct JobPage {
+    pub url: Option<String>,
+    pub load_timeout: Duration,
+}
+
 impl Attempt {
-    /// The job's page, on which the default tab opens: a step service's `targetUrl`, and otherwise `input.url`.
-    pub fn page_url(&self) -> Result<Option<String>, Fault> {
-        match Service::of(&self.plan.program) {
-            Some(service) => service.page_url(&self.input).map(Some),
-            None => Ok(self.url().map(str::to_owned)),
-        }
+    /// A step service's `targetUrl`, and otherwise `input.url`.
+    pub fn page(&self) -> Result<JobPage, Fault> {
+        let (url, load_ms) = match Service::of(&self.plan.program) {
+            Some(service) => (Some(service.page_url(&self.input)?), service.config.tab_load_timeout_ms.into()),
+            None => (self.url().map(str::to_owned), self.plan.limits.navigation_ms),
+        };
+        Ok(JobPage { url, load_timeout: Duration::from_millis(load_ms) })
     }
 }
 

@@ -174,6 +174,12 @@ syscalls! {
         inputs: Json,
     } -> "null";
 
+    /// Ends the attempt with `SCRIPT_TIMEOUT` unless the call is abandoned within `timeoutMs`. It stops a step that
+    /// never yields to the guest's own timer.
+    Facade "step.deadline" => StepDeadline {
+        message: String,
+    } -> "never";
+
     /// A file's content as UTF-8 text, or as base64.
     Facade "fs.read" => FsRead {
         path: String,

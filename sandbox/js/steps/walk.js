@@ -1,7 +1,7 @@
 // Follows a service's edges from its first step to TERMINATE.
-import { fault } from '../core/host.js';
-import { compileStep } from '../dollar/step-script.js';
-import { isTimeout, Tab } from '../dollar/tab.js';
+import { fault, syscall } from '../core/host.js';
+import { compileStep, timeoutMessage } from '../dollar/step-script.js';
+import { pause, Tab } from '../dollar/tab.js';
 import { PageRecords, stamp } from './pages.js';
 
 /**
@@ -17,7 +17,6 @@ import { PageRecords, stamp } from './pages.js';
  * @typedef {object} Config
  * @property {number} timeoutMs
  * @property {number} maxStepIterations
- * @property {number} tabLoadTimeoutMs
  * @property {boolean} capturePages
  * @property {number} maxPagesCaptured
  * @property {number} maxPagesBytes
@@ -28,6 +27,9 @@ import { PageRecords, stamp } from './pages.js';
 const TERMINATE = 'TERMINATE';
 const QUIET_MS = 2000;
 const CONDITION_TRIES = 3;
+
+/** How long the step's own timer has to fire before the host kills the guest. */
+const KILL_GRACE_MS = 1000;
 
 /**
  * What a result says went wrong, if it says so.
@@ -70,7 +72,8 @@ export class Walk {
     const { steps, config } = this.#service;
     // Compiled first, so that a syntax error comes before any side effect.
     const nodes = new Map(steps.map(step => [step.id, { step, run: compileStep(step.script, labelOf(step)), visits: 0 }]));
-    await this.#load();
+    // The host opens the default tab on the service's URL at this first call, and judges its status.
+    await this.#tab.quiet(QUIET_MS);
     let node = nodes.get(steps[0].id);
     for (let total = 1; node; total++) {
       if (total > config.maxStepIterations) {
@@ -87,16 +90,6 @@ export class Walk {
     this.#tab.revoke();
   }
 
-  /** The host opens the default tab on the service's URL, and judges its status. */
-  async #load() {
-    const timeoutMs = this.#service.config.tabLoadTimeoutMs;
-    await this.#tab.send('tabs.current', { timeoutMs }).catch(error => {
-      if (!isTimeout(error)) throw error;
-      throw fault('NAVIGATION_FAILED', `Tab load timeout after ${timeoutMs} ms: ${error.message}`);
-    });
-    await this.#tab.quiet(QUIET_MS);
-  }
-
   /**
    * @param {Step} step
    * @param {ReturnType<typeof compileStep>} run
@@ -108,7 +101,7 @@ export class Walk {
     if (!step.script.trim()) throw fault('SCRIPT_ERROR', `${label} has no script`);
     if (visit > step.maxIterations || !(await this.#holds(step))) return step.onFailure;
 
-    const result = await this.#execute(run);
+    const result = await this.#execute(run, label);
     const pageId = await this.pages?.record(this.#tab, step.id, 'step_iteration');
     if (pageId) stamp(result, pageId);
     this.#variables.lastResult = this.#variables.stepResults[step.id] = result;
@@ -121,13 +114,25 @@ export class Walk {
     throw fault('POLL_EXHAUSTED', `${label} was not ready after ${visit} visits; raise its maxIterations, or wait in it`);
   }
 
-  /** @param {ReturnType<typeof compileStep>} run */
-  async #execute(run) {
+  /**
+   * @param {ReturnType<typeof compileStep>} run
+   * @param {string} label
+   */
+  async #execute(run, label) {
+    const { timeoutMs } = this.#service.config;
+    const ended = Promise.withResolvers();
+    const deadline = { message: timeoutMessage(label, timeoutMs), timeoutMs: timeoutMs + KILL_GRACE_MS };
+    syscall('step.deadline', deadline, { abandonOn: ended.promise }).catch(() => {});
+    // The call is sent when the guest next yields, which the script may never do.
+    await pause(0);
     const globals = new Set(Object.keys(globalThis));
-    const result = await run(this.#tab, this.#variables, this.#service.config.timeoutMs);
-    // An undeclared variable must not carry over to the next step.
-    for (const name of Object.keys(globalThis)) if (!globals.has(name)) Reflect.deleteProperty(globalThis, name);
-    return result;
+    try {
+      return await run(this.#tab, this.#variables, timeoutMs);
+    } finally {
+      ended.resolve(undefined);
+      // An undeclared variable must not carry over to the next step.
+      for (const name of Object.keys(globalThis)) if (!globals.has(name)) Reflect.deleteProperty(globalThis, name);
+    }
   }
 
   /** @param {Step} step */
