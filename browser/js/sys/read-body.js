@@ -6,6 +6,7 @@
  */
 async function readBody(_args, _nodes, call) {
   const PART_BYTES = 1 << 20;
+  /** @type {BlobPart[]} */
   const chunks = [];
   let done = !call.body;
   for (let bytes = 0; call.body && !done && bytes < PART_BYTES; ) {

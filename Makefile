@@ -1,0 +1,21 @@
+# Each target installs what it lacks, and says so first.
+export PATH := $(HOME)/.cargo/bin:$(PATH)
+
+.PHONY: demo test lint
+
+demo:
+	@scripts/install-missing run
+	cargo run --release --locked -- demo
+
+test:
+	@scripts/install-missing test
+	cargo test --workspace --locked
+
+lint:
+	@scripts/install-missing lint
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	npx --no-install eslint --max-warnings 0 .
+	@for project in $$(git ls-files '*tsconfig.json'); do \
+		echo "tsc -p $$project"; npx --no-install tsc -p $$project || exit 1; \
+	done

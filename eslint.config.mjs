@@ -1,0 +1,31 @@
+import js from '@eslint/js';
+import globals from 'globals';
+
+/** Wraps a guest script in the async function whose body it is, unless it is a module. Its lines keep their numbers. */
+const guestScript = {
+  preprocess: text => [/^(import|export) /m.test(text) ? text : `export default async function () { ${text}\n}`],
+  postprocess: messages => messages.flat(),
+};
+
+export default [
+  { ignores: ['target/', '**/node_modules/'] },
+  js.configs.recommended,
+  {
+    rules: {
+      eqeqeq: ['error', 'always', { null: 'ignore' }],
+      'prefer-const': 'error',
+      'no-var': 'error',
+      'no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
+      // `tsc` knows each area's globals, and reports an unknown name.
+      'no-undef': 'off',
+    },
+  },
+  {
+    // The files of an in-page library are joined into one scope, where they use each other's names.
+    files: ['browser/js/**/*.js'],
+    languageOptions: { sourceType: 'script' },
+    rules: { 'no-unused-vars': ['error', { vars: 'local', argsIgnorePattern: '^_' }] },
+  },
+  { files: ['examples/**/*.js', 'benches/**/*.js', 'jobs/js/*.js', 'src/*.js'], processor: guestScript },
+  { files: ['**/*.mjs'], languageOptions: { globals: globals.node }, rules: { 'no-undef': 'error' } },
+];
