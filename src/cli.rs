@@ -7,6 +7,8 @@ use tabwarden_config::{Period, Settings, SettingsError};
 use tabwarden_jobs::Output;
 use tracing_subscriber::filter::LevelFilter;
 
+use crate::demo::DemoArguments;
+
 const GENERAL: &str = "General";
 
 #[derive(Parser)]
@@ -44,6 +46,10 @@ pub enum Command {
     Prune(PruneArguments),
     /// Sign in once in a visible browser, and save that state for --profile
     Login(Box<LoginArguments>),
+    /// Say what this machine has, lacks and should install
+    Doctor,
+    /// Run a batch on a built-in site
+    Demo(DemoArguments),
 }
 
 /// Where settings and runs are kept.

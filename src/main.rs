@@ -2,6 +2,8 @@
 
 mod cli;
 mod conduct;
+mod demo;
+mod doctor;
 mod engine;
 mod log;
 mod login;
@@ -42,6 +44,8 @@ fn dispatch(Cli { command, places, log }: Cli) -> anyhow::Result<Exit> {
         Command::Runs { json } => manage::runs(json, &places),
         Command::Export { run, output } => manage::export(run.as_deref(), output, &places),
         Command::Prune(arguments) => manage::prune(arguments, &places),
+        Command::Doctor => doctor::doctor(&places),
+        Command::Demo(arguments) => demo::demo(arguments, &places),
         Command::Login(arguments) => login::login(*arguments, &places),
     }
 }

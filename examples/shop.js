@@ -1,0 +1,2 @@
+await $wait('.item');
+return $extractList('.item', { name: '.name', price: '.price' });

@@ -1,0 +1,120 @@
+//! `doctor`: what this machine has, lacks and should install. It tries things, rather than guess.
+
+use std::{path::Path, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use tabwarden_actors::Engine;
+use tabwarden_browser::locate;
+use tabwarden_config::Settings;
+use tabwarden_protocol::{Attempt, Executor, Fault, Input, Plan, Program};
+use tabwarden_sandbox::protections;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    cli::Places,
+    engine,
+    process::{Exit, runtime},
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Ok,
+    /// Jobs run, but slower or with less protection.
+    Warning,
+    /// Jobs that need it cannot run.
+    Missing,
+}
+
+struct Finding(Verdict, &'static str, String);
+
+pub fn doctor(places: &Places) -> Result<Exit> {
+    let settings = places.settings(Settings::default())?;
+    let (events, _unread) = mpsc::channel(1);
+    let engine = engine::start(&settings, events)?;
+    let mut findings = runtime()?.block_on(async {
+        let findings = vec![scripts(&engine).await, browser(&engine, &settings).await];
+        engine.shutdown().await;
+        findings
+    });
+    findings.extend([window(), browser_sandbox(), data_folder(&settings.data_dir())]);
+    findings.extend(protections().into_iter().map(|protection| {
+        let verdict = if protection.available { Verdict::Ok } else { Verdict::Warning };
+        Finding(verdict, protection.name, protection.detail.to_string())
+    }));
+
+    let width = findings.iter().map(|Finding(_, subject, _)| subject.len()).max().unwrap_or_default();
+    for Finding(verdict, subject, detail) in &findings {
+        let mark = match verdict {
+            Verdict::Ok => "ok",
+            Verdict::Warning => "warning",
+            Verdict::Missing => "MISSING",
+        };
+        println!("{mark:7}  {subject:width$}  {detail}");
+    }
+    let lacks = findings.iter().any(|Finding(verdict, ..)| *verdict == Verdict::Missing);
+    Ok(if lacks { Exit::Partial } else { Exit::Success })
+}
+
+/// The text that a script returns.
+async fn trial(engine: &Engine, source: &str) -> Result<String, Fault> {
+    let plan = Arc::new(Plan::new(source, Program::script("doctor.js", source)));
+    // The trials write no artifacts.
+    let attempt = Attempt::new("doctor", plan, Input::new(), Default::default());
+    let attempt = Attempt { timeout: Some(Duration::from_secs(60)), ..attempt };
+    let outcome = engine.execute(attempt, CancellationToken::new()).await;
+    let text = outcome.result.and_then(|json| serde_json::from_str(json.get()).ok());
+    outcome.fault.map_or(Ok(text.unwrap_or_default()), Err)
+}
+
+async fn scripts(engine: &Engine) -> Finding {
+    match trial(engine, "return ''").await {
+        Ok(_) => Finding(Verdict::Ok, "scripts", "one ran in a guest process".to_owned()),
+        Err(fault) => Finding(Verdict::Missing, "scripts", fault.message),
+    }
+}
+
+async fn browser(engine: &Engine, settings: &Settings) -> Finding {
+    let finding = |verdict, detail| Finding(verdict, "browser", detail);
+    let user_agent = match trial(engine, "return page.evaluate('navigator.userAgent')").await {
+        Ok(user_agent) => user_agent,
+        Err(fault) => return finding(Verdict::Missing, fault.message),
+    };
+    let version = user_agent.split(' ').find(|product| product.contains("Chrome/")).unwrap_or(&user_agent);
+    match locate(settings.browser.as_deref(), false) {
+        Ok(found) if found.is_shell() => {
+            finding(Verdict::Ok, format!("{} ({version}) opened a tab", found.path.display()))
+        }
+        Ok(found) => {
+            let advice = "the headless shell is several times faster (Debian: `apt install chromium-headless-shell`)";
+            finding(Verdict::Warning, format!("{} ({version}) opened a tab, but {advice}", found.path.display()))
+        }
+        Err(_) => finding(Verdict::Ok, format!("{version} opened a tab")),
+    }
+}
+
+fn window() -> Finding {
+    match locate(None, true) {
+        Ok(found) => Finding(Verdict::Ok, "window", format!("{} serves login and --headed", found.path.display())),
+        Err(fault) => Finding(Verdict::Warning, "window", format!("for login and --headed, {fault}")),
+    }
+}
+
+fn browser_sandbox() -> Finding {
+    let (verdict, detail) = match rustix::process::geteuid().is_root() {
+        true => (Verdict::Warning, "off, since Chromium refuses it as root; run as another user"),
+        false => (Verdict::Ok, "on"),
+    };
+    Finding(verdict, "browser sandbox", detail.to_owned())
+}
+
+fn data_folder(folder: &Path) -> Finding {
+    let shown = folder.display();
+    let nearest = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(Path::new("."));
+    match tempfile::tempfile_in(nearest) {
+        Ok(_) => Finding(Verdict::Ok, "data folder", format!("{shown} can be written")),
+        Err(error) => {
+            Finding(Verdict::Missing, "data folder", format!("{shown}: {error}; choose another with --data-dir"))
+        }
+    }
+}
