@@ -22,7 +22,8 @@ export const $hover = async (tab, anchorSel, popoverSel, settings) => {
     throw fault('INDEX_OUT_OF_RANGE', message);
   }
   const { card, reason } = await hoverInTurn(tab, anchors[Number(index)], manner);
-  return { ...card, hoverDispatched: card.hovered, hoverReason: card.hovered ? null : reason, ...(reason && { reason }) };
+  const hoverReason = card.hovered ? null : reason;
+  return { ...card, hoverDispatched: card.hovered, hoverReason, ...(reason && { reason }) };
 };
 
 /** @type {(tab: Tab, containerSel: unknown, fieldMap: unknown, settings: unknown) => Promise<unknown>} */
@@ -68,7 +69,7 @@ function mannerOf(prefix, { popoverSel, timeoutMs, dismiss }) {
 /** @param {Record<string, any>} given */
 function rangeOf({ containerIndex, containerRange, maxContainers }) {
   const name = '$extractWithHover: ';
-  if ([containerIndex, containerRange, maxContainers].filter(value => value !== undefined && value !== null).length > 1) {
+  if ([containerIndex, containerRange, maxContainers].filter(value => value != null).length > 1) {
     throw fault('BAD_INPUT', `${name}give only one of containerIndex, containerRange and maxContainers`);
   }
   const index = amount(`${name}containerIndex`, containerIndex, undefined);

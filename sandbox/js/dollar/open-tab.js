@@ -11,7 +11,8 @@ const BODY_MS = 60_000;
 /** @type {(opener: Tab, url: unknown, body: unknown) => Promise<unknown>} */
 export const $openTab = async (opener, url, body) => {
   const address = text('$openTab: url', url, 'an absolute URL');
-  const run = compileStep(text('$openTab: body', body, "a string of statements, such as 'return $extract(`h1`)'"), '$openTab');
+  const source = text('$openTab: body', body, "a string of statements, such as 'return $extract(`h1`)'");
+  const run = compileStep(source, '$openTab');
   // Opened blank, so that the tab is known, and can be closed, even if its page never loads.
   const { id } = await opener.send('tabs.open', { tabId: undefined, active: false });
   const tab = new Tab(id, opener.recorder);

@@ -22,11 +22,13 @@ export const $scrollBy = (tab, deltaY, sel) => {
 };
 
 /** @type {(tab: Tab, sel: unknown) => Promise<unknown>} */
-export const $scrollIntoView = (tab, sel) => tab.move('scrollIntoView', { selector: text('$scrollIntoView: sel', sel) });
+export const $scrollIntoView = (tab, sel) =>
+  tab.move('scrollIntoView', { selector: text('$scrollIntoView: sel', sel) });
 
 /** @type {(tab: Tab, sel: unknown) => Promise<unknown>} */
 export const $scrollToBottom = async (tab, sel) => {
-  let descent = await descend(tab, await tab.hold('scrollRoot', { selector: optionalText('$scrollToBottom: sel', sel) }));
+  const selector = optionalText('$scrollToBottom: sel', sel);
+  let descent = await descend(tab, await tab.hold('scrollRoot', { selector }));
   let usedFallback = false;
   if (!differs(descent.start, descent.end)) {
     // Many pages keep their feed in an element that scrolls on its own.

@@ -26,11 +26,11 @@ export class PageRecords {
     let page;
     try {
       await tab.settle();
-      page = (await tab.send('dom.call', { library: 'capture', op: 'page', repeat: true, timeoutMs: CAPTURE_MS })).value;
+      page = await tab.send('dom.call', { library: 'capture', op: 'page', repeat: true, timeoutMs: CAPTURE_MS });
     } catch {
       return undefined;
     }
-    const { url, title, hash, html, truncated } = page;
+    const { url, title, hash, html, truncated } = page.value;
     const same = this.#kept.find(({ record }) => record.url === url && record.html === html);
     if (same) return same.record.id;
     const id = `page_${String(++this.#made).padStart(4, '0')}_${hash.slice(0, 8)}`;
@@ -49,7 +49,9 @@ export class PageRecords {
   #trim() {
     const { maxPagesCaptured, maxPagesBytes } = this.#config;
     if (this.#kept.length > maxPagesCaptured) this.#drop(Math.ceil(maxPagesCaptured / 10));
-    while (maxPagesBytes > 0 && this.#bytes > maxPagesBytes && this.#kept.length > 2) this.#drop(this.#kept.length >> 1);
+    while (maxPagesBytes > 0 && this.#bytes > maxPagesBytes && this.#kept.length > 2) {
+      this.#drop(this.#kept.length >> 1);
+    }
   }
 
   /** @param {number} at */

@@ -71,7 +71,9 @@ export class Walk {
   async run() {
     const { steps, config } = this.#service;
     // Compiled first, so that a syntax error comes before any side effect.
-    const nodes = new Map(steps.map(step => [step.id, { step, run: compileStep(step.script, labelOf(step)), visits: 0 }]));
+    const nodes = new Map(
+      steps.map(step => [step.id, { step, run: compileStep(step.script, labelOf(step)), visits: 0 }]),
+    );
     // The host opens the default tab on the service's URL at this first call, and judges its status.
     await this.#tab.quiet(QUIET_MS);
     let node = nodes.get(steps[0].id);
@@ -111,7 +113,8 @@ export class Walk {
     if (step.maxIterations === 1 || !isNotReady(result)) return step.onSuccess;
     if (visit < step.maxIterations) return step.id;
     if (step.onFailure !== TERMINATE) return step.onFailure;
-    throw fault('POLL_EXHAUSTED', `${label} was not ready after ${visit} visits; raise its maxIterations, or wait in it`);
+    const advice = 'raise its maxIterations, or wait in its script';
+    throw fault('POLL_EXHAUSTED', `${label} was not ready after ${visit} visits; ${advice}`);
   }
 
   /**
