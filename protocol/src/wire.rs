@@ -58,7 +58,7 @@ pub enum GuestFrame {
     Finished(Finished),
 }
 
-#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MissingImport {
     /// The path from the entry's folder, with the extension that the script wrote, if any.
     pub name: String,

@@ -7,7 +7,9 @@ mod jail;
 mod link;
 mod load;
 mod process;
+mod runtime;
 mod script;
+mod web;
 mod worker;
 
 pub use jail::{Protection, protections};

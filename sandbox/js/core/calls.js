@@ -1,0 +1,130 @@
+// Calls to the host, and everything else that a script can be waiting for.
+import { currentStack, fault } from './errors.js';
+import { limits } from './facts.js';
+import native from './native.js';
+
+/**
+ * @typedef {object} Call
+ * @property {string} op
+ * @property {string | undefined} params JSON text, until the call is sent or abandoned
+ * @property {unknown} subject what the call is about, for a timeout's message
+ * @property {string | undefined} stack
+ * @property {(value: any) => void} resolve
+ * @property {(error: unknown) => void} reject
+ * @property {number} id 0 until the call is sent
+ */
+
+/** @type {Map<number, Call>} */
+export const inFlight = new Map();
+
+/**
+ * Calls that wait their turn, oldest first.
+ * @type {Set<Call>}
+ */
+const queued = new Set();
+
+/** @type {Map<number, {fire: () => void, what: string, stack: string | undefined}>} */
+export const timers = new Map();
+
+/** @type {Set<(event: any) => void>} */
+export const pageListeners = new Set();
+
+/**
+ * Where the script called each façade that has not answered yet.
+ * @type {Set<{stack: string | undefined}>}
+ */
+export const callSites = new Set();
+
+/**
+ * Asks the host. The promise rejects with an Error that has a `code`.
+ * @param {string} op
+ * @param {any} [params]
+ * @param {{abandonOn?: Promise<unknown>}} [options] the call is given up when `abandonOn` settles
+ * @returns {Promise<any>}
+ */
+export function syscall(op, params, options) {
+  const { promise, resolve, reject } = Promise.withResolvers();
+  /** @type {Call} */
+  const call = { op, params: undefined, subject: undefined, stack: currentStack(), resolve, reject, id: 0 };
+  try {
+    call.params = native.toJson(params, `the parameters of ${op}`) ?? 'null';
+    call.subject = params?.what ?? params?.selector ?? params?.url;
+  } catch (/** @type {any} */ error) {
+    reject(error?.code ? error : fault('BAD_INPUT', `the parameters of ${op} are not JSON data: ${error?.message}`));
+    return promise;
+  }
+  if (inFlight.size < limits.calls_in_flight || inFlight.size === 0) send(call);
+  else queued.add(call);
+  if (options?.abandonOn) {
+    const giveUp = () => abandon(call, promise);
+    options.abandonOn.then(giveUp, giveUp);
+  }
+  return promise;
+}
+
+/** @param {Call} call */
+function send(call) {
+  try {
+    call.id = native.call(call.op, /** @type {string} */ (call.params));
+    inFlight.set(call.id, call);
+  } catch (/** @type {any} */ error) {
+    fail(call, error?.code ?? 'SYS_FAILED', error?.message);
+  }
+  call.params = undefined;
+}
+
+/**
+ * @param {Call} call
+ * @param {Promise<unknown>} promise
+ */
+function abandon(call, promise) {
+  // Nobody need be listening to a call that was given up.
+  promise.catch(() => {});
+  if (queued.delete(call)) fail(call, 'SYS_ABORTED', `${call.op} was abandoned before it was sent`);
+  else if (inFlight.has(call.id)) native.abandon(call.id);
+}
+
+/**
+ * @param {Call} call
+ * @param {string} code
+ * @param {string} message
+ */
+function fail(call, code, message) {
+  const error = fault(code, message);
+  error.stack = call.stack;
+  call.reject(error);
+}
+
+/**
+ * Takes an answered call off the books, and gives its place to the next. An id of an earlier job finds nothing.
+ * @param {number} id
+ */
+function take(id) {
+  const call = inFlight.get(id);
+  if (!inFlight.delete(id) || queued.size === 0) return call;
+  const taken = inFlight.size;
+  for (const next of queued) {
+    queued.delete(next);
+    send(next);
+    if (inFlight.size > taken) break;
+  }
+  return call;
+}
+
+/**
+ * @param {number} id
+ * @param {unknown} value
+ */
+export function resolve(id, value) {
+  take(id)?.resolve(value);
+}
+
+/**
+ * @param {number} id
+ * @param {string} code
+ * @param {string} message
+ */
+export function reject(id, code, message) {
+  const call = take(id);
+  if (call) fail(call, code, message);
+}

@@ -1,0 +1,6 @@
+// Generated for each worker by src/runtime/generated.rs.
+
+/** The job's limits, by their settings' names. */
+export const limits: Readonly<Record<string, number>>;
+export const lazyGlobals: [path: string, names: string[]][];
+export const isService: boolean;

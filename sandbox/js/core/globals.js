@@ -1,0 +1,72 @@
+// The globals that load on first use, and those that exist only to say what to use instead.
+import { isService, lazyGlobals } from './facts.js';
+import native from './native.js';
+
+const IN_PAGE = 'use it inside page.evaluate(() => …) or sys.eval({ code })';
+
+const TRAPS = {
+  chrome: 'use sys.tabs and sys.cdp',
+  window: IN_PAGE,
+  document: `${IN_PAGE}, or use page.locator() or DOMParser`,
+  self: 'use globalThis',
+  frames: 'use page.frames() or sys.tabs.frames()',
+  parent: IN_PAGE,
+  top: IN_PAGE,
+  indexedDB: IN_PAGE,
+  localStorage: IN_PAGE,
+  sessionStorage: IN_PAGE,
+  XMLHttpRequest: 'use sys.fetch({ url })',
+  fetch: 'use sys.fetch({ url })',
+  caches: IN_PAGE,
+  cookieStore: 'use context.cookies()',
+  navigator: IN_PAGE,
+  location: 'use input.url, page.url() or page.goto(url)',
+};
+
+/** Enough to see the script's own frame below a façade's. */
+const STACK_FRAMES = 32;
+
+const { defineProperty } = Object;
+
+export function installGlobals() {
+  for (const [path, names] of lazyGlobals) for (const name of names) installLazy(path, name);
+  for (const [name, advice] of Object.entries(TRAPS)) {
+    if (isService && name === 'window') installBlankWindow();
+    else installTrap(name, advice);
+  }
+  // That hook would hand a script the functions on the stack, ours among them.
+  Reflect.deleteProperty(Error, 'prepareStackTrace');
+  Reflect.set(Error, 'stackTraceLimit', STACK_FRAMES);
+}
+
+/**
+ * @param {string} path
+ * @param {string} name
+ */
+function installLazy(path, name) {
+  /** @param {unknown} value */
+  const set = value => {
+    Reflect.defineProperty(globalThis, name, { value, writable: true, configurable: true });
+    return value;
+  };
+  defineProperty(globalThis, name, { get: () => set(native.require(path)[name]), set, configurable: true });
+}
+
+/**
+ * @param {string} name
+ * @param {string} advice
+ */
+function installTrap(name, advice) {
+  const refuse = () => {
+    throw new Error(`${name} is not available: a script runs outside the page; ${advice}`);
+  };
+  defineProperty(globalThis, name, { get: refuse, set: refuse });
+}
+
+/** Step services were written for an empty window of no size, and some read its measures. */
+function installBlankWindow() {
+  const measures = { innerWidth: 0, innerHeight: 0, outerWidth: 0, outerHeight: 0, devicePixelRatio: 1 };
+  const offsets = { scrollX: 0, scrollY: 0, pageXOffset: 0, pageYOffset: 0 };
+  Object.assign(globalThis, measures, offsets);
+  defineProperty(globalThis, 'window', { value: globalThis });
+}

@@ -1,0 +1,38 @@
+// Implemented in src/runtime/native.rs. Its strings must be well formed.
+
+export interface Failure {
+  code: string;
+  message: string;
+  /** The user's `file:line`. */
+  site?: string;
+}
+
+export interface Ending {
+  /** JSON text, as is `pages`. */
+  result?: string;
+  pages?: string;
+  failure?: Failure;
+}
+
+declare const native: {
+  /** The exports of the module at this path under `js/`, which is evaluated first if need be. */
+  require(path: string): any;
+  /** Runs non-strict code whose stack frames are named `label`. */
+  evaluate(source: string, label: string): any;
+  /** The innermost `file:line` of a stack trace that the user wrote. */
+  locate(stack: string): string | undefined;
+  /** `JSON.stringify`. `what` names the value if it is too large. */
+  toJson(value: unknown, what: string): string | undefined;
+  /** Sends a call, and gives its id. */
+  call(op: string, params: string): number;
+  abandon(id: number): void;
+  /** Writes a console line, and says whether there is room for more. */
+  print(level: string, text: string): boolean;
+  /** Sets a timer, or without a delay clears it. */
+  setTimer(id: number, delayMs: number | undefined): void;
+  /** The reason of the earliest rejection that has no handler, if there is one. */
+  unhandled(): [] | [unknown];
+  /** Ends the job. Only the first call counts. */
+  finish(ending: Ending): void;
+};
+export default native;

@@ -1,0 +1,60 @@
+// `sleep` and the web's timers. A callback that throws fails the job.
+import { timers } from './calls.js';
+import { currentStack } from './errors.js';
+import native from './native.js';
+
+const LONGEST_SLEEP_MS = 120_000;
+const LONGEST_DELAY_MS = 2 ** 31 - 1;
+
+let lastId = 0;
+
+/**
+ * @param {unknown} delay
+ * @param {number} longest
+ */
+const clamp = (delay, longest) => Math.min(Math.max(Number(delay) || 0, 0), longest);
+
+/**
+ * @param {string} name
+ * @param {unknown} callback
+ * @param {unknown} delay
+ * @param {unknown[]} values
+ */
+function schedule(name, callback, delay, values) {
+  if (typeof callback !== 'function') throw new TypeError(`${name} takes a function, then a delay in milliseconds`);
+  const repeats = name === 'setInterval';
+  const ms = Math.max(Math.ceil(clamp(delay, LONGEST_DELAY_MS)), repeats ? 1 : 0);
+  const id = ++lastId;
+  const fire = () => {
+    if (repeats) native.setTimer(id, ms);
+    else timers.delete(id);
+    callback(...values);
+  };
+  timers.set(id, { fire, what: `a ${name} of ${ms} ms`, stack: currentStack() });
+  native.setTimer(id, ms);
+  return id;
+}
+
+/** @typedef {(callback: (...values: any[]) => unknown, delay?: number, ...values: unknown[]) => number} Schedule */
+
+/** @type {Schedule} */
+export const setTimeout = (callback, delay, ...values) => schedule('setTimeout', callback, delay, values);
+
+/** @type {Schedule} */
+export const setInterval = (callback, delay, ...values) => schedule('setInterval', callback, delay, values);
+
+/** @param {unknown} id */
+export function clearTimeout(id) {
+  if (timers.delete(Number(id))) native.setTimer(Number(id), undefined);
+}
+
+export const clearInterval = clearTimeout;
+
+/**
+ * @param {unknown} delay
+ * @returns {Promise<number>} the milliseconds that it used
+ */
+export function sleep(delay) {
+  const ms = clamp(delay, LONGEST_SLEEP_MS);
+  return new Promise(resolve => schedule('sleep', resolve, ms, [ms]));
+}

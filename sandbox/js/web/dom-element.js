@@ -1,0 +1,224 @@
+// Elements: their attributes, and the properties of HTML's elements that mirror those.
+import { INDEX, NodeList, OWNER, ParentNode, listOf, refuseChange, wordsOf } from './dom-node.js';
+import { asText } from './strings.js';
+
+const TEXT_PROPERTIES = ['id', 'title', 'lang', 'dir', 'name', 'alt', 'rel', 'target', 'placeholder', 'srcset'];
+const RENAMED_PROPERTIES = { className: 'class', htmlFor: 'for', dateTime: 'datetime' };
+const FLAG_PROPERTIES = ['hidden', 'checked', 'disabled', 'required', 'multiple', 'readOnly'];
+const URL_PROPERTIES = ['href', 'src', 'action'];
+
+/** @type {Record<string, string>} */
+const DEFAULT_TYPES = { input: 'text', button: 'submit' };
+
+/** @extends {NodeList<string>} */
+class TokenList extends NodeList {
+  static {
+    for (const name of ['add', 'remove', 'toggle', 'replace']) {
+      Reflect.set(this.prototype, name, refuseChange(`classList.${name}`));
+    }
+  }
+
+  /** @param {string} token */
+  contains(token) {
+    return this.includes(token);
+  }
+
+  get value() {
+    return this.join(' ');
+  }
+
+  toString() {
+    return this.value;
+  }
+}
+
+export class Element extends ParentNode {
+  static {
+    /** @type {(name: string, read: (element: Element) => unknown) => void} */
+    const define = (name, read) => {
+      Object.defineProperty(this.prototype, name, {
+        get() {
+          return read(this);
+        },
+        configurable: true,
+      });
+    };
+    for (const [name, attribute] of [...TEXT_PROPERTIES.map(it => [it, it]), ...Object.entries(RENAMED_PROPERTIES)]) {
+      define(name, element => element.getAttribute(attribute) ?? '');
+    }
+    for (const name of FLAG_PROPERTIES) define(name, element => element.hasAttribute(name));
+    for (const name of URL_PROPERTIES) define(name, element => element.#url(name));
+  }
+
+  get tagName() {
+    return this.nodeName;
+  }
+
+  get namespaceURI() {
+    return this[OWNER].tree.namespace(this[INDEX])[0] || null;
+  }
+
+  get localName() {
+    return this[OWNER].tree.namespace(this[INDEX])[1];
+  }
+
+  get prefix() {
+    const { tagName, localName } = this;
+    return tagName.slice(0, Math.max(0, tagName.length - localName.length - 1)) || null;
+  }
+
+  /** @param {string} name */
+  getAttribute(name) {
+    return this[OWNER].tree.attribute(this[INDEX], asText(name)) ?? null;
+  }
+
+  /** @param {string} name */
+  hasAttribute(name) {
+    return this.getAttribute(name) !== null;
+  }
+
+  hasAttributes() {
+    return this.#attributes().length > 0;
+  }
+
+  getAttributeNames() {
+    return this.#attributes().map(([name]) => name);
+  }
+
+  #attributes() {
+    return this[OWNER].tree.attributes(this[INDEX]);
+  }
+
+  get attributes() {
+    const list = NodeList.from(this.#attributes(), ([name, value]) => Object.freeze({ name, value }));
+    const getNamedItem = (/** @type {string} */ name) => list.find(attribute => attribute.name === name) ?? null;
+    Object.defineProperty(list, 'getNamedItem', { value: getNamedItem });
+    for (const value of list) if (!(value.name in list)) Object.defineProperty(list, value.name, { value });
+    return Object.freeze(list);
+  }
+
+  get dataset() {
+    const data = this.#attributes().filter(([name]) => name.startsWith('data-'));
+    const camelCase = (/** @type {string} */ name) => name.replace(/-([a-z])/g, (_, letter) => letter.toUpperCase());
+    return Object.freeze(Object.fromEntries(data.map(([name, value]) => [camelCase(name.slice('data-'.length)), value])));
+  }
+
+  get classList() {
+    return Object.freeze(TokenList.from(new Set(wordsOf(this.getAttribute('class') ?? ''))));
+  }
+
+  get innerHTML() {
+    return this[OWNER].tree.markup(this[INDEX], false);
+  }
+
+  get outerHTML() {
+    return this[OWNER].tree.markup(this[INDEX], true);
+  }
+
+  /** As on the web for a document that is not rendered. */
+  get innerText() {
+    return this.textContent;
+  }
+
+  get text() {
+    const text = this.textContent ?? '';
+    return this.localName === 'option' ? wordsOf(text).join(' ') : text;
+  }
+
+  /** @param {string} selector */
+  matches(selector) {
+    return this[OWNER].tree.closest(this[INDEX], asText(selector), false) !== undefined;
+  }
+
+  /**
+   * @param {string} selector
+   * @returns {Element | null}
+   */
+  closest(selector) {
+    return this[OWNER].node(this[OWNER].tree.closest(this[INDEX], asText(selector), true), true);
+  }
+
+  /**
+   * A parsed document has no address, so without a `<base>` a relative URL stays as it was written.
+   * @param {string} name
+   */
+  #url(name) {
+    const written = this.getAttribute(name);
+    if (written === null) return '';
+    const base = this.ownerDocument?.baseURI;
+    return URL.parse(written, base)?.href ?? written;
+  }
+
+  /** A template's fragment, or the attribute of a `<meta>`. */
+  get content() {
+    return this[OWNER].node(this[OWNER].tree.content(this[INDEX])) ?? this.getAttribute('content') ?? '';
+  }
+
+  get type() {
+    return this.getAttribute('type') ?? (Object.hasOwn(DEFAULT_TYPES, this.localName) ? DEFAULT_TYPES[this.localName] : '');
+  }
+
+  /** @returns {string} */
+  get value() {
+    switch (this.localName) {
+      case 'textarea':
+        return this.text;
+      case 'select':
+        return this.selectedOptions[0]?.value ?? '';
+      case 'option':
+        return this.getAttribute('value') ?? this.text;
+      default:
+        return this.getAttribute('value') ?? (this.type === 'checkbox' || this.type === 'radio' ? 'on' : '');
+    }
+  }
+
+  get options() {
+    return this.querySelectorAll('option');
+  }
+
+  /** @returns {Element[]} */
+  get selectedOptions() {
+    const marked = this.querySelectorAll('option[selected]');
+    if (this.hasAttribute('multiple')) return marked;
+    const chosen = marked.at(-1) ?? this.querySelector('option:not([disabled])');
+    return listOf(this[OWNER], chosen ? [chosen[INDEX]] : [], true);
+  }
+
+  get selectedIndex() {
+    return this.options.indexOf(this.selectedOptions[0]);
+  }
+
+  get selected() {
+    return this.closest('select')?.selectedOptions.includes(this) ?? this.hasAttribute('selected');
+  }
+
+  /** @type {Readonly<NodeList<Element>> | undefined} */
+  #rows;
+
+  get rows() {
+    if (this.#rows) return this.#rows;
+    const sections = [':scope > thead > tr', ':scope > tr, :scope > tbody > tr', ':scope > tfoot > tr'];
+    const rows = sections.flatMap(selector => this[OWNER].tree.select(this[INDEX], selector, false));
+    return (this.#rows = Object.freeze(listOf(this[OWNER], rows, true)));
+  }
+
+  get tHead() {
+    return this.querySelector(':scope > thead');
+  }
+
+  get tBodies() {
+    return this.querySelectorAll(':scope > tbody');
+  }
+
+  get cells() {
+    return this.querySelectorAll(':scope > td, :scope > th');
+  }
+
+  get colSpan() {
+    return Number.parseInt(this.getAttribute('colspan') ?? '', 10) || 1;
+  }
+
+  get rowSpan() {
+    return Number.parseInt(this.getAttribute('rowspan') ?? '', 10) || 1;
+  }
+}

@@ -1,0 +1,63 @@
+// `DOMParser`: documents that can be searched and read, but not changed.
+import { Document } from './dom-document.js';
+import { Element } from './dom-element.js';
+import { CharacterData, Node, ParentNode, forbidChanges } from './dom-node.js';
+import native from './native-dom.js';
+import { asText } from './strings.js';
+
+export { Node };
+
+const XML_TYPES = ['text/xml', 'application/xml', 'application/xhtml+xml', 'image/svg+xml'];
+
+/** @type {Record<number, typeof Node>} */
+const CLASSES = { 1: Element, 3: CharacterData, 7: CharacterData, 8: CharacterData, 9: Document, 11: ParentNode };
+
+forbidChanges([Node, CharacterData, ParentNode, Element, Document]);
+
+/** One document's tree, and the one object that stands for each of its nodes. */
+export class Owner {
+  /** @type {Map<number, Node>} */
+  #nodes = new Map();
+
+  /**
+   * @param {import('./native-dom.js').Tree} tree
+   * @param {string} contentType
+   */
+  constructor(tree, contentType) {
+    this.tree = tree;
+    this.contentType = contentType;
+  }
+
+  /**
+   * @param {number | undefined} index
+   * @param {boolean} [isElement] spares asking
+   * @returns {any}
+   */
+  node(index, isElement) {
+    if (index === undefined) return null;
+    let node = this.#nodes.get(index);
+    if (!node) {
+      node = new (isElement ? Element : (CLASSES[this.tree.type(index)] ?? Node))(this, index);
+      this.#nodes.set(index, node);
+    }
+    return node;
+  }
+}
+
+export class DOMParser {
+  /**
+   * @param {unknown} source
+   * @param {string} type
+   * @returns {Document}
+   */
+  parseFromString(source, type) {
+    if (type !== 'text/html' && !XML_TYPES.includes(type)) {
+      throw new TypeError(`parseFromString needs a type: 'text/html', or one of '${XML_TYPES.join("', '")}'`);
+    }
+    // The web would parse "undefined" or "[object Object]", and every search would quietly find nothing.
+    if (typeof source !== 'string') {
+      throw new TypeError('parseFromString takes a string, such as (await sys.fetch({ url })).text');
+    }
+    return new Owner(native.parse(asText(source), type !== 'text/html'), type).node(0);
+  }
+}

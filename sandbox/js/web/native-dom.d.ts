@@ -1,0 +1,28 @@
+// Implemented in src/web/dom. Its strings must be well formed.
+
+/** A node is its number in document order; the document is 0. */
+export interface Tree {
+  type(node: number): number;
+  name(node: number): string;
+  namespace(node: number): [namespace: string, localName: string];
+  /** The number after the node's last descendant. */
+  end(node: number): number;
+  parent(node: number): number | undefined;
+  sibling(node: number, forward: boolean, elementsOnly: boolean): number | undefined;
+  children(node: number, elementsOnly: boolean): number[];
+  /** The fragment that a `<template>` holds. */
+  content(node: number): number | undefined;
+  attribute(node: number, name: string): string | undefined;
+  attributes(node: number): [name: string, value: string][];
+  text(node: number): string | undefined;
+  markup(node: number, outer: boolean): string;
+  byId(id: string): number | undefined;
+  byTag(node: number, name: string, local: boolean): number[];
+  select(node: number, selector: string, firstOnly: boolean): number[];
+  closest(node: number, selector: string, climb: boolean): number | undefined;
+}
+
+declare const native: {
+  parse(source: string, isXml: boolean): Tree;
+};
+export default native;

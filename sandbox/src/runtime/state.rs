@@ -1,0 +1,92 @@
+//! What the native functions of one execution share.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    rc::Rc,
+};
+
+use rquickjs::{Ctx, JsLifetime, Module, Value};
+use tabwarden_protocol::{Code, json::Json, wire::ScriptError};
+
+use super::{Budget, Engine, timers::Timers};
+
+/// With every character escaped, this still fits the room that a frame has beside its result.
+const MESSAGE_CHARS: usize = 8000;
+
+/// The runtime owns it, and drops it first when it is freed.
+pub struct State<'js> {
+    pub budget: Rc<Budget>,
+    pub(super) engine: Rc<Engine>,
+    pub(super) timers: RefCell<Timers>,
+    /// `None` once the limit has been reached and said so.
+    pub(super) console_bytes_left: Cell<Option<usize>>,
+    pub(super) ending: RefCell<Option<Ending>>,
+    pub(super) modules: RefCell<HashMap<String, Module<'js>>>,
+    /// Rejected promises that have no handler so far, each with its place in order and its reason.
+    unhandled: RefCell<HashMap<Value<'js>, (u64, Value<'js>)>>,
+    rejections: Cell<u64>,
+}
+
+struct Shared<'js>(Rc<State<'js>>);
+
+// SAFETY: `Changed` is the same type but for the lifetime of the JavaScript values in it, as the trait asks.
+unsafe impl<'js> JsLifetime<'js> for Shared<'js> {
+    type Changed<'to> = Shared<'to>;
+}
+
+impl<'js> State<'js> {
+    pub(super) fn install(ctx: &Ctx<'js>, engine: Rc<Engine>, budget: Rc<Budget>) {
+        let state = Self {
+            budget,
+            console_bytes_left: Cell::new(Some(engine.limits.console_bytes().as_usize())),
+            engine,
+            timers: RefCell::default(),
+            ending: RefCell::default(),
+            modules: RefCell::default(),
+            unhandled: RefCell::default(),
+            rejections: Cell::new(0),
+        };
+        assert!(ctx.store_userdata(Shared(Rc::new(state))).is_ok(), "a new runtime's data is not borrowed");
+    }
+
+    pub fn of(ctx: &Ctx<'js>) -> Rc<Self> {
+        ctx.userdata::<Shared>().expect("installed with the context").0.clone()
+    }
+
+    pub(super) fn track_rejection(&self, promise: Value<'js>, reason: Value<'js>, handled: bool) {
+        if handled {
+            self.unhandled.borrow_mut().remove(&promise);
+        } else {
+            self.rejections.update(|count| count + 1);
+            self.unhandled.borrow_mut().insert(promise, (self.rejections.get(), reason));
+        }
+    }
+
+    pub(super) fn first_unhandled(&self) -> Option<Value<'js>> {
+        self.unhandled.borrow().values().min_by_key(|(order, _)| *order).map(|(_, reason)| reason.clone())
+    }
+}
+
+/// How the script says that it ended.
+#[derive(Default)]
+pub struct Ending {
+    pub result: Option<Json>,
+    pub failure: Option<Failure>,
+    pub pages: Option<Json>,
+}
+
+pub struct Failure {
+    pub code: Code,
+    pub message: String,
+    /// The user's `file:line`.
+    pub site: Option<String>,
+}
+
+impl From<Failure> for ScriptError {
+    fn from(Failure { code, message, site }: Failure) -> Self {
+        let cut = if message.chars().nth(MESSAGE_CHARS).is_some() { "…" } else { "" };
+        let site = site.map(|site| format!(" ({site:.300})")).filter(|site| !message.ends_with(site));
+        Self { code, message: format!("{message:.MESSAGE_CHARS$}{cut}{}", site.unwrap_or_default()) }
+    }
+}

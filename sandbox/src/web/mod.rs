@@ -1,0 +1,5 @@
+//! The native halves of the web's APIs in `js/web`. Each `install` fills the object that a `native-*.d.ts` describes.
+
+pub mod dom;
+pub mod text;
+pub mod url;
