@@ -80,6 +80,9 @@ impl Places {
 pub struct RunArguments {
     /// A script (.js, .ts) or a step service (.json)
     pub file: PathBuf,
+    /// Which of the file's step services to run
+    #[arg(long, value_name = "NAME")]
+    pub service: Option<String>,
     /// Every job's input.url. It may hold {{column}}; an origin typed out here is allowed
     #[arg(long)]
     pub url: Option<String>,

@@ -1,11 +1,11 @@
 //! `run` and `resume`: from arguments to a stored run that is ready to go.
 
-use std::{path::Path, sync::Arc};
+use std::{fs, path::Path, sync::Arc};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use tabwarden_config::{Rule, Settings};
 use tabwarden_jobs::{Batch, InputFile, Output, RowShape, RunSpec, Store, read_secrets};
-use tabwarden_protocol::Program;
+use tabwarden_protocol::{Program, Service};
 use tabwarden_sandbox::load_script;
 
 use crate::{
@@ -17,7 +17,8 @@ use crate::{
 };
 
 pub fn run(arguments: RunArguments, places: &Places) -> Result<Exit> {
-    let RunArguments { file, url, input, set, sheet, header_line, encoding, output, name, settings } = arguments;
+    let RunArguments { file, service, url, input, set, sheet, header_line, encoding, output, name, settings } =
+        arguments;
     let mut settings = places.settings(settings)?;
     let shape = RowShape { url, set: set.into_iter().map(|(key, value)| (key, value.into())).collect() };
     settings.allow.extend(shape.typed_origin().as_ref().and_then(Rule::origin_of));
@@ -26,7 +27,7 @@ pub fn run(arguments: RunArguments, places: &Places) -> Result<Exit> {
         output: output.checked()?,
         setup: load_setup(&settings)?,
         settings_file: std::path::absolute(places.settings_file())?,
-        ..RunSpec::new(load(&file, &settings)?, settings)
+        ..RunSpec::new(load(&file, service.as_deref(), &settings)?, settings)
     };
     for source in [Some(&file), input.as_ref()].into_iter().flatten() {
         refuse_to_overwrite(source, spec.output.as_ref())?;
@@ -88,12 +89,22 @@ fn prepare(spec: RunSpec) -> Result<Batch> {
     Ok(batch)
 }
 
-fn load(file: &Path, settings: &Settings) -> Result<Program> {
+fn load(file: &Path, service_name: Option<&str>, settings: &Settings) -> Result<Program> {
+    if file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
+        let text = fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+        let service = Service::select(&text, service_name).with_context(|| file.display().to_string())?;
+        service.ensure_enabled()?;
+        return Ok(service.program());
+    }
+    if service_name.is_some() {
+        bail!("--service picks a step service from a .json file, and {} is a script", file.display());
+    }
+
     Ok(load_script(file, &worker_exe()?, &settings.limits())?)
 }
 
 fn load_setup(settings: &Settings) -> Result<Option<Arc<Program>>> {
-    settings.setup.as_ref().map(|file| load(file, settings).map(Arc::new)).transpose()
+    settings.setup.as_ref().map(|file| load(file, None, settings).map(Arc::new)).transpose()
 }
 
 fn refuse_to_overwrite(source: &Path, output: Option<&Output>) -> Result<()> {

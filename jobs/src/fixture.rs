@@ -7,7 +7,11 @@ use tabwarden_config::Settings;
 use tabwarden_protocol::{JobRecord, Program};
 use tempfile::TempDir;
 
-use crate::{InputFile, Masker, Run, RunSpec, Store, queue::StoredQueue};
+use crate::{
+    InputFile, Masker, RowShape, Run, RunSpec, Store,
+    input::Intake,
+    queue::{Found, StoredQueue},
+};
 
 pub struct Fixture {
     folder: TempDir,
@@ -19,6 +23,11 @@ pub struct Fixture {
 pub fn spec(settings: Value) -> RunSpec {
     let settings: Settings = serde_json::from_value(settings).unwrap();
     RunSpec::new(Program::script("job.js", "return 1"), settings)
+}
+
+pub fn found(input: Value) -> Found {
+    Intake { shape: &RowShape::default(), service: None, masker: &Masker::default() }
+        .found(serde_json::from_value(input).unwrap())
 }
 
 impl Fixture {

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use tabwarden_config::Settings;
-use tabwarden_protocol::Program;
+use tabwarden_protocol::{Program, Service};
 
 use crate::{Output, RowShape};
 
@@ -48,6 +48,6 @@ impl RunSpec {
     }
 
     pub fn retries(&self) -> u32 {
-        self.settings.retries.unwrap_or(2)
+        self.settings.retries.unwrap_or_else(|| Service::of(&self.program).map_or(2, |service| service.max_retries()))
     }
 }

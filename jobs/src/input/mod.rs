@@ -1,6 +1,7 @@
 //! Reading input files, as people save them, one row at a time.
 
 mod delimited;
+mod intake;
 mod json;
 mod shape;
 mod table;
@@ -16,8 +17,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+pub(crate) use intake::{Intake, host_of};
+pub(crate) use shape::URI_COMPONENT;
 pub use shape::{RowShape, with_scheme};
-pub(crate) use shape::{URI_COMPONENT, host_of};
 use tabwarden_config::Limit;
 use tabwarden_protocol::Input;
 

@@ -129,9 +129,3 @@ pub fn with_scheme(typed: &str) -> Cow<'_, str> {
     let implied = if has_scheme(typed) { None } else { implied_scheme(typed) };
     implied.map_or(typed.into(), |scheme| format!("{scheme}://{typed}").into())
 }
-
-/// The host that politeness counts a job against; empty if it has none.
-pub(crate) fn host_of(input: &Input) -> String {
-    let url = input.get("url").and_then(Value::as_str).and_then(|url| Url::parse(url).ok());
-    url.as_ref().and_then(Url::host_str).unwrap_or_default().trim_end_matches('.').to_owned()
-}

@@ -4,9 +4,8 @@ use tabwarden_protocol::{Code, Fault};
 
 use super::*;
 use crate::{
-    Masker,
-    fixture::Fixture,
-    queue::{Ended, Found, Queue, Report, Verdict},
+    fixture::{Fixture, found},
+    queue::{Ended, Queue, Report, Verdict},
 };
 
 /// A run whose jobs have these inputs and have ended so.
@@ -36,7 +35,7 @@ fn csv_of(fixture: &Fixture, columns: &[&str]) -> String {
 
 #[tokio::test]
 async fn every_shape_of_result_finds_its_rows_and_columns() {
-    let link = Found::new(Default::default(), None, &Masker::default());
+    let link = found(json!({}));
     let fixture = finished(vec![
         (json!({ "n": 0 }), returned(json!({ "shop": "A", "items": [] }))),
         (json!({ "n": 1 }), returned(json!({ "items": [{ "shop": "x" }, { "n": 7 }], "shop": "B" }))),

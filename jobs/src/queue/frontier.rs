@@ -11,7 +11,7 @@ use url::Url;
 
 use super::NewJob;
 use crate::{
-    Counts, Masker, Result,
+    Counts, Result,
     store::{Named, insert_job, json_column},
 };
 
@@ -22,8 +22,7 @@ pub struct Found {
 }
 
 impl Found {
-    pub fn new(input: Input, defect: Option<String>, masker: &Masker) -> Self {
-        let job = NewJob::new(&input, defect, masker);
+    pub fn new(job: NewJob, input: Input) -> Self {
         // Stored inputs are masked, and this one has to match them.
         let input =
             if job.input.cuts.is_empty() { input } else { serde_json::from_str(&job.input.masked).unwrap_or(input) };

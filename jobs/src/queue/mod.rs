@@ -15,7 +15,7 @@ use tabwarden_protocol::{
     json::{Json, to_json},
 };
 
-use crate::{Counts, Masker, Result, input::host_of, secrets::Sealed};
+use crate::{Counts, Masker, Result, secrets::Sealed};
 
 pub trait Queue: Send {
     /// Stores `reports` and claims up to `room` jobs, as one durable step. A report from any attempt but a job's
@@ -41,10 +41,10 @@ pub struct NewJob {
 }
 
 impl NewJob {
-    pub fn new(input: &Input, defect: Option<String>, masker: &Masker) -> Self {
+    pub fn new(input: &Input, host: &str, defect: Option<String>, masker: &Masker) -> Self {
         Self {
             input: masker.seal(Box::<str>::from(to_json(input)).into()),
-            host: masker.text(host_of(input)),
+            host: masker.text(host.to_owned()),
             defect: defect.map(|defect| masker.text(defect)),
         }
     }

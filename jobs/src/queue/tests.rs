@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 use tabwarden_protocol::{Code, JobStatus};
 
 use super::{frontier::fingerprint, *};
-use crate::fixture::Fixture;
+use crate::fixture::{Fixture, found};
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -19,7 +19,7 @@ fn completed(claim: Claim) -> Report {
 }
 
 fn finding(claim: Claim, paths: &[&str]) -> Report {
-    let find = |path| Found::new(input(json!({ "url": format!("https://a.test/{path}") })), None, &Masker::default());
+    let find = |path| found(json!({ "url": format!("https://a.test/{path}") }));
     let ended = Ended { found: paths.iter().map(find).collect(), ..Ended::default() };
     Report { claim, verdict: Verdict::Ended(Box::new(ended)), hold: None }
 }

@@ -10,7 +10,7 @@ use std::{
 };
 
 use tabwarden_config::{Isolation, Settings, Site};
-use tabwarden_protocol::{Attempt, BasicAuth, Executor, Fault, Identity, Input, Plan, Program, StorageState};
+use tabwarden_protocol::{Attempt, BasicAuth, Executor, Fault, Identity, Plan, Program, StorageState};
 use tokio::sync::Mutex;
 use url::Url;
 
@@ -48,8 +48,8 @@ impl Identities {
     }
 
     /// Each `turn` takes the next of the site's proxies.
-    pub fn on_site(&self, site: &Site, input: &Input, turn: u64) -> Identity {
-        let own_origin = || Some(Url::parse(input.get("url")?.as_str()?).ok()?.origin().ascii_serialization());
+    pub fn on_site(&self, site: &Site, page: Option<&Url>, turn: u64) -> Identity {
+        let own_origin = || Some(page?.origin().ascii_serialization());
         let auth = site.auth.iter().filter_map(|auth| {
             let origin = auth.origin.clone().or_else(own_origin)?;
             Some(BasicAuth { origin, user: auth.user.clone(), password: auth.password.clone() })
@@ -68,7 +68,7 @@ impl<E: Executor> Shared<E> {
     /// The latest sign-in, if the run has a setup script. That runs first if it never has, or to replace `expired`.
     pub(super) async fn signed_in(
         &self,
-        job: &Attempt,
+        page: Option<&Url>,
         expired: Option<&Arc<SignIn>>,
     ) -> Result<Option<Arc<SignIn>>, Fault> {
         let Some(setup) = &self.batch.spec.setup else { return Ok(None) };
@@ -83,32 +83,32 @@ impl<E: Executor> Shared<E> {
         }
         let is_worth_renewing = AtomicBool::new(latest.is_none());
         let made = self
-            .run_setup(setup, job)
+            .run_setup(setup, page)
             .await
             .map(|state| Arc::new(SignIn { state: Arc::new(state), is_worth_renewing }));
         latest.insert(made).clone().map(Some)
     }
 
-    async fn run_setup(&self, setup: &Arc<Program>, job: &Attempt) -> Result<StorageState, Fault> {
+    async fn run_setup(&self, setup: &Arc<Program>, page: Option<&Url>) -> Result<StorageState, Fault> {
         let spec = &self.batch.spec;
         let id = format!("{}-setup", self.plan.id);
         let isolation = if spec.settings.connect.is_some() { Isolation::Shared } else { Isolation::Fresh };
         let plan = Arc::new(Plan { id: id.clone(), program: setup.clone(), isolation, ..Plan::clone(&self.plan) });
         let mut input = spec.shape.set.clone();
-        input.extend(job.url().map(|url| ("url".to_owned(), url.into())));
-        let site = spec.settings.for_host(&host_of(&input));
+        input.extend(page.map(|url| ("url".to_owned(), url.as_str().into())));
+        let site = spec.settings.for_host(host_of(page));
         let (mut tally, mut number) = (Tally::default(), 0);
         loop {
             number += 1;
             let attempt = Attempt {
                 number,
-                identity: self.batch.identities.on_site(&site, &input, (number - 1).into()),
+                identity: self.batch.identities.on_site(&site, page, (number - 1).into()),
                 timeout: self.batch.timeout,
                 capture_state: true,
                 ..Attempt::new(&id, plan.clone(), input.clone(), self.artifacts_dir.join("setup"))
             };
             let outcome = self.executor.execute(attempt, self.stop.child_token()).await;
-            match (verdict::next(&outcome, tally, spec.retries(), site.proxy.len() > 1, false), &outcome.fault) {
+            match (verdict::next(&outcome, tally, self.batch.retries, site.proxy.len() > 1, false), &outcome.fault) {
                 (_, None) => return Ok(outcome.state.unwrap_or_default()),
                 (Next::Again { after, tally: used }, _) if !self.stop.is_cancelled() => {
                     tally = used;

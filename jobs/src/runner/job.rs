@@ -3,7 +3,7 @@
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
-use tabwarden_protocol::{Attempt, Cause, Code, Executor, Fault, Input, Outcome};
+use tabwarden_protocol::{Attempt, Cause, Code, Executor, Fault, Input, Outcome, Service};
 use tokio::time::Instant;
 
 use super::{
@@ -13,7 +13,7 @@ use super::{
 use crate::{
     Run,
     input::host_of,
-    queue::{Claim, Ended, Found, Report, Tally, Verdict},
+    queue::{Claim, Ended, Report, Tally, Verdict},
 };
 
 /// How often one job may run again for a new sign-in, so that a row which always asks for one cannot lock the account.
@@ -68,8 +68,7 @@ impl<E: Executor> Shared<E> {
             },
             Reached::Ran { outcome, rotates, .. } => {
                 hold = verdict::hold(&outcome);
-                match verdict::next(&outcome, claim.tally, self.batch.spec.retries(), rotates, self.stop.is_cancelled())
-                {
+                match verdict::next(&outcome, claim.tally, self.batch.retries, rotates, self.stop.is_cancelled()) {
                     Next::End => Verdict::Ended(Box::new(self.end(*outcome, began.elapsed()))),
                     Next::Again { after, tally } => Verdict::Again { after, tally },
                     Next::Halt => {
@@ -97,10 +96,12 @@ impl<E: Executor> Shared<E> {
             Ok(input) => input,
             Err(defect) => return Outcome::from(Fault::bad_input(defect)).into(),
         };
-        let site = self.batch.spec.settings.for_host(&host_of(&input));
+        let page = self.batch.intake().page(&input);
+        let page = page.as_ref();
+        let site = self.batch.spec.settings.for_host(host_of(page));
         let mut attempt = Attempt {
             number: claim.attempt,
-            identity: identities.on_site(&site, &input, claim.index + u64::from(claim.attempt - 1)),
+            identity: identities.on_site(&site, page, claim.index + u64::from(claim.attempt - 1)),
             timeout: self.batch.timeout,
             trace_parent: Some(format!("00-{}-{}-01", claim.trace_id, &claim.trace_id[claim.trace_id.len() / 2..])),
             alone: claim.tally.must_run_alone(),
@@ -111,39 +112,41 @@ impl<E: Executor> Shared<E> {
                 self.artifacts_dir.join(claim.index.to_string()),
             )
         };
-        if site.robots == Some(true) {
-            match self.robots.admit(&attempt, &self.executor, &self.stop).await {
+        if let Some(page) = page.filter(|page| site.robots == Some(true) && matches!(page.scheme(), "http" | "https")) {
+            match self.robots.admit(page, &attempt, &self.executor, &self.stop).await {
                 Ok(delay) if delay > claim.delay => return Reached::TooSoon(delay),
                 Ok(_) => {}
                 Err(fault) => return Outcome::from(fault).into(),
             }
         }
-        let session = match self.signed_in(&attempt, None).await {
+        let session = match self.signed_in(page, None).await {
             Ok(session) => session,
             Err(fault) => return Reached::Stopped(Some(fault)),
         };
         if self.stop.is_cancelled() {
             return Reached::Stopped(None);
         }
-        // Signing in again takes the job's URL and identity.
-        let template = session.as_ref().map(|_| attempt.clone());
+
         if let Some(session) = &session {
             attempt.identity.state = Some(session.state.clone());
         }
 
         let mut outcome = self.executor.execute(attempt, self.stop.child_token()).await;
         let mut signed_in_anew = false;
-        if let (Some(session), Some(template)) = (session, template) {
+        if let Some(session) = session {
             match &outcome.fault {
                 None => session.mark_working(),
                 Some(fault) if fault.code == Code::LOGIN_REQUIRED && claim.tally.sign_ins < MOST_SIGN_INS => {
-                    match self.signed_in(&template, Some(&session)).await {
+                    match self.signed_in(page, Some(&session)).await {
                         Ok(latest) => signed_in_anew = latest.is_some_and(|latest| !Arc::ptr_eq(&latest, &session)),
                         Err(fault) => outcome.fault = Some(fault.caused_by(Cause::Fatal)),
                     }
                 }
                 Some(_) => {}
             }
+        }
+        if self.batch.service.is_some() {
+            outcome.fault = outcome.fault.map(Service::retrying);
         }
         Reached::Ran { outcome: Box::new(outcome), rotates: site.proxy.len() > 1, signed_in_anew }
     }
@@ -158,14 +161,11 @@ impl<E: Executor> Shared<E> {
             !NOT_PAGES.iter().any(|scheme| url.starts_with(scheme))
         };
         let found = outcome.enqueued.into_iter().filter(|input| fault.is_none() && leads_to_a_page(input));
-        let found = found.map(|mut input| {
-            let defect = spec.shape.enqueued(&mut input).err();
-            Found::new(input, defect, masker)
-        });
+
         Ended {
             result: outcome.result.filter(|result| result.get() != "null").map(|result| masker.json(result)),
             duration: Some(duration),
-            found: found.collect(),
+            found: found.map(|input| self.batch.intake().found(input)).collect(),
             artifacts: outcome.artifacts.iter().map(|path| masker.text(path.to_string_lossy().into()).into()).collect(),
             denied: outcome.denied.into_iter().map(|(address, count)| (masker.text(address), count)).collect(),
             pages: outcome.pages.map(|pages| masker.json(pages)),

@@ -15,7 +15,7 @@ use std::{
 };
 
 use tabwarden_config::Isolation;
-use tabwarden_protocol::{Attempt, Conditions, Executor, Fault, Input, JobRecord, Plan, Program};
+use tabwarden_protocol::{Attempt, Conditions, Executor, Fault, Input, JobRecord, Plan, Program, Service};
 use tokio::{
     sync::{mpsc, watch},
     task::JoinSet,
@@ -27,7 +27,7 @@ use tracing::{Instrument, Span, field::Empty, info_span};
 use self::{identity::Identities, job::Attempted, robots::Robots};
 use crate::{
     Counts, Error, Masker, Result, Run, RunSpec, Secrets,
-    input::host_of,
+    input::{Intake, host_of},
     queue::{Claim, Queue, Report, Verdict},
 };
 
@@ -59,7 +59,9 @@ pub enum Ending {
 /// All that the jobs of a run have in common, checked and ready.
 pub struct Batch {
     spec: RunSpec,
+    service: Option<Service>,
     plan: Plan,
+    retries: u32,
     timeout: Option<Duration>,
     identities: Identities,
     /// For results and inputs.
@@ -89,9 +91,12 @@ impl Batch {
             context_files: context_files(&settings.context)?,
             ..Plan::new("", Program::script("", ""))
         };
-        let usual_timeout = matches!(*spec.program, Program::Script { .. }).then_some(DEFAULT_TIMEOUT);
+        let service = Service::of(&spec.program);
+        let usual_timeout = service.is_none().then_some(DEFAULT_TIMEOUT);
         Ok(Self {
+            service,
             plan,
+            retries: spec.retries(),
             timeout: settings.timeout.map(|timeout| timeout.0).or(usual_timeout).filter(|timeout| !timeout.is_zero()),
             data_masker: Masker::new(&secrets),
             message_masker: Arc::new(Masker::with_passwords(&secrets, &settings.passwords())),
@@ -113,9 +118,14 @@ impl Batch {
         self.message_masker.clone()
     }
 
+    fn intake(&self) -> Intake<'_> {
+        Intake { shape: &self.spec.shape, service: self.service.as_ref(), masker: &self.data_masker }
+    }
+
     /// An attempt with this batch's program, settings and identity, that belongs to no stored run.
     pub fn lone_attempt(&self, id: &str, input: Input, artifacts_dir: PathBuf) -> Attempt {
-        let identity = self.identities.on_site(&self.spec.settings.for_host(&host_of(&input)), &input, 0);
+        let page = self.intake().page(&input);
+        let identity = self.identities.on_site(&self.spec.settings.for_host(host_of(page.as_ref())), page.as_ref(), 0);
         let plan = Arc::new(Plan { id: id.to_owned(), ..self.plan.clone() });
         Attempt { identity, timeout: self.timeout, ..Attempt::new(id, plan, input, artifacts_dir) }
     }

@@ -45,12 +45,11 @@ impl Robots {
     /// Gives the site's `Crawl-delay` if the job may run.
     pub async fn admit(
         &self,
+        url: &Url,
         job: &Attempt,
         executor: &impl Executor,
         stop: &CancellationToken,
     ) -> Result<Duration, Fault> {
-        let url = job.url().and_then(|url| Url::parse(url).ok()).filter(|url| matches!(url.scheme(), "http" | "https"));
-        let Some(url) = url else { return Ok(Duration::ZERO) };
         let address = format!("{}/robots.txt", url.origin().ascii_serialization());
         let fetched = self.entry(url.origin());
         let fetch = || async {

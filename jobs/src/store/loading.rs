@@ -2,12 +2,12 @@
 //! run needs no file, and enqueued jobs can be numbered after the last row.
 
 use rusqlite::{Connection, params};
-use tabwarden_protocol::{Input, json::to_json};
+use tabwarden_protocol::{Input, Service, json::to_json};
 
 use super::{Counts, Named, OwnedRun, Store};
 use crate::{
     Error, InputFile, Masker, Result, RunSpec,
-    input::{Row, Sink, Stop},
+    input::{Intake, Row, Sink, Stop},
     queue::NewJob,
     secrets::Sealed,
 };
@@ -43,11 +43,12 @@ impl Store {
         file: Option<&InputFile>,
         masker: &Masker,
     ) -> Result<(OwnedRun, Loaded)> {
+        let service = Service::of(&spec.program);
         let mut loader = Loader {
             db: &mut self.db,
             run: owned.run.key,
             spec,
-            masker,
+            intake: Intake { shape: &spec.shape, service: service.as_ref(), masker },
             file_name: file.map(InputFile::name).unwrap_or_default(),
             counts: Counts::default(),
             batch: Vec::new(),
@@ -74,7 +75,7 @@ struct Loader<'a> {
     db: &'a mut Connection,
     run: i64,
     spec: &'a RunSpec,
-    masker: &'a Masker,
+    intake: Intake<'a>,
     file_name: String,
     counts: Counts,
     batch: Vec<NewJob>,
@@ -91,8 +92,8 @@ impl Loader<'_> {
         } else {
             let mut input = Input::new();
             let advise = |defect| Error::Refused(format!("{defect}; give it with --set or --input"));
-            self.spec.shape.seed(&mut input).map_err(advise)?;
-            self.batch.push(NewJob::new(&input, None, self.masker));
+            self.intake.complete(&mut input).map_err(advise)?;
+            self.batch.push(self.intake.job(&input, None));
         }
         if self.rows() == 0 {
             return Err(Error::Refused(format!(
@@ -138,12 +139,12 @@ impl Sink for Loader<'_> {
             self.note(format!("stopped before {place}, at --max-jobs {most}"));
             return Err(Stop::Enough);
         }
-        let misfit = self.spec.shape.seed(&mut fields).err();
-        if self.rows() == 0 {
+        let misfit = self.intake.complete(&mut fields).err();
+        if self.rows() == 0 && self.intake.service.is_none() {
             self.point_out_addresses(&fields);
         }
         let defect = defect.or(misfit).map(|defect| format!("{} {place}: {defect}", self.file_name));
-        let job = NewJob::new(&fields, defect, self.masker);
+        let job = self.intake.job(&fields, defect);
         match (&job.defect, &mut self.bad_rows) {
             (Some(defect), (0, _)) => self.bad_rows = (1, defect.clone()),
             (Some(_), (count, _)) => *count += 1,
@@ -158,6 +159,6 @@ impl Sink for Loader<'_> {
     }
 
     fn note(&mut self, note: String) {
-        self.loaded.notes.push(self.masker.text(format!("{}: {note}", self.file_name)));
+        self.loaded.notes.push(self.intake.masker.text(format!("{}: {note}", self.file_name)));
     }
 }
