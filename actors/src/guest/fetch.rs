@@ -2,6 +2,7 @@
 
 use actix::Addr;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use http::StatusCode;
 use serde_json::{Value, json};
 use tabwarden_browser::PageBody;
 use tabwarden_egress::{Hops, Request, Response, decode_text};
@@ -96,12 +97,17 @@ impl Execution {
         call.save_to.as_deref().map(check_save_to).transpose()?;
         let signed_in = self.attempt.identity.state.is_some();
         let by = call.r#as.unwrap_or(if signed_in { FetchAs::Session } else { FetchAs::Extension });
-        let FetchInit { method, headers, body } = call.init.clone().unwrap_or_default();
+        let FetchInit { method, headers, body, base64 } = call.init.clone().unwrap_or_default();
         let method = method.unwrap_or(HttpMethod::Get);
         let as_text = |value: Value| if let Value::String(text) = value { text } else { value.to_string() };
         let headers: Vec<_> = headers.into_iter().flatten().map(|(name, value)| (name, as_text(value))).collect();
         let body = body.filter(|_| !matches!(method, HttpMethod::Get | HttpMethod::Head));
         let body = body.map(|json| serde_json::from_str(json.get()).unwrap_or_else(|_| json.get().to_owned()));
+        let bytes = base64.map(|base64| BASE64_STANDARD.decode(base64)).transpose();
+        let bytes = bytes.map_err(|why| Fault::bad_input(format!("`init.base64` is not base64: {why}")))?;
+        if bytes.is_some() && by == FetchAs::Page {
+            return Err(Fault::bad_input("the page's fetch takes no `init.base64`; use as: 'session'"));
+        }
 
         let mut result = json!({ "as": by });
         let (url, mut fetched) = if by == FetchAs::Page {
@@ -114,7 +120,12 @@ impl Execution {
             (url, Fetched { url: head.url, status: head.status, headers: head.headers, body: Body::Page(body) })
         } else {
             let url = http_url(&call.url, None)?;
-            let request = Request { url: url.clone(), method, headers, body: body.map(Bytes::from) };
+            let request = Request {
+                url: url.clone(),
+                method,
+                headers,
+                body: bytes.or(body.map(String::into_bytes)).map(Bytes::from),
+            };
             (url, self.fetch_from_host(request, by == FetchAs::Session).await?)
         };
         if self.is_own_url(&url) {
@@ -134,6 +145,8 @@ impl Execution {
             (result["base64"], result["bytes"]) = (BASE64_STANDARD.encode(&bytes).into(), bytes.len().into());
         }
         (result["ok"], result["status"]) = (fetched.require_success().is_ok().into(), fetched.status.into());
+        result["statusText"] =
+            StatusCode::from_u16(fetched.status).ok().and_then(|code| code.canonical_reason()).into();
         (result["url"], result["contentType"], result["headers"]) =
             (fetched.url.into(), content_type.into(), json!(fetched.headers));
         Ok(Answer { json: to_json(&result), held })

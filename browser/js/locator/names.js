@@ -165,6 +165,7 @@ function generatedText(element, pseudo) {
   const style = getComputedStyle(element, pseudo);
   const { content } = style;
   if (!content.includes('"') || style.display === 'none' || style.visibility === 'hidden') return '';
+  /** @type {string[]} */
   const tokens = content.match(/[\w-]+\((?:"(?:\\.|[^"\\])*"|[^)])*\)|"(?:\\.|[^"\\])*"|\S/gs) ?? [];
   // What follows a slash is the alternative text.
   const parts = tokens.slice(tokens.indexOf('/') + 1);

@@ -112,6 +112,8 @@ pub struct FetchInit {
     pub headers: Option<serde_json::Map<String, serde_json::Value>>,
     /// A string is sent as it is, and any other value as its JSON.
     pub body: Option<Json>,
+    /// A body of any bytes, in place of `body`. The page's own `fetch` does not take one.
+    pub base64: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -183,7 +185,7 @@ described! {
     Millis => "number",
     Json => "any",
     Headers => "Record<string, string>",
-    FetchInit => "{ method?: string, headers?: Record<string, unknown>, body?: unknown }",
+    FetchInit => "{ method?: string, headers?: Record<string, unknown>, body?: unknown, base64?: string }",
     Clip => "{ x: number, y: number, width: number, height: number }",
     Viewport => "{ width: number, height: number }",
     RouteAnswer => "RouteAnswer",

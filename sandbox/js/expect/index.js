@@ -155,7 +155,12 @@ function assert(claim, name, matcher, args) {
   }
 }
 
-/** @type {Matcher} */
+/**
+ * @this {{ isNot: boolean }}
+ * @param {Function} callback
+ * @param {Options} [options]
+ * @returns {Promise<Verdict>}
+ */
 async function toPass(callback, options) {
   check('the received value', callback, 'function');
   const { timeout = 0, intervals = INTERVALS } = checkOptions(options, RETRYING);

@@ -137,6 +137,7 @@ export const VALUE_MATCHERS = {
   },
   toHaveProperty(received, path, ...expected) {
     if (received === null || received === undefined) throw badInput(`the received value must not be ${received}`);
+    /** @type {any[]} */
     const keys = Array.isArray(path) ? path : (check('keyPath', path, 'string').match(/[^.[\]]+/g) ?? ['']);
     const owner = keys.slice(0, -1).reduce((value, key) => value?.[key], received);
     const exists = owner !== null && owner !== undefined && keys.at(-1) in Object(owner);

@@ -1,5 +1,6 @@
 // The session's browser context: its pages, cookies, and what applies to every page.
 
+import { fs } from '../core/fs.js';
 import { fault, input, onPageEvent, syscall } from '../core/host.js';
 import { APIRequestContext } from './api-request.js';
 import { badInput, check, checkOptions } from './arguments.js';
@@ -215,7 +216,7 @@ export class BrowserContext extends Emitter {
   async storageState(options) {
     const { path } = checkOptions(options, { path: 'string' });
     const state = await syscall('context.state', {});
-    if (path) await syscall('fs.write', { path: guestPath(path), text: JSON.stringify(state, null, 2) });
+    if (path) await fs.writeFile(guestPath(path), JSON.stringify(state, null, 2));
     return state;
   }
 

@@ -1,6 +1,7 @@
 // Bytes and the guest's files.
 
-import { fromBase64, syscall, toBase64 } from '../core/host.js';
+import { fs } from '../core/fs.js';
+import { fromBase64, toBase64 } from '../core/host.js';
 import { badInput, check } from './arguments.js';
 
 /** @type {Record<string, string>} */
@@ -48,10 +49,10 @@ export const guestPath = path =>
   check('path', path, 'string').startsWith('/') ? path : `/artifacts/${path.replace(/^\.\//, '')}`;
 
 /** @param {string} path @returns {Promise<string>} */
-export const readBase64 = path => syscall('fs.read', { path: guestPath(path), binary: true });
+export const readBase64 = path => fs.readBytes(guestPath(path)).then(toBase64);
 
 /** @param {string} path @returns {Promise<string>} */
-export const readText = path => syscall('fs.read', { path: guestPath(path) });
+export const readText = path => fs.readFile(guestPath(path));
 
 /**
  * Gives the bytes, after writing them to `path` if there is one.
@@ -59,8 +60,9 @@ export const readText = path => syscall('fs.read', { path: guestPath(path) });
  * @param {string} [path]
  */
 export async function delivered(base64, path) {
-  if (path !== undefined) await syscall('fs.write', { path: guestPath(path), base64 });
-  return fromBase64(base64);
+  const bytes = fromBase64(base64);
+  if (path !== undefined) await fs.writeFile(guestPath(path), bytes);
+  return bytes;
 }
 
 /**

@@ -6,7 +6,8 @@ import { pdfOf, screenshotOfPage } from './capture.js';
 import { Deadline, hasCode } from './deadline.js';
 import { Emitter, eventOptions } from './emitter.js';
 import { evaluate } from './evaluate.js';
-import { Frame, LOAD_STATES, NAVIGATION } from './frame.js';
+import { FrameTree } from './frame-tree.js';
+import { Frame, NAVIGATION } from './frame.js';
 import { heldElement } from './handles.js';
 import { ConsoleMessage, Dialog, Download, FileChooser, WebError, pageErrorOf } from './happenings.js';
 import { Keyboard } from './keyboard.js';
@@ -45,8 +46,8 @@ export class Page extends Emitter {
   _isPage = true;
   #context;
   #opener;
-  /** @type {Map<number, Frame>} */
-  #frames = new Map();
+  /** @type {FrameTree} */
+  #frames;
   #routes = new Routes();
   /** @type {Map<string, scripts.Binding>} */
   #bindings = new Map();
@@ -70,10 +71,10 @@ export class Page extends Emitter {
     this.#context = context;
     this.#opener = opener;
     /** @type {Tab} */
-    this._tab = new Tab(tabId, states => states.forEach(state => this.#update(state)));
+    this._tab = new Tab(tabId, states => states.forEach(state => this.#frames.update(state)));
     /** @type {Network} */
     this._network = new Network(this);
-    this.#frames.set(0, new Frame(this, 0, url));
+    this.#frames = new FrameTree(this, url);
     this.keyboard = new Keyboard(this);
     this.mouse = new Mouse(this);
     this.request = context.request;
@@ -94,7 +95,7 @@ export class Page extends Emitter {
 
   /** @param {number} id @returns {Frame} */
   _frame(id) {
-    return this.#frames.get(id) ?? new Frame(this, id, '');
+    return this.#frames.get(id);
   }
 
   /** @param {string} event */
@@ -174,35 +175,6 @@ export class Page extends Emitter {
     this.#context._emit(event, value);
   }
 
-  /** @param {import('./tab.js').FrameState} state */
-  #update(state) {
-    const isNew = !this.#frames.has(state.frameId);
-    const frame = this._frame(state.frameId);
-    const before = frame._state;
-    const isFirstNews = !before.documentId && !isNew;
-    frame._state = { ...state, url: state.url || 'about:blank' };
-    this.#frames.set(state.frameId, frame);
-    if (isNew) this._emit('frameattached', frame);
-    if (frame.url() === 'about:blank' && (isNew || isFirstNews)) return;
-    const isNewDocument = before.documentId !== state.documentId;
-    if (isNewDocument || before.url !== frame.url()) this._emit('framenavigated', frame);
-    const reached = LOAD_STATES.slice(
-      isNewDocument ? 1 : LOAD_STATES.indexOf(before.loadState) + 1,
-      LOAD_STATES.indexOf(state.loadState) + 1,
-    );
-    for (const event of state.frameId === 0 ? reached : []) this._emit(event, this);
-  }
-
-  /** @param {number} frameId */
-  #detach(frameId) {
-    const frame = this.#frames.get(frameId);
-    if (!frame || frameId === 0) return;
-    for (const child of frame.childFrames()) this.#detach(child._id);
-    this.#frames.delete(frameId);
-    frame._isDetached = true;
-    this._emit('framedetached', frame);
-  }
-
   /** @param {boolean} crashed */
   #closed(crashed) {
     if (this._tab.closed) return;
@@ -236,9 +208,9 @@ export class Page extends Emitter {
   _receive(event) {
     switch (event.type) {
       case 'frame':
-        return this.#update(event.frame);
+        return this.#frames.update(event.frame);
       case 'frameDetached':
-        return this.#detach(event.frameId);
+        return this.#frames.detach(event.frameId);
       case 'closed':
         return this.#closed(event.crashed);
       case 'download':
@@ -293,7 +265,7 @@ export class Page extends Emitter {
 
   /** @returns {Frame[]} */
   frames() {
-    return [...this.#frames.values()];
+    return this.#frames.all();
   }
 
   /** @param {string | Options} which */
