@@ -9,6 +9,8 @@ mod load;
 mod process;
 mod runtime;
 mod script;
+#[cfg(test)]
+mod tests;
 mod web;
 mod worker;
 

@@ -3,7 +3,12 @@
 mod harness;
 
 mod commands;
+mod dollar;
 mod engine;
+mod expect;
 mod faults;
+mod guard;
 mod leases;
+mod page;
+mod steps;
 mod sys_calls;
