@@ -1,0 +1,1 @@
+return (await sys.fetch({ url: input.url })).text;

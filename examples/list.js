@@ -1,0 +1,3 @@
+const items = page.getByRole('listitem');
+await items.first().waitFor();
+return items.getByRole('link').allTextContents();

@@ -1,0 +1,2 @@
+const card = page.getByRole('listitem').first();
+return (await card.ariaSnapshot()).split('\n');

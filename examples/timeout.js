@@ -1,0 +1,1 @@
+await page.getByRole('button', { name: 'Check out' }).click({ timeout: 1000 });
