@@ -33,6 +33,7 @@ pub(crate) struct Attached {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct TargetInfo {
     pub target_id: String,
+    pub r#type: String,
     pub url: String,
     pub title: String,
     pub opener_id: Option<String>,
@@ -41,9 +42,10 @@ pub(crate) struct TargetInfo {
     subtype: Option<String>,
 }
 
-/// Attaches to each new target of one kind, and holds it until it has been set up.
-pub(crate) fn auto_attach(kind: &str) -> SetAutoAttachParams {
-    let filter = TargetFilter::new(vec![FilterEntry { exclude: None, r#type: Some(kind.to_owned()) }]);
+/// Attaches to each new target of these kinds, and holds it until it has been set up.
+pub(crate) fn auto_attach(kinds: &[&str]) -> SetAutoAttachParams {
+    let entry = |kind: &&str| FilterEntry { exclude: None, r#type: Some((*kind).to_owned()) };
+    let filter = TargetFilter::new(kinds.iter().map(entry).collect::<Vec<_>>());
     SetAutoAttachParams { flatten: Some(true), filter: Some(filter), ..SetAutoAttachParams::new(true, true) }
 }
 
@@ -64,7 +66,7 @@ pub struct Chromium {
 impl Chromium {
     pub(crate) async fn launched(connection: Connection, downloads: PathBuf, sized: bool) -> Result<Self, Fault> {
         let chromium = Self::new(connection, Some(downloads), sized);
-        chromium.session().send(auto_attach("page")).await?;
+        chromium.session().send(auto_attach(&["page"])).await?;
         Ok(chromium)
     }
 
@@ -108,7 +110,7 @@ impl Chromium {
         }
         let Some(downloads) = &self.downloads else {
             let context = Context::new(self.session(), self.contexts.clone(), None, options);
-            self.session().send(auto_attach("page")).await?;
+            self.session().send(auto_attach(&["page"])).await?;
             return Ok(context);
         };
         let create = CreateBrowserContextParams {

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use chromiumoxide_cdp::cdp::browser_protocol::page::HandleJavaScriptDialogParams;
+use chromiumoxide_cdp::cdp::{
+    browser_protocol::page::HandleJavaScriptDialogParams, js_protocol::runtime::RunIfWaitingForDebuggerParams,
+};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tabwarden_protocol::{
@@ -142,6 +144,9 @@ impl Page {
 
     fn frame_attached(&self, parent: &Session, Attached { session_id, target_info }: Attached) {
         let session = parent.sibling(&session_id);
+        if target_info.r#type != "iframe" {
+            return drop(session.send(RunIfWaitingForDebuggerParams {}));
+        }
         session.listen(Arc::new(self.clone()));
         let mut state = self.state();
         state.frames.ensure(&target_info.target_id, target_info.parent_frame_id.as_deref(), &session);

@@ -62,7 +62,8 @@ impl Page {
             (session.send(page::EnableParams::default()), None),
             (session.send(page::SetLifecycleEventsEnabledParams::new(true)), None),
             (session.send(network::EnableParams::default()), None),
-            (session.send(auto_attach("iframe")), None),
+            // The renderer holds its workers too, whatever we ask for, so we must hear of them to let them go.
+            (session.send(auto_attach(&["iframe", "worker", "worklet"])), None),
         ];
         if *session == self.0.session {
             replies.push((session.send(SetFocusEmulationEnabledParams::new(true)), None));
