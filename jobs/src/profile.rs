@@ -3,6 +3,7 @@
 use std::{fs, io::Write, path::Path};
 
 use tabwarden_protocol::StorageState;
+use url::Url;
 
 use crate::{Error, Result, output::replace_file};
 
@@ -22,7 +23,19 @@ pub fn read_profile(path: &Path) -> Result<StorageState> {
     if value.get("cookies").or(value.get("origins")).is_none() {
         return Err(unfit(1));
     }
-    serde_json::from_str(text).map_err(|error| unfit(error.line()))
+    let mut state: StorageState = serde_json::from_str(text).map_err(|error| unfit(error.line()))?;
+    for cookie in &mut state.cookies {
+        // `sys.fetch` matches a cookie by its domain, and a browser wants a path with that.
+        if let Some(url) = cookie.url.take().and_then(|url| Url::parse(&url).ok()) {
+            cookie.domain = url.host_str().map(str::to_owned);
+            cookie.secure |= url.scheme() == "https";
+        }
+        cookie.path.get_or_insert_with(|| "/".to_owned());
+        if cookie.domain.as_deref().is_none_or(str::is_empty) {
+            return Err(refuse(format!("the cookie `{:.100}` has no domain", cookie.name)));
+        }
+    }
+    Ok(state)
 }
 
 /// Replaces `path` with a file that only its owner can read.

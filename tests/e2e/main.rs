@@ -2,13 +2,20 @@
 
 mod harness;
 
+mod chaos;
 mod commands;
+mod crawl;
 mod dollar;
+mod durability;
 mod engine;
 mod expect;
+mod exports;
 mod faults;
 mod guard;
+mod identity;
+mod inputs;
 mod leases;
 mod page;
+mod run;
 mod steps;
 mod sys_calls;

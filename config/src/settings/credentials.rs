@@ -31,6 +31,14 @@ impl Access<'_> {
     }
 }
 
+impl Header {
+    fn sounds_secret(&self) -> bool {
+        const TELLING: [&str; 12] =
+            ["access", "auth", "cookie", "credential", "jwt", "key", "pass", "secret", "sess", "sign", "srf", "token"];
+        TELLING.iter().any(|word| self.name.to_lowercase().contains(word))
+    }
+}
+
 const CONNECT: &str = "--connect";
 
 impl Settings {
@@ -55,7 +63,8 @@ impl Settings {
                 access.proxy.clear();
             }
             withheld.extend(std::mem::take(access.auth).iter().map(|auth| access.auth_label(auth)));
-            withheld.extend(std::mem::take(access.header).iter().map(|header| access.header_label(header)));
+            let credentials: Vec<_> = access.header.extract_if(.., |header| header.sounds_secret()).collect();
+            withheld.extend(credentials.iter().map(|header| access.header_label(header)));
         }
         (stored, withheld)
     }
@@ -99,13 +108,13 @@ impl Settings {
 
     /// The passwords among these settings (a proxy's is percent-encoded), and the values of headers that sound like one.
     pub fn passwords(&self) -> Vec<String> {
-        const TELLING: [&str; 6] = ["auth", "cookie", "key", "secret", "session", "token"];
-        let is_telling = |header: &&Header| TELLING.iter().any(|word| header.name.to_lowercase().contains(word));
         let mut passwords = Vec::new();
         for access in self.clone().accesses() {
             passwords.extend(access.proxy.iter().filter_map(|proxy| Some(proxy.0.password()?.to_owned())));
             passwords.extend(access.auth.iter().map(|auth| auth.password.clone()));
-            passwords.extend(access.header.iter().filter(is_telling).map(|header| header.value.clone()));
+            passwords.extend(
+                access.header.iter().filter(|header| header.sounds_secret()).map(|header| header.value.clone()),
+            );
         }
         passwords
     }

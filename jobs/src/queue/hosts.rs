@@ -9,17 +9,36 @@ use std::{
 
 use tabwarden_config::Settings;
 
+/// At a run's start, a job may wait long for the browser, a sign-in or robots.txt, and its request would then meet
+/// those of the jobs that started after it. So during this time, the delay after a host's first job counts from its end.
+const WARM_UP_MS: u64 = 10_000;
+
+#[derive(PartialEq)]
+enum FirstJob {
+    Ahead,
+    Running,
+    Over,
+}
+
 struct Host {
     running: u32,
     most_running: u32,
     delay: Duration,
     rests_until: u64,
+    first_job: FirstJob,
     /// It may have ready jobs that the queue's scan has already passed.
     has_backlog: bool,
     is_listed: bool,
 }
 
 impl Host {
+    fn rest_until(&mut self, until: u64) {
+        self.rests_until = self.rests_until.max(until);
+        if self.first_job == FirstJob::Running {
+            self.first_job = FirstJob::Over;
+        }
+    }
+
     fn is_open(&self, now: u64) -> bool {
         self.running < self.most_running && self.rests_until <= now
     }
@@ -27,6 +46,7 @@ impl Host {
 
 pub(super) struct Hosts {
     settings: Settings,
+    warm_at: u64,
     known: HashMap<Arc<str>, Host>,
     /// Hosts with a backlog that were open when last looked at, taking turns.
     listed: VecDeque<Arc<str>>,
@@ -34,8 +54,14 @@ pub(super) struct Hosts {
 }
 
 impl Hosts {
-    pub fn new(settings: Settings) -> Self {
-        Self { settings, known: HashMap::new(), listed: VecDeque::new(), resting: BTreeSet::new() }
+    pub fn new(settings: Settings, now: u64) -> Self {
+        Self {
+            settings,
+            warm_at: now + WARM_UP_MS,
+            known: HashMap::new(),
+            listed: VecDeque::new(),
+            resting: BTreeSet::new(),
+        }
     }
 
     pub fn is_open(&self, name: &str, now: u64) -> bool {
@@ -44,26 +70,38 @@ impl Hosts {
 
     /// Gives the delay that is being kept for the host.
     pub fn started(&mut self, name: &str, now: u64) -> Duration {
+        let warm_at = self.warm_at;
         self.update(name, now, |host| {
             host.running += 1;
-            host.rests_until = host.rests_until.max(after(now, host.delay));
+            let warms_up = now < warm_at && !host.delay.is_zero() && host.first_job == FirstJob::Ahead;
+            host.rest_until(after(if warms_up { warm_at } else { now }, host.delay));
+            if warms_up {
+                host.first_job = FirstJob::Running;
+            }
             host.delay
         })
     }
 
+    /// Any hold that the job brings back comes after this.
     pub fn ended(&mut self, name: &str, now: u64) {
-        self.update(name, now, |host| host.running = host.running.saturating_sub(1));
+        self.update(name, now, |host| {
+            host.running = host.running.saturating_sub(1);
+            if host.first_job == FirstJob::Running {
+                host.first_job = FirstJob::Over;
+                host.rests_until = host.rests_until.min(after(now, host.delay));
+            }
+        });
     }
 
     pub fn hold(&mut self, name: &str, now: u64, until: u64) {
-        self.update(name, now, |host| host.rests_until = host.rests_until.max(until));
+        self.update(name, now, |host| host.rest_until(until));
     }
 
     /// Lengthens the delay, starting now, for a host that has jobs coming back.
     pub fn slow_down(&mut self, name: &str, now: u64, delay: Duration) {
         self.update(name, now, |host| {
             host.delay = host.delay.max(delay);
-            host.rests_until = host.rests_until.max(after(now, delay));
+            host.rest_until(after(now, delay));
             host.has_backlog = true;
         });
     }
@@ -131,6 +169,7 @@ impl Hosts {
             most_running: site.per_host.map_or(u32::MAX, Into::into),
             delay: site.delay.map_or(Duration::ZERO, |delay| delay.0),
             rests_until: 0,
+            first_job: FirstJob::Ahead,
             has_backlog: false,
             is_listed: false,
         }

@@ -38,7 +38,7 @@ impl StoredQueue {
     pub fn open(mut store: Store, owned: OwnedRun, spec: &RunSpec) -> Result<Self> {
         let opened = (Instant::now(), now_ms());
         let takeover = store.db.transaction()?;
-        let mut schedule = Schedule::new(owned, spec);
+        let mut schedule = Schedule::new(owned, spec, opened.1);
         schedule.take_over(&takeover, spec.retries(), opened.1)?;
         takeover.commit()?;
         schedule.owned.mark_working(true);
@@ -103,10 +103,10 @@ struct Schedule {
 }
 
 impl Schedule {
-    fn new(owned: OwnedRun, spec: &RunSpec) -> Self {
+    fn new(owned: OwnedRun, spec: &RunSpec, now: u64) -> Self {
         Self {
             run: owned.run.key,
-            hosts: Hosts::new(spec.settings.clone()),
+            hosts: Hosts::new(spec.settings.clone(), now),
             frontier: Frontier::new(owned.run.key, &spec.settings),
             owned,
             cursor: 0,
@@ -168,6 +168,7 @@ impl Schedule {
         }
         self.next_due = earliest(self.next_due, due);
         self.running_suspect.take_if(|suspect| *suspect == index);
+        self.hosts.ended(host, now);
         if let Some(hold) = hold.filter(|_| !host.is_empty()) {
             db.change("hold", params![self.run, host, after(now, hold)])?;
             self.hosts.hold(host, now, after(now, hold));
@@ -175,7 +176,6 @@ impl Schedule {
         if let Verdict::Unstarted { delay } = verdict {
             self.hosts.slow_down(host, now, delay);
         }
-        self.hosts.ended(host, now);
         match verdict {
             Verdict::Ended(ended) => self.finish(db, claim, *ended).map(Some),
             _ => Ok(None),

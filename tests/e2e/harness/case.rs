@@ -12,7 +12,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{kill, until};
+use super::{Site, kill, until};
 
 /// A scratch folder in which the binary runs, with a data folder and a temporary folder of its own.
 pub struct Case {
@@ -59,6 +59,11 @@ impl Case {
     /// An input file with one JSON line a row.
     pub fn rows(&self, rows: impl IntoIterator<Item = Value>) -> String {
         self.numbered("rows", "jsonl", &rows.into_iter().map(|row| format!("{row}\n")).collect::<String>())
+    }
+
+    /// An input file that lists `/0`, `/1` and so on.
+    pub fn urls(&self, site: &Site, count: usize) -> String {
+        self.numbered("urls", "txt", &(0..count).map(|n| site.url(&format!("/{n}\n"))).collect::<String>())
     }
 
     /// What the binary has left in its temporary folder.
@@ -207,6 +212,11 @@ impl Finished {
         let mut records: Vec<Value> = self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
         records.sort_by_key(|record| record["index"].as_u64());
         records
+    }
+
+    /// An array of one field of each record.
+    pub fn field(&self, name: &str) -> Value {
+        self.records().iter().map(|record| record[name].clone()).collect()
     }
 
     /// An array of each job's result, or its error code if it has one.

@@ -2,6 +2,7 @@
 
 mod case;
 mod processes;
+mod programs;
 mod site;
 
 use std::{
@@ -11,11 +12,21 @@ use std::{
 
 pub use case::{Case, Finished, Running};
 pub use processes::{Process, descendants, kill, processes};
+pub use programs::{Display, OwnChrome, Proxy};
 pub use site::{Gate, Reply, Request, Site};
 
 /// Gives a guest `codeOf(call)` and `messageOf(call)`, for calls that should fail. It is one line long.
 pub const PRELUDE: &str = "const codeOf = call => call.then(() => 'no error', error => error.code), \
                            messageOf = call => call.then(() => 'no error', error => error.message);";
+
+/// A script that gives the text at `input.url`, and needs no browser.
+pub const FETCH: &str = "const { ok, url, text } = await sys.fetch({ url: input.url }); \
+                         if (!ok) throw new Error(`${url} is missing`); return text;";
+
+/// What [`Site::echo`] answers for the rows of [`Case::urls`].
+pub fn paths(count: usize) -> serde_json::Value {
+    (0..count).map(|n| format!("/{n}")).collect()
+}
 
 /// Only a test that has already failed waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(90);

@@ -1,13 +1,16 @@
 use std::{
     collections::HashMap,
     io::{BufRead, BufReader, Read, Write},
-    net::{Shutdown, TcpListener, TcpStream},
+    net::{IpAddr, Shutdown, TcpListener, TcpStream},
     sync::{
         Arc, Condvar, Mutex,
         atomic::{AtomicBool, AtomicUsize, Ordering},
     },
     thread,
+    time::Instant,
 };
+
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 use super::{PATIENCE, until};
 
@@ -18,6 +21,8 @@ pub struct Request {
     pub target: String,
     pub path: String,
     pub body: Vec<u8>,
+    pub peer: IpAddr,
+    pub at: Instant,
     headers: HashMap<String, String>,
 }
 
@@ -102,6 +107,8 @@ struct Log {
     requests: Mutex<Vec<Request>>,
     sockets: Mutex<Vec<TcpStream>>,
     connections: AtomicUsize,
+    in_handlers: AtomicUsize,
+    most_in_handlers: AtomicUsize,
     closed: AtomicBool,
 }
 
@@ -116,6 +123,28 @@ impl Site {
         Self::at("127.0.0.1", handler)
     }
 
+    /// Answers each request with its path and query.
+    pub fn echo() -> Self {
+        Self::new(|request| Reply::text(request.target.as_str()))
+    }
+
+    /// Never answers the first request for `path`, which gives a test a job in mid-flight.
+    pub fn echo_stalling_once_at(path: &'static str) -> Self {
+        let asked = Gate::default();
+        Self::new(move |request| match request.path == path && asked.arrive() == 1 {
+            true => Reply::stall_after(""),
+            false => Reply::text(request.target.as_str()),
+        })
+    }
+
+    /// HTTPS, with a certificate that nobody trusts.
+    pub fn secure(handler: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+        let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
+        let tls = ServerConfig::builder().with_no_client_auth();
+        let tls = tls.with_single_cert(vec![made.cert.der().clone()], made.signing_key.into()).unwrap();
+        Self::listen("127.0.0.1", Some(Arc::new(tls)), handler)
+    }
+
     /// Serves each HTML body at its path.
     pub fn pages(pages: &[(&str, &str)]) -> Self {
         let pages: HashMap<_, _> = pages.iter().map(|(path, body)| (path.to_string(), Reply::html(body))).collect();
@@ -124,14 +153,28 @@ impl Site {
 
     /// Another loopback `host`, such as 127.0.0.2, is another site to the browser.
     pub fn at(host: &str, handler: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+        Self::listen(host, None, handler)
+    }
+
+    fn listen(
+        host: &str,
+        tls: Option<Arc<ServerConfig>>,
+        handler: impl Fn(&Request) -> Reply + Send + Sync + 'static,
+    ) -> Self {
         let listener = TcpListener::bind((host, 0)).unwrap();
-        let site = Self { origin: format!("http://{}", listener.local_addr().unwrap()), log: Arc::default() };
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let site = Self { origin: format!("{scheme}://{}", listener.local_addr().unwrap()), log: Arc::default() };
         let (log, handler) = (site.log.clone(), Arc::new(handler));
         thread::spawn(move || {
             for socket in listener.incoming().flatten().take_while(|_| !log.closed.load(Ordering::SeqCst)) {
                 log.connections.fetch_add(1, Ordering::SeqCst);
-                let (log, handler) = (log.clone(), handler.clone());
-                thread::spawn(move || serve(socket, &log, &*handler));
+                let (log, handler, tls) = (log.clone(), handler.clone(), tls.clone());
+                thread::spawn(move || match tls {
+                    Some(tls) => {
+                        serve(StreamOwned::new(ServerConnection::new(tls).ok()?, &socket), &socket, &log, &*handler)
+                    }
+                    None => serve(&socket, &socket, &log, &*handler),
+                });
             }
         });
         site
@@ -155,6 +198,11 @@ impl Site {
         until(&format!("a request for {target}"), || self.hits().iter().any(|hit| hit == target));
     }
 
+    /// The most requests that were waiting for their answers together.
+    pub fn most_at_once(&self) -> usize {
+        self.log.most_in_handlers.load(Ordering::SeqCst)
+    }
+
     pub fn connections(&self) -> usize {
         self.log.connections.load(Ordering::SeqCst)
     }
@@ -163,31 +211,36 @@ impl Site {
 impl Drop for Site {
     fn drop(&mut self) {
         self.log.closed.store(true, Ordering::SeqCst);
-        let _ = TcpStream::connect(self.origin.trim_start_matches("http://"));
+        let _ = TcpStream::connect(self.origin.split_once("://").unwrap().1);
         for socket in self.log.sockets.lock().unwrap().drain(..) {
             let _ = socket.shutdown(Shutdown::Both);
         }
     }
 }
 
-fn serve(mut socket: TcpStream, log: &Log, handler: &impl Fn(&Request) -> Reply) -> Option<()> {
+fn serve(stream: impl Read + Write, socket: &TcpStream, log: &Log, handler: &impl Fn(&Request) -> Reply) -> Option<()> {
     socket.set_nodelay(true).ok()?;
-    let mut reader = BufReader::new(socket.try_clone().ok()?);
+    let mut stream = BufReader::new(stream);
     loop {
-        let request = read_request(&mut reader)?;
+        let request = read_request(&mut stream, socket.peer_addr().ok()?.ip())?;
         log.requests.lock().unwrap().push(request.clone());
+        log.most_in_handlers.fetch_max(log.in_handlers.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
         let Reply { status, headers, body, raw } = handler(&request);
+        log.in_handlers.fetch_sub(1, Ordering::SeqCst);
         if let Some(stall) = raw {
-            socket.write_all(&body).ok()?;
-            return stall.then(|| log.sockets.lock().unwrap().push(socket));
+            stream.get_mut().write_all(&body).ok()?;
+            return stall.then(|| log.sockets.lock().unwrap().extend(socket.try_clone()));
         }
         let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         let head = format!("HTTP/1.1 {status} Status\r\n{headers}content-length: {}\r\n\r\n", body.len());
-        socket.write_all(&[head.as_bytes(), if request.method == "HEAD" { &[] } else { &body }].concat()).ok()?;
+        stream
+            .get_mut()
+            .write_all(&[head.as_bytes(), if request.method == "HEAD" { &[] } else { &body }].concat())
+            .ok()?;
     }
 }
 
-fn read_request(reader: &mut BufReader<TcpStream>) -> Option<Request> {
+fn read_request(reader: &mut impl BufRead, peer: IpAddr) -> Option<Request> {
     let head: Vec<_> = reader.lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let mut start = head.first()?.split(' ');
     let (method, target) = (start.next()?.to_owned(), start.next()?.to_owned());
@@ -195,5 +248,13 @@ fn read_request(reader: &mut BufReader<TcpStream>) -> Option<Request> {
     let headers: HashMap<_, _> = fields.map(|(name, value)| (name.to_lowercase(), value.trim().to_owned())).collect();
     let mut body = vec![0; headers.get("content-length").map_or(Some(0), |length| length.parse().ok())?];
     reader.read_exact(&mut body).ok()?;
-    Some(Request { method, path: target.split('?').next()?.to_owned(), target, headers, body })
+    Some(Request {
+        method,
+        path: target.split('?').next()?.to_owned(),
+        target,
+        headers,
+        body,
+        peer,
+        at: Instant::now(),
+    })
 }
