@@ -50,7 +50,8 @@ DELETE FROM outcomes WHERE run = ?1 AND status = 'failed';
 SELECT idx, host FROM queue WHERE run = ?1 AND idx >= ?2 AND +state = 'ready' ORDER BY idx;
 
 -- name: first_ready_of_host
-SELECT idx FROM queue INDEXED BY queue_ready WHERE run = ?1 AND host = ?2 AND state = 'ready' ORDER BY idx LIMIT 1;
+SELECT idx FROM queue INDEXED BY queue_ready
+WHERE run = ?1 AND host = ?2 AND state = 'ready' AND idx < ?3 ORDER BY idx LIMIT 1;
 
 -- name: due
 SELECT idx, host, due_ms FROM queue INDEXED BY queue_waiting WHERE run = ?1 AND state = 'waiting' ORDER BY due_ms;

@@ -244,7 +244,8 @@ impl Schedule {
         let (mut claims, mut may_pass) = (Vec::new(), MOST_PASSED);
         while claims.len() < room {
             if let Some(host) = self.hosts.next_with_backlog(now) {
-                match db.first("first_ready_of_host", params![self.run, &*host], |row| row.get(0))? {
+                // Only what the cursor has passed, or one retry would put all of a host's jobs ahead of the others'.
+                match db.first("first_ready_of_host", params![self.run, &*host, self.cursor], |row| row.get(0))? {
                     Some(index) => claims.push(self.claim(db, index, &host, now)?),
                     None => self.hosts.set_backlog(&host, now, false),
                 }

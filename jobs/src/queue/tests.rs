@@ -46,6 +46,27 @@ fn a_busy_host_holds_up_no_other() {
 }
 
 #[test]
+fn a_retry_puts_no_other_job_of_its_host_ahead() {
+    let rows = (0..6).map(|n| json!({ "url": format!("https://host{}.test/", n % 2) }));
+    let fixture = Fixture::new(json!({}), rows);
+    let queue = fixture.queue();
+    let claim = queue.exchange_at(0, Vec::new(), 1).claims.remove(0);
+    let verdict = Verdict::Again { after: Duration::ZERO, tally: claim.tally };
+    assert_eq!(indexes(&queue.exchange_at(0, vec![Report { claim, verdict, hold: None }], 4)), [0, 1, 2, 3]);
+}
+
+#[test]
+fn a_delay_counts_from_the_end_of_a_first_job_only_while_the_run_warms_up() {
+    let fixture = Fixture::new(json!({ "delay": "100ms" }), on("a.test", 4).chain(on("stuck.test", 2)));
+    let queue = fixture.queue();
+    let first = queue.exchange_at(0, Vec::new(), 6).claims.remove(0);
+    assert_eq!(indexes(&queue.exchange_at(700, vec![completed(first)], 6)), [0; 0]);
+    for (now, expected) in [(800, &[][..]), (801, &[1]), (902, &[2]), (1003, &[3]), (10_000, &[]), (10_101, &[5])] {
+        assert_eq!(indexes(&queue.exchange_at(now, Vec::new(), 6)), expected, "at {now}");
+    }
+}
+
+#[test]
 fn hosts_are_forgotten_once_they_have_rested() {
     let rows = (0..2000).map(|n| json!({ "url": format!("https://host{}.test/", n / 2) }));
     let fixture = Fixture::new(json!({ "per_host": 1, "delay": "5ms" }), rows);

@@ -63,9 +63,9 @@ impl Store {
             )));
         }
         if version == 0 {
-            db.pragma_update(None, "auto_vacuum", "incremental")?;
             // An empty file has nothing to lose, and syncs would be most of a first run's start-up time.
             db.pragma_update(None, "synchronous", "off")?;
+            db.pragma_update(None, "auto_vacuum", "incremental")?;
             db.pragma_update(None, "journal_mode", "wal")?;
         }
         if version < migrations.len() {

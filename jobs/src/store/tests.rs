@@ -7,11 +7,16 @@ use crate::{
 };
 
 #[test]
-fn every_statement_fits_the_schema() {
+fn every_statement_fits_the_schema_and_scans_no_jobs() {
     let store = Fixture::new(json!({}), [json!({})]);
     let store = store.store();
-    for name in sql::STATEMENTS.keys() {
-        store.db.statement(name).unwrap_or_else(|error| panic!("{name}: {error}"));
+    for (name, text) in sql::STATEMENTS.iter() {
+        let plan = store.db.prepare(&format!("EXPLAIN QUERY PLAN {}", text.trim()));
+        let mut plan = plan.unwrap_or_else(|error| panic!("{name}: {error}"));
+        for step in plan.raw_query().mapped(|row| row.get::<_, String>("detail")).map(Result::unwrap) {
+            let is_dear = step.starts_with("SCAN") || step.contains("TEMP B-TREE");
+            assert!(!is_dear || ["runs", "find_run", "failures_by_host"].contains(name), "{name}: {step}");
+        }
     }
 }
 
