@@ -92,7 +92,7 @@ pub struct RunArguments {
     /// Add a field to every input
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     pub set: Vec<(String, String)>,
-    /// The input workbook's sheet [default: the first that holds anything]
+    /// The input workbook's sheet [default: the first with a url column, or that holds anything]
     #[arg(long, value_name = "NAME", requires = "input")]
     pub sheet: Option<String>,
     /// The line of the input that names its columns [default: the first that is not a title]

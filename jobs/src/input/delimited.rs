@@ -5,7 +5,7 @@ use std::io::Read;
 use tabwarden_protocol::Input;
 
 use super::{
-    InputFile, NOT_UTF8, Place, Row, Sink, Stop, is_url_name,
+    InputFile, NOT_UTF8, Place, Row, Sink, Stop, is_code_fence, is_url_name,
     shape::{has_scheme, is_address},
     table::{self, Cells, SAMPLE_ROWS, commonest},
     text::{Text, each_line},
@@ -74,7 +74,7 @@ fn likeliest_separator(head: &str) -> u8 {
         (names_url
             || agreeing >= 2 && agreeing * 2 >= rows.len()
             || first_is_split && (agreeing >= 2 || rows.len() <= 2 || !head.trim_start().starts_with("http")))
-        .then_some((names_url, agreeing, separator != b'|'))
+        .then_some((names_url, agreeing, first_is_split, separator != b'|'))
     };
     let scored = SEPARATORS.into_iter().rev().filter_map(|separator| Some((score(separator)?, separator)));
     scored.max_by_key(|(score, _)| *score).map_or(NO_SEPARATOR, |(_, separator)| separator)
@@ -84,7 +84,7 @@ fn likeliest_separator(head: &str) -> u8 {
 fn entry(line: &str) -> Option<&str> {
     let line = tidy(line);
     let line = line.strip_prefix('"').and_then(|line| line.strip_suffix('"')).unwrap_or(line);
-    Some(line).filter(|line| !line.is_empty() && !line.starts_with('#'))
+    Some(line).filter(|line| !line.is_empty() && !line.starts_with('#') && !is_code_fence(line))
 }
 
 fn is_list_of_addresses(head: &str) -> bool {

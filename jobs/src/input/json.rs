@@ -5,7 +5,7 @@ use serde_json::{Value, value::RawValue};
 use tabwarden_protocol::{Input, json::mend_surrogates};
 
 use super::{
-    InputFile, NOT_UTF8, Place, Row, Sink, Stop, is_url_name,
+    InputFile, NOT_UTF8, Place, Row, Sink, Stop, is_code_fence, is_url_name,
     text::{RowMeter, Text, each_line},
     tidy,
 };
@@ -24,7 +24,7 @@ pub(super) fn read(text: Text<'_>, file: &InputFile, sink: &mut dyn Sink) -> Res
     };
     if by_line {
         return each_line(text, |number, line| match tidy(&String::from_utf8_lossy(line)) {
-            "" => Ok(()),
+            line if line.is_empty() || is_code_fence(line) => Ok(()),
             _ if str::from_utf8(line).is_err() => {
                 sink.row(Row { place: Place::Line(number), fields: Input::new(), defect: Some(NOT_UTF8.into()) })
             }

@@ -152,6 +152,11 @@ fn tidy(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'))
 }
 
+/// A line that wraps text which was copied from a chat or from Markdown.
+fn is_code_fence(line: &str) -> bool {
+    tidy(line).strip_prefix("```").is_some_and(|language| language.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+}
+
 fn is_url_name(name: &str) -> bool {
     tidy(name).eq_ignore_ascii_case("url")
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::Value;
 
 use super::{
-    InputFile, Place, Row, Sink, Stop, is_url_name,
+    InputFile, Place, Row, Sink, Stop, is_code_fence, is_url_name,
     shape::{has_scheme, is_address},
     tidy,
 };
@@ -22,6 +22,19 @@ pub(super) struct Cells {
 impl Cells {
     fn filled(&self) -> impl Iterator<Item = &str> {
         self.texts.iter().map(|text| tidy(text)).filter(|text| !text.is_empty())
+    }
+
+    fn is_blank(&self) -> bool {
+        self.filled().all(is_code_fence)
+    }
+
+    /// For a file that was typed as `a, b, "c"`. The parser sees a quote only straight after the separator.
+    fn drop_padding(&mut self) {
+        for text in self.texts.iter_mut().filter(|text| text.starts_with(' ')) {
+            let bare = text.trim_start();
+            let quoted = bare.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+            *text = quoted.map_or_else(|| bare.to_owned(), |inner| inner.replace("\"\"", "\""));
+        }
     }
 
     /// The number of cells up to the last that holds anything.
@@ -43,7 +56,7 @@ pub(super) fn read(
     sink: &mut dyn Sink,
 ) -> Result<(), Stop> {
     let first_line = file.header_line.unwrap_or(1);
-    let mut rows = rows.filter(|row| !row.as_ref().is_ok_and(|row| row.line < first_line || row.extent() == 0)).fuse();
+    let mut rows = rows.filter(|row| !row.as_ref().is_ok_and(|row| row.line < first_line || row.is_blank())).fuse();
     let mut sample = rows.by_ref().take(SAMPLE_ROWS).collect::<Result<Vec<_>, _>>()?;
     if sample.is_empty() {
         return Ok(());
@@ -51,7 +64,7 @@ pub(super) fn read(
     let is_lone_address = |row: &Cells| row.filled().count() == 1 && row.filled().all(is_address);
     let is_list =
         is_lone_address(&sample[0]) && sample.iter().filter(|row| is_lone_address(row)).count() * 2 > sample.len();
-    let header = if is_list && file.header_line.is_none() {
+    let mut header = if is_list && file.header_line.is_none() {
         let mut texts = vec![String::new(); sample[0].extent() - 1];
         texts.push("url".into());
         Cells { line: 0, texts, defect: None }
@@ -76,12 +89,19 @@ pub(super) fn read(
         header
     };
 
+    let is_padded = header.texts.len() > 1 && header.texts[1..].iter().all(|text| text.starts_with(' '));
+    if is_padded {
+        header.drop_padding();
+    }
     let width = sample.iter().map(|row| row.texts.len()).max().unwrap_or(0);
     let is_used =
         |column: usize| sample.iter().any(|row| row.texts.get(column).is_some_and(|text| !tidy(text).is_empty()));
     let columns = name_columns(&header, &(0..width).map(is_used).collect::<Vec<_>>());
     for row in sample.into_iter().map(Ok).chain(rows) {
-        let row = row?;
+        let mut row = row?;
+        if is_padded {
+            row.drop_padding();
+        }
         // Files that were joined repeat their header. In one column, that could as well be a value.
         let repeats_header = (columns.len() > 1 || is_url_name(&row.texts[0])) && row.filled().eq(header.filled());
         if !repeats_header {

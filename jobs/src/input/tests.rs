@@ -55,6 +55,8 @@ fn a_table_reads_the_same_however_it_was_saved() {
         clean.replace('\n', "\r"),
         format!("Prices, as of May\n\n{clean},,\n\n"),
         format!("Prices,,\nExported:,May,\n,,\n{clean}"),
+        format!("```csv\n{clean}```\n"),
+        "sku; price; \"note\"\n007; 1,50;\"é\nb\"\n8; \"2,00\"; \n".to_owned(),
         semicolons.to_owned(),
         format!("sep=;\n{semicolons}"),
         format!("Prices\n{semicolons}sku;price;note\n"),
@@ -161,6 +163,9 @@ fn a_sheet_gives_its_cells_as_text() {
     assert_eq!(shown(kept), json!([shop]));
     let more = InputFile { sheet: Some("more".into()), ..InputFile::default() };
     assert_eq!(shown(read_as(more, "in.xlsx", &bytes).unwrap()), json!([{ "url": "a.test" }, { "url": "b.test" }]));
+
+    workbook.add_worksheet().write_column(0, 0, ["URL", "c.test"]).unwrap();
+    assert_eq!(rows("in.xlsx", workbook.save_to_buffer().unwrap()), json!([{ "url": "c.test" }]));
 }
 
 #[test]

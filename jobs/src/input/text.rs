@@ -34,7 +34,7 @@ impl<'a> Text<'a> {
         let mut rest = UnixLines { text: Box::new(decoded) as Box<dyn Read>, after_return: false };
         let mut head = Vec::new();
         rest.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
-        if head.iter().take(64).any(|&byte| byte == 0) {
+        if head.iter().take(64).filter(|&&byte| byte == 0).count() > 1 {
             return Err(Stop::Unreadable(
                 "it is not UTF-8 text; save it as CSV, XLSX or JSON, or name its encoding, as in --encoding utf-16le"
                     .into(),

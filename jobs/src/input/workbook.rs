@@ -8,11 +8,13 @@ use std::{
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 
 use super::{
-    InputFile, Sink, Stop,
+    InputFile, Sink, Stop, is_url_name,
     table::{self, Cells},
 };
 
 const MOST_COLUMNS: u32 = 16_384;
+/// How many cells of each sheet are looked at to choose one.
+const SAMPLE_CELLS: usize = 500;
 
 impl From<XlsxError> for Stop {
     fn from(error: XlsxError) -> Self {
@@ -69,7 +71,7 @@ fn with_margin(mut row: Cells) -> Cells {
     row
 }
 
-/// The sheet that was asked for, or else the first visible one that holds anything.
+/// The sheet that was asked for, or else the first visible one that has a `url` column, or that holds anything.
 fn choose_sheet<R: Read + Seek>(workbook: &mut Xlsx<R>, file: &InputFile, sink: &mut dyn Sink) -> Result<String, Stop> {
     let sheets: Vec<_> =
         workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet).cloned().collect();
@@ -82,17 +84,20 @@ fn choose_sheet<R: Read + Seek>(workbook: &mut Xlsx<R>, file: &InputFile, sink: 
     let mut used = Vec::new();
     for sheet in sheets.into_iter().filter(|sheet| sheet.visible == SheetVisible::Visible) {
         let mut cells = workbook.worksheet_cells_reader(&sheet.name)?;
-        while let Some(cell) = cells.next_cell()? {
-            if *cell.get_value() != DataRef::Empty {
-                used.push(sheet.name);
-                break;
-            }
+        let (mut filled, mut names_url) = (0, false);
+        while filled < SAMPLE_CELLS
+            && let Some(cell) = cells.next_cell()?
+        {
+            filled += usize::from(*cell.get_value() != DataRef::Empty);
+            names_url |= is_url_name(&text_of(cell.get_value(), 0));
         }
+        used.extend((filled > 0).then_some((sheet.name, names_url)));
     }
-    if let [first, _, ..] = used.as_slice() {
+    used.sort_by_key(|(_, names_url)| !names_url);
+    if let [(first, _), _, ..] = used.as_slice() {
         sink.note(format!("read only the sheet `{first}` (of {names}); --sheet NAME picks another"));
     }
-    used.into_iter().next().ok_or(Stop::Enough)
+    used.into_iter().next().map(|(name, _)| name).ok_or(Stop::Enough)
 }
 
 fn text_of(value: &DataRef<'_>, padded_width: usize) -> String {
