@@ -224,7 +224,7 @@ pub struct Outcome {
     pub artifacts: Vec<PathBuf>,
     /// How many connections the guard refused, by `host:port`.
     pub denied: BTreeMap<String, u64>,
-    /// The error status of `input.url`, where that is what ended the attempt.
+    /// The status that `input.url` last gave, where that is an error which the plan does not accept.
     pub http_status: Option<u16>,
     /// A step service's page records, as `{pages, pagesTruncated}`.
     pub pages: Option<Json>,

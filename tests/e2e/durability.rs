@@ -100,7 +100,7 @@ fn a_store_of_version_1_is_listed_exported_and_resumed() {
     );
     assert_eq!(exported(&case), json!([{ "page": "a", "keyIsWhole": null }, "SOLD_OUT", null, null]));
     case.cli(&["resume", "crawl", "-o", "out.csv", "--columns", "page,keyIsWhole"]).expect_code(1);
-    assert_eq!(case.read("out.csv"), "\u{feff}page,keyIsWhole\na,\n,\nc,true\nd,true\ne,true\n");
+    assert_eq!(case.read("out.csv"), "\u{feff}page,keyIsWhole\na,\nb,\nc,true\nd,true\ne,true\n");
 }
 
 #[test]

@@ -209,7 +209,7 @@ fn a_retry_takes_the_next_proxy_when_one_is_banned_or_dead() {
     let dead = Site::new(|_| Reply::hang_up_after(""));
     let common = ["--input", &case.urls(&site, 3), "--allow", &site.origin, "--retries", "2", "--proxy", &banned.url];
     let rotating = [&common[..], &["--proxy", &dead.origin, "--proxy", &good.url]].concat();
-    for script in ["return $extract('body')", FETCH] {
+    for script in ["return $extract('body')", FETCH, "return (await sys.fetch({ url: input.url })).text"] {
         let finished = case.run(script, &rotating);
         assert_eq!(finished.outcomes(), json!(["127.0.0.4", "127.0.0.4", "127.0.0.4"]), "{script}");
         assert_eq!(finished.field("attempts"), json!([3, 2, 1]));

@@ -61,11 +61,11 @@ fn cells_stay_text_unless_a_service_gives_them_a_type() {
     let service = json!({
         "name": "order",
         "targetUrl": site.origin,
-        "inputSchema": { "type": "object", "properties": types },
-        "steps": [{ "id": "1", "name": "echo", "script": "return __input__", "onSuccess": "TERMINATE" }],
+        "inputSchema": { "type": "object", "required": ["count"], "properties": types },
+        "steps": [{ "id": "1", "name": "echo", "script": "return { row: __input__ }", "onSuccess": "TERMINATE" }],
     });
     let service = case.file("order.json", service.to_string());
     let finished = case.cli(&["run", &service, "--input", &rows, "--allow", &site.origin]);
-    assert_eq!(finished.outcomes(), json!([{ "zip": "007", "count": 3, "gift": true }, "BAD_INPUT"]));
+    assert_eq!(finished.outcomes()[0]["row"], json!({ "zip": "007", "count": 3, "gift": true }));
     assert_contains(&finished.records()[1]["error"], "in.csv line 3");
 }

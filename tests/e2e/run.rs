@@ -48,6 +48,15 @@ fn a_mistake_that_lets_no_job_run_is_named_and_exits_2() {
 }
 
 #[test]
+fn the_manual_has_every_option_and_limit() {
+    let (manual, help) = (include_str!("../../docs/running.md"), Case::new().cli(&["run", "-h"]).stdout);
+    let flags = help.split([' ', '[', '\n', ',', ';']).filter(|word| word.starts_with("--") && *word != "--help");
+    for name in flags.chain(tabwarden_config::Limits::ALL.iter().map(|(name, ..)| *name)) {
+        assert!(manual.contains(&format!("`{name}")), "docs/running.md lacks {name}");
+    }
+}
+
+#[test]
 fn flags_win_over_variables_which_win_over_the_settings_file() {
     let site = Site::new(|request| Reply::text(request.header("user-agent")));
     let agent = |case: &Case, more: &[&str]| case.result(FETCH, &[&["--url", &site.origin], more].concat());

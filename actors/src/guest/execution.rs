@@ -143,10 +143,11 @@ impl Execution {
     /// script asked for the page itself, since it then sees the status.
     pub fn judge_own_page(&self, url: &str, status: u16, headers: &Headers, seen_by_script: bool) -> Result<(), Fault> {
         let is_error = if seen_by_script { matches!(status, 429 | 503) } else { status >= 400 };
-        if !is_error || self.attempt.plan.accept_status.contains(&status) {
+        let is_accepted = self.attempt.plan.accept_status.contains(&status);
+        self.http_status.set(Some(status).filter(|status| *status >= 400 && !is_accepted));
+        if !is_error || is_accepted {
             return Ok(());
         }
-        self.http_status.set(Some(status));
         let fault = http_error(url, status, headers);
         Err(self
             .fail(Fault { message: format!("{fault}; if that page is data, pass --accept-status {status}"), ..fault }))

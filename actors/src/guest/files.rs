@@ -60,7 +60,9 @@ fn missing(path: &str) -> Fault {
 fn host_error(error: io::Error) -> Fault {
     let fault = Fault::new(Code::SYS_FAILED, format!("a file of the job's could not be used: {error}"));
     match error.kind() {
-        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => fault.caused_by(Cause::Fatal),
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
+            Fault { message: format!("{fault}; make room on its disk"), ..fault }.caused_by(Cause::Fatal)
+        }
         _ => fault,
     }
 }

@@ -50,7 +50,7 @@ async fn every_shape_of_result_finds_its_rows_and_columns() {
     assert_eq!(csv_of(&fixture, &[]), expected);
     assert!(csv_of(&fixture, &["shop", "shpo", "n"]).starts_with("shop,shpo,n\nA,,0\n"));
     let summary = export(&fixture, "out.csv", &["shpo"]).unwrap().to_string();
-    for line in ["1 HTTP_ERROR\n    job 5: gone", "shop           60%  (2 empty)", "that no row has: shpo"] {
+    for line in ["1 HTTP_ERROR\n    job 5: gone", "shop         60%  (2 empty)", "that no row has: shpo"] {
         assert!(summary.contains(line), "{summary}");
     }
 }

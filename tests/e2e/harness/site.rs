@@ -138,6 +138,7 @@ impl Site {
     }
 
     /// HTTPS, with a certificate that nobody trusts.
+    #[allow(deprecated, reason = "the provider is ring, as in the program")]
     pub fn secure(handler: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
         let tls = ServerConfig::builder().with_no_client_auth();
