@@ -38,7 +38,7 @@ pub(crate) struct TargetInfo {
     pub title: String,
     pub opener_id: Option<String>,
     pub parent_frame_id: Option<String>,
-    browser_context_id: Option<String>,
+    pub browser_context_id: Option<String>,
     subtype: Option<String>,
 }
 

@@ -3,7 +3,10 @@
 use std::{
     collections::{BTreeSet, HashMap},
     path::Path,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -68,6 +71,8 @@ pub(crate) struct ContextState {
     pub options: ContextOptions,
     pub downloads: Downloads,
     pub origins: Mutex<BTreeSet<String>>,
+    /// It holds something that no command removes.
+    pub spoilt: AtomicBool,
     pages: Mutex<Pages>,
 }
 
@@ -102,6 +107,7 @@ impl Context {
             options,
             downloads,
             origins: Mutex::default(),
+            spoilt: AtomicBool::new(false),
             pages: Mutex::default(),
         });
         registry.0.insert(key, Arc::downgrade(&state));
@@ -182,6 +188,20 @@ impl ContextState {
         }
         drop(pages);
         self.options.overseer.opened(Opened { page, opener });
+    }
+
+    /// Puts a page with a new id in the place of the one that had its tab.
+    pub fn replace(&self, make: impl FnOnce(TabId) -> Page) -> Page {
+        let mut pages = self.pages.lock();
+        pages.last_id += 1;
+        let page = make(TabId(pages.last_id));
+        pages.by_target.insert(page.target_id().to_owned(), page.clone());
+        page
+    }
+
+    /// A password in a URL goes to the browser's store of HTTP credentials, and stays there.
+    pub fn spoil(&self) {
+        self.spoilt.store(true, Ordering::Relaxed);
     }
 
     pub fn expect_popup(&self, opener: &str, url: &str) {

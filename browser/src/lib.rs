@@ -14,6 +14,7 @@ mod locate;
 mod page;
 mod storage;
 mod transport;
+mod wipe;
 
 pub use chromium::Chromium;
 pub use context::{Context, ContextOptions, Opened, Overseer};

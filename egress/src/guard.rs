@@ -19,6 +19,7 @@ use tokio::{
     task::{AbortHandle, JoinSet},
     time::timeout,
 };
+use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use crate::{
@@ -46,6 +47,8 @@ pub struct Guard {
 struct State {
     dialer: Dialer,
     witness: Mutex<Witness>,
+    /// Cancelled while the guard is shut.
+    open: Mutex<CancellationToken>,
     /// Chromium reports every SOCKS failure alike, so the reasons are kept here, oldest first.
     failures: Mutex<VecDeque<(Endpoint, Fault)>>,
 }
@@ -56,7 +59,12 @@ impl Guard {
         listener.set_nonblocking(true)?;
         let address = listener.local_addr()?;
         let reservation = dialer.egress.reserve(address);
-        let state = Arc::new(State { dialer, witness: Mutex::new(witness), failures: Mutex::default() });
+        let state = Arc::new(State {
+            dialer,
+            witness: Mutex::new(witness),
+            open: Mutex::default(),
+            failures: Mutex::default(),
+        });
         let serving = tokio::spawn(serve(TcpListener::from_std(listener)?, reservation, state.clone())).abort_handle();
         Ok(Self { address, state, serving })
     }
@@ -69,6 +77,16 @@ impl Guard {
     /// Sends later verdicts to `witness`, and lets go of the one before.
     pub fn set_witness(&self, witness: Witness) {
         *lock(&self.state.witness) = witness;
+    }
+
+    /// Cuts every tunnel, and refuses new ones until `reopen`.
+    pub fn shut(&self) {
+        lock(&self.state.open).cancel();
+    }
+
+    pub fn reopen(&self) {
+        lock(&self.state.failures).clear();
+        *lock(&self.state.open) = CancellationToken::new();
     }
 
     /// Why the latest connection to this URL's host and port failed, if it did. The browser hears of a failure only
@@ -103,11 +121,16 @@ async fn serve(listener: TcpListener, _reservation: Reservation, state: Arc<Stat
 impl State {
     async fn tunnel(self: Arc<Self>, mut browser: TcpStream) -> io::Result<()> {
         browser.set_nodelay(true)?;
-        // Boxed, so that an open tunnel does not keep the memory of its handshake.
-        match Box::pin(self.open(&mut browser)).await? {
-            Some(site) => relay(browser, site).await,
-            None => Ok(()),
-        }
+        let open = lock(&self.open).clone();
+        let carrying = async {
+            // Boxed, so that an open tunnel does not keep the memory of its handshake.
+            match Box::pin(self.open(&mut browser)).await? {
+                Some(site) => relay(&mut browser, site).await,
+                None => Ok(()),
+            }
+        };
+        let carried = open.run_until_cancelled(carrying).await;
+        carried.unwrap_or_else(|| browser.set_zero_linger())
     }
 
     async fn open(&self, browser: &mut TcpStream) -> io::Result<Option<TcpStream>> {
@@ -156,7 +179,7 @@ impl State {
     }
 }
 
-async fn relay(mut browser: TcpStream, mut site: TcpStream) -> io::Result<()> {
+async fn relay(browser: &mut TcpStream, mut site: TcpStream) -> io::Result<()> {
     let ((from_browser, to_browser), (from_site, to_site)) = (browser.split(), site.split());
     let received = tokio::select! {
         // A browser that closes its half wants no answer. If the site stops reading, its answer may yet come.

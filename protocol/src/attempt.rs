@@ -36,6 +36,14 @@ impl Program {
     pub fn script(name: &str, source: &str) -> Self {
         Self::Script { entry: name.to_owned(), files: [(name.to_owned(), source.to_owned())].into() }
     }
+
+    /// Whether it may wait for the network to go quiet, so that a page's requests must be followed from its start.
+    pub fn may_await_quiet(&self) -> bool {
+        match self {
+            Self::Script { files, .. } => files.values().any(|source| source.contains("networkidle")),
+            Self::Service { .. } => true,
+        }
+    }
 }
 
 /// How the browser presents itself.

@@ -17,5 +17,6 @@ mod inputs;
 mod leases;
 mod page;
 mod run;
+mod reuse;
 mod steps;
 mod sys_calls;

@@ -23,7 +23,7 @@ use crate::{
     call::{CallContext, ExecutionId, internal},
     lease::{Acquire, Lease, Relay, Release, Withdraw},
     ledger::Token,
-    session::{Focus, ListTabs, OpenTab, Tab},
+    session::{Focus, ListTabs, OpenTab, Purpose, Tab},
     target::{Navigate, PageOp},
 };
 
@@ -113,25 +113,20 @@ impl Execution {
                 let advice = "give the job a URL with --url or a `url` column, or call sys.tabs.navigate first";
                 return Err(Fault::new(Code::NEED_PAGE, format!("there is no page to work on; {advice}")));
             }
-            let (tab, _) = self.open_blank(false).await.map_err(|fault| self.fail(fault))?;
+            let (tab, _) = self.open_blank(Purpose::Default).await.map_err(|fault| self.fail(fault))?;
             self.end_on_crash(tab.page.clone());
             let _ = self.tabs.default.set(tab);
         }
         *begun |= wanted != DefaultUse::Prepare;
-        let Some(url) = url else { return Ok(()) };
-
         let timeout = self.page.load_timeout;
-        let (what, cancel) = (url.as_str().into(), self.closed.clone());
-        let cx = CallContext {
-            id,
-            deadline: Instant::now() + timeout,
-            timeout,
-            keeps_own_time: true,
-            what,
-            cancel,
-            span: Span::current(),
-        };
-        self.load_own_page(url, &cx).await
+        let deadline = Instant::now() + timeout;
+        if let Some(url) = url {
+            let (what, cancel) = (url.as_str().into(), self.closed.clone());
+            let cx = CallContext { id, deadline, timeout, keeps_own_time: true, what, cancel, span: Span::current() };
+            self.load_own_page(url, &cx).await?;
+        }
+        let Some(page) = self.tabs.default_page() else { return Ok(()) };
+        page.leave_stale(deadline).await.map_err(|fault| self.fail(fault))
     }
 
     async fn load_own_page(&self, url: Url, cx: &CallContext) -> Result<(), Fault> {
@@ -156,10 +151,14 @@ impl Execution {
         });
     }
 
-    async fn open_blank(&self, keep: bool) -> Result<(Tab, Token), Fault> {
-        let (tab, token) = self.ask(OpenTab { who: self.tenant.id, keep, span: Span::current() }).await??;
+    async fn open_blank(&self, purpose: Purpose) -> Result<(Tab, Token), Fault> {
+        let (tab, token) = self.ask(OpenTab { who: self.tenant.id, purpose, span: Span::current() }).await??;
         let deadline = Instant::now() + Duration::from_millis(self.limits().navigation_ms);
         let mut unannounced = Unannounced(Some(&tab.page));
+        match purpose == Purpose::Default && !self.attempt.plan.program.may_await_quiet() {
+            true => tab.page.ignore_traffic(),
+            false => tab.page.follow_traffic(),
+        }
         let silent =
             |_| Fault::new(Code::TAB_CRASHED, "a new tab did not answer; the machine may be overloaded").passing();
         timeout_at(deadline, tab.page.start()).await.map_err(silent)??;
@@ -241,7 +240,7 @@ impl Execution {
 
     pub async fn open(&self, call: TabsOpen, cx: &CallContext) -> Result<Value, Fault> {
         let url = self.loadable(call.url.as_deref().filter(|url| !url.is_empty()).unwrap_or("about:blank"))?;
-        let (tab, _) = self.open_blank(call.keep == Some(true)).await?;
+        let (tab, _) = self.open_blank(if call.keep == Some(true) { Purpose::Kept } else { Purpose::Extra }).await?;
         let mut unannounced = Unannounced(Some(&tab.page));
         if url.has_host() {
             self.navigate(Some(tab.page.id()), 0, Destination::Url { url, referer: None }, Until::Ready, cx).await?;
@@ -357,6 +356,6 @@ async fn describe(page: &Page, active: Option<TabId>) -> Value {
         "pinned": false,
         "status": if page.is_loaded() { "complete" } else { "loading" },
         "injectable": url.starts_with("http"),
-        "httpStatus": page.response().map(|response| response.status),
+        "httpStatus": page.response().await.map(|response| response.status),
     })
 }

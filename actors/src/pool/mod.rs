@@ -27,7 +27,11 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::{Instrument, Span};
 
 pub use self::capacity::starting_capacity;
-use self::{browsers::Browsers, capacity::Gauges, runs::Run};
+use self::{
+    browsers::Browsers,
+    capacity::Gauges,
+    runs::{KeptSession, Run, Venue},
+};
 use crate::{
     BrowserChoice, EngineOptions,
     browser::Browser,
@@ -100,7 +104,11 @@ struct Vacated(u64);
 
 #[derive(Message)]
 #[rtype("()")]
-struct Idle(String, Worker);
+struct Idle {
+    run_id: String,
+    worker: Option<Worker>,
+    session: Option<KeptSession>,
+}
 
 #[derive(Message)]
 #[rtype("()")]
@@ -179,17 +187,15 @@ impl Handler<Execute> for Pool {
     fn handle(&mut self, Execute { attempt, cancel, span, reply }: Execute, ctx: &mut Context<Self>) {
         let run_id = attempt.plan.id.clone();
         let run = self.runs.entry(run_id.clone()).or_default();
-        let (session, network) = run.session_for(&attempt, &self.services, ctx.address().downgrade());
+        let Venue { session, network, borrowed } = run.venue_for(&attempt, &self.services, ctx.address().downgrade());
         self.last_execution += 1;
         let (id, services, worker) = (self.last_execution, self.services.clone(), run.take_worker());
         let pool = ctx.address();
         let running = async move {
             let (outcome, worker) =
                 guest::run(Assignment { id, attempt, services, session, network, worker, cancel }).await;
-            // Before the reply, so that the caller's next attempt finds it.
-            if let Some(worker) = worker {
-                pool.do_send(Idle(run_id, worker));
-            }
+            // Before the reply, so that the caller's next attempt finds them.
+            pool.do_send(Idle { run_id, worker, session: borrowed });
             let _ = reply.send(outcome);
         };
         actix::spawn(self.attempts.track_future(running.instrument(span)));
@@ -200,8 +206,10 @@ impl Handler<Execute> for Pool {
 impl Handler<Idle> for Pool {
     type Result = ();
 
-    fn handle(&mut self, Idle(run_id, worker): Idle, _: &mut Context<Self>) {
-        self.runs.entry(run_id).or_default().keep_worker(worker);
+    fn handle(&mut self, Idle { run_id, worker, session }: Idle, _: &mut Context<Self>) {
+        let run = self.runs.entry(run_id).or_default();
+        worker.into_iter().for_each(|worker| run.keep_worker(worker));
+        session.into_iter().for_each(|session| run.keep_session(session));
     }
 }
 

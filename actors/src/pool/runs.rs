@@ -1,4 +1,4 @@
-//! What the attempts of one run have in common: idle workers, pooled connections and shared sessions.
+//! What the attempts of one run have in common: idle workers, pooled connections and kept sessions.
 
 use std::{
     collections::HashMap,
@@ -17,30 +17,36 @@ use crate::{
 };
 
 const IDLE_LIFETIME: Duration = Duration::from_secs(20);
-/// A shared run has a session for each proxy and saved state that its attempts bring.
-const MAX_SHARED_SESSIONS: usize = 64;
+/// A run has sessions for each proxy and saved state that its attempts bring.
+const MAX_KEPT_SESSIONS: usize = 64;
 
-struct SharedSession {
+/// A session that outlives its executions, with what an attempt must have in common with it.
+#[derive(Clone)]
+pub struct KeptSession {
     route: Route,
     state: Option<Arc<StorageState>>,
     address: Addr<Session>,
+}
+
+/// Where an attempt runs.
+pub struct Venue {
+    pub session: Addr<Session>,
+    pub network: Network,
+    /// A wiped session, which is to be given back.
+    pub borrowed: Option<KeptSession>,
 }
 
 #[derive(Default)]
 pub struct Run {
     workers: Vec<(Worker, Instant)>,
     clients: HashMap<Route, (Client, Instant)>,
-    /// The least recently used comes first.
-    shared: Vec<SharedSession>,
+    /// The shared sessions, and the wiped ones that no attempt has. The least recently used comes first.
+    shared: Vec<KeptSession>,
+    wiped: Vec<(KeptSession, Instant)>,
 }
 
 impl Run {
-    pub fn session_for(
-        &mut self,
-        attempt: &Attempt,
-        services: &Arc<Services>,
-        pool: WeakAddr<Pool>,
-    ) -> (Addr<Session>, Network) {
+    pub fn venue_for(&mut self, attempt: &Attempt, services: &Arc<Services>, pool: WeakAddr<Pool>) -> Venue {
         let Attempt { plan, identity, .. } = attempt;
         let route = Route { policy: plan.policy.clone(), upstream: identity.proxy.clone(), insecure: plan.insecure };
         let new_client = || (services.egress.client(route.clone()), Instant::now());
@@ -48,23 +54,37 @@ impl Run {
         *last_used = Instant::now();
         let network = Network { route: route.clone(), client: client.clone() };
 
-        let lasting = services.browser.connect.is_some() || plan.isolation == Isolation::Shared && !attempt.alone;
-        let start = || Session::new(services.clone(), pool, route.clone(), attempt, lasting).start();
-        if !lasting {
-            return (start(), network);
-        }
-        self.shared.retain(|session| session.address.connected());
-        let session =
-            match self.shared.iter().position(|session| session.route == route && session.state == identity.state) {
-                Some(position) => self.shared.remove(position),
-                None => SharedSession { address: start(), route, state: identity.state.clone() },
-            };
-        let address = session.address.clone();
-        self.shared.push(session);
-        if self.shared.len() > MAX_SHARED_SESSIONS {
-            self.shared.remove(0);
-        }
-        (address, network)
+        let isolation = match plan.isolation {
+            _ if services.browser.connect.is_some() => Isolation::Shared,
+            _ if attempt.alone => Isolation::Fresh,
+            isolation => isolation,
+        };
+        let start = || {
+            let address = Session::new(services.clone(), pool, route.clone(), attempt, isolation).start();
+            KeptSession { address, route: route.clone(), state: identity.state.clone() }
+        };
+        let suits =
+            |kept: &KeptSession| kept.address.connected() && kept.route == route && kept.state == identity.state;
+        let kept = match isolation {
+            Isolation::Fresh => start(),
+            Isolation::Wiped => {
+                let found = self.wiped.iter().position(|(kept, _)| suits(kept));
+                found.map_or_else(start, |position| self.wiped.remove(position).0)
+            }
+            Isolation::Shared => {
+                let found = self.shared.iter().position(suits);
+                let kept = found.map_or_else(start, |position| self.shared.remove(position));
+                self.shared.push(kept.clone());
+                self.shared.drain(..self.shared.len().saturating_sub(MAX_KEPT_SESSIONS));
+                kept
+            }
+        };
+        Venue { session: kept.address.clone(), network, borrowed: (isolation == Isolation::Wiped).then_some(kept) }
+    }
+
+    pub fn keep_session(&mut self, session: KeptSession) {
+        self.wiped.push((session, Instant::now()));
+        self.wiped.drain(..self.wiped.len().saturating_sub(MAX_KEPT_SESSIONS));
     }
 
     pub fn take_worker(&mut self) -> Option<Worker> {
@@ -79,6 +99,7 @@ impl Run {
     pub fn tidy(&mut self) -> bool {
         self.workers.retain(|(_, since)| since.elapsed() < IDLE_LIFETIME);
         self.clients.retain(|_, (_, since)| since.elapsed() < IDLE_LIFETIME);
-        !(self.workers.is_empty() && self.clients.is_empty() && self.shared.is_empty())
+        self.wiped.retain(|(_, since)| since.elapsed() < IDLE_LIFETIME);
+        !(self.workers.is_empty() && self.clients.is_empty() && self.shared.is_empty() && self.wiped.is_empty())
     }
 }

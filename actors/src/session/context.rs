@@ -28,7 +28,7 @@ pub(super) type Ready = Shared<LocalBoxFuture<'static, Result<Arc<BrowserContext
 
 pub(super) struct Stage {
     pub guard: Arc<Guard>,
-    ready: Ready,
+    pub ready: Ready,
 }
 
 impl Stage {
@@ -93,6 +93,7 @@ impl Session {
         span: &Span,
         ctx: &mut Context<Self>,
     ) -> Result<Ready, Fault> {
+        self.context_used = true;
         if let Some(member) = who.and_then(|who| self.members.get_mut(&who)) {
             member.uses_browser = true;
         }
@@ -115,7 +116,7 @@ impl Session {
         exists.then(|| self.context_for(None, &Span::none(), ctx)).transpose()
     }
 
-    fn open(
+    pub(super) fn open(
         &self,
         guard: Arc<Guard>,
         span: Span,
@@ -163,6 +164,7 @@ impl Handler<Lost> for Session {
         }
         self.stage = None;
         self.tabs.clear();
+        self.spares.clear();
         self.ledger = Arc::default();
         for member in self.members.values().filter(|member| member.uses_browser) {
             member.ending.end(why.clone());

@@ -2,6 +2,7 @@
 
 mod context;
 mod cookies;
+mod reuse;
 mod tabs;
 
 use std::{
@@ -14,17 +15,16 @@ use parking_lot::Mutex;
 use tabwarden_browser::Tenant;
 use tabwarden_config::Limits;
 use tabwarden_egress::{Client, Route, Witness};
-use tabwarden_protocol::{Attempt, Code, Conditions, Fault, StorageState, syscall::TabId};
+use tabwarden_protocol::{Attempt, Code, Conditions, Fault, Isolation, StorageState, syscall::TabId};
 
 use self::context::Stage;
 pub use self::{
     context::{CaptureState, ExchangeCookies, OpenedContext},
     cookies::{cookie_header, parse_set_cookie},
-    tabs::{Focus, ListTabs, OpenTab, Tab, TabGone},
+    tabs::{Focus, ListTabs, OpenTab, Purpose, Tab, TabGone},
 };
 use crate::{
     call::{Ending, ExecutionId, internal},
-    lease::Release,
     ledger::Ledger,
     pool::{Pool, Services},
 };
@@ -42,15 +42,20 @@ pub struct Session {
     conditions: Conditions,
     limits: Arc<Limits>,
     alone: bool,
-    /// It outlives its executions.
-    lasting: bool,
+    /// All but a fresh session outlive their executions.
+    isolation: Isolation,
+    /// What a wipe goes back to.
+    first_state: Option<Arc<StorageState>>,
     /// The cookies and storage while there is no context, and what a new context starts from.
     state: StorageState,
     stage: Option<Stage>,
     /// Counts contexts, so that news of a lost one is not taken for news of its successor.
     generation: u64,
+    /// Whether anything has asked for the context since it was last wiped.
+    context_used: bool,
     members: HashMap<ExecutionId, Member>,
     tabs: BTreeMap<TabId, tabs::Entry>,
+    spares: Vec<reuse::Spare>,
     active: Option<TabId>,
     ledger: Arc<Mutex<Ledger>>,
 }
@@ -77,7 +82,13 @@ pub struct Join {
 pub struct Leave(pub ExecutionId);
 
 impl Session {
-    pub fn new(services: Arc<Services>, pool: WeakAddr<Pool>, route: Route, attempt: &Attempt, lasting: bool) -> Self {
+    pub fn new(
+        services: Arc<Services>,
+        pool: WeakAddr<Pool>,
+        route: Route,
+        attempt: &Attempt,
+        isolation: Isolation,
+    ) -> Self {
         Self {
             // Each session has a connection of its own to the user's browser.
             alone: attempt.alone || services.browser.connect.is_some(),
@@ -86,12 +97,15 @@ impl Session {
             route,
             conditions: attempt.plan.conditions.clone(),
             limits: attempt.plan.limits.clone(),
-            lasting,
+            isolation,
+            first_state: attempt.identity.state.clone(),
             state: attempt.identity.state.as_deref().cloned().unwrap_or_default(),
             stage: None,
             generation: 0,
+            context_used: false,
             members: HashMap::new(),
             tabs: BTreeMap::new(),
+            spares: Vec::new(),
             active: None,
             ledger: Arc::default(),
         }
@@ -140,17 +154,13 @@ impl Handler<Leave> for Session {
     fn handle(&mut self, Leave(who): Leave, ctx: &mut Context<Self>) {
         self.members.remove(&who);
         self.members_changed();
-        if !self.lasting {
-            return ctx.stop();
-        }
-        for entry in self.tabs.values() {
-            match entry.closes_with(who) {
-                true => entry.tab.page.close(),
-                false => entry.tab.lease.do_send(Release(who)),
-            }
-        }
         if let Some(context) = self.stage.as_ref().and_then(Stage::context) {
             context.discard_downloads(who);
+        }
+        match self.isolation {
+            Isolation::Fresh => ctx.stop(),
+            Isolation::Wiped => self.wipe(who, ctx),
+            Isolation::Shared => self.free_tabs(who, ctx),
         }
     }
 }

@@ -5,7 +5,7 @@ use tabwarden_browser::{Opened, Page};
 use tabwarden_protocol::{Fault, syscall::TabId};
 use tracing::{Instrument, Span};
 
-use super::Session;
+use super::{Session, reuse::Spare};
 use crate::{
     call::{ExecutionId, aborted},
     lease::Lease,
@@ -26,12 +26,20 @@ pub struct Tab {
 pub(super) struct Entry {
     pub tab: Tab,
     opened_by: Option<ExecutionId>,
-    keep: bool,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Default,
+    Extra,
+    /// It outlives the execution that opened it.
+    Kept,
 }
 
 impl Entry {
     pub fn closes_with(&self, who: ExecutionId) -> bool {
-        self.opened_by == Some(who) && !self.keep
+        self.opened_by == Some(who) && self.purpose != Purpose::Kept
     }
 }
 
@@ -40,7 +48,7 @@ impl Entry {
 #[rtype("Result<(Tab, Token), Fault>")]
 pub struct OpenTab {
     pub who: ExecutionId,
-    pub keep: bool,
+    pub purpose: Purpose,
     pub span: Span,
 }
 
@@ -66,10 +74,17 @@ impl Session {
         self.tabs.values().filter(|entry| entry.tab.page.fate().is_none())
     }
 
+    pub(super) fn forget_tab(&mut self, id: TabId) {
+        self.tabs.remove(&id);
+        if self.active == Some(id) {
+            self.active = self.tabs.keys().next_back().copied();
+        }
+    }
+
     fn check_room(&self, who: ExecutionId) -> Result<(), Fault> {
         let opening = self.members.get(&who).map_or(0, |member| member.opening_tabs);
         let open = self.open_tabs().filter(|entry| entry.opened_by == Some(who)).count() as u64;
-        let kept = self.open_tabs().filter(|entry| entry.keep).count() as u64;
+        let kept = self.open_tabs().filter(|entry| entry.purpose == Purpose::Kept).count() as u64;
         let limit = self.limits.tabs();
         if opening + open >= limit.value {
             Err(Fault::too_large("the job's open tabs", limit))
@@ -80,10 +95,10 @@ impl Session {
         }
     }
 
-    fn adopt(&mut self, page: Page, opened_by: Option<ExecutionId>, keep: bool, ctx: &mut Context<Self>) -> Tab {
+    fn adopt(&mut self, page: Page, opened_by: Option<ExecutionId>, purpose: Purpose, ctx: &mut Context<Self>) -> Tab {
         let target = Target::new(page.clone(), ctx.address().downgrade()).start();
         let tab = Tab { lease: Lease::new(page.clone(), target, self.ledger.clone()).start(), page };
-        self.tabs.insert(tab.page.id(), Entry { tab: tab.clone(), opened_by, keep });
+        self.tabs.insert(tab.page.id(), Entry { tab: tab.clone(), opened_by, purpose });
         tab
     }
 
@@ -92,7 +107,7 @@ impl Session {
         &mut self,
         who: ExecutionId,
         opened: Opened,
-        keep: bool,
+        purpose: Purpose,
         ctx: &mut Context<Self>,
     ) -> Result<(Tab, Token), Fault> {
         let Opened { page, opener } = opened;
@@ -104,20 +119,28 @@ impl Session {
         };
         page.admit(tenant, opener.as_ref());
         self.active.get_or_insert(page.id());
-        Ok((self.adopt(page, Some(who), keep, ctx), token))
+        Ok((self.adopt(page, Some(who), purpose, ctx), token))
     }
 }
 
 impl Handler<OpenTab> for Session {
     type Result = ResponseActFuture<Self, Result<(Tab, Token), Fault>>;
 
-    fn handle(&mut self, OpenTab { who, keep, span }: OpenTab, ctx: &mut Context<Self>) -> Self::Result {
+    fn handle(&mut self, OpenTab { who, purpose, span }: OpenTab, ctx: &mut Context<Self>) -> Self::Result {
         let ready = self.check_room(who).and_then(|()| self.context_for(Some(who), &span, ctx));
         self.members.entry(who).and_modify(|member| member.opening_tabs += 1);
-        let creating = async move { ready?.await?.new_page().await }.instrument(span);
+        let spare = self.spares.pop_if(|_| purpose == Purpose::Default && ready.is_ok());
+        let creating = async move {
+            let context = ready?.await?;
+            match spare {
+                Some(Spare { page, fit }) if fit.clone().await && page.fate().is_none() => Ok(page),
+                _ => context.new_page().await,
+            }
+        };
+        let creating = creating.instrument(span);
         Box::pin(creating.into_actor(self).map(move |page, session, ctx| {
             session.members.entry(who).and_modify(|member| member.opening_tabs -= 1);
-            session.adopt_for(who, Opened { page: page?, opener: None }, keep, ctx)
+            session.adopt_for(who, Opened { page: page?, opener: None }, purpose, ctx)
         }))
     }
 }
@@ -131,13 +154,13 @@ impl Handler<Appeared> for Session {
         let has_user = self.services.browser.connect.is_some() || self.services.browser.headed;
         match holder {
             Some((who, _)) if self.check_room(who).is_ok() => {
-                if self.adopt_for(who, opened, false, ctx).is_ok() {
+                if self.adopt_for(who, opened, Purpose::Extra, ctx).is_ok() {
                     drop(page.start());
                 }
             }
             None if has_user => {
                 page.leave_to_user();
-                self.adopt(page, None, false, ctx);
+                self.adopt(page, None, Purpose::Extra, ctx);
             }
             _ => page.close(),
         }
@@ -178,9 +201,9 @@ impl Handler<TabGone> for Session {
     type Result = ();
 
     fn handle(&mut self, TabGone(page): TabGone, _: &mut Context<Self>) {
-        self.tabs.retain(|_, entry| entry.tab.page.target_id() != page.target_id());
-        if self.active.is_some_and(|active| !self.tabs.contains_key(&active)) {
-            self.active = self.tabs.keys().next_back().copied();
+        // A new context counts its tabs from the start again.
+        if self.tabs.get(&page.id()).is_some_and(|entry| entry.tab.page.target_id() == page.target_id()) {
+            self.forget_tab(page.id());
         }
     }
 }

@@ -154,6 +154,7 @@ impl Page {
         }
         let judged = commands.iter().map(|command| admit(&command.method, command.params.as_deref(), self.limits()));
         let judged = judged.collect::<Result<Vec<_>, _>>()?;
+        self.state().touched = true;
         let host = self.state().frames.by_number(frame)?.session.clone();
         let all_host = commands.iter().all(|command| uses_host_session(&command.method));
         let script = if all_host { host.clone() } else { self.attached_session().await? };

@@ -22,6 +22,8 @@ use crate::{
     transport::{Listener, Session},
 };
 
+const REMEMBERED_LOADERS: usize = 8;
+
 /// The fields of the `Page` and `Runtime` events that we follow.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -176,6 +178,9 @@ impl Page {
             "Page.frameNavigated" => {
                 if let Some(info) = fields.frame {
                     self.0.context.visited(&info.url);
+                    if info.parent_id.is_none() {
+                        self.report_navigation(&mut state, false);
+                    }
                     state.commit(tab_id, session, info);
                 }
             }
@@ -206,6 +211,11 @@ impl Page {
                 state.frames.all_mut().for_each(|frame| frame.realms.retain(|realm| realm.session != *session));
             }
             _ => {
+                if matches!(method, "Page.frameRequestedNavigation" | "Page.frameStartedNavigating")
+                    && fields.frame_id == self.target_id()
+                {
+                    self.report_navigation(&mut state, true);
+                }
                 let Some(frame) = state.frames.by_id(&fields.frame_id) else { return };
                 if advance(frame, method, fields) {
                     let frame = frame.state();
@@ -287,7 +297,12 @@ fn advance(frame: &mut Frame, method: &str, fields: Fields) -> bool {
         "Page.frameRequestedNavigation" => {
             frame.navigating.get_or_insert(Navigating::Requested(Instant::now()));
         }
-        "Page.frameStartedNavigating" => frame.navigating = Some(Navigating::Started),
+        "Page.frameStartedNavigating" => {
+            frame.navigating = Some(Navigating::Started);
+            if frame.request.loader_id != fields.loader_id {
+                frame.request = DocumentRequest { loader_id: fields.loader_id, url: fields.url, ..Default::default() };
+            }
+        }
         "Page.navigatedWithinDocument" => {
             frame.url = fields.url;
             frame.end_navigation();
@@ -315,6 +330,8 @@ impl State {
         frame.load_state = LoadState::Commit;
         frame.parsed_at = None;
         frame.commits += 1;
+        frame.loaders.push_front(frame.loader_id.clone());
+        frame.loaders.truncate(REMEMBERED_LOADERS);
         frame.end_navigation();
         let frame = frame.state();
         for frame_id in self.frames.empty(frame.frame_id) {

@@ -1,7 +1,7 @@
 //! A page's frames: their documents, navigations, JavaScript contexts and requests in flight.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, VecDeque},
     time::Duration,
 };
 
@@ -18,7 +18,7 @@ use crate::transport::Session;
 const START_GRACE: Duration = Duration::from_secs(1);
 const MAX_TRACKED_REQUESTS: usize = 4096;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct DocumentResponse {
     #[serde(default)]
@@ -78,6 +78,8 @@ pub(super) struct Frame {
     pub name: String,
     pub url: String,
     pub loader_id: String,
+    /// The loaders of the last few documents, the newest first.
+    pub loaders: VecDeque<String>,
     pub load_state: LoadState,
     pub parsed_at: Option<Instant>,
     pub response: Option<DocumentResponse>,
@@ -165,6 +167,7 @@ impl Frames {
             name: String::new(),
             url: "about:blank".to_owned(),
             loader_id: String::new(),
+            loaders: VecDeque::new(),
             load_state: LoadState::Load,
             parsed_at: None,
             response: None,

@@ -8,8 +8,10 @@ mod frames;
 mod intercept;
 mod navigate;
 mod operations;
+mod reuse;
 mod setup;
 mod tenancy;
+mod traffic;
 
 use std::{sync::Arc, time::Duration};
 
@@ -37,7 +39,7 @@ pub use self::{
     operations::{PageBody, PageResponse},
     tenancy::Tenant,
 };
-use self::{frames::Frames, tenancy::Tenancy};
+use self::{frames::Frames, tenancy::Tenancy, traffic::Reporting};
 use crate::{chromium::TargetInfo, context::ContextState, transport::Session};
 
 pub(crate) const DEFAULT_VIEWPORT: Viewport = Viewport { width: 1280, height: 720 };
@@ -61,7 +63,14 @@ struct State {
     frame_sessions: Vec<Session>,
     /// The sessions that report their JavaScript contexts.
     runtimes: Vec<Session>,
+    reporting: Reporting,
     started: bool,
+    /// How many executions had this tab as their own before the present one.
+    earlier_lives: u32,
+    /// It still shows the last of those executions' page.
+    stale: bool,
+    /// Input has been sent, so the mouse may be somewhere.
+    touched: bool,
     users: bool,
     /// Every request gets an empty page in answer.
     offline: bool,
@@ -93,15 +102,17 @@ impl Page {
         loading: bool,
     ) -> Self {
         let frames = Frames::new(&info.target_id, &session, &info.url, loading);
-        let page = Self(Arc::new(Shared {
-            id,
-            target_id: info.target_id.clone(),
-            session,
-            context,
-            state: Mutex::new(State { frames, title: info.title.clone(), ..State::default() }),
-            changed: Notify::new(),
-        }));
-        page.0.session.listen(Arc::new(page.clone()));
+        let state = State { frames, title: info.title.clone(), ..State::default() };
+        Self::listening(context, id, session, info.target_id.clone(), state)
+    }
+
+    fn listening(context: Arc<ContextState>, id: TabId, session: Session, target_id: String, state: State) -> Self {
+        let state = Mutex::new(state);
+        let page = Self(Arc::new(Shared { id, target_id, session, context, state, changed: Notify::new() }));
+        let sessions = page.sessions(&page.state());
+        for session in sessions {
+            session.listen(Arc::new(page.clone()));
+        }
         page
     }
 
@@ -128,11 +139,6 @@ impl Page {
 
     pub fn url(&self) -> String {
         self.state().frames.by_number(0).map(|frame| frame.url.clone()).unwrap_or_default()
-    }
-
-    /// The response that brought the main frame's document.
-    pub fn response(&self) -> Option<DocumentResponse> {
-        self.state().frames.by_number(0).ok()?.response.clone()
     }
 
     /// The title; or the last one seen, of a page that is busy.

@@ -23,6 +23,7 @@ use super::{
 const READY_AFTER: Duration = Duration::from_secs(3);
 const NETWORK_QUIET: Duration = Duration::from_millis(500);
 
+#[derive(Clone)]
 pub enum Destination {
     Url { url: Url, referer: Option<String> },
     Reload { bypass_cache: bool },
@@ -60,6 +61,14 @@ impl Page {
         until: Until,
         deadline: Instant,
     ) -> Result<Arrival, Fault> {
+        if let Destination::Url { url, .. } = &to
+            && (!url.username().is_empty() || url.password().is_some())
+        {
+            self.0.context.spoil();
+        }
+        if std::mem::take(&mut self.state().stale) {
+            return Box::pin(self.replace_stale(to, until, deadline)).await;
+        }
         // Until a navigation commits, Chromium holds back every command for the page.
         let stop = OnDrop::new(|| drop(self.0.session.send(StopLoadingParams {})));
         let committed = timeout_at(deadline, self.commit(number, to)).await;
@@ -67,14 +76,19 @@ impl Page {
         if arrival.committed {
             self.loaded(number, until, deadline).await?;
             // The page may have sent itself elsewhere while it loaded.
-            arrival.response = self.state().frames.by_number(number)?.response.clone().or(arrival.response);
+            let latest = match number {
+                0 => self.response().await,
+                _ => self.state().frames.by_number(number)?.response.clone(),
+            };
+            arrival.response = latest.or(arrival.response);
         }
         Ok(arrival)
     }
 
     async fn commit(&self, number: FrameId, to: Destination) -> Result<Arrival, Fault> {
         let (id, session, commits, ended) = {
-            let state = self.state();
+            let mut state = self.state();
+            self.report_navigation(&mut state, true);
             let frame = state.frames.by_number(number)?;
             (frame.id.clone(), frame.session.clone(), frame.commits, frame.navigations_ended)
         };
@@ -117,8 +131,13 @@ impl Page {
                 None => Err(self.failure(&asked, "net::ERR_ABORTED")),
             };
         }
+        // The old page may have sent itself somewhere just before we did.
+        let is_ours = |frame: &Frame| {
+            let known = |id| frame.loaders.contains(id) || frame.commits - commits > 1 && frame.at_rest().is_ok();
+            began.error_text.is_some() || began.loader_id.as_ref().is_none_or(known)
+        };
         let arrived = |state: &State| match state.frames.by_number(number) {
-            Ok(frame) if frame.commits > commits => {
+            Ok(frame) if frame.commits > commits && is_ours(frame) => {
                 Some(Ok(Arrival { response: frame.response.clone(), committed: true }))
             }
             Ok(frame) if began.loader_id.is_none() && frame.navigations_ended > ended => Some(Ok(Arrival::default())),
@@ -149,6 +168,9 @@ impl Page {
 
     /// Waits until no navigation is under way and the document has loaded. An error page is an error.
     pub async fn loaded(&self, number: FrameId, until: Until, deadline: Instant) -> Result<(), Fault> {
+        if matches!(until, Until::State(LoadState::NetworkIdle)) {
+            self.follow_traffic();
+        }
         let waiting = self.wait_timed(|state| {
             let frame = match state.frames.by_number(number) {
                 Ok(frame) => frame,
@@ -204,7 +226,7 @@ impl Page {
         let failed =
             |advice: &str| Fault::new(Code::NAVIGATION_FAILED, format!("could not load {url:.200}: {error}{advice}"));
         match error.trim_start_matches("net::ERR_") {
-            "SOCKS_CONNECTION_FAILED" | "SOCKS_CONNECTION_HOST_UNREACHABLE" => {
+            "SOCKS_CONNECTION_FAILED" | "SOCKS_CONNECTION_HOST_UNREACHABLE" | "FAILED" => {
                 explained().unwrap_or_else(|| failed("").passing())
             }
             "ABORTED" => failed("; another navigation took its place, or it was stopped"),

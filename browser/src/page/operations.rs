@@ -189,6 +189,12 @@ impl Page {
         }
     }
 
+    pub(super) async fn document_status(&self, timeout: Duration) -> Result<u16, Fault> {
+        let function = in_page::DOCUMENT_STATUS.function();
+        let invocation = self.invocation(&function, "null", Instant::now() + timeout);
+        read(&self.invoke(&Spot::default(), Heap::Private, &invocation).await?.value)
+    }
+
     /// Goes to `origin`, adds `items` to its local storage, and gives all that it holds.
     pub(crate) async fn local_storage(&self, origin: &str, items: &[StoredItem]) -> Result<Vec<StoredItem>, Fault> {
         let deadline = Instant::now() + Duration::from_millis(self.limits().navigation_ms);

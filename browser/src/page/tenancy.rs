@@ -94,7 +94,7 @@ fn set_headers(session: &Session, headers: &Headers) -> Reply {
 }
 
 impl Page {
-    fn sessions(&self, state: &State) -> Vec<Session> {
+    pub(super) fn sessions(&self, state: &State) -> Vec<Session> {
         [&self.0.session].into_iter().chain(&state.frame_sessions).cloned().collect()
     }
 
@@ -131,6 +131,7 @@ impl Page {
 
     /// Starts the holder's events, and gives the state that they go on from.
     pub async fn watch(&self, kinds: Vec<Watch>) -> Result<Value, Fault> {
+        self.follow_traffic();
         let (replies, released) = {
             let mut state = self.state();
             let routed = state.watches(Watch::Routes);
@@ -161,6 +162,8 @@ impl Page {
         if change.viewport.is_some_and(|size| !sides.contains(&size.width) || !sides.contains(&size.height)) {
             return Err(Fault::bad_input(format!("a viewport's width and height are from 1 to {MAX_VIEWPORT_SIDE}")));
         }
+        // Extra headers last only while requests are reported.
+        self.follow_traffic();
         let mut replies = Vec::new();
         {
             let mut state = self.state();
@@ -204,9 +207,10 @@ impl Page {
         }
 
         self.release_held_requests();
-        let Some(Tenancy { wishes, installed, script_session, .. }) = self.state().tenancy.take() else {
+        let Some(Tenancy { tenant, wishes, installed, script_session, .. }) = self.state().tenancy.take() else {
             return self.fate().is_none();
         };
+        let intercepted = wishes.watch.is_some() || !tenant.origin_headers.is_empty();
         let cleaning = async {
             if self.state().dialog_open {
                 self.0.session.send(HandleJavaScriptDialogParams::new(false));
@@ -220,7 +224,7 @@ impl Page {
             {
                 let state = self.state();
                 for session in self.sessions(&state) {
-                    self.intercept(&state, &session);
+                    intercepted.then(|| self.intercept(&state, &session));
                     wishes.headers.as_ref().map(|_| set_headers(&session, &Headers::new()));
                 }
             }

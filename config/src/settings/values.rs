@@ -54,6 +54,8 @@ pub enum Isolation {
     /// A new browser context for each attempt
     #[default]
     Fresh,
+    /// Tabs are reused, and all but the HTTP cache is cleared between jobs
+    Wiped,
     /// One context for the run, with cookies and tabs in common
     Shared,
 }

@@ -1,0 +1,105 @@
+//! What a session that outlives an execution makes of its tabs: the default one is kept for the next execution.
+
+use std::{sync::Arc, time::Duration};
+
+use actix::prelude::*;
+use futures_util::{
+    FutureExt,
+    future::{LocalBoxFuture, Shared},
+};
+use tabwarden_browser::Page;
+use tokio::time::timeout;
+use tracing::Span;
+
+use super::{Purpose, Session, context::Stage};
+use crate::{call::ExecutionId, lease::Release};
+
+/// The last job's page goes on running in a shared session's spare tab, so it is not kept long.
+const SPARE_LIFETIME: Duration = Duration::from_secs(1);
+
+/// A tab that no execution knows, and whether it came out of its cleaning fit for use.
+pub(super) struct Spare {
+    pub page: Page,
+    pub fit: Shared<LocalBoxFuture<'static, bool>>,
+}
+
+impl Session {
+    fn inherit_default_tab(&mut self, who: ExecutionId) -> Option<Page> {
+        let (&id, entry) =
+            self.tabs.iter().find(|(_, entry)| entry.closes_with(who) && entry.purpose == Purpose::Default)?;
+        let in_others_hands = self.ledger.lock().holder(id).is_some_and(|(holder, _)| holder != who);
+        if in_others_hands || self.services.browser.connect.is_some() {
+            return None;
+        }
+        let page = entry.tab.page.succeed()?;
+        self.forget_tab(id);
+        Some(page)
+    }
+
+    pub(super) fn free_tabs(&mut self, who: ExecutionId, ctx: &mut Context<Self>) {
+        if let Some(page) = self.inherit_default_tab(who) {
+            let (cleaned, id) = (page.clone(), page.id());
+            let cleaning = async move {
+                let fit = cleaned.vacate().await;
+                if fit {
+                    cleaned.reset_mouse()
+                } else {
+                    cleaned.close()
+                }
+                fit
+            };
+            self.keep_spare(page, cleaning.boxed_local().shared());
+            ctx.run_later(SPARE_LIFETIME, move |session, _| {
+                session.spares.extract_if(.., |spare| spare.page.id() == id).for_each(|spare| spare.page.close());
+            });
+        }
+        for entry in self.tabs.values() {
+            match entry.closes_with(who) {
+                true => entry.tab.page.close(),
+                false => entry.tab.lease.do_send(Release(who)),
+            }
+        }
+    }
+
+    fn keep_spare(&mut self, page: Page, fit: Shared<LocalBoxFuture<'static, bool>>) {
+        actix::spawn(fit.clone());
+        self.spares.push(Spare { page, fit });
+    }
+
+    /// The next execution waits for the wipe as it would for a new context, and gets one if the wipe fails.
+    pub(super) fn wipe(&mut self, who: ExecutionId, ctx: &mut Context<Self>) {
+        self.state = self.first_state.as_deref().cloned().unwrap_or_default();
+        if !std::mem::take(&mut self.context_used) {
+            return;
+        }
+        let page = self.inherit_default_tab(who);
+        self.spares.clear();
+        self.tabs.clear();
+        self.active = None;
+        let (stage, guard) = self.stage.take().map(|stage| (stage.context().cloned(), stage.guard)).unzip();
+        let (Some(page), Some(Some(context)), Some(guard)) = (page, stage, guard) else {
+            self.ledger = Arc::default();
+            return;
+        };
+
+        guard.shut();
+        let (state, patience) = (self.state.clone(), Duration::from_millis(self.limits.navigation_ms));
+        let (wiped, kept, reopened) = (context.clone(), page.clone(), guard.clone());
+        let wiping = async move {
+            let clean = wiped.wipe(&kept).await;
+            reopened.reopen();
+            clean && matches!(timeout(patience, wiped.restore(&state.cookies, &state.origins)).await, Ok(Ok(())))
+        };
+        let fit = wiping.boxed_local().shared();
+        self.keep_spare(page, fit.clone());
+        let another = self.open(guard.clone(), Span::none(), ctx.address().downgrade());
+        let ready = async move {
+            if fit.await {
+                return Ok(context);
+            }
+            drop::<Arc<_>>(context);
+            another.await
+        };
+        self.stage = Some(Stage { guard, ready: ready.boxed_local().shared() });
+    }
+}

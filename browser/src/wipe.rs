@@ -1,0 +1,71 @@
+//! Removes what a job left in a context, but for the HTTP cache.
+
+use std::{sync::atomic::Ordering, time::Duration};
+
+use chromiumoxide_cdp::cdp::browser_protocol::{
+    storage::ClearDataForOriginParams,
+    target::{CloseTargetParams, GetTargetsParams},
+};
+use futures_util::future::join_all;
+use serde::Deserialize;
+use tabwarden_protocol::Fault;
+use tokio::time::{Instant, sleep, timeout_at};
+
+use crate::{Context, Page, chromium::TargetInfo};
+
+const WIPE_TIMEOUT: Duration = Duration::from_secs(3);
+/// No event tells of the end of a target that we are not attached to.
+const LOOK_AGAIN: Duration = Duration::from_millis(5);
+/// Chromium takes an origin that does not parse to mean every origin, in every partition. Only in that form does it
+/// clear session storage too.
+const EVERY_ORIGIN: &str = "*";
+
+impl Context {
+    /// Leaves `page` blank and alone in an empty context, and says whether it could show that. The context's traffic
+    /// must be stopped meanwhile, or a late response could set a cookie.
+    pub async fn wipe(&self, page: &Page) -> bool {
+        let deadline = Instant::now() + WIPE_TIMEOUT;
+        !self.state.spoilt.load(Ordering::Relaxed)
+            && matches!(timeout_at(deadline, self.clear_around(page, deadline)).await, Ok(Ok(true)))
+    }
+
+    async fn clear_around(&self, page: &Page, deadline: Instant) -> Result<bool, Fault> {
+        let pages = self.state.pages();
+        join_all(pages.iter().map(Page::silence)).await;
+        pages.iter().filter(|other| other.id() != page.id()).for_each(Page::close);
+        if !page.vacate().await {
+            return Ok(false);
+        }
+        page.empty(deadline).await?;
+        page.reset_mouse();
+        // Only a clearing that begins when nothing else runs is final. The first one ends the service workers.
+        loop {
+            let others = self.targets_besides(page).await?;
+            for target in &others {
+                self.state.browser.send(CloseTargetParams::new(target.target_id.clone()));
+            }
+            page.session().send(ClearDataForOriginParams::new(EVERY_ORIGIN, "all")).await?;
+            if others.is_empty() {
+                break;
+            }
+            sleep(LOOK_AGAIN).await;
+        }
+        self.clear_cookies().await?;
+        self.state.origins.lock().clear();
+        Ok(page.fate().is_none())
+    }
+
+    async fn targets_besides(&self, page: &Page) -> Result<Vec<TargetInfo>, Fault> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Targets {
+            target_infos: Vec<TargetInfo>,
+        }
+
+        let Targets { mut target_infos } = self.state.browser.send(GetTargetsParams::default()).decode().await?;
+        let context = self.state.id.as_ref().map(AsRef::as_ref);
+        target_infos
+            .retain(|target| target.browser_context_id.as_deref() == context && target.target_id != page.target_id());
+        Ok(target_infos)
+    }
+}
