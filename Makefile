@@ -1,6 +1,9 @@
 # Each target installs what it lacks, and says so first.
 export PATH := $(HOME)/.cargo/bin:$(PATH)
 
+# What runs in a guest as a user's script does.
+SCRIPTS := $(wildcard examples/*.js jobs/js/*.js src/*.js)
+
 .PHONY: demo test lint
 
 demo:
@@ -16,6 +19,7 @@ lint:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	npx --no-install eslint --max-warnings 0 .
+	node scripts/check-script-types.mjs $(SCRIPTS)
 	@for project in $$(git ls-files '*tsconfig.json'); do \
 		echo "tsc -p $$project"; npx --no-install tsc -p $$project || exit 1; \
 	done

@@ -46,6 +46,8 @@ pub enum Command {
     Prune(PruneArguments),
     /// Sign in once in a visible browser, and save that state for --profile
     Login(Box<LoginArguments>),
+    /// Print tabwarden.d.ts, which gives editors completion for scripts
+    Types,
     /// Say what this machine has, lacks and should install
     Doctor,
     /// Run a batch on a built-in site

@@ -11,6 +11,7 @@ mod manage;
 mod process;
 mod run;
 mod terminal;
+mod types;
 
 use std::process::ExitCode;
 
@@ -44,6 +45,7 @@ fn dispatch(Cli { command, places, log }: Cli) -> anyhow::Result<Exit> {
         Command::Runs { json } => manage::runs(json, &places),
         Command::Export { run, output } => manage::export(run.as_deref(), output, &places),
         Command::Prune(arguments) => manage::prune(arguments, &places),
+        Command::Types => types::print(),
         Command::Doctor => doctor::doctor(&places),
         Command::Demo(arguments) => demo::demo(arguments, &places),
         Command::Login(arguments) => login::login(*arguments, &places),

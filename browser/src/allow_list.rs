@@ -4,7 +4,8 @@ use serde_json::{Map, Value, value::RawValue};
 use tabwarden_config::Limits;
 use tabwarden_protocol::{Code, Fault};
 
-const ALLOWED: &[(&str, &[&str])] = &[
+/// Each domain, with its allowed methods.
+pub const CDP_ALLOW_LIST: &[(&str, &[&str])] = &[
     ("Accessibility", &["getFullAXTree", "getPartialAXTree", "queryAXTree"]),
     (
         "DOM",
@@ -85,11 +86,11 @@ pub(crate) fn admit(method: &str, params: Option<&RawValue>, limits: &Limits) ->
     let Some((domain, name)) = method.split_once('.').filter(|_| !method.starts_with('_')) else {
         return Err(Fault::bad_input("`method` must be a DevTools method, such as Runtime.evaluate"));
     };
-    match ALLOWED.iter().find(|(allowed, _)| *allowed == domain) {
+    match CDP_ALLOW_LIST.iter().find(|(allowed, _)| *allowed == domain) {
         Some((_, names)) if names.contains(&name) => {}
         Some((_, names)) => return Err(denied(&format!("of {domain}, scripts may use {}", names.join(", ")))),
         None => {
-            let domains: Vec<_> = ALLOWED.iter().map(|(domain, _)| *domain).collect();
+            let domains: Vec<_> = CDP_ALLOW_LIST.iter().map(|(domain, _)| *domain).collect();
             return Err(denied(&format!("scripts may use parts of {} only", domains.join(", "))));
         }
     }

@@ -16,6 +16,7 @@ mod storage;
 mod transport;
 mod wipe;
 
+pub use allow_list::CDP_ALLOW_LIST;
 pub use chromium::Chromium;
 pub use context::{Context, ContextOptions, Opened, Overseer};
 pub use launch::{LaunchOptions, Process};

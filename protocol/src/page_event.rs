@@ -56,10 +56,12 @@ pub enum PageEvent {
         url: String,
         method: String,
         headers: BTreeMap<String, String>,
-        post_data: Option<String>,
+        /// CDP's `Network.PostDataEntry` list.
+        post_data_entries: Option<Json>,
     },
-    /// With `Watch::Network`: `Network.requestWillBeSent`, `responseReceived`, `loadingFinished` and `loadingFailed`.
-    /// With `Watch::Console`: `Runtime.consoleAPICalled` and `Runtime.exceptionThrown`.
+    /// With `Watch::Network`, and always for a document: `Network.requestWillBeSent`, `responseReceived`, their
+    /// `…ExtraInfo`, `loadingFinished` and `loadingFailed`.
+    /// With `Watch::Console`: `Runtime.consoleAPICalled`, `Runtime.exceptionThrown` and `Log.entryAdded`.
     Cdp {
         tab_id: TabId,
         frame_id: Option<FrameId>,

@@ -11,6 +11,13 @@ ops.setContent = async ({ html, until: state }, call) => {
   await until(call, () => isReady() || new NotYet(`to reach "${state}"`));
 };
 
+ops.scrollOffset = () => ({ x: scrollX, y: scrollY });
+
+ops.extent = ({ fullPage }) => {
+  const whole = fullPage ? document.scrollingElement : null;
+  return { width: Math.max(innerWidth, whole?.scrollWidth ?? 0), height: Math.max(innerHeight, whole?.scrollHeight ?? 0) };
+};
+
 /**
  * Undoes `prepareScreenshot`.
  * @type {(() => void)[]}

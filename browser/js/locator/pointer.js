@@ -103,27 +103,6 @@ function aim(target, points, scroll, force) {
   return inTheWay(obstacle, target);
 }
 
-/**
- * Whether an element keeps its box into the next frame. Animations that scripts drive have moved by then. Those of CSS
- * and scrolling may not have, so with either under way a whole frame more must pass.
- * @param {Element} element
- * @param {boolean} scrolled
- */
-async function holdsStill(element, scrolled) {
-  const boxOf = () => JSON.stringify(element.getBoundingClientRect());
-  const before = boxOf();
-  const animated = document.getAnimations().some(({ playState }) => playState === 'running');
-  for (let frames = animated || scrolled ? 2 : 1; frames > 0; frames--) {
-    await nextFrame();
-    if (!element.isConnected || boxOf() !== before) return false;
-  }
-  return true;
-}
-
-/** @param {Element} element */
-const moving = element =>
-  new NotYet(`to be stable: ${preview(element)} ${element.isConnected ? 'is still moving' : 'was replaced'}`);
-
 const PRESS_EVENTS = [
   'pointerdown',
   'mousedown',
@@ -299,8 +278,3 @@ ops.reveal = (args, call) =>
     if ((await visibleShareOf(element)) < 1) scrollToElement(element, 'center');
     return (await holdsStill(element, false)) ? READS.box(boxHolderOf(element), '') : moving(element);
   });
-
-ops.stable = (args, call) =>
-  withElement(args, call, ['visible'], async element => ((await holdsStill(element, true)) ? null : moving(element)));
-
-ops.scrollOffset = () => ({ x: scrollX, y: scrollY });

@@ -79,21 +79,6 @@ function freshly(look) {
   }
 }
 
-/**
- * A frame that is out of sight may draw nothing, so this gives up after a while.
- * @returns {Promise<void>}
- */
-function nextFrame() {
-  return new Promise(resolve => {
-    const finish = () => {
-      clearTimeout(timer);
-      cancelAnimationFrame(request);
-      resolve();
-    };
-    const [timer, request] = [setTimeout(finish, 100), requestAnimationFrame(finish)];
-  });
-}
-
 const CONTROLS = 'input,textarea,select,button,[role=button],[role=checkbox],[role=radio]';
 
 /**

@@ -6,10 +6,32 @@
  *   returnsNodes: boolean }} LibraryRequest
  */
 
+/** Timers never fire in a document whose scripts are forbidden, but scheduled tasks do. Only our world sees this. */
+function replaceTimers() {
+  /** @type {(repeats: boolean) => (callback: Function, delay?: number, ...values: unknown[]) => AbortController} */
+  const timer =
+    repeats =>
+    (callback, delay = 0, ...values) => {
+      const controller = new AbortController();
+      const fire = () => {
+        if (repeats) schedule();
+        callback(...values);
+      };
+      const options = { delay: Math.max(0, Math.ceil(delay)), signal: controller.signal };
+      const schedule = () => Reflect.get(globalThis, 'scheduler').postTask(fire, options).catch(() => {});
+      schedule();
+      return controller;
+    };
+  const clear = (/** @type {AbortController | undefined} */ controller) => controller?.abort();
+  const timers = { setTimeout: timer(false), setInterval: timer(true), clearTimeout: clear, clearInterval: clear };
+  Object.assign(globalThis, timers);
+}
+
 /** The private world's libraries and their calls in flight, made once a document. */
 function libraries() {
   // An element's id shows as a property of the window too, but not as its own.
   if (Object.hasOwn(globalThis, 'tabwardenLibraries')) return Reflect.get(globalThis, 'tabwardenLibraries');
+  if (matchMedia('(scripting: none)').matches) replaceTimers();
 
   /** @type {Map<string, Operations>} */
   const byName = new Map();

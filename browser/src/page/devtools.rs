@@ -31,6 +31,7 @@ const MAX_COMMANDS: usize = 10_000;
 fn uses_host_session(method: &str) -> bool {
     method.starts_with("Input.")
         || matches!(method, "Network.getResponseBody" | "Network.getRequestPostData" | "Page.handleJavaScriptDialog")
+        || method == "Runtime.callFunctionOn"
 }
 
 #[derive(Clone, Serialize)]

@@ -100,8 +100,11 @@ impl Listener for Page {
             | "Network.responseReceived"
             | "Network.loadingFinished"
             | "Network.loadingFailed" => parse(params).map(|traffic| self.traffic(method, params, traffic)),
-            "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" => {
-                return self.state().relay(self.id(), Watch::Console, None, method, params);
+            "Network.requestWillBeSentExtraInfo" | "Network.responseReceivedExtraInfo" => {
+                return self.relay_wire_headers(method, params);
+            }
+            "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" | "Log.entryAdded" => {
+                return self.relay_console(session, method, params);
             }
             _ if method.starts_with("Page.") || method.starts_with("Runtime.execution") => {
                 parse(params).map(|fields| self.lifecycle(session, method, fields))
@@ -229,9 +232,11 @@ impl Page {
         let Traffic { request_id, r#type: kind, .. } = traffic;
         let mut state = self.state();
         let number = traffic.frame_id.and_then(|id| state.frames.number_of(id));
-        state.relay(self.id(), Watch::Network, number, method, params);
-        let frames = &mut state.frames;
         let is_document = kind == Some("Document");
+        if state.wants_traffic(is_document, request_id) {
+            self.relay(&state, number, method, params);
+        }
+        let frames = &mut state.frames;
         match (method, traffic.request, traffic.response) {
             ("Network.requestWillBeSent", Some(Requested { url }), _) => {
                 // A worker's script has no loader, and ends in a session that we do not hear.
@@ -373,12 +378,6 @@ impl State {
             frame.realms.retain(|realm| realm.heap != heap);
             let ContextInfo { id, unique_id, .. } = info;
             frame.realms.push(Realm { session: session.clone(), heap, id, unique_id, libraries: Vec::new() });
-        }
-    }
-
-    fn relay(&self, tab_id: TabId, kind: Watch, frame_id: Option<FrameId>, method: &str, params: &RawValue) {
-        if self.watches(kind) {
-            self.emit(|| PageEvent::Cdp { tab_id, frame_id, method: method.to_owned(), params: params.to_owned() });
         }
     }
 }

@@ -12,6 +12,7 @@ use chromiumoxide_cdp::cdp::browser_protocol::{
 use serde::Deserialize;
 use tabwarden_protocol::{
     Blocked, Code, Fault, PageEvent,
+    json::Json,
     syscall::{Headers, RouteAnswer, Watch},
 };
 use url::Url;
@@ -37,7 +38,7 @@ struct Request {
     url: String,
     method: String,
     headers: Headers,
-    post_data: Option<String>,
+    post_data_entries: Option<Json>,
 }
 
 #[derive(Clone)]
@@ -106,7 +107,7 @@ impl Page {
         if !state.watches(Watch::Routes) {
             return drop(proceed(&state, ContinueRequestParams::new(id), held, false));
         }
-        let Request { url, method, headers, post_data } = request;
+        let Request { url, method, headers, post_data_entries } = request;
         let route = || PageEvent::Route {
             tab_id: self.id(),
             route_id: id.clone(),
@@ -116,7 +117,7 @@ impl Page {
             url,
             method,
             headers,
-            post_data,
+            post_data_entries,
         };
         let has_room = state.tenancy.as_ref().is_some_and(|tenancy| tenancy.held_requests.len() < MAX_HELD_REQUESTS);
         if has_room
@@ -145,7 +146,9 @@ impl Page {
                     response_headers: Some(entries(headers)),
                     body: Some(base64.into()),
                     // Chromium refuses a status that it has no phrase for.
-                    response_phrase: (!matches!(status, 200 | 204 | 301 | 302 | 404 | 500)).then(|| " ".to_owned()),
+                    response_phrase:
+                        (!matches!(status, 200..=206 | 300..=304 | 307 | 308 | 400..=417 | 429 | 500..=505))
+                            .then(|| " ".to_owned()),
                     ..FulfillRequestParams::new(id.clone(), status)
                 }),
                 RouteAnswer::Continue { url, method, headers, base64 } => {

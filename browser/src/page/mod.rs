@@ -8,6 +8,7 @@ mod frames;
 mod intercept;
 mod navigate;
 mod operations;
+mod relay;
 mod reuse;
 mod setup;
 mod tenancy;

@@ -5,6 +5,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use chromiumoxide_cdp::cdp::{
     browser_protocol::{
         emulation::ClearDeviceMetricsOverrideParams,
+        log,
         network::{self, SetExtraHttpHeadersParams},
         page::{
             AddScriptToEvaluateOnNewDocumentParams, HandleJavaScriptDialogParams,
@@ -66,7 +67,7 @@ impl State {
         self.wishes().and_then(|wishes| wishes.watch.as_ref()).is_some_and(|kinds| kinds.contains(&kind))
     }
 
-    fn watcher(&self) -> Option<&Arc<Tenant>> {
+    pub(super) fn watcher(&self) -> Option<&Arc<Tenant>> {
         self.tenancy.as_ref().filter(|tenancy| tenancy.wishes.watch.is_some()).map(|tenancy| &tenancy.tenant)
     }
 
@@ -75,9 +76,14 @@ impl State {
         self.watcher().is_some_and(|tenant| (tenant.events)(event()))
     }
 
+    fn hear_console(&mut self, session: &Session) {
+        self.enable_runtime(session);
+        session.send(log::EnableParams {});
+    }
+
     pub(super) fn extend_tenancy_to(&mut self, session: &Session) {
         if self.watches(Watch::Console) {
-            self.enable_runtime(session);
+            self.hear_console(session);
         }
         let Some(Tenancy { wishes, installed, .. }) = &mut self.tenancy else { return };
         for source in &wishes.init_scripts {
@@ -140,7 +146,7 @@ impl Page {
             }
             let sessions = self.sessions(&state);
             if state.watches(Watch::Console) {
-                sessions.iter().for_each(|session| state.enable_runtime(session));
+                sessions.iter().for_each(|session| state.hear_console(session));
             }
             let changed = sessions.iter().filter(|_| routed != state.watches(Watch::Routes));
             let replies: Vec<_> = changed.map(|session| self.intercept(&state, session)).collect();

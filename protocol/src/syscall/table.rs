@@ -259,7 +259,7 @@ syscalls! {
         tab_id: Option<TabId>,
         kinds: Vec<Watch>,
         load: Option<bool>,
-    } -> "{ tabId: number, frames: FrameState[], viewport: { width: number, height: number } }";
+    } -> "{ tabId: number, frames: FrameState[], viewport: `${number}x${number}` }";
 
     /// Loads `url`, or moves by `delta` in the history, or with neither reloads; then waits for `until`.
     /// `response` is null for the same document, a blank page, or no such history entry.

@@ -187,7 +187,7 @@ described! {
     Headers => "Record<string, string>",
     FetchInit => "{ method?: string, headers?: Record<string, unknown>, body?: unknown, base64?: string }",
     Clip => "{ x: number, y: number, width: number, height: number }",
-    Viewport => "{ width: number, height: number }",
+    Viewport => "`${number}x${number}`",
     RouteAnswer => "RouteAnswer",
     Vec<NodeId> => "number[]",
     Vec<Watch> => "string[]",

@@ -1,4 +1,5 @@
 // The globals that load on first use, and those that exist only to say what to use instead.
+import { fault } from './errors.js';
 import { isService, lazyGlobals } from './facts.js';
 import native from './native.js';
 
@@ -32,6 +33,7 @@ export function installGlobals() {
   for (const [path, names] of lazyGlobals) for (const name of names) installLazy(path, name);
   for (const [name, advice] of Object.entries(TRAPS)) {
     if (isService && name === 'window') installBlankWindow();
+    else if (isService && name === 'location') installFixedLocation();
     else installTrap(name, advice);
   }
   // That hook would hand a script the functions on the stack, ours among them.
@@ -69,4 +71,14 @@ function installBlankWindow() {
   const offsets = { scrollX: 0, scrollY: 0, pageXOffset: 0, pageYOffset: 0 };
   Object.assign(globalThis, measures, offsets);
   defineProperty(globalThis, 'window', { value: globalThis });
+}
+
+/** A step that sets `location` means to move its tab, which this would not do. */
+function installFixedLocation() {
+  const refuse = () => {
+    throw fault('FORBIDDEN_NAVIGATION', 'a step cannot set location; use $click or $openTab to reach another page');
+  };
+  const blank = { href: 'about:blank', assign: refuse, replace: refuse, reload: refuse, toString: () => blank.href };
+  const location = new Proxy(blank, { set: refuse });
+  defineProperty(globalThis, 'location', { get: () => location, set: refuse });
 }

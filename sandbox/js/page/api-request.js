@@ -4,8 +4,8 @@ import { fault, fromBase64, limits, syscall, toBase64 } from '../core/host.js';
 import { TIMEOUT, badInput, checkOptions } from './arguments.js';
 import { Deadline, asTimeout, hasCode } from './deadline.js';
 import { uniqueName } from './evaluate.js';
-import { bytesOf, mediaTypeOf, textOf } from './files.js';
-import { Message, Request, lowerCased } from './network.js';
+import { bytesOf, joined, mediaTypeOf, textOf } from './files.js';
+import { Message, Request, headerList, lowerCased } from './network.js';
 import { publish } from './publish.js';
 import { absoluteUrl } from './urls.js';
 
@@ -36,7 +36,7 @@ export class APIResponse extends Message {
   }
 
   headersArray() {
-    return this._headersArray();
+    return headerList(this._headers);
   }
 
   async body() {
@@ -71,9 +71,7 @@ function multipartOf(fields) {
     ];
   });
   const chunks = [...parts, `--${boundary}--\r\n`].map(part => bytesOf('multipart', part));
-  const body = new Uint8Array(chunks.reduce((size, chunk) => size + chunk.length, 0));
-  chunks.reduce((at, chunk) => (body.set(chunk, at), at + chunk.length), 0);
-  return [`multipart/form-data; boundary=${boundary}`, body];
+  return [`multipart/form-data; boundary=${boundary}`, joined(chunks)];
 }
 
 /**

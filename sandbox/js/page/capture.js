@@ -49,12 +49,13 @@ async function screenshot(page, options, deadline, areaOf) {
   const frames = options.style || args.stopAnimations || mask.length ? page.frames() : [page.mainFrame()];
   let isChanged = mask.length > 0;
   try {
-    for (const frame of frames) isChanged = (await frame._run('prepareScreenshot', args, deadline)) || isChanged;
+    const prepared = await Promise.all(frames.map(frame => frame._runIfReady('prepareScreenshot', args, deadline)));
+    isChanged ||= prepared.some(Boolean);
     const area = await areaOf();
     for (const locator of mask) await tryOn(locator._target, 'mask', { color }, deadline);
     return await delivered((await page._tab.call('screenshot', { ...format, ...area }, deadline)).base64, path);
   } finally {
-    if (isChanged) await Promise.allSettled(frames.map(frame => frame._run('endScreenshot', {})));
+    if (isChanged) await Promise.allSettled(frames.map(frame => frame._runIfReady('endScreenshot', {})));
   }
 }
 
@@ -79,9 +80,20 @@ export function screenshotOfPage(page, given) {
   const [{ clip, fullPage }, deadline] = [options, page._deadline(options)];
   if (clip && !(clip.width > 0 && clip.height > 0))
     throw badInput('options.clip must have a width and a height above 0');
-  return screenshot(page, options, deadline, async () =>
-    !clip ? { fullPage } : fullPage ? { clip } : clipOf(page, clip, deadline),
-  );
+  return screenshot(page, options, deadline, async () => {
+    if (!clip) return { fullPage };
+    const box = trimmed(clip, await page.mainFrame()._run('extent', { fullPage }, deadline));
+    return fullPage ? { clip: box } : clipOf(page, box, deadline);
+  });
+}
+
+/** @param {import('./target.js').Box} clip @param {{ width: number, height: number }} extent */
+function trimmed(clip, extent) {
+  const [x, y] = [Math.max(clip.x, 0), Math.max(clip.y, 0)];
+  const width = Math.min(clip.x + clip.width, extent.width) - x;
+  const height = Math.min(clip.y + clip.height, extent.height) - y;
+  if (width > 0 && height > 0) return { x, y, width, height };
+  throw badInput(`options.clip is outside the picture of ${extent.width} by ${extent.height}; move it, or add fullPage`);
 }
 
 /** @param {import('./target.js').Target} target @param {Options} [given] */

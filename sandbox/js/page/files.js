@@ -77,6 +77,13 @@ export function bytesOf(name, body) {
   throw badInput(`${name} must be a string or a Uint8Array`);
 }
 
+/** @param {Uint8Array[]} chunks */
+export function joined(chunks) {
+  const whole = new Uint8Array(chunks.reduce((size, chunk) => size + chunk.length, 0));
+  chunks.reduce((at, chunk) => (whole.set(chunk, at), at + chunk.length), 0);
+  return whole;
+}
+
 /** @param {Uint8Array} bytes */
 export const textOf = bytes => new TextDecoder().decode(bytes);
 

@@ -1,7 +1,7 @@
 // A frame of a page. `Page` passes most of its calls to its main frame.
 
 import { TIMEOUT, badInput, check, checkOptions } from './arguments.js';
-import { pause } from './deadline.js';
+import { Deadline, pause } from './deadline.js';
 import { evaluate } from './evaluate.js';
 import { readText } from './files.js';
 import { ElementHandle, evaluateHandle, waitForFunction } from './handles.js';
@@ -12,8 +12,9 @@ import { parseSelector, written } from './selector.js';
 import { absoluteUrl, urlTest } from './urls.js';
 
 /** @typedef {import('./arguments.js').Options} Options */
-/** @typedef {import('./deadline.js').Deadline} Deadline */
 /** @typedef {import('./evaluate.js').PageFunction} PageFunction */
+
+const INNER_FRAME_MS = 1000;
 
 /** In the order in which a document reaches them. */
 export const LOAD_STATES = ['commit', 'domcontentloaded', 'load', 'networkidle'];
@@ -78,6 +79,22 @@ export class Frame extends withFinders(Object) {
    */
   async _run(op, args, deadline = this._deadline()) {
     return (await this._tab.run(op, args, { frameId: this._id, repeat: true }, deadline)).value;
+  }
+
+  /** The time for something that is done in every frame, and that an inner one must not hold up. */
+  _briefly(deadline = this._deadline()) {
+    return this._id === 0 ? deadline : new Deadline(Math.min(deadline.left, INNER_FRAME_MS));
+  }
+
+  /**
+   * As `_run`, but an inner frame that is stalled or gone gives undefined.
+   * @param {string} op
+   * @param {object} args
+   * @param {Deadline} [deadline]
+   */
+  async _runIfReady(op, args, deadline) {
+    const running = this._run(op, args, this._briefly(deadline));
+    return this._id === 0 ? running : running.catch(() => undefined);
   }
 
   /** @param {import('./target.js').Reply} reply @returns {ElementHandle[]} */

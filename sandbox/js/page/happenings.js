@@ -1,14 +1,13 @@
-// What a page's events carry: dialogs, downloads, console messages, errors and file choosers.
+// What a page's events carry: dialogs, downloads and file choosers.
 
 import { limits, syscall } from '../core/host.js';
 import { badInput, check } from './arguments.js';
 import { guestPath } from './files.js';
-import { JSHandle } from './handles.js';
 import { publish } from './publish.js';
 
 /** @typedef {import('./page.js').Page} Page */
 
-class Happening {
+export class Happening {
   /** @param {Page} page @param {any} event */
   constructor(page, event) {
     this._page = page;
@@ -46,7 +45,7 @@ export class Dialog extends Happening {
 
   /** @param {string} [promptText] */
   async accept(promptText) {
-    await this.#answer(true, check('promptText', promptText ?? this._event.defaultValue, 'string'));
+    await this.#answer(true, check('promptText', promptText ?? '', 'string'));
   }
 
   async dismiss() {
@@ -89,68 +88,6 @@ export class Download extends Happening {
   }
 }
 
-/**
- * A console argument as text.
- * @param {any} remote CDP's `Runtime.RemoteObject`.
- * @returns {string}
- */
-function previewOf({ type, subtype, value, description, preview }) {
-  if (type === 'undefined') return type;
-  if (value !== undefined) return String(value);
-  /** @type {{ name: string, value: string }[] | undefined} */
-  const fields = preview?.properties;
-  if (fields && subtype === 'array') return `[${fields.map(field => field.value).join(', ')}]`;
-  return fields && description === 'Object'
-    ? `{${fields.map(field => `${field.name}: ${field.value}`).join(', ')}}`
-    : description;
-}
-
-export class ConsoleMessage extends Happening {
-  type() {
-    return this._event.type;
-  }
-
-  text() {
-    return this._event.args.map(previewOf).join(' ');
-  }
-
-  /** An object is given as its text. */
-  args() {
-    const frame = this._page.mainFrame();
-    return this._event.args.map(
-      (/** @type {any} */ arg) =>
-        new JSHandle(frame, undefined, arg.description ? (arg.value ?? previewOf(arg)) : arg.value),
-    );
-  }
-
-  location() {
-    const { url = '', lineNumber = 0, columnNumber = 0 } = this._event.stackTrace?.callFrames[0] ?? {};
-    return { url, lineNumber, columnNumber };
-  }
-
-  timestamp() {
-    return this._event.timestamp;
-  }
-
-  toString() {
-    return this.text();
-  }
-}
-
-/** @param {any} details CDP's `Runtime.ExceptionDetails`. */
-export function pageErrorOf({ exception, text }) {
-  const stack = exception ? previewOf(exception) : text;
-  const [head] = stack.split(/\n\s+at /);
-  const [, name = '', message = head] = (exception?.subtype === 'error' && /^([\w$]+)(?:: ([^]*))?$/.exec(head)) || [];
-  return Object.assign(new Error(message), { name, stack });
-}
-
-export class WebError extends Happening {
-  error() {
-    return this._event;
-  }
-}
-
 export class FileChooser extends Happening {
   /** @returns {import('./handles.js').ElementHandle} */
   element() {
@@ -169,6 +106,4 @@ export class FileChooser extends Happening {
 
 publish(Dialog, 'dialog');
 publish(Download, 'download');
-publish(ConsoleMessage, 'consoleMessage');
-publish(WebError, 'webError');
 publish(FileChooser, 'fileChooser');

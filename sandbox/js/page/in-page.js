@@ -66,7 +66,7 @@ export function encode(root, custom) {
     return '$' in fields ? special('object', fields) : fields;
   };
   const value = copy(root, 0);
-  return { value, isPlain };
+  return /** @type {{ value: any, isPlain: boolean }} */ ({ __proto__: null, value, isPlain });
 }
 
 /** @param {{ value: any, isPlain: boolean }} encoded @param {(kind: string, value: any) => unknown} custom */
@@ -114,16 +114,17 @@ export function decode({ value: root, isPlain }, custom) {
 }
 
 /**
- * Runs the script's function. `args` has its `values`, and may have a `channel` that the elements come by, `polling`
+ * Runs the script's function. `given` has its `values`, and may have a `channel` that the elements come by, `polling`
  * to wait for a truthy result, and `keep` to hold the result for a handle.
  * @param {typeof encode} encode
  * @param {typeof decode} decode
  * @param {() => any} compiled
- * @param {any} args
+ * @param {any} given
  * @param {unknown[]} nodes
  * @param {{ timeoutMs: number, cancelled: boolean }} call
  */
-export async function run(encode, decode, compiled, args, nodes, call) {
+export async function run(encode, decode, compiled, given, nodes, call) {
+  const args = { __proto__: null, ...given };
   const window = /** @type {any} */ (globalThis);
   const held = () =>
     window[args.store] ?? Object.defineProperty(window, args.store, { value: { __proto__: null } })[args.store];
@@ -142,7 +143,7 @@ export async function run(encode, decode, compiled, args, nodes, call) {
     } catch {
       // The page has broken its events. The guest has a slower way.
     }
-    if (elements.length !== args.count) return { missed: true };
+    if (elements.length !== args.count) return { __proto__: null, missed: true };
   }
   const evaluate = () => {
     const result = compiled();
@@ -162,7 +163,7 @@ export async function run(encode, decode, compiled, args, nodes, call) {
         );
         if (args.polling === 'raf') window.requestAnimationFrame?.(resolve);
       });
-      if (isLate || call.cancelled) return { late: true };
+      if (isLate || call.cancelled) return { __proto__: null, late: true };
       result = await evaluate();
     }
     clearTimeout(timer);
@@ -171,7 +172,7 @@ export async function run(encode, decode, compiled, args, nodes, call) {
     typeof value?.nodeType === 'number' && typeof value.cloneNode === 'function';
   if (args.keep && ((typeof result === 'object' && result) || typeof result === 'function')) {
     held()[args.keep] = result;
-    return { kept: true, isNode: result !== window && isNode(result) };
+    return { __proto__: null, kept: true, isNode: result !== window && isNode(result) };
   }
   return encode(result, value => {
     const name = value === window ? 'Window' : isNode(value) && (value.nodeType === 9 ? 'Document' : 'Node');

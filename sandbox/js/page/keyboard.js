@@ -85,7 +85,7 @@ export class Keyboard {
   async #inFocusedFrame(op, args, deadline) {
     await this.#page._tab.open();
     for (const frame of this.#page.frames()) {
-      if (await frame._run(op, args, deadline)) return frame;
+      if (await frame._runIfReady(op, args, deadline)) return frame;
     }
     return undefined;
   }

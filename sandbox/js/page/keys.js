@@ -16,8 +16,9 @@ const KEYS = new Map();
  * @param {string} characters Without Shift, then with it.
  */
 function addPrinting(code, keyCode, [plain, shifted]) {
-  const key = { key: plain, text: plain, code, keyCode, shifted: { key: shifted, text: shifted, code, keyCode } };
-  KEYS.set(code, key).set(plain, key).set(shifted, key.shifted);
+  const [lower, upper] = [plain, shifted].map(text => ({ key: text, text, code, keyCode }));
+  // Shift changes what a key prints, but a character that is asked for stays itself.
+  KEYS.set(code, { ...lower, shifted: upper }).set(plain, lower).set(shifted, upper);
 }
 
 for (let keyCode = 65; keyCode <= 90; keyCode++) {

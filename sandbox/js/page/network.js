@@ -1,21 +1,42 @@
-// Requests and responses, built from a tab's `Network` events.
+// Requests and responses, as scripts see them.
 
 import { fault, fromBase64 } from '../core/host.js';
-import { check, unsupported } from './arguments.js';
-import { bytesOf, textOf } from './files.js';
+import { check } from './arguments.js';
+import { pause } from './deadline.js';
+import { bytesOf, joined, textOf } from './files.js';
 import { publish } from './publish.js';
 
 /** @typedef {import('./frame.js').Frame} Frame */
 /** @typedef {Record<string, string>} Headers */
 
-/** Requests that never end, such as event streams, must not pile up. */
-const MOST_OPEN_REQUESTS = 5000;
-
 /** @param {Headers} headers @returns {Headers} */
 export const lowerCased = headers =>
   Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), String(value)]));
 
-/** What requests and responses share. Chromium joins a repeated header with line feeds. */
+/**
+ * The headers that were on the wire for each hop of a request, cookies included. The browser reports them apart.
+ * @typedef {{ sent: Headers[], received: Headers[] }} Wire
+ */
+
+const WIRE_WAIT_MS = 1000;
+
+/** Chromium joins a repeated header with line feeds. @param {Headers} headers */
+const headerMap = headers =>
+  Object.fromEntries(
+    Object.entries(lowerCased(headers)).map(([name, value]) => [
+      name,
+      name === 'set-cookie' ? value : value.replaceAll('\n', ', '),
+    ]),
+  );
+
+/** @param {Headers} headers */
+export const headerList = headers =>
+  Object.entries(headers).flatMap(([name, values]) => values.split('\n').map(value => ({ name, value })));
+
+/** @param {{ bytes?: string }[] | null | undefined} entries A file in a form has no bytes here. */
+export const postDataOf = entries => (entries ? joined(entries.map(({ bytes = '' }) => fromBase64(bytes))) : null);
+
+/** What requests and responses share. */
 export class Message {
   /** @param {string} url @param {Headers} headers */
   constructor(url, headers) {
@@ -28,31 +49,27 @@ export class Message {
   }
 
   headers() {
-    const pairs = Object.entries(lowerCased(this._headers));
-    return Object.fromEntries(
-      pairs.map(([name, value]) => [name, name === 'set-cookie' ? value : value.replaceAll('\n', ', ')]),
-    );
-  }
-
-  _headersArray() {
-    return Object.entries(this._headers).flatMap(([name, values]) =>
-      values.split('\n').map(value => ({ name, value })),
-    );
+    return headerMap(this._headers);
   }
 }
 
 class PageMessage extends Message {
+  async _wireHeaders() {
+    return this._headers;
+  }
+
   async allHeaders() {
-    return this.headers();
+    return headerMap(await this._wireHeaders());
   }
 
   async headersArray() {
-    return this._headersArray();
+    return headerList(await this._wireHeaders());
   }
 
   /** @param {string} name */
   async headerValue(name) {
-    return new Map(Object.entries(this.headers())).get(check('name', name, 'string').toLowerCase()) ?? null;
+    const wanted = check('name', name, 'string').toLowerCase();
+    return new Map(Object.entries(await this.allHeaders())).get(wanted) ?? null;
   }
 }
 
@@ -69,6 +86,10 @@ export class Request extends PageMessage {
   _isRouted = false;
   /** Whether its events were seen. If not, only its last response is known. */
   _isWatched = true;
+  /** @type {Wire} */
+  _wire = { sent: [], received: [] };
+  /** Its place in `_wire`. */
+  _hop = 0;
   /** @type {PromiseWithResolvers<void>} */
   _answered = Promise.withResolvers();
   /** @type {PromiseWithResolvers<void>} */
@@ -78,16 +99,32 @@ export class Request extends PageMessage {
    * @param {Frame} frame
    * @param {string} id
    * @param {string} type
-   * @param {{ url: string, method: string, headers: Headers, postData?: string | null }} sent
+   * @param {{ url: string, method: string, headers: Headers, postDataEntries?: { bytes?: string }[] }} sent
    */
-  constructor(frame, id, type, { url, method, headers, postData }) {
+  constructor(frame, id, type, { url, method, headers, postDataEntries }) {
     super(url, headers);
     this._frame = frame;
     this._id = id;
     this._type = type.toLowerCase();
     this._method = method;
     /** @type {string | Uint8Array | null} */
-    this._body = postData ?? null;
+    this._body = postDataOf(postDataEntries);
+  }
+
+  /**
+   * @param {keyof Wire} side
+   * @returns {Promise<Headers | undefined>} Nothing for what came from a cache or a route.
+   */
+  async _onWire(side) {
+    const end = performance.now() + WIRE_WAIT_MS;
+    while (this._response?._wasOnWire && !this._wire[side][this._hop] && performance.now() < end) await pause(5);
+    return this._wire[side][this._hop];
+  }
+
+  async _wireHeaders() {
+    // A route's handler may ask while it holds the request back.
+    if (!this._isRouted && !this._wire.sent[this._hop]) await this.response();
+    return (await this._onWire('sent')) ?? this._headers;
   }
 
   frame() {
@@ -122,11 +159,7 @@ export class Request extends PageMessage {
   }
 
   redirectedFrom() {
-    if (this._isWatched) return this._from;
-    throw unsupported(
-      'redirectedFrom for a request that nothing watched',
-      'call page.on("request", …) before the navigation',
-    );
+    return this._from;
   }
 
   redirectedTo() {
@@ -168,13 +201,22 @@ export class Response extends PageMessage {
   #request;
   #received;
 
-  /** @param {Request} request @param {any} received CDP's `Network.Response`, or a part of it. */
-  constructor(request, received) {
+  /**
+   * @param {Request} request
+   * @param {any} received CDP's `Network.Response`, or a part of it.
+   * @param {boolean} [wasOnWire]
+   */
+  constructor(request, received, wasOnWire) {
     super(received.url, received.headers);
+    this._wasOnWire = wasOnWire;
     this.#request = request;
     this.#received = received;
     request._response = this;
     request._answered.resolve();
+  }
+
+  async _wireHeaders() {
+    return (await this.#request._onWire('received')) ?? this._headers;
   }
 
   request() {
@@ -205,7 +247,7 @@ export class Response extends PageMessage {
   /** @param {string} name */
   async headerValues(name) {
     const wanted = check('name', name, 'string').toLowerCase();
-    return this._headersArray().flatMap(header => (header.name.toLowerCase() === wanted ? header.value : []));
+    return (await this.headersArray()).flatMap(header => (header.name.toLowerCase() === wanted ? header.value : []));
   }
 
   async finished() {
@@ -246,97 +288,6 @@ export class Response extends PageMessage {
 
   async json() {
     return JSON.parse(await this.text());
-  }
-}
-
-export class Network {
-  #page;
-  /** @type {Map<string, Request>} */
-  #open = new Map();
-  /**
-   * Each frame's last document, for `goto` to give.
-   * @type {WeakMap<Frame, Request>}
-   */
-  #documents = new WeakMap();
-
-  /** @param {import('./page.js').Page} page */
-  constructor(page) {
-    this.#page = page;
-  }
-
-  /**
-   * @param {string} id
-   * @param {number | null} frameId
-   * @param {string} type
-   * @param {any} sent
-   */
-  #begin(id, frameId, type, sent) {
-    const request = new Request(this.#page._frame(frameId ?? 0), id, type, sent);
-    if (request.isNavigationRequest()) this.#documents.set(request._frame, request);
-    this.#open.set(id, request);
-    if (this.#open.size > MOST_OPEN_REQUESTS) this.#open.delete(this.#open.keys().next().value ?? '');
-    return request;
-  }
-
-  /**
-   * The request that a `route` event holds, which may come before or after its `Network` event.
-   * @param {any} event
-   * @returns {Request}
-   */
-  heldRequest({ requestId, routeId, frameId, resourceType, ...sent }) {
-    const request = this.#open.get(requestId) ?? this.#begin(requestId ?? routeId, frameId, resourceType, sent);
-    if (!requestId) this.#open.delete(routeId);
-    if (!request._isRouted) Object.assign(request, { _headers: sent.headers, _body: sent.postData ?? request._body });
-    return request;
-  }
-
-  /** @param {Frame} frame @param {any} received */
-  navigationResponse(frame, received) {
-    const known = this.#documents.get(frame);
-    if (known?._id === received.requestId && known?._response) return known._response;
-    const request = new Request(frame, received.requestId, 'document', {
-      url: received.url,
-      method: 'GET',
-      headers: {},
-    });
-    request._isWatched = false;
-    return new Response(request, received);
-  }
-
-  /** @param {Request} request @param {string} [errorText] */
-  #end(request, errorText) {
-    this.#open.delete(request._id);
-    request._errorText = errorText;
-    request._answered.resolve();
-    request._ended.resolve();
-    this.#page._announce(errorText === undefined ? 'requestfinished' : 'requestfailed', request);
-  }
-
-  /** @param {{ method: string, params: any, frameId: number | null }} event */
-  receive({ method, params, frameId }) {
-    let request = this.#open.get(params.requestId);
-    if (method === 'Network.requestWillBeSent') {
-      if (params.request.url.startsWith('data:')) return;
-      const previous = params.redirectResponse && request;
-      if (previous) {
-        this.#page._announce('response', new Response(previous, params.redirectResponse));
-        this.#end(previous);
-      }
-      if (previous || !request)
-        request = this.#begin(params.requestId, frameId, params.type ?? 'other', params.request);
-      // As in Playwright, a route sees the first request of a chain of redirects alone.
-      if (previous) [request._from, previous._to, request._isRouted] = [previous, request, previous._isRouted];
-      if (!request._isAnnounced) this.#page._announce('request', request);
-      request._isAnnounced = true;
-    } else if (request && method === 'Network.responseReceived') {
-      this.#page._announce('response', new Response(request, params.response));
-    } else if (request) {
-      this.#end(request, params.errorText);
-    }
-  }
-
-  close() {
-    for (const request of this.#open.values()) this.#end(request, 'the page was closed');
   }
 }
 

@@ -1,23 +1,25 @@
 // A tab, as scripts know it from Playwright.
 
 import { limits, syscall } from '../core/host.js';
-import { TIMEOUT, check, checkOptions } from './arguments.js';
+import { TIMEOUT, badInput, check, checkOptions } from './arguments.js';
 import { pdfOf, screenshotOfPage } from './capture.js';
+import { ConsoleMessage, WebError, pageErrorOf } from './console.js';
 import { Deadline, hasCode } from './deadline.js';
 import { Emitter, eventOptions } from './emitter.js';
-import { evaluate } from './evaluate.js';
+import { callInPage } from './evaluate.js';
 import { FrameTree } from './frame-tree.js';
 import { Frame, NAVIGATION } from './frame.js';
 import { heldElement } from './handles.js';
-import { ConsoleMessage, Dialog, Download, FileChooser, WebError, pageErrorOf } from './happenings.js';
+import { Dialog, Download, FileChooser } from './happenings.js';
 import { Keyboard } from './keyboard.js';
 import { Mouse } from './mouse.js';
-import { Network, lowerCased } from './network.js';
+import { lowerCased } from './network.js';
 import { exposed, publish } from './publish.js';
 import { Routes, handleRoute } from './route.js';
 import * as scripts from './scripts.js';
 import { written } from './selector.js';
 import { Tab } from './tab.js';
+import { Traffic } from './traffic.js';
 import { urlTest } from './urls.js';
 
 /** @typedef {import('./arguments.js').Options} Options */
@@ -41,6 +43,7 @@ const MEDIA_FEATURES = {
 };
 
 const PARSING_MS = 2000;
+const LONGEST_SIDE = 10_000;
 
 export class Page extends Emitter {
   _isPage = true;
@@ -53,6 +56,7 @@ export class Page extends Emitter {
   #bindings = new Map();
   /** Network and console events stay on once asked for, so that what began is seen to end. */
   #lastingKinds = new Set();
+  #consoleSince = 0;
   /** @type {Record<string, string>} */
   #headers = {};
   /** @type {Options} */
@@ -72,8 +76,8 @@ export class Page extends Emitter {
     this.#opener = opener;
     /** @type {Tab} */
     this._tab = new Tab(tabId, states => states.forEach(state => this.#frames.update(state)));
-    /** @type {Network} */
-    this._network = new Network(this);
+    /** @type {Traffic} */
+    this._network = new Traffic(this);
     this.#frames = new FrameTree(this, url);
     this.keyboard = new Keyboard(this);
     this.mouse = new Mouse(this);
@@ -111,8 +115,12 @@ export class Page extends Emitter {
     const hasRoutes = this.#routes.entries.length + context._routes.entries.length > 0;
     const hasBindings = this.#bindings.size + context._bindings.size > 0;
     if (hasRoutes || NETWORK_EVENTS.some(event => this.#isHeard(event))) this.#lastingKinds.add('network');
-    if (hasBindings || ['console', 'pageerror', 'weberror'].some(event => this.#isHeard(event)))
+    const needsConsole = hasBindings || ['console', 'pageerror', 'weberror'].some(event => this.#isHeard(event));
+    if (needsConsole && !this.#lastingKinds.has('console')) {
       this.#lastingKinds.add('console');
+      // A popup's first messages are news to those who listened to its context.
+      this.#consoleSince = this.#opener ? 0 : Date.now();
+    }
     return this._tab.watch([
       ...this.#lastingKinds,
       ...(hasRoutes ? ['routes'] : []),
@@ -135,7 +143,8 @@ export class Page extends Emitter {
    */
   async _install(source) {
     const documents = this._tab.isBlank ? [] : this.frames();
-    const installed = documents.map(frame => evaluate(frame, `void (${source})`, []));
+    // A frame that is still waiting for its document gets the script with that.
+    const installed = documents.map(frame => callInPage(frame, `void (${source})`, [], {}, frame._briefly()));
     await Promise.all([this._tab.prepare('page.configure', { initScript: source }), Promise.allSettled(installed)]);
   }
 
@@ -188,19 +197,22 @@ export class Page extends Emitter {
   /** @param {{ method: string, params: any, frameId: number | null }} event */
   #onProtocolEvent(event) {
     const { method, params, frameId } = event;
+    if (method.startsWith('Network.')) return this._network.receive(event);
+    // The browser begins by repeating what was logged before anything listened.
+    if ((params.entry ?? params).timestamp < this.#consoleSince) return;
     if (method === 'Runtime.exceptionThrown') {
       const error = pageErrorOf(params.exceptionDetails);
       this._emit('pageerror', error);
       this.#context._emit('weberror', new WebError(this, error));
-    } else if (method !== 'Runtime.consoleAPICalled') {
-      this._network.receive(event);
+    } else if (method === 'Log.entryAdded') {
+      this._announce('console', new ConsoleMessage(this, { ...params.entry, type: params.entry.level, args: [] }));
     } else if (params.args[0]?.value === scripts.BINDING_MARK) {
       /** @param {string} name */
       const find = name => this.#bindings.get(name) ?? this.#context._bindings.get(name);
       // A caller that has gone needs no answer.
       scripts.answerBinding(this._frame(frameId ?? 0), params.args[1]?.value, find).catch(() => {});
     } else {
-      this._announce('console', new ConsoleMessage(this, params));
+      this._announce('console', new ConsoleMessage(this, { ...params, frameId }));
     }
   }
 
@@ -417,7 +429,8 @@ export class Page extends Emitter {
   async setViewportSize(size) {
     const { width, height } = check('viewportSize', size, 'object');
     const viewport = { width: check('width', width, 'count'), height: check('height', height, 'count') };
-    await this._tab.prepare('page.configure', { viewport });
+    if (Math.max(width, height) > LONGEST_SIDE) throw badInput(`width and height must be ${LONGEST_SIDE} at most`);
+    await this._tab.prepare('page.configure', { viewport: `${width}x${height}` });
     this._tab.viewport = viewport;
   }
 

@@ -63,6 +63,22 @@ export class Routes {
 }
 
 /**
+ * Allows a CORS preflight, which a route's handler does not expect and a mocked server cannot answer.
+ * @param {Request} request
+ */
+function preflightAnswer(request) {
+  const asked = request.method() === 'OPTIONS' ? request.headers() : {};
+  if (!asked['access-control-request-method']) return undefined;
+  const headers = {
+    'access-control-allow-origin': asked.origin ?? '*',
+    'access-control-allow-methods': asked['access-control-request-method'],
+    'access-control-allow-headers': asked['access-control-request-headers'] ?? '',
+    'access-control-allow-credentials': 'true',
+  };
+  return { fulfill: { status: 204, headers, base64: '' } };
+}
+
+/**
  * Offers a held request to each route that matches, until one answers.
  * @param {import('./page.js').Page} page
  * @param {Routes[]} lists
@@ -79,6 +95,8 @@ export async function handleRoute(page, lists, event) {
   const overrides = {};
   const candidates = request._isRouted ? [] : lists.flatMap(list => list.entries.map(entry => ({ list, entry })));
   request._isRouted = true;
+  const permission = preflightAnswer(request);
+  if (permission && candidates.some(({ entry }) => entry.test(request.url()))) return void (await send(permission));
   for (const { list, entry } of candidates) {
     const route = new Route(request, overrides, send);
     /** @param {unknown} error */

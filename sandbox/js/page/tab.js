@@ -52,7 +52,8 @@ export class Tab {
       load,
       timeoutMs: limits.navigation_ms,
     });
-    [this.id, this.viewport] = [tabId, viewport];
+    const [width, height] = viewport.split('x').map(Number);
+    [this.id, this.viewport] = [tabId, { width, height }];
     this.#onFrames(frames);
   }
 

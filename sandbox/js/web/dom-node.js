@@ -119,6 +119,7 @@ export class Node {
     return this[OWNER].node(this[OWNER].tree.parent(this[INDEX]));
   }
 
+  /** @returns {ParentNode | null} */
   get parentElement() {
     const parent = this.parentNode;
     return parent?.nodeType === Node.ELEMENT_NODE ? parent : null;

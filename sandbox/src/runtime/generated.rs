@@ -10,7 +10,7 @@ use super::Engine;
 use crate::script::EVERY_NAME;
 
 /// Each global that loads its module when it is first touched.
-pub const LAZY_GLOBALS: &[(&str, &[&str])] = &[
+const LAZY_GLOBALS: &[(&str, &[&str])] = &[
     ("core/sys.js", &["sys"]),
     ("core/fs.js", &["fs"]),
     ("core/enqueue.js", &["enqueue"]),

@@ -17,8 +17,6 @@ use std::{
 };
 
 pub use budget::{Budget, Charge};
-#[cfg(test)]
-pub use generated::LAZY_GLOBALS;
 pub use instance::{Instance, Start};
 pub use state::State;
 use tabwarden_config::Limits;

@@ -1,6 +1,8 @@
 //! Drives a worker over pipes, on a thread and with no jail, with the test in the host's place.
 
 mod calls;
+mod scripts;
+mod web;
 
 use std::{collections::BTreeMap, io, sync::Arc, thread};
 

@@ -9,17 +9,17 @@ const frameWith = (html, origin, attributes = '') => `<iframe src="${pageWith(ht
 const show = html => page.goto(pageWith(html));
 
 /** The error of a call that must fail, whether it throws or rejects. */
-async function failureOf(call) {
+async function failureOf(call, expected = call) {
   try {
     await (typeof call === 'function' ? call() : call);
   } catch (error) {
     return error;
   }
-  throw new Error(`it did not fail: ${call}`);
+  throw new Error(`it did not fail: ${expected}`);
 }
 
 async function refuses(call, code, advice) {
-  const error = await failureOf(call);
+  const error = await failureOf(call, advice);
   expect({ code: error.code, message: error.message }).toEqual({ code, message: expect.stringMatching(advice) });
   return error;
 }

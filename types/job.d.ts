@@ -1,0 +1,40 @@
+// The job: its input, its files and the jobs that it adds.
+
+/** The job's row. Cells of a table are text. */
+declare const input: Record<string, any>;
+
+/** The values that `--secret` named. They are masked in records, logs and traces. */
+declare const secrets: Readonly<Record<string, string>>;
+
+/** Adds jobs to this run, once for each distinct input, if this attempt completes. A URL may be relative. */
+declare function enqueue(what: tabwarden.Enqueued | tabwarden.Enqueued[] | Set<tabwarden.Enqueued>): Promise<void>;
+
+/** Waits for up to 120 s, and gives the milliseconds that it used. */
+declare function sleep(ms: number): Promise<number>;
+
+/** The job's files: `/artifacts` is kept, `/scratch` is not, and `/context` can only be read. */
+declare const fs: tabwarden.Files;
+
+declare namespace tabwarden {
+  /** A URL or an input. Null, and a link to anything but a web page, are left out. */
+  type Enqueued = string | Record<string, unknown> | null;
+  type FileData = string | ArrayBuffer | ArrayBufferView | number[] | null;
+  type Written = { ok: true; path: string; bytes: number };
+
+  interface Files {
+    readFile(path: string, encoding?: 'utf8' | 'utf-8'): Promise<string>;
+    readFile(path: string, encoding: 'binary' | null): Promise<number[]>;
+    readBytes(path: string): Promise<Uint8Array>;
+    /** Makes folders as needed. */
+    writeFile(path: string, data: FileData, options?: { mimeType?: string }): Promise<Written>;
+    appendFile(path: string, data: FileData): Promise<Written>;
+    /** Every path below a folder (`/artifacts` by default), whole and sorted. */
+    readdir(path?: string): Promise<string[]>;
+    stat(path: string): Promise<{ size: number; isFile: boolean; isDirectory: boolean }>;
+    exists(path: string): Promise<boolean>;
+    mkdir(path: string): Promise<{ ok: true }>;
+    /** Removes a file, or a folder with all in it. */
+    remove(path: string): Promise<{ ok: true }>;
+    rm: Files['remove'];
+  }
+}
