@@ -28,6 +28,7 @@ pub fn login(LoginArguments { url, settings }: LoginArguments, places: &Places) 
     settings.allow.extend(Rule::origin_of(&page));
     settings.site.values_mut().for_each(|site| site.profile = None);
     let settings = Settings { profile: None, headed: settings.headed.or(Some(true)), ..settings };
+    engine::check(&settings)?;
     let program = Program::script("login.js", include_str!("login.js"));
     let batch = Batch::prepare(RunSpec::new(program, settings), Secrets::new())?;
     let scratch = tempfile::tempdir()?;

@@ -1,6 +1,7 @@
 //! `runs`, `export` and `prune`: the commands that only work on the store.
 
 use std::{
+    cell::Cell,
     io::{self, Write},
     time::{Duration, SystemTime},
 };
@@ -77,8 +78,13 @@ pub fn export(run: Option<&str>, output: OutputArguments, places: &Places) -> Re
         output.write(&store, &run)?.to_string().lines().for_each(say);
         say(&format!("Wrote {}", output.path.display()));
     } else {
-        let failed = |error| Error::Refused(format!("cannot write to stdout: {error}"));
-        write_json_lines(&store, &run, io::stdout().lock(), &failed)?;
+        let reader_has_enough = Cell::new(false);
+        let failed = |error: io::Error| {
+            reader_has_enough.set(error.kind() == io::ErrorKind::BrokenPipe);
+            Error::Refused(format!("cannot write to stdout: {error}"))
+        };
+        let written = write_json_lines(&store, &run, io::stdout().lock(), &failed);
+        written.or_else(|error| if reader_has_enough.get() { Ok(()) } else { Err(error) })?;
     }
     if run.counts.unfinished() > 0 {
         say(&format!(

@@ -11,7 +11,7 @@ use tabwarden_sandbox::load_script;
 use crate::{
     cli::{Places, ResumeArguments, RunArguments},
     conduct::conduct,
-    engine::worker_exe,
+    engine::{self, worker_exe},
     process::Exit,
     terminal::say,
 };
@@ -83,6 +83,7 @@ pub fn resume(arguments: ResumeArguments, places: &Places) -> Result<Exit> {
 }
 
 fn prepare(spec: RunSpec) -> Result<Batch> {
+    engine::check(&spec.settings)?;
     let secrets = read_secrets(&spec.settings.secret)?;
     let batch = Batch::prepare(spec, secrets)?;
     crate::log::mask_with(batch.message_masker());

@@ -31,6 +31,11 @@ pub fn read_profile(path: &Path) -> Result<StorageState> {
             cookie.secure |= url.scheme() == "https";
         }
         cookie.path.get_or_insert_with(|| "/".to_owned());
+        // Other browsers save this pair, and Chromium would drop the cookie in silence.
+        cookie.same_site.take_if(|rule| rule == "None" && !cookie.secure);
+        if [&cookie.name, &cookie.value].iter().any(|text| text.contains(|c: char| c == ';' || c.is_control())) {
+            return Err(refuse(format!("the cookie `{:.100}` holds a semicolon or a line break", cookie.name)));
+        }
         if cookie.domain.as_deref().is_none_or(str::is_empty) {
             return Err(refuse(format!("the cookie `{:.100}` has no domain", cookie.name)));
         }

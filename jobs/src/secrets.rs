@@ -111,20 +111,26 @@ impl Sealed {
     }
 }
 
+/// Fewer characters of a secret than this tell little, and would turn up by chance.
+const TELLING_START: usize = 16;
+
 /// Replaces each secret with `[secret:NAME]`.
 #[derive(Default)]
 pub struct Masker {
     finder: Option<AhoCorasick>,
     /// For each of the finder's patterns: the secret's name, the spelling's name and the mask.
     patterns: Vec<(String, &'static str, String)>,
+    /// The patterns again, if their beginnings are masked too.
+    cut_short: Vec<String>,
 }
 
 impl Masker {
     pub fn new(secrets: &Secrets) -> Self {
-        Self::with_passwords(secrets, &[])
+        Self { cut_short: Vec::new(), ..Self::with_passwords(secrets, &[]) }
     }
 
-    /// For messages, where masking an ordinary word that is also a password spoils no data.
+    /// For messages, where masking an ordinary word that is also a password spoils no data. A message may
+    /// quote only the start of a long URL or text, so the start of a secret is masked too.
     pub fn with_passwords(secrets: &Secrets, passwords: &[String]) -> Self {
         let passwords = passwords
             .iter()
@@ -145,12 +151,37 @@ impl Masker {
             let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&spelled);
             finder.expect("the environment cannot hold the billions of bytes that would overflow a finder")
         });
-        Self { finder, patterns }
+        Self { finder, patterns, cut_short: spelled }
     }
 
-    pub fn text(&self, text: String) -> String {
-        let Some(finder) = self.finder.as_ref().filter(|finder| finder.is_match(&text)) else { return text };
-        finder.replace_all(&text, &self.patterns.iter().map(|(.., mask)| mask).collect::<Vec<_>>())
+    pub fn text(&self, mut text: String) -> String {
+        if let Some(finder) = self.finder.as_ref().filter(|finder| finder.is_match(&text)) {
+            text = finder.replace_all(&text, &self.patterns.iter().map(|(.., mask)| mask).collect::<Vec<_>>());
+        }
+        for (spelled, (.., mask)) in self.cut_short.iter().zip(&self.patterns) {
+            if let Some((end, _)) = spelled.char_indices().nth(TELLING_START) {
+                text = self.mask_starts(text, &spelled[..end], mask);
+            }
+        }
+        text
+    }
+
+    /// Masks each `start`, with as much of its secret as follows it.
+    fn mask_starts(&self, text: String, start: &str, mask: &str) -> String {
+        let (mut masked, mut copied) = (String::new(), 0);
+        while let Some(at) = text[copied..].find(start).map(|at| copied + at) {
+            let shared = |spelled: &String| -> usize {
+                text[at..]
+                    .chars()
+                    .zip(spelled.chars())
+                    .take_while(|(one, other)| one == other)
+                    .map(|(c, _)| c.len_utf8())
+                    .sum()
+            };
+            masked.extend([&text[copied..at], mask]);
+            copied = at + self.cut_short.iter().map(shared).max().unwrap_or(start.len());
+        }
+        if copied == 0 { text } else { masked + &text[copied..] }
     }
 
     pub fn json(&self, json: Json) -> Json {
@@ -237,6 +268,15 @@ mod tests {
             let masked = masker.text(STANDARD.encode(format!("{user}:{value}!")));
             assert!(masked.contains("[secret:KEY]") && masked.len() <= 20, "{masked}");
         }
+    }
+
+    #[test]
+    fn a_secret_that_a_message_cut_short_is_masked_and_data_is_left_alone() {
+        let secrets = secrets("0123456789abcdefghij/é/klmnopqrstuvwxyz");
+        let text = "from ?key=0123456789abcdefghij%2F%C3%A9%2Fkl; and 0123456789abcdefghij/é/k, not 0123456789";
+        let masked = "from ?key=[secret:KEY]; and [secret:KEY], not 0123456789";
+        assert_eq!(Masker::with_passwords(&secrets, &[]).text(text.into()), masked);
+        assert_eq!(Masker::new(&secrets).text(text.into()), text);
     }
 
     #[test]

@@ -41,7 +41,7 @@ fn every_job_starts_from_the_profile_and_none_changes_it() {
     let (site, case) = (members_area(), Case::new());
     let cookie = |name: &str, domain: &str, expires: f64| {
         json!({ "name": name, "value": "ada", "domain": domain, "path": "/", "expires": expires,
-                "httpOnly": true, "secure": false, "sameSite": "Lax" })
+                "httpOnly": true, "secure": false, "sameSite": "None" })
     };
     let state = json!({
         "cookies": [cookie("sid", "127.0.0.1", -1.0), cookie("old", "127.0.0.1", 1e9), cookie("other", "a.test", -1.0)],

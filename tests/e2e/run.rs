@@ -22,7 +22,7 @@ fn a_record_has_every_field_and_stdout_has_nothing_else() {
 
 #[test]
 fn a_mistake_that_lets_no_job_run_is_named_and_exits_2() {
-    let case = Case::new();
+    let case = Case::new().env("DISPLAY", "").env("WAYLAND_DISPLAY", "");
     let (good, rows) = (case.script("return 1"), case.file("rows.csv", "a\n1\n"));
     for (arguments, expected) in [
         (&["missing.js"][..], "missing.js"),
@@ -38,6 +38,9 @@ fn a_mistake_that_lets_no_job_run_is_named_and_exits_2() {
         (&[&good, "--url", "https://a.test/{{sku}}"], "sku"),
         (&[&good, "--secret", "TABWARDEN_TEST_UNSET"], "set the environment variable TABWARDEN_TEST_UNSET"),
         (&[&good, "--profile", "missing.json"], "tabwarden login"),
+        (&[&good, "--profile", &case.file("bare.json", r#"{"cookies": [{"name": "a", "value": ""}]}"#)], "no domain"),
+        (&[&good, "--headed"], "needs a display"),
+        (&[&good, "--connect", "127.0.0.1:1", "--proxy", "127.0.0.1:1"], "--proxy-server"),
         (&[&good, "--config", &case.file("bad.toml", "\nretrys = 1")], "bad.toml:2"),
     ] {
         let finished = case.cli(&[&["run"], arguments].concat()).expect_code(2);

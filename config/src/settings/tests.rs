@@ -49,6 +49,7 @@ fn a_mistake_names_its_place_and_repeats_no_password() {
         ("timeout = 30", "tabwarden.toml:1: expected a time with its unit"),
         ("[limits]\nheap = 1", "there is no limit `heap`; the limits are heap_bytes"),
         ("[site.'a.example']\n\ndealy = '1s'", "tabwarden.toml:3: unknown field `dealy`"),
+        ("header = 'Host: a.example'", "host belongs to the connection"),
         ("[site.'https://a.example']", "a site is a host"),
         ("proxy = 'ftp://ada:hunter2@proxy.example'", "tabwarden.toml:1: expected http://HOST:PORT"),
     ] {

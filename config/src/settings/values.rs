@@ -227,12 +227,23 @@ impl FromStr for Header {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let is_token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
-        text.split_once([':', '='])
+        let header = text
+            .split_once([':', '='])
             .map(|(name, value)| Self { name: name.trim().to_owned(), value: value.trim().to_owned() })
             .filter(|Self { name, value }| {
                 !name.is_empty() && name.chars().all(is_token) && !value.contains(char::is_control)
             })
-            .ok_or_else(|| "expected 'NAME: VALUE' on one line".into())
+            .ok_or("expected 'NAME: VALUE' on one line")?;
+        // The browser would hold such a request for ever.
+        const OF_THE_CONNECTION: [&str; 8] =
+            ["connection", "content-length", "host", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"];
+        match header.name.to_ascii_lowercase() {
+            name if name.starts_with("proxy-") => Err(format!("{name} is for a proxy; put its credentials in --proxy")),
+            name if OF_THE_CONNECTION.contains(&&*name) => {
+                Err(format!("{name} belongs to the connection; leave it out"))
+            }
+            _ => Ok(header),
+        }
     }
 }
 

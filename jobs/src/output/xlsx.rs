@@ -34,7 +34,14 @@ pub(super) fn write(table: &Table<'_>, file: &mut File, path: &Path) -> Result<(
     let sheet = workbook.add_worksheet_with_constant_memory().map_err(failed)?;
     write_header(sheet, table).map_err(failed)?;
 
-    let mut writer = CellWriter { sheet, whole_number: Format::new().set_num_format("0"), links: 0 };
+    let mut writer = CellWriter {
+        sheet,
+        whole_number: Format::new().set_num_format("0"),
+        // Without these, LibreOffice shows 1 for true, and only the last of several lines.
+        truth: Format::new().set_num_format(r#""TRUE";"TRUE";"FALSE""#).set_align(FormatAlign::Center),
+        lines: Format::new().set_align(FormatAlign::Top),
+        links: 0,
+    };
     let mut row = 0;
     table.each_row(|index, cells| {
         row += 1;
@@ -72,6 +79,8 @@ fn write_header(sheet: &mut Worksheet, table: &Table<'_>) -> Result<(), XlsxErro
 struct CellWriter<'a> {
     sheet: &'a mut Worksheet,
     whole_number: Format,
+    truth: Format,
+    lines: Format,
     links: u32,
 }
 
@@ -79,9 +88,12 @@ impl CellWriter<'_> {
     fn write(&mut self, row: u32, column: u16, cell: &Cell<'_>) -> Result<(), XlsxError> {
         match cell {
             Cell::Empty => Ok(()),
-            Cell::Bool(value) => self.sheet.write_boolean(row, column, *value).map(drop),
+            Cell::Bool(value) => self.sheet.write_boolean_with_format(row, column, *value, &self.truth).map(drop),
             Cell::Number(digits) => self.write_number(row, column, digits),
             Cell::Text(text) if self.write_link(row, column, text) => Ok(()),
+            Cell::Text(text) if text.contains('\n') => {
+                self.sheet.write_string_with_format(row, column, &**text, &self.lines).map(drop)
+            }
             Cell::Text(text) => self.sheet.write_string(row, column, &**text).map(drop),
         }
     }
