@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Parser, Subcommand};
 use tabwarden_config::{Period, Settings, SettingsError};
 use tabwarden_jobs::Output;
-use tracing_subscriber::filter::LevelFilter;
+use tracing::level_filters::LevelFilter;
 
 use crate::demo::DemoArguments;
 
@@ -18,9 +18,6 @@ pub struct Cli {
     pub command: Command,
     #[command(flatten)]
     pub places: Places,
-    /// Print each span of this level or above to stderr as it closes: info, debug or trace
-    #[arg(long, global = true, env = "TABWARDEN_LOG", value_name = "LEVEL", help_heading = GENERAL)]
-    pub log: Option<LevelFilter>,
 }
 
 #[derive(Subcommand)]
@@ -54,7 +51,7 @@ pub enum Command {
     Demo(DemoArguments),
 }
 
-/// Where settings and runs are kept.
+/// Where settings and runs are kept, and what is logged.
 #[derive(Args, Clone, Default)]
 #[command(about = None, long_about = None, next_help_heading = GENERAL)]
 pub struct Places {
@@ -64,6 +61,9 @@ pub struct Places {
     /// The folder that stores runs [default: tabwarden, in your data folder]
     #[arg(long, global = true, value_name = "FOLDER")]
     pub data_dir: Option<PathBuf>,
+    /// Log to stderr, as JSON lines: error, warn, info (jobs), debug (calls) or trace (every hop)
+    #[arg(long, global = true, env = "TABWARDEN_LOG", value_name = "LEVEL")]
+    pub log: Option<LevelFilter>,
 }
 
 impl Places {

@@ -4,6 +4,7 @@ use std::{io::ErrorKind, time::Instant};
 
 use anyhow::{Context, Result};
 use tabwarden_config::Share;
+use tabwarden_dashboards::Telemetry;
 use tabwarden_jobs::{Batch, Counts, Ending, Output, OwnedRun, Run, Store, Summary, queue::StoredQueue};
 
 use crate::{
@@ -12,7 +13,7 @@ use crate::{
     terminal::{Terminal, say},
 };
 
-pub fn conduct(batch: Batch, store: Store, owned: OwnedRun) -> Result<Exit> {
+pub fn conduct(batch: Batch, store: Store, owned: OwnedRun, telemetry: Telemetry) -> Result<Exit> {
     let began = Instant::now();
     let run = owned.run.clone();
     let (output, max_failed) = (batch.spec().output.clone(), batch.spec().settings.max_failed);
@@ -22,13 +23,14 @@ pub fn conduct(batch: Batch, store: Store, owned: OwnedRun) -> Result<Exit> {
     let (terminal, observers, events) = Terminal::start(run.counts, output.is_none(), batch.message_masker())?;
     let mut queue = StoredQueue::open(store, owned, batch.spec())?;
     let engine = engine::start(&batch.spec().settings, events)?;
+    telemetry.watch(engine.clone());
     let (ending, printed) = process::runtime()?.block_on(async {
         let ending = batch.drive(&run.id, artifacts_dir, engine.clone(), &mut queue, observers, &interrupt.token).await;
         engine.shutdown().await;
         (ending, terminal.finish(&interrupt.token).await)
     });
     let was_interrupted = interrupt.token.is_cancelled();
-    drop(interrupt);
+    drop((telemetry, interrupt));
     let store = queue.close().context("the store is still in use")?;
 
     let counts = store.refresh(&run).map_or(run.counts, |run| run.counts);

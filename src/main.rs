@@ -5,11 +5,11 @@ mod conduct;
 mod demo;
 mod doctor;
 mod engine;
-mod log;
 mod login;
 mod manage;
 mod process;
 mod run;
+mod telemetry;
 mod terminal;
 mod types;
 
@@ -34,11 +34,8 @@ fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn dispatch(Cli { command, places, log }: Cli) -> anyhow::Result<Exit> {
+fn dispatch(Cli { command, places }: Cli) -> anyhow::Result<Exit> {
     process::prepare()?;
-    if let Some(filter) = log {
-        log::start(filter);
-    }
     match command {
         Command::Run(arguments) => run::run(*arguments, &places),
         Command::Resume(arguments) => run::resume(*arguments, &places),

@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::Result;
 use tabwarden_config::Settings;
+use tabwarden_dashboards::Traces;
 use tabwarden_jobs::{Error, Run, RunState, Store, write_json_lines};
 
 use crate::{
@@ -119,7 +120,9 @@ pub fn prune(PruneArguments { runs, older_than, all }: PruneArguments, places: &
         say("No run is due. Name one, or choose with --older-than TIME or --all.");
     }
     for run in doomed {
-        store.prune(store.own(&run)?)?;
+        let owned = store.own(&run)?;
+        Traces::prune(store.folder(), &run.id)?;
+        store.prune(owned)?;
         say(&format!("Removed run {} ({} jobs)", run.id, run.counts.total));
     }
     Ok(Exit::Success)

@@ -13,6 +13,7 @@ use crate::{
     conduct::conduct,
     engine::{self, worker_exe},
     process::Exit,
+    telemetry,
     terminal::say,
 };
 
@@ -34,18 +35,20 @@ pub fn run(arguments: RunArguments, places: &Places) -> Result<Exit> {
     }
 
     let batch = prepare(spec)?;
+    let telemetry = telemetry::start(&batch.spec().settings, places, false)?;
     let mut store = Store::open(&batch.spec().settings.data_dir())?;
     let owned = store.create_run(batch.spec(), name.as_deref(), batch.data_masker())?;
     let input = input.map(|path| InputFile { path, encoding, sheet, header_line });
     let (owned, loaded) = store.load(owned, batch.spec(), input.as_ref(), batch.data_masker())?;
     loaded.notes.iter().for_each(|note| say(&format!("note: {note}")));
-    conduct(batch, store, owned)
+    conduct(batch, store, owned, telemetry)
 }
 
 pub fn resume(arguments: ResumeArguments, places: &Places) -> Result<Exit> {
     let ResumeArguments { run, retry_failed, output, settings: flags } = arguments;
     let flags = flags.anchored(Path::new(""));
     let mut current = places.settings(flags.clone())?;
+    let data_dir = Some(current.data_dir());
     let mut store = Store::open(&current.data_dir())?;
     let mut owned = store.own(&store.find_whole_run(run.as_deref())?)?;
     let mut spec = store.spec(&owned.run)?;
@@ -76,18 +79,17 @@ pub fn resume(arguments: ResumeArguments, places: &Places) -> Result<Exit> {
     };
 
     let batch = prepare(spec)?;
+    let telemetry = telemetry::start(&Settings { data_dir, ..batch.spec().settings.clone() }, places, false)?;
     if retry_failed {
         store.retry_failed(&mut owned)?;
     }
-    conduct(batch, store, owned)
+    conduct(batch, store, owned, telemetry)
 }
 
 fn prepare(spec: RunSpec) -> Result<Batch> {
     engine::check(&spec.settings)?;
     let secrets = read_secrets(&spec.settings.secret)?;
-    let batch = Batch::prepare(spec, secrets)?;
-    crate::log::mask_with(batch.message_masker());
-    Ok(batch)
+    Ok(Batch::prepare(spec, secrets)?)
 }
 
 fn load(file: &Path, service_name: Option<&str>, settings: &Settings) -> Result<Program> {

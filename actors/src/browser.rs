@@ -16,7 +16,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
-use tracing::{Instrument, Span, info_span};
+use tracing::{Instrument, Span, info, info_span};
 use url::Url;
 
 use crate::{call::internal, pool::Services};
@@ -130,12 +130,14 @@ impl Running {
                 }
             }
         };
-        tokio::select! {
-            () = retired.cancelled() => {}
-            () = chromium.closed() => {}
-            () = exited => {}
-            () = silent => {}
-        }
+        let reason = tokio::select! {
+            biased;
+            () = retired.cancelled() => "retired",
+            () = chromium.closed() => "crashed",
+            () = exited => "crashed",
+            () = silent => "silent",
+        };
+        info!(name: "browser end", parent: None, reason);
         retired.cancel();
         match self.launched.take() {
             Some((process, _backstop)) => {

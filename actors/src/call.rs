@@ -48,6 +48,10 @@ impl CallContext {
     }
 }
 
+pub fn record_fault(span: &Span, fault: &Fault) {
+    span.record("error.type", &*fault.code.0).record("error.message", fault.message.as_str());
+}
+
 pub fn aborted(why: &str) -> Fault {
     Fault::new(Code::SYS_ABORTED, why)
 }

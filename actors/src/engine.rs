@@ -12,12 +12,20 @@ use std::{
 
 use actix::{Actor, Addr, System};
 use tabwarden_egress::Egress;
-use tabwarden_protocol::{Attempt, AttemptEvent, Cause, Code, Executor, Fault, Outcome};
+use tabwarden_protocol::{
+    Attempt, AttemptEvent, Cause, Code, Executor, Fault, Outcome,
+    inspect::{Answer, Inspect, Snapshot},
+    json::to_json,
+    syscall::TabId,
+};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
-use tracing::{field, info_span};
+use tracing::{field, info, info_span};
 
-use crate::pool::{Execute, Pool, Shutdown, starting_capacity};
+use crate::{
+    call::record_fault,
+    pool::{Execute, Pool, Shutdown, TakePicture, TakeSnapshot, starting_capacity},
+};
 
 #[derive(Clone, Default)]
 pub struct BrowserChoice {
@@ -83,7 +91,14 @@ impl Engine {
 
 impl Executor for Engine {
     async fn execute(&self, attempt: Attempt, cancel: CancellationToken) -> Outcome {
-        let span = info_span!("attempt", number = attempt.number, error.code = field::Empty);
+        let span = info_span!(
+            "attempt",
+            number = attempt.number,
+            timeout_ms = attempt.timeout.map(|timeout| timeout.as_millis() as u64),
+            "error.type" = field::Empty,
+            error.message = field::Empty,
+            status = field::Empty,
+        );
         // A caller that stops waiting has cancelled.
         let cancel = cancel.child_token();
         let _unwanted = cancel.clone().drop_guard();
@@ -92,12 +107,34 @@ impl Executor for Engine {
         let stopped = |_| Fault::new(Code::SYS_FAILED, "the engine has stopped").caused_by(Cause::Fatal).into();
         let outcome: Outcome = outcome.await.unwrap_or_else(stopped);
         if let Some(fault) = &outcome.fault {
-            span.record("error.code", field::display(&fault.code));
+            record_fault(&span, fault);
         }
+        if let Some(evidence) = &outcome.evidence {
+            info!(name: "evidence", parent: &span, json = to_json(evidence).get());
+        }
+        // The status ends the span, which a closing context may hold for a while longer.
+        let status = match &outcome.fault {
+            None => "completed",
+            Some(fault) if fault.cause == Cause::Cancelled => "cancelled",
+            Some(_) => "failed",
+        };
+        span.record("status", status);
         outcome
     }
 
     fn capacity(&self) -> usize {
         self.capacity.load(Ordering::Relaxed)
+    }
+}
+
+impl Inspect for Engine {
+    fn snapshot(&self) -> Answer<Snapshot> {
+        let asked = self.pool.send(TakeSnapshot);
+        Box::pin(async move { asked.await.ok() })
+    }
+
+    fn picture(&self, session: u64, tab: TabId) -> Answer<String> {
+        let asked = self.pool.send(TakePicture { session, tab });
+        Box::pin(async move { asked.await.ok()? })
     }
 }

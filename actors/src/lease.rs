@@ -8,7 +8,7 @@ use tabwarden_browser::{Page, Tenant};
 use tabwarden_protocol::{Code, Fault};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
-use tracing::{Span, info_span};
+use tracing::{Span, field, info_span};
 
 use crate::{
     call::{CallContext, ExecutionId, aborted, internal},
@@ -110,13 +110,17 @@ impl Handler<Acquire> for Lease {
 
     fn handle(&mut self, mut acquire: Acquire, ctx: &mut Context<Self>) {
         let (tab, who) = (self.page.id(), acquire.tenant.id);
-        acquire.span = info_span!(parent: &acquire.span, "lease", %tab, patient = acquire.patient);
+        acquire.span =
+            info_span!(parent: &acquire.span, "lease", tab = tab.0, patient = acquire.patient, queued = field::Empty);
         let answer = self.ledger.lock().request(tab, who, acquire.patient);
         let leased =
             |why: &str| Err(Fault::new(Code::TAB_LEASED, format!("tab {tab} is held by another execution{why}")));
         let outcome = match answer {
             Answer::Granted(token) => return self.grant(who, token, vec![acquire], ctx),
-            Answer::Queued => return self.waiters.entry(who).or_default().push(acquire),
+            Answer::Queued => {
+                acquire.span.record("queued", true);
+                return self.waiters.entry(who).or_default().push(acquire);
+            }
             Answer::AlreadyHeld(token) => Ok(token),
             Answer::Refused => leased("; queue for it with sys.tabs.acquire, or open another"),
             Answer::WouldDeadlock => leased(" that waits for a tab which this one holds; release that tab first"),
@@ -154,7 +158,7 @@ impl<Op: PageOp> Handler<Relay<Op>> for Lease {
     type Result = ();
 
     fn handle(&mut self, Relay { token, op, cx, reply }: Relay<Op>, _: &mut Context<Self>) {
-        let _span = info_span!(parent: &cx.span, "lease", tab = %self.page.id());
+        let _span = info_span!(parent: &cx.span, "lease", tab = self.page.id().0);
         if self.ledger.lock().holder(self.page.id()).is_some_and(|(_, current)| current == token) {
             self.target.do_send(Call { op, cx, tenure: self.tenure.clone(), reply });
         } else {

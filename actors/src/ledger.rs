@@ -115,6 +115,10 @@ impl Ledger {
         }
     }
 
+    pub fn waiters(&self, tab: TabId) -> Vec<ExecutionId> {
+        self.tabs.get(&tab).map(|entry| entry.queue.iter().copied().collect()).unwrap_or_default()
+    }
+
     pub fn forget(&mut self, tab: TabId) {
         self.tabs.remove(&tab);
     }

@@ -12,6 +12,7 @@ mod guest;
 mod lease;
 mod ledger;
 mod pool;
+mod roster;
 mod session;
 mod target;
 mod workspace;

@@ -13,7 +13,7 @@ use tabwarden_protocol::{
 };
 use tokio::{sync::oneshot, time::Instant};
 use tokio_util::sync::CancellationToken;
-use tracing::{Instrument, info_span};
+use tracing::{Instrument, Span, field::Empty, info_span};
 
 use crate::{
     call::{CallContext, aborted, internal},
@@ -77,7 +77,7 @@ impl<Op: PageOp> Handler<Call<Op>> for Target {
 
     fn handle(&mut self, Call { op, cx, tenure, reply }: Call<Op>, _: &mut Context<Self>) {
         let page = self.page.clone();
-        let span = info_span!(parent: &cx.span, "target", tab = %page.id(), call = cx.id);
+        let span = info_span!(parent: &cx.span, "target", tab = page.id().0, url.full = Empty, http.response.status_code = Empty);
         let work = async move {
             let running = AssertUnwindSafe(op.run(&page, cx.deadline)).catch_unwind();
             let outcome = cx.bound(async {
@@ -131,6 +131,20 @@ pub struct Navigate {
     pub until: Until,
 }
 
+impl Navigate {
+    async fn arrive(self, page: &Page, deadline: Instant) -> Result<Arrival, Fault> {
+        let span = Span::current();
+        if let Destination::Url { url, .. } = &self.to {
+            span.record("url.full", url.as_str());
+        }
+        let arrival = page.navigate(self.frame, self.to, self.until, deadline).await?;
+        if let Some(response) = &arrival.response {
+            span.record("url.full", response.url.as_str()).record("http.response.status_code", response.status);
+        }
+        Ok(arrival)
+    }
+}
+
 pub struct RunCode {
     pub code: String,
     pub world: World,
@@ -141,7 +155,7 @@ pub struct FetchInPage(pub Value, pub Spot);
 pub struct UploadToPage(pub Value, pub Spot);
 
 page_ops! {
-    Navigate => Arrival, |op, page, deadline| page.navigate(op.frame, op.to, op.until, deadline).await;
+    Navigate => Arrival, |op, page, deadline| op.arrive(page, deadline).await;
     RunCode => Evaluated, |op, page, deadline| page.eval(&op.code, op.world, &op.spot, deadline).await;
     (WaitFor, Spot) => (Evaluated, bool, bool), |(wait, spot), page, deadline| page.wait_for(&wait, &spot, deadline).await;
     FetchInPage => (PageResponse, PageBody), |op, page, deadline| page.fetch(&op.0, &op.1, deadline).await;

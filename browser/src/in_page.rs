@@ -15,6 +15,7 @@ pub(crate) const FETCH: Builtin = Builtin(include_str!("../js/sys/fetch.js"), "b
 pub(crate) const READ_BODY: Builtin = Builtin(include_str!("../js/sys/read-body.js"), "readBody");
 pub(crate) const UPLOAD: Builtin = Builtin(include_str!("../js/sys/upload.js"), "upload");
 pub(crate) const DOCUMENT_STATUS: Builtin = Builtin(include_str!("../js/sys/document-status.js"), "documentStatus");
+pub(crate) const EVIDENCE: Builtin = Builtin(include_str!("../js/sys/evidence.js"), "evidence");
 pub(crate) const LOCAL_STORAGE: Builtin = Builtin(include_str!("../js/sys/local-storage.js"), "exchangeLocalStorage");
 
 impl Builtin {

@@ -103,4 +103,6 @@ limits! {
     browser_uses = 1000,
     /// The memory of a browser, less its pages, at which it is replaced
     browser_bytes = 2048 * MIB,
+    /// The traces that a data folder keeps; 0 stores none, and takes no picture of a failure
+    trace_bytes = 256 * MIB,
 }

@@ -7,6 +7,7 @@ use std::{
 
 use tabwarden_config::{Denial, Endpoint, Permit};
 use tracing::{Span, field, info_span};
+use url::Url;
 
 use crate::{dial::DialError, lock};
 
@@ -47,9 +48,12 @@ impl Witness {
                 "egress",
                 otel.name = %format_args!("egress {}", endpoint.host()),
                 server.port = endpoint.port,
+                http.request.method = field::Empty,
+                url.full = field::Empty,
+                http.response.status_code = field::Empty,
                 verdict = field::Empty,
                 rule = field::Empty,
-                error = field::Empty,
+                error.message = field::Empty,
             )
         };
         Report(Self { span, denied: self.denied.clone() })
@@ -60,6 +64,17 @@ impl Witness {
 pub(crate) struct Report(Witness);
 
 impl Report {
+    /// For a fetch from the host. Of a browser's requests the guard sees only the connections.
+    pub fn of_request(self, method: &str, url: &Url) -> Self {
+        self.0.span.record("http.request.method", method).record("url.full", url.as_str());
+        self
+    }
+
+    pub fn answered(self, status: u16) -> Self {
+        self.0.span.record("http.response.status_code", status);
+        self
+    }
+
     pub fn allowed(self, permit: &Permit) {
         self.0.span.record("verdict", "allowed").record("rule", field::display(permit));
     }
@@ -80,6 +95,6 @@ impl Report {
     }
 
     pub fn broke(self, error: &str) {
-        self.0.span.record("verdict", "failed").record("error", error);
+        self.0.span.record("verdict", "failed").record("error.message", error);
     }
 }

@@ -23,5 +23,5 @@ pub use profile::{read_profile, write_profile};
 pub use runner::{Batch, Ending, Observers};
 pub use secrets::{Masker, Secrets, read_secrets};
 pub use spec::RunSpec;
-pub use store::{Counts, Loaded, OwnedRun, Run, RunState, Store};
+pub use store::{Counts, Loaded, OwnedRun, Run, RunState, Store, Waiting};
 pub use summary::Summary;

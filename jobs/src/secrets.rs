@@ -39,6 +39,8 @@ const SPELLINGS: &[(&str, Spell)] = &[
     ("plain", str::to_owned),
     ("trimmed", |value| value.trim().to_owned()),
     ("json", escape),
+    ("html", html),
+    ("html-attribute", |value| html(value).replace('"', "&quot;")),
     ("uri", |value| utf8_percent_encode(value, URI_COMPONENT).to_string()),
     ("uri-strict", |value| utf8_percent_encode(value, RFC_3986).to_string()),
     ("uri-lower", |value| {
@@ -64,6 +66,10 @@ fn base64_inside(value: &str, offset: usize) -> String {
     let encoded = STANDARD_NO_PAD.encode([&vec![0; offset], value.as_bytes()].concat());
     let decided = (offset * 8).div_ceil(6)..(offset + value.len()) * 8 / 6;
     if decided.len() < 6 { String::new() } else { encoded[decided].to_owned() }
+}
+
+fn html(value: &str) -> String {
+    value.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
 fn url_safe(base64: &str) -> String {

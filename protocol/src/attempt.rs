@@ -178,7 +178,12 @@ pub struct Attempt {
     pub alone: bool,
     /// Give the session's cookies and storage in the outcome.
     pub capture_state: bool,
+    /// Says that the caller will fail an outcome that has no fault, so that there is evidence of that failure too.
+    #[serde(skip)]
+    pub rejects: Option<Rejects>,
 }
+
+pub type Rejects = Arc<dyn Fn(&Outcome) -> bool + Send + Sync>;
 
 impl Attempt {
     /// A first attempt with no identity and no timeout.
@@ -194,6 +199,7 @@ impl Attempt {
             artifacts_dir,
             alone: false,
             capture_state: false,
+            rejects: None,
         }
     }
 
@@ -237,6 +243,30 @@ pub struct Outcome {
     /// A step service's page records, as `{pages, pagesTruncated}`.
     pub pages: Option<Json>,
     pub state: Option<StorageState>,
+    /// Taken of a failure that had a page, unless the limit `trace_bytes` is 0.
+    pub evidence: Option<Arc<Evidence>>,
+}
+
+/// A page as it stood when its job failed. Nothing in it is masked.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Evidence {
+    pub url: String,
+    /// The viewport, as a JPEG in base64.
+    pub screenshot: Option<String>,
+    pub html: Option<String>,
+    /// What the document had loaded, by its own account.
+    pub requests: Vec<PageRequest>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PageRequest {
+    pub url: String,
+    pub kind: String,
+    /// 0 if it failed, or if its origin does not tell.
+    pub status: u16,
+    pub duration_ms: f64,
 }
 
 impl From<Fault> for Outcome {

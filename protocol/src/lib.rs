@@ -5,6 +5,7 @@
 
 mod attempt;
 mod fault;
+pub mod inspect;
 pub mod json;
 mod page_event;
 mod record;

@@ -45,6 +45,9 @@ pub enum GuestFrame {
         id: CallId,
         op: String,
         params: Json,
+        /// The `file:line` of the script that made it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        site: Option<String>,
     },
     /// The guest no longer wants the call. It still gets its one `Reply`.
     Abandon {

@@ -148,7 +148,13 @@ async fn a_worker_that_breaks_the_protocol_is_killed_and_the_next_one_runs() {
     });
     let site = Site::new(|_| Reply::stall_after(""));
     let fetch = |id| {
-        encode(&GuestFrame::Call { id, op: "fetch".into(), params: to_json(&json!({ "url": site.origin })) }).unwrap()
+        encode(&GuestFrame::Call {
+            id,
+            op: "fetch".into(),
+            params: to_json(&json!({ "url": site.origin })),
+            site: None,
+        })
+        .unwrap()
     };
     let breaches = [
         (b"\x05\0\0\0hello".to_vec(), "malformed"),

@@ -154,6 +154,7 @@ impl Execution {
             cancel,
             span: Span::current(),
         };
+        cx.span.record("timeout_ms", timeout.as_millis() as u64);
         let crosses_network = matches!(call, Syscall::Fetch(_) | Syscall::Download(_) | Syscall::PageDownload(_));
         let outcome = cx.bound(self.dispatch(call, &cx)).await;
         outcome.map_err(|fault| {

@@ -8,6 +8,7 @@ use tabwarden_protocol::{
     wire::{self, Finished, GuestFrame},
 };
 use tokio::sync::Semaphore;
+use tracing::{Span, info};
 
 use super::{
     FromWorker, Guest,
@@ -19,8 +20,14 @@ use super::{
 const CONSOLE_NOTICE_BYTES: usize = 1024;
 /// No one call takes more than this of the engine's budget, whatever a run's limits are.
 const MAX_CHARGE: usize = 64 << 20;
+const MAX_SITE_BYTES: usize = 512;
 
-pub async fn read(worker: &mut Worker, execution: &Execution, guest: &Addr<Guest>) -> Result<Finished, Fault> {
+pub async fn read(
+    worker: &mut Worker,
+    execution: &Execution,
+    guest: &Addr<Guest>,
+    span: &Span,
+) -> Result<Finished, Fault> {
     let limits = execution.limits();
     let calls = Arc::new(Semaphore::new(limits.calls_in_flight().as_usize().min(Semaphore::MAX_PERMITS)));
     let own_bytes = Arc::new(Semaphore::new(wire::max_frame_bytes(limits).min(MAX_CHARGE) * 2));
@@ -28,14 +35,20 @@ pub async fn read(worker: &mut Worker, execution: &Execution, guest: &Addr<Guest
     let mut may_abandon = 0u64;
     loop {
         match worker.next_frame().await? {
-            GuestFrame::Call { id, op, params } => {
+            GuestFrame::Call { id, op, params, site } => {
                 let mut permits =
                     vec![calls.clone().try_acquire_owned().map_err(|_| breach("too many calls in flight"))?];
                 for budget in [&own_bytes, &execution.services.call_bytes] {
                     permits.extend(budget.clone().acquire_many_owned(params.get().len().min(MAX_CHARGE) as u32).await);
                 }
                 may_abandon += 1;
-                guest.do_send(FromWorker::Call { id, op, params, permits });
+                guest.do_send(FromWorker::Call {
+                    id,
+                    op,
+                    params,
+                    site: site.filter(|site| site.len() <= MAX_SITE_BYTES),
+                    permits,
+                });
             }
             GuestFrame::Abandon { id } => {
                 may_abandon =
@@ -45,6 +58,7 @@ pub async fn read(worker: &mut Worker, execution: &Execution, guest: &Addr<Guest
             GuestFrame::Console { level, text } => {
                 console_left = console_left.saturating_sub(text.len().max(1));
                 if console_left > 0 {
+                    info!(name: "console", parent: span, level = ?level, text);
                     let job_id = execution.attempt.job_id.clone();
                     let _ = execution.services.events.send(AttemptEvent::Console { job_id, level, text }).await;
                 }

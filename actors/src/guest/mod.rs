@@ -15,9 +15,11 @@ use std::{collections::HashMap, panic::AssertUnwindSafe, rc::Rc, sync::Arc, time
 
 use actix::prelude::*;
 use futures_util::FutureExt;
+use tabwarden_browser::Page;
 use tabwarden_egress::Witness;
 use tabwarden_protocol::{
     Attempt, Cause, Code, Fault, Outcome,
+    inspect::{CallView, GuestView},
     json::Json,
     syscall::Syscall,
     wire::{CallId, Finished},
@@ -32,13 +34,17 @@ use tracing::{Instrument, Span, field, info_span};
 pub use self::worker::Worker;
 use self::{dispatch::Answer, execution::Execution, worker::breach};
 use crate::{
-    call::{ExecutionId, internal},
+    call::{ExecutionId, internal, record_fault},
     pool::Services,
+    roster::Listing,
     session::{CaptureState, Leave, Network, Session, session_failed},
 };
 
 /// How long after the deadline a guest has to say where its script was, before it is killed.
 const LAST_WORDS: Duration = Duration::from_millis(500);
+/// How long a failed job's page has to give its picture and its HTML.
+const EVIDENCE_TIMEOUT: Duration = Duration::from_millis(1500);
+const SHOWN_CALLS: usize = 5;
 
 pub struct Assignment {
     pub id: ExecutionId,
@@ -50,16 +56,23 @@ pub struct Assignment {
     pub cancel: CancellationToken,
 }
 
-struct Guest {
+pub struct Guest {
     execution: Rc<Execution>,
     in_flight: HashMap<CallId, InFlight>,
     /// What the calls in flight at the deadline were waiting for.
     awaited_at_deadline: Vec<Arc<str>>,
     span: Span,
-    done: Option<oneshot::Sender<(Outcome, Option<Worker>)>>,
+    began: Instant,
+    done: Option<oneshot::Sender<Ended>>,
+    _listing: Listing<Self>,
 }
 
+/// With the outcome come a worker that can be used again, and the page of which evidence is wanted.
+type Ended = (Outcome, Option<Worker>, Option<Page>);
+
 struct InFlight {
+    op: &'static str,
+    began: Instant,
     what: Arc<str>,
     cancel: CancellationToken,
 }
@@ -67,7 +80,7 @@ struct InFlight {
 #[derive(Message)]
 #[rtype("()")]
 enum FromWorker {
-    Call { id: CallId, op: String, params: Json, permits: Vec<OwnedSemaphorePermit> },
+    Call { id: CallId, op: String, params: Json, site: Option<String>, permits: Vec<OwnedSemaphorePermit> },
     Abandon(CallId),
 }
 
@@ -79,6 +92,10 @@ struct Settled {
     permits: Vec<OwnedSemaphorePermit>,
 }
 
+#[derive(Message)]
+#[rtype("GuestView")]
+pub struct DescribeGuest;
+
 /// Runs an attempt, and cleans up after it even if its Guest panics. A worker that can be used again is given back.
 pub async fn run(assignment: Assignment) -> (Outcome, Option<Worker>) {
     let (id, session) = (assignment.id, assignment.session.clone());
@@ -87,10 +104,14 @@ pub async fn run(assignment: Assignment) -> (Outcome, Option<Worker>) {
     let witness = Witness::new(Span::current());
     let (done, ended) = oneshot::channel();
     let started = std::panic::catch_unwind(AssertUnwindSafe(|| Guest::begin(assignment, witness.clone(), done)));
-    let (mut outcome, worker) = match started {
-        Ok(Err(fault)) => (fault.into(), None),
-        _ => ended.await.unwrap_or_else(|_| (internal(Code::GUEST_CRASHED, "guest").into(), None)),
+    let (mut outcome, worker, page) = match started {
+        Ok(Err(fault)) => (fault.into(), None, None),
+        _ => ended.await.unwrap_or_else(|_| (internal(Code::GUEST_CRASHED, "guest").into(), None, None)),
     };
+    if let Some(page) = page {
+        let evidence = page.evidence(Instant::now() + EVIDENCE_TIMEOUT).instrument(info_span!("evidence"));
+        outcome.evidence = evidence.await.map(Arc::new);
+    }
     if capture_state && outcome.fault.as_ref().is_none_or(|fault| fault.cause == Cause::Cancelled) {
         match timeout(patience, session.send(CaptureState)).await {
             Ok(Ok(Ok(state))) => outcome.state = Some(state),
@@ -104,12 +125,8 @@ pub async fn run(assignment: Assignment) -> (Outcome, Option<Worker>) {
 }
 
 impl Guest {
-    fn begin(
-        mut assignment: Assignment,
-        witness: Witness,
-        done: oneshot::Sender<(Outcome, Option<Worker>)>,
-    ) -> Result<(), Fault> {
-        let span = info_span!("guest", reused = assignment.worker.is_some());
+    fn begin(mut assignment: Assignment, witness: Witness, done: oneshot::Sender<Ended>) -> Result<(), Fault> {
+        let span = info_span!("guest", reused = assignment.worker.is_some(), killed = field::Empty);
         let mut worker = match assignment.worker.take() {
             Some(worker) => worker,
             None => Worker::spawn(&assignment.services.worker_exe, &assignment.attempt.plan)?,
@@ -121,8 +138,10 @@ impl Guest {
                 execution: execution.clone(),
                 in_flight: HashMap::new(),
                 awaited_at_deadline: Vec::new(),
-                span,
+                span: span.clone(),
+                began: Instant::now(),
                 done: Some(done),
+                _listing: execution.services.guests.list(ctx.address().downgrade()),
             };
             if let Some(deadline) = execution.deadline {
                 ctx.spawn(sleep_until(deadline).into_actor(&guest).map(|(), guest, _| guest.time_is_up()));
@@ -142,7 +161,7 @@ impl Guest {
                     () = execution.services.stopping.cancelled() => Err(cancelled()),
                     fault = execution.ending.ended() => Err(fault),
                     () = out_of_time => Ok(None),
-                    finished = frames::read(&mut worker, &execution, &address) => finished.map(Some),
+                    finished = frames::read(&mut worker, &execution, &address, &span) => finished.map(Some),
                 };
                 (finished, worker)
             };
@@ -179,8 +198,16 @@ impl Guest {
         };
         outcome.artifacts = execution.files.artifacts();
         outcome.http_status = execution.http_status.get();
+        if !reusable {
+            self.span.record("killed", outcome.fault.as_ref().map(|fault| &*fault.code.0));
+        }
+        let wants_evidence = || match &outcome.fault {
+            Some(fault) => matches!(fault.cause, Cause::Lasting | Cause::Passing { .. }),
+            None => execution.attempt.rejects.as_ref().is_some_and(|rejects| rejects(&outcome)),
+        };
+        let page = execution.tabs.latest_page().filter(|_| execution.limits().trace_bytes > 0 && wants_evidence());
         if let Some(done) = self.done.take() {
-            let _ = done.send((outcome, reusable.then_some(worker)));
+            let _ = done.send((outcome, reusable.then_some(worker), page));
         }
     }
 
@@ -210,11 +237,11 @@ impl Handler<FromWorker> for Guest {
     type Result = ();
 
     fn handle(&mut self, frame: FromWorker, ctx: &mut Context<Self>) {
-        let (id, op, params, mut permits) = match frame {
+        let (id, op, params, site, mut permits) = match frame {
             FromWorker::Call { id, .. } if self.in_flight.contains_key(&id) => {
                 return self.execution.ending.end(breach("a call id came twice"));
             }
-            FromWorker::Call { id, op, params, permits } => (id, op, params, permits),
+            FromWorker::Call { id, op, params, site, permits } => (id, op, params, site, permits),
             FromWorker::Abandon(id) => {
                 return self.in_flight.get(&id).into_iter().for_each(|call| call.cancel.cancel());
             }
@@ -224,17 +251,33 @@ impl Handler<FromWorker> for Guest {
             Err(fault) => return self.execution.outbox.reply(id, Err(fault), permits),
         };
         let name = call.name();
-        let span = info_span!(parent: &self.span, "syscall", otel.name = %format_args!("syscall {name}"), call = id, error.code = field::Empty);
         let (execution, guest) = (self.execution.clone(), ctx.address());
         let (what, cancel) = (execution.awaited_by(&call), execution.closed.child_token());
-        self.in_flight.insert(id, InFlight { what: what.clone(), cancel: cancel.clone() });
+        let place = site.as_deref().and_then(|site| site.rsplit_once(':'));
+        let span = info_span!(
+            parent: &self.span,
+            "syscall",
+            otel.name = %format_args!("syscall {name}"),
+            awaits = Some(&*what).filter(|what| !what.ends_with(name)),
+            code.file.path = place.map(|(file, _)| file),
+            code.line.number = place.and_then(|(_, line)| line.parse::<u32>().ok()),
+            timeout_ms = field::Empty,
+            cancelled = field::Empty,
+            "error.type" = field::Empty,
+            error.message = field::Empty,
+        );
+        self.in_flight
+            .insert(id, InFlight { op: name, began: Instant::now(), what: what.clone(), cancel: cancel.clone() });
         let serving = async move {
             let served = AssertUnwindSafe(execution.serve(id, call, what, cancel)).catch_unwind();
-            let Some(served) = execution.closed.run_until_cancelled(served).await else { return };
+            let Some(served) = execution.closed.run_until_cancelled(served).await else {
+                Span::current().record("cancelled", true);
+                return;
+            };
             let outcome =
                 served.unwrap_or_else(|_| Err(execution.fail(internal(Code::GUEST_CRASHED, "handling of a call"))));
             if let Err(fault) = &outcome {
-                Span::current().record("error.code", field::display(&fault.code));
+                record_fault(&Span::current(), fault);
             }
             let outcome = outcome.map(|Answer { json, held }| {
                 permits.extend(held);
@@ -257,5 +300,24 @@ impl Handler<Settled> for Guest {
         if self.execution.ending.fault().is_none() {
             self.execution.outbox.reply(id, outcome, permits);
         }
+    }
+}
+
+impl Handler<DescribeGuest> for Guest {
+    type Result = MessageResult<DescribeGuest>;
+
+    fn handle(&mut self, DescribeGuest: DescribeGuest, _: &mut Context<Self>) -> Self::Result {
+        let age_ms = |began: Instant| began.elapsed().as_millis() as u64;
+        let mut calls: Vec<_> = self.in_flight.values().collect();
+        calls.sort_by_key(|call| call.began);
+        let view =
+            |call: &InFlight| CallView { op: call.op, awaits: call.what.to_string(), age_ms: age_ms(call.began) };
+        MessageResult(GuestView {
+            id: self.execution.tenant.id,
+            job: self.execution.attempt.job_id.clone(),
+            attempt: self.execution.attempt.number,
+            age_ms: age_ms(self.began),
+            calls: calls.into_iter().take(SHOWN_CALLS).map(view).collect(),
+        })
     }
 }

@@ -52,6 +52,13 @@ impl Tabs {
         self.default.get().map(|tab| &tab.page)
     }
 
+    /// The page that a failure most likely concerns: the newest that the execution holds.
+    pub fn latest_page(&self) -> Option<Page> {
+        let held = self.held.borrow();
+        let shown = held.values().filter(|(tab, _)| tab.page.fate().is_none() && tab.page.url().starts_with("http"));
+        shown.max_by_key(|(tab, _)| tab.page.id()).map(|(tab, _)| tab.page.clone())
+    }
+
     pub fn default_crash(&self) -> Option<Fault> {
         self.default_page()?.fate().filter(|fault| fault.code == Code::TAB_CRASHED)
     }

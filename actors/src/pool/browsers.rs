@@ -9,6 +9,7 @@ use std::{
 
 use actix::Addr;
 use tabwarden_config::Limits;
+use tabwarden_protocol::inspect::BrowserView;
 
 use super::Services;
 use crate::browser::{Browser, BrowserHandle};
@@ -19,6 +20,7 @@ struct Entry {
     handle: BrowserHandle,
     contexts: u64,
     uses: u64,
+    bytes: Option<u64>,
     max_bytes: u64,
     retiring: bool,
     last_used: Instant,
@@ -44,6 +46,7 @@ impl Browsers {
             handle: Browser::launch(services.clone(), number),
             contexts: 0,
             uses: 0,
+            bytes: None,
             max_bytes: limits.browser_bytes,
             retiring: alone,
             last_used: Instant::now(),
@@ -76,6 +79,15 @@ impl Browsers {
         for entry in self.by_number.values_mut() {
             let bytes = entry.handle.process_id.get().and_then(|id| bytes_by_process.get(&id));
             entry.retiring |= bytes.is_some_and(|bytes| *bytes > entry.max_bytes);
+            entry.bytes = bytes.copied().or(entry.bytes);
         }
+    }
+
+    pub fn views(&self) -> Vec<BrowserView> {
+        let view = |(&number, entry): (&u64, &Entry)| {
+            let Entry { contexts, uses, bytes, retiring, .. } = *entry;
+            BrowserView { number, process_id: entry.handle.process_id.get(), contexts, uses, bytes, retiring }
+        };
+        self.by_number.iter().map(view).collect()
     }
 }

@@ -2,6 +2,7 @@
 
 mod browsers;
 mod capacity;
+mod inspect;
 mod runs;
 
 use std::{
@@ -26,17 +27,22 @@ use tokio::{
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::{Instrument, Span};
 
-pub use self::capacity::starting_capacity;
 use self::{
     browsers::Browsers,
     capacity::Gauges,
     runs::{KeptSession, Run, Venue},
 };
+pub use self::{
+    capacity::starting_capacity,
+    inspect::{TakePicture, TakeSnapshot},
+};
 use crate::{
     BrowserChoice, EngineOptions,
     browser::Browser,
     call::ExecutionId,
-    guest::{self, Assignment, Worker},
+    guest::{self, Assignment, Guest, Worker},
+    roster::Roster,
+    session::Session,
     workspace::Workspace,
 };
 
@@ -58,6 +64,8 @@ pub struct Services {
     /// The browsers' lives, which a shutdown waits out.
     pub tasks: TaskTracker,
     pub stopping: CancellationToken,
+    pub sessions: Roster<Session>,
+    pub guests: Roster<Guest>,
 }
 
 pub struct Pool {
@@ -135,6 +143,8 @@ impl Pool {
             large_bodies: Arc::new(Semaphore::new(LARGE_BODIES)),
             tasks: TaskTracker::new(),
             stopping: CancellationToken::new(),
+            sessions: Roster::default(),
+            guests: Roster::default(),
         });
         Self {
             services,

@@ -2,6 +2,7 @@
 
 mod context;
 mod cookies;
+mod inspect;
 mod reuse;
 mod tabs;
 
@@ -21,12 +22,14 @@ use self::context::Stage;
 pub use self::{
     context::{CaptureState, ExchangeCookies, OpenedContext},
     cookies::{cookie_header, parse_set_cookie},
+    inspect::{DescribeSession, PageOf},
     tabs::{Focus, ListTabs, OpenTab, Purpose, Tab, TabGone},
 };
 use crate::{
     call::{Ending, ExecutionId, internal},
     ledger::Ledger,
     pool::{Pool, Services},
+    roster::Listing,
 };
 
 /// How an execution's own requests leave.
@@ -58,6 +61,7 @@ pub struct Session {
     spares: Vec<reuse::Spare>,
     active: Option<TabId>,
     ledger: Arc<Mutex<Ledger>>,
+    listing: Option<Listing<Self>>,
 }
 
 struct Member {
@@ -108,6 +112,7 @@ impl Session {
             spares: Vec::new(),
             active: None,
             ledger: Arc::default(),
+            listing: None,
         }
     }
 
@@ -129,6 +134,10 @@ pub fn session_failed() -> Fault {
 
 impl Actor for Session {
     type Context = Context<Self>;
+
+    fn started(&mut self, ctx: &mut Context<Self>) {
+        self.listing = Some(self.services.sessions.list(ctx.address().downgrade()));
+    }
 }
 
 impl Drop for Session {

@@ -6,14 +6,17 @@ use chromiumoxide_cdp::cdp::browser_protocol::page::{
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tabwarden_protocol::{
-    Code, Fault,
+    Code, Evidence, Fault,
     syscall::{Clip, ImageFormat, Screenshot},
 };
+use tokio::time::{Instant, timeout_at};
 
 use super::Page;
 use crate::allow_list::admit;
 
 const MAX_JPEG_SIDE: f64 = 65_500.0;
+const GLIMPSE_QUALITY: i64 = 60;
+const MAX_GLIMPSE_BYTES: usize = 2 << 20;
 
 #[derive(Deserialize)]
 struct Captured {
@@ -75,6 +78,39 @@ impl Page {
             capture.clip = Some(Viewport { x, y, width, height, scale: 1.0 });
         }
         Ok(self.0.session.send(capture).decode::<Captured>().await?.data)
+    }
+
+    /// Whether there is a page to look at. A reused tab may still show that of the execution before.
+    fn shows_own_page(&self) -> bool {
+        let is_current = {
+            let state = self.state();
+            state.started && !state.stale && state.gone.is_none()
+        };
+        is_current && self.url().starts_with("http")
+    }
+
+    /// The viewport as it is, even while it loads: a JPEG in base64.
+    pub async fn glimpse(&self, deadline: Instant) -> Option<String> {
+        if !self.shows_own_page() {
+            return None;
+        }
+        let capture = CaptureScreenshotParams {
+            format: Some(CaptureScreenshotFormat::Jpeg),
+            quality: Some(GLIMPSE_QUALITY),
+            ..Default::default()
+        };
+        let captured = timeout_at(deadline, self.0.session.send(capture).decode::<Captured>()).await;
+        Some(captured.ok()?.ok()?.data).filter(|data| data.len() <= MAX_GLIMPSE_BYTES)
+    }
+
+    /// As much as the page gives by `deadline`.
+    pub async fn evidence(&self, deadline: Instant) -> Option<Evidence> {
+        if !self.shows_own_page() {
+            return None;
+        }
+        let (screenshot, document) =
+            tokio::join!(self.glimpse(deadline), timeout_at(deadline, self.document_evidence(deadline)));
+        Some(Evidence { url: self.url(), screenshot, ..document.ok().and_then(Result::ok).unwrap_or_default() })
     }
 
     /// The document, as base64.

@@ -7,7 +7,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 use tabwarden_config::Limit;
 use tabwarden_protocol::{
-    Code, Fault, StoredItem,
+    Code, Evidence, Fault, StoredItem,
     json::Json,
     syscall::{DomEvaluate, LoadState, WaitFor, World},
 };
@@ -193,6 +193,11 @@ impl Page {
         let function = in_page::DOCUMENT_STATUS.function();
         let invocation = self.invocation(&function, "null", Instant::now() + timeout);
         read(&self.invoke(&Spot::default(), Heap::Private, &invocation).await?.value)
+    }
+
+    pub(super) async fn document_evidence(&self, deadline: Instant) -> Result<Evidence, Fault> {
+        let function = in_page::EVIDENCE.function();
+        read(&self.invoke(&Spot::default(), Heap::Private, &self.invocation(&function, "null", deadline)).await?.value)
     }
 
     /// Goes to `origin`, adds `items` to its local storage, and gives all that it holds.

@@ -139,14 +139,16 @@ impl Client {
             return Err(denied(&denial));
         }
         let message = request.message(hops.headers_for(&request.url).await?)?;
-        let report = witness.begin(&endpoint);
+        let report = witness.begin(&endpoint).of_request(message.method().as_str(), &request.url);
         let sent = match self.dialer.forwarder(&endpoint).filter(|_| request.url.scheme() == "http") {
             Some((upstream, _)) => self.tunnel_or_forward(message, &upstream).await,
             None => self.tunnelled.clone().call(message).await.map_err(Into::into),
         };
         match sent {
             Ok(response) => {
-                report.allowed(response.extensions().get().unwrap_or(&Permit::Public));
+                report
+                    .answered(response.status().as_u16())
+                    .allowed(response.extensions().get().unwrap_or(&Permit::Public));
                 Ok(response)
             }
             Err(error) => Err(explain(&*error, &endpoint, report)),

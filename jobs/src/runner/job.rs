@@ -49,9 +49,9 @@ impl From<Outcome> for Reached {
 }
 
 impl<E: Executor> Shared<E> {
-    pub(super) async fn attempt(self: Arc<Self>, claim: Claim) -> Attempted {
+    pub(super) async fn attempt(self: Arc<Self>, claim: Claim, trace_parent: String) -> Attempted {
         let began = Instant::now();
-        let reached = AssertUnwindSafe(self.reach(&claim)).catch_unwind().await.unwrap_or_else(|_| {
+        let reached = AssertUnwindSafe(self.reach(&claim, trace_parent)).catch_unwind().await.unwrap_or_else(|_| {
             Outcome::from(Fault::new(Code::SYS_FAILED, "tabwarden panicked while running this job; please report it"))
                 .into()
         });
@@ -85,7 +85,7 @@ impl<E: Executor> Shared<E> {
         Attempted { report: Report { claim, verdict, hold }, halt: halt.map(|fault| self.masked(fault)) }
     }
 
-    async fn reach(&self, claim: &Claim) -> Reached {
+    async fn reach(&self, claim: &Claim, trace_parent: String) -> Reached {
         let identities = &self.batch.identities;
         let input = match &claim.job.defect {
             Some(defect) => Err(defect.clone()),
@@ -103,7 +103,8 @@ impl<E: Executor> Shared<E> {
             number: claim.attempt,
             identity: identities.on_site(&site, page, claim.index + u64::from(claim.attempt - 1)),
             timeout: self.batch.timeout,
-            trace_parent: Some(format!("00-{}-{}-01", claim.trace_id, &claim.trace_id[claim.trace_id.len() / 2..])),
+            trace_parent: Some(trace_parent),
+            rejects: verdict::rejecting(&self.batch.spec.settings.require),
             alone: claim.tally.must_run_alone(),
             ..Attempt::new(
                 Run::job_id(&self.plan.id, claim.index),

@@ -3,6 +3,7 @@
 mod identity;
 mod job;
 mod robots;
+mod span;
 #[cfg(test)]
 mod tests;
 mod verdict;
@@ -22,11 +23,11 @@ use tokio::{
     time::{Instant, sleep_until, timeout},
 };
 use tokio_util::sync::CancellationToken;
-use tracing::{Instrument, Span, field::Empty, info_span};
+use tracing::Instrument;
 
-use self::{identity::Identities, job::Attempted, robots::Robots};
+use self::{identity::Identities, job::Attempted, robots::Robots, span::JobSpan};
 use crate::{
-    Counts, Error, Masker, Result, Run, RunSpec, Secrets,
+    Counts, Error, Masker, Result, RunSpec, Secrets,
     input::{Intake, host_of},
     queue::{Claim, Queue, Report, Verdict},
 };
@@ -196,7 +197,7 @@ struct Driver<E> {
     shared: Arc<Shared<E>>,
     running: JoinSet<Attempted>,
     /// The span of each job that has started and not ended, while anything listens to spans.
-    spans: HashMap<u64, Span>,
+    spans: HashMap<u64, JobSpan>,
     reports: Vec<Report>,
     unsent: VecDeque<JobRecord>,
     records: mpsc::Sender<JobRecord>,
@@ -256,15 +257,14 @@ impl<E: Executor> Driver<E> {
     }
 
     fn start(&mut self, claim: Claim) {
-        let span = self.spans.get(&claim.index).cloned().unwrap_or_else(|| {
-            let (run, index) = (self.shared.plan.id.as_str(), claim.index);
-            let (id, trace_id, host) = (Run::job_id(run, index), claim.trace_id.as_str(), claim.job.host.as_str());
-            info_span!(parent: None, "job", id, index, trace_id, host, status = Empty, code = Empty)
-        });
-        if !span.is_disabled() {
-            self.spans.insert(claim.index, span.clone());
+        let Shared { plan, batch, .. } = &*self.shared;
+        let job = self.spans.get(&claim.index).cloned();
+        let job = job.unwrap_or_else(|| JobSpan::begin(&plan.id, &claim, &batch.message_masker));
+        if !job.span.is_disabled() {
+            self.spans.insert(claim.index, job.clone());
         }
-        self.running.spawn(self.shared.clone().attempt(claim).instrument(span));
+        let trace_parent = job.trace_parent(&claim);
+        self.running.spawn(self.shared.clone().attempt(claim, trace_parent).instrument(job.span));
     }
 
     fn collect(&mut self, attempted: Result<Attempted, tokio::task::JoinError>) -> Result<()> {
@@ -272,8 +272,7 @@ impl<E: Executor> Driver<E> {
         if let Verdict::Ended(ended) = &report.verdict
             && let Some(span) = self.spans.remove(&report.claim.index)
         {
-            span.record("status", if ended.fault.is_some() { "failed" } else { "completed" });
-            span.record("code", ended.fault.as_ref().map(|fault| &*fault.code.0));
+            span.end(ended);
         }
         if let Some(fault) = halt {
             self.stop_for(Ending::Halted(fault));

@@ -1,9 +1,9 @@
 //! What follows from an attempt's outcome.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use serde_json::value::RawValue;
-use tabwarden_protocol::{Cause, Code, Fault, Outcome};
+use tabwarden_protocol::{Cause, Code, Fault, Outcome, Rejects};
 
 use crate::{
     output::{Rows, is_filled},
@@ -57,6 +57,14 @@ pub(super) fn hold(outcome: &Outcome) -> Option<Duration> {
         Cause::Passing { retry_after } => Some(retry_after?.min(LONGEST_HOLD)),
         _ => None,
     }
+}
+
+/// Lets the engine see a missing field coming, while it still has the page.
+pub(super) fn rejecting(required: &[String]) -> Option<Rejects> {
+    let required = Some(required).filter(|required| !required.is_empty())?.to_vec();
+    Some(Arc::new(move |outcome: &Outcome| {
+        check_required(&required, outcome.result.as_deref(), !outcome.enqueued.is_empty()).is_some()
+    }))
 }
 
 /// The fault of a result in which a row lacks one of the `required` fields.

@@ -1,5 +1,6 @@
 //! The data folder: one SQLite database for all runs, a lock file for each, and the jobs' artifacts.
 
+mod browse;
 mod loading;
 mod lock;
 mod records;
@@ -15,6 +16,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+pub use browse::Waiting;
 pub use loading::Loaded;
 pub(crate) use loading::insert_job;
 pub use lock::OwnedRun;

@@ -72,7 +72,7 @@ pub struct Run {
 }
 
 impl Run {
-    fn read(row: &Row<'_>) -> rusqlite::Result<Self> {
+    pub(super) fn read(row: &Row<'_>) -> rusqlite::Result<Self> {
         Ok(Self {
             key: row.get("key")?,
             id: row.get("id")?,

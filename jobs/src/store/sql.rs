@@ -5,7 +5,8 @@ use std::{collections::HashMap, sync::LazyLock};
 use rusqlite::{CachedStatement, Connection, OptionalExtension, Params, Result, Row};
 
 pub(super) static STATEMENTS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
-    include_str!("../../sql/statements.sql").split("-- name: ").filter_map(|part| part.split_once('\n')).collect()
+    let files = [include_str!("../../sql/statements.sql"), include_str!("../../sql/browse.sql")];
+    files.iter().flat_map(|file| file.split("-- name: ")).filter_map(|part| part.split_once('\n')).collect()
 });
 
 pub(crate) trait Named {

@@ -1,5 +1,5 @@
 // Calls to the host, and everything else that a script can be waiting for.
-import { currentStack, fault } from './errors.js';
+import { currentStack, fault, siteOf } from './errors.js';
 import { limits } from './facts.js';
 import native from './native.js';
 
@@ -62,10 +62,21 @@ export function syscall(op, params, options) {
   return promise;
 }
 
+/** A façade's later calls have no script on the stack. While façades of several lines wait, the line is not known. */
+function facadeSite() {
+  let found;
+  for (const holder of callSites) {
+    const site = siteOf(holder);
+    if (found && site && site !== found) return undefined;
+    found ??= site;
+  }
+  return found;
+}
+
 /** @param {Call} call */
 function send(call) {
   try {
-    call.id = native.call(call.op, /** @type {string} */ (call.params));
+    call.id = native.call(call.op, /** @type {string} */ (call.params), siteOf(call) ?? facadeSite());
     inFlight.set(call.id, call);
   } catch (/** @type {any} */ error) {
     fail(call, error?.code ?? 'SYS_FAILED', error?.message);

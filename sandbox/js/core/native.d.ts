@@ -24,7 +24,7 @@ declare const native: {
   /** `JSON.stringify`. `what` names the value if it is too large. */
   toJson(value: unknown, what: string): string | undefined;
   /** Sends a call, and gives its id. */
-  call(op: string, params: string): number;
+  call(op: string, params: string, site: string | undefined): number;
   abandon(id: number): void;
   /** Writes a console line, and says whether there is room for more. */
   print(level: string, text: string): boolean;

@@ -75,14 +75,16 @@ fn to_json<'js>(ctx: Ctx<'js>, value: Value<'js>, what: String) -> Result<Option
     state.budget.with_headroom(headroom, || ctx.json_stringify(value)).unwrap_or_else(|| Err(too_large(&ctx, &what)))
 }
 
-fn call(ctx: Ctx, op: String, params: String) -> Result<CallId> {
+fn call(ctx: Ctx, op: String, params: String, site: Option<String>) -> Result<CallId> {
     let engine = &State::of(&ctx).engine;
-    if op.len() + params.len() + FRAME_FIELDS_BYTES > max_frame_bytes(&engine.limits) {
+    if op.len() + params.len() + site.as_ref().map_or(0, String::len) + FRAME_FIELDS_BYTES
+        > max_frame_bytes(&engine.limits)
+    {
         return Err(too_large(&ctx, &format!("the parameters of {op}")));
     }
     engine.last_call.update(|id| id.wrapping_add(1));
     let id = engine.last_call.get();
-    queue(&ctx, &GuestFrame::Call { id, op, params: raw(&ctx, params)? })?;
+    queue(&ctx, &GuestFrame::Call { id, op, params: raw(&ctx, params)?, site })?;
     Ok(id)
 }
 

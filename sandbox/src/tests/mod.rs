@@ -84,7 +84,7 @@ impl Host {
 
     fn call(&mut self) -> (CallId, String, Value) {
         match self.receive() {
-            GuestFrame::Call { id, op, params } => (id, op, serde_json::from_str(params.get()).unwrap()),
+            GuestFrame::Call { id, op, params, .. } => (id, op, serde_json::from_str(params.get()).unwrap()),
             other => panic!("expected a call, got {other:?}"),
         }
     }
@@ -97,7 +97,7 @@ impl Host {
     fn serve(&mut self, mut answer: impl FnMut(&str, Value) -> Option<Result<Value, Fault>>) -> Ended {
         loop {
             match self.receive() {
-                GuestFrame::Call { id, op, params } => {
+                GuestFrame::Call { id, op, params, .. } => {
                     if let Some(outcome) = answer(&op, serde_json::from_str(params.get()).unwrap()) {
                         self.reply(id, outcome);
                     }

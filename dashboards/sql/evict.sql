@@ -1,0 +1,1 @@
+DELETE FROM attempts WHERE failed = ?1 AND key <= ?2;

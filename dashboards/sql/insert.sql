@@ -1,0 +1,1 @@
+INSERT INTO attempts (job, failed, recording) VALUES (?1, ?2, ?3);

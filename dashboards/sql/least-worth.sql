@@ -1,0 +1,1 @@
+SELECT key, failed, length(recording) FROM attempts ORDER BY failed, key;

@@ -1,0 +1,53 @@
+//! A job's span, which lasts over all of its attempts.
+
+use std::sync::Arc;
+
+use tracing::{Span, field::Empty, info_span};
+use tracing_subscriber::{Registry, registry::LookupSpan};
+
+use crate::{
+    Masker, Run,
+    queue::{Claim, Ended},
+};
+
+#[derive(Clone)]
+pub(super) struct JobSpan {
+    pub span: Span,
+    id: u64,
+}
+
+impl JobSpan {
+    /// The span carries `masker` as an extension, for whoever records it and its children.
+    pub fn begin(run: &str, claim: &Claim, masker: &Arc<Masker>) -> Self {
+        let id = fastrand::u64(1..);
+        let span = info_span!(
+            parent: None,
+            "job",
+            job.id = Run::job_id(run, claim.index),
+            run.id = run,
+            server.address = Some(claim.job.host.as_str()).filter(|host| !host.is_empty()),
+            trace_id = claim.trace_id,
+            span_id = id,
+            trace_parent = Empty,
+            queue_ms = Empty,
+            "error.type" = Empty,
+            error.message = Empty,
+            status = Empty,
+        );
+        span.with_subscriber(|(id, subscriber)| {
+            subscriber.downcast_ref::<Registry>()?.span(id)?.extensions_mut().replace(masker.clone())
+        });
+        Self { span, id }
+    }
+
+    pub fn trace_parent(&self, claim: &Claim) -> String {
+        format!("00-{}-{:016x}-01", claim.trace_id, self.id)
+    }
+
+    pub fn end(self, ended: &Ended) {
+        if let Some(fault) = &ended.fault {
+            self.span.record("error.type", &*fault.code.0).record("error.message", fault.message.as_str());
+        }
+        self.span.record("status", if ended.fault.is_some() { "failed" } else { "completed" });
+    }
+}
