@@ -1,13 +1,25 @@
 //! The commands and their arguments. Options that are also settings are declared in `tabwarden_config`.
 
-use std::path::{Path, PathBuf};
+use std::{
+    net::{SocketAddr, TcpListener},
+    path::{Path, PathBuf},
+};
 
 use clap::{Args, Parser, Subcommand};
 use tabwarden_config::{Period, Settings, SettingsError};
-use tabwarden_jobs::Output;
+use tabwarden_jobs::{InputFile, Output};
 use tracing::level_filters::LevelFilter;
 
-use crate::demo::DemoArguments;
+use crate::{
+    author::{AskArguments, HealArguments, NewArguments},
+    demo::DemoArguments,
+    fix::FixArguments,
+    keys::KeysCommand,
+    qa::{CheckArguments, TestArguments},
+    rig::{Role, bind},
+    serve::ServeArguments,
+    worker::WorkerArguments,
+};
 
 const GENERAL: &str = "General";
 
@@ -41,6 +53,32 @@ pub enum Command {
     },
     /// Remove runs, with their results and artifacts
     Prune(PruneArguments),
+    /// Write one job's trace as a page that needs nothing else
+    Trace {
+        /// A job's id, a row of the latest run, or a run [default: the latest run's first failure]
+        job: Option<String>,
+        #[arg(short, long, value_name = "FILE.html", default_value = "trace.html")]
+        output: PathBuf,
+    },
+    /// Run Playwright spec files, on one site or many
+    Test(Box<TestArguments>),
+    /// Crawl a site, and report broken links, errors and slow pages
+    Check(Box<CheckArguments>),
+    /// Write a script from examples, from your clicks, or with a model
+    New(Box<NewArguments>),
+    /// Have a model get what you ask for, as a spreadsheet or a document
+    Ask(Box<AskArguments>),
+    /// Have a model repair a script, and show the difference
+    Fix(Box<FixArguments>),
+    /// Serve the HTTP API, the dashboard and MCP
+    Serve(Box<ServeArguments>),
+    /// Make, list and revoke the server's keys
+    #[command(subcommand)]
+    Keys(KeysCommand),
+    /// Give an agent MCP tools, over stdin and stdout
+    Mcp(Box<Settings>),
+    /// Take jobs from a cluster's broker
+    Worker(Box<WorkerArguments>),
     /// Sign in once in a visible browser, and save that state for --profile
     Login(Box<LoginArguments>),
     /// Print tabwarden.d.ts, which gives editors completion for scripts
@@ -94,25 +132,61 @@ pub struct RunArguments {
     /// Add a field to every input
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     pub set: Vec<(String, String)>,
-    /// The input workbook's sheet [default: the first with a url column, or that holds anything]
-    #[arg(long, value_name = "NAME", requires = "input")]
-    pub sheet: Option<String>,
-    /// The line of the input that names its columns [default: the first that is not a title]
-    #[arg(long, value_name = "N", requires = "input")]
-    pub header_line: Option<u64>,
-    /// The input's encoding, such as windows-1252 [default: UTF-8, or what its byte order mark says]
-    #[arg(long, value_name = "NAME", requires = "input")]
-    pub encoding: Option<String>,
+    #[command(flatten)]
+    pub reading: ReadingArguments,
     #[command(flatten)]
     pub output: OutputArguments,
     /// A name by which resume, export and prune can find the run
     #[arg(long)]
     pub name: Option<String>,
     #[command(flatten)]
+    pub dashboard: DashboardArguments,
+    #[command(flatten)]
+    pub heal: HealArguments,
+    #[command(flatten)]
     pub settings: Settings,
 }
 
-fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+/// How to read the file of --input.
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+pub struct ReadingArguments {
+    /// The input workbook's sheet [default: the first with a url column, or that holds anything]
+    #[arg(long, value_name = "NAME", requires = "input")]
+    sheet: Option<String>,
+    /// The line of the input that names its columns [default: the first that is not a title]
+    #[arg(long, value_name = "N", requires = "input")]
+    header_line: Option<u64>,
+    /// The input's encoding, such as windows-1252 [default: UTF-8, or what its byte order mark says]
+    #[arg(long, value_name = "NAME", requires = "input")]
+    encoding: Option<String>,
+}
+
+impl ReadingArguments {
+    pub fn of(self, path: PathBuf) -> InputFile {
+        InputFile { path, encoding: self.encoding, sheet: self.sheet, header_line: self.header_line }
+    }
+}
+
+#[derive(Args)]
+pub struct DashboardArguments {
+    /// Serve the live dashboard while the run lasts, on a free port of loopback or at this address
+    #[arg(long, value_name = "ADDR", num_args = 0..=1, require_equals = true, default_missing_value = "127.0.0.1:0")]
+    dashboard: Option<SocketAddr>,
+    /// Go on serving it after the run, until Ctrl-C.
+    #[arg(skip)]
+    pub lingers: bool,
+}
+
+impl DashboardArguments {
+    pub fn bind(&self) -> anyhow::Result<(Option<TcpListener>, Role)> {
+        let socket = self.dashboard.map(bind).transpose()?;
+        let role = if socket.is_some() { Role::Watched } else { Role::Plain };
+        Ok((socket, role))
+    }
+}
+
+pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').filter(|(key, _)| !key.trim().is_empty()).ok_or("expected KEY=VALUE")?;
     Ok((key.trim().to_owned(), value.to_owned()))
 }
@@ -142,6 +216,10 @@ pub struct ResumeArguments {
     pub retry_failed: bool,
     #[command(flatten)]
     pub output: OutputArguments,
+    #[command(flatten)]
+    pub dashboard: DashboardArguments,
+    #[command(flatten)]
+    pub heal: HealArguments,
     #[command(flatten)]
     pub settings: Settings,
 }

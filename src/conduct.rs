@@ -1,39 +1,97 @@
 //! Taking a stored run to its end on the engine, and telling how it went.
 
-use std::{io::ErrorKind, time::Instant};
+use std::{io::ErrorKind, net::TcpListener, sync::Arc, time::Instant};
 
 use anyhow::{Context, Result};
+use tabwarden_author::{Doctor, Model};
 use tabwarden_config::Share;
-use tabwarden_dashboards::Telemetry;
-use tabwarden_jobs::{Batch, Counts, Ending, Output, OwnedRun, Run, Store, Summary, queue::StoredQueue};
+use tabwarden_jobs::{
+    Batch, Counts, Ending, Output, OwnedRun, Run, RunSpec, Steering, Store, Summary, queue::StoredQueue,
+};
+use tabwarden_protocol::AttemptEvent;
+use tabwarden_server::Control;
+use tokio::sync::mpsc;
 
 use crate::{
-    engine,
-    process::{self, Exit, Interrupt},
+    author::HealArguments,
+    cli::{DashboardArguments, Places},
+    fix::keep_beside,
+    process::{Exit, Interrupt},
+    rig::{self, Rig},
     terminal::{Terminal, say},
 };
 
-pub fn conduct(batch: Batch, store: Store, owned: OwnedRun, telemetry: Telemetry) -> Result<Exit> {
-    let began = Instant::now();
-    let run = owned.run.clone();
-    let (output, max_failed) = (batch.spec().output.clone(), batch.spec().settings.max_failed);
-    let artifacts_dir = store.artifacts_dir(&run);
+/// All that a run needs but its jobs, so that whatever is amiss shows before anything is stored.
+pub struct Conductor {
+    pub batch: Batch,
+    rig: Rig,
+    events: mpsc::Receiver<AttemptEvent>,
+    dashboard: Option<TcpListener>,
+    lingers: bool,
+    model: Option<Arc<Model>>,
+}
 
-    let interrupt = Interrupt::catch();
-    let (terminal, observers, events) = Terminal::start(run.counts, output.is_none(), batch.message_masker())?;
-    let mut queue = StoredQueue::open(store, owned, batch.spec())?;
-    let engine = engine::start(&batch.spec().settings, events)?;
-    telemetry.watch(engine.clone());
-    let (ending, printed) = process::runtime()?.block_on(async {
-        let ending = batch.drive(&run.id, artifacts_dir, engine.clone(), &mut queue, observers, &interrupt.token).await;
-        engine.shutdown().await;
-        (ending, terminal.finish(&interrupt.token).await)
-    });
-    let was_interrupted = interrupt.token.is_cancelled();
-    drop((telemetry, interrupt));
-    let store = queue.close().context("the store is still in use")?;
+impl Conductor {
+    pub fn prepare(
+        spec: RunSpec,
+        places: &Places,
+        dashboard: DashboardArguments,
+        heal: &HealArguments,
+    ) -> Result<Self> {
+        let (model, secrets, (socket, role)) =
+            (heal.healing_model()?, rig::secrets(&spec.settings)?, dashboard.bind()?);
+        let (rig, events) = Rig::start(&spec.settings, places, role)?;
+        Ok(Self {
+            batch: Batch::prepare(spec, secrets)?,
+            rig,
+            events,
+            dashboard: socket,
+            lingers: dashboard.lingers,
+            model,
+        })
+    }
 
-    let counts = store.refresh(&run).map_or(run.counts, |run| run.counts);
+    pub fn conduct(self, store: Store, owned: OwnedRun) -> Result<Exit> {
+        let Self { batch, mut rig, events, dashboard, lingers, model } = self;
+        let (began, run, spec) = (Instant::now(), owned.run.clone(), batch.spec().clone());
+        let artifacts_dir = store.artifacts_dir(&run);
+
+        let interrupt = Interrupt::catch();
+        let (mut steering, helm) = Steering::new(rig.executor.clone(), interrupt.token.clone());
+        if let Some(model) = model {
+            steering.healer =
+                Some(Arc::new(Doctor { model, executor: rig.executor.clone(), keep: keep_beside(&spec), say }));
+        }
+        let url = dashboard.map(|socket| rig.show_dashboard(socket, Control::Run(run.id.clone(), helm))).transpose()?;
+        let (terminal, observers) = Terminal::start(run.counts, spec.output.is_none(), batch.message_masker(), events)?;
+        let mut queue = StoredQueue::open(store, owned, &spec)?;
+        let (ending, printed) = rig.runtime.block_on(async {
+            let ending = batch.drive(&run.id, artifacts_dir, &mut queue, observers, steering).await;
+            (ending, terminal.finish(&interrupt.token).await)
+        });
+        let was_interrupted = interrupt.token.is_cancelled();
+        let lingering = Some(rig).zip(url).filter(|_| lingers && !was_interrupted);
+        drop(interrupt);
+        let store = queue.close().context("the store is still in use")?;
+        let exit = tell(&store, &run, &spec, Ended { ending, printed, was_interrupted, began });
+        if let Some((rig, url)) = lingering {
+            let interrupt = Interrupt::catch();
+            say(&format!("\nThe dashboard stays up until Ctrl-C: {url}"));
+            rig.runtime.block_on(interrupt.token.cancelled());
+        }
+        Ok(exit)
+    }
+}
+
+struct Ended {
+    ending: tabwarden_jobs::Result<Ending>,
+    printed: std::io::Result<()>,
+    was_interrupted: bool,
+    began: Instant,
+}
+
+fn tell(store: &Store, run: &Run, spec: &RunSpec, Ended { ending, printed, was_interrupted, began }: Ended) -> Exit {
+    let counts = store.refresh(run).map_or(run.counts, |run| run.counts);
     let trouble = match (ending, printed) {
         (Ok(Ending::Halted(fault)), _) => Some(fault.message),
         (Err(error), _) => Some(error.to_string()),
@@ -44,27 +102,30 @@ pub fn conduct(batch: Batch, store: Store, owned: OwnedRun, telemetry: Telemetry
     if let Some(trouble) = &trouble {
         say(&format!("error: {trouble}"));
     }
-    say(&headline(&run, counts, began));
+    say(&headline(run, counts, began));
     if trouble.is_none() && !was_interrupted {
-        return Ok(conclude(&store, &run, output.as_ref(), max_failed).unwrap_or_else(|error| {
+        return conclude(store, run, spec.output.as_ref(), spec.settings.max_failed).unwrap_or_else(|error| {
             say(&format!(
                 "error: {error:#}\nThe results are stored: `tabwarden export {} -o FILE` writes them.",
                 run.id
             ));
             Exit::Partial
-        }));
+        });
     }
     say(&format!("`tabwarden resume {0}` goes on, and `tabwarden export {0}` gives what there is so far.", run.id));
-    Ok(match () {
+    match () {
         () if was_interrupted => Exit::Interrupted,
         () if counts.finished() > run.counts.finished() => Exit::Partial,
         () => Exit::NothingDone,
-    })
+    }
 }
 
 fn headline(run: &Run, counts: Counts, began: Instant) -> String {
     let seconds = began.elapsed().as_secs_f64();
     let mut line = format!("Run {}: {} completed, {} failed", run.id, counts.completed, counts.failed);
+    if counts.cancelled > 0 {
+        line += &format!(", {} cancelled", counts.cancelled);
+    }
     if counts.unfinished() > 0 {
         line += &format!(", {} not finished", counts.unfinished());
     }
@@ -85,7 +146,13 @@ fn conclude(store: &Store, run: &Run, output: Option<&Output>, max_failed: Optio
     if summary.counts.completed == summary.counts.total {
         return Ok(Exit::Success);
     }
-    if let Some(share) = max_failed {
+    if summary.counts.failed == 0 {
+        return Ok(Exit::Partial);
+    }
+    if let Some(job) = store.notable_job(run)? {
+        say(&format!("`tabwarden trace {} -o trace.html` shows what the first failed job did.", job.record.id));
+    }
+    if let Some(share) = max_failed.filter(|_| summary.counts.cancelled == 0) {
         let Some((host, failed, total)) = store.host_failing_over(run, share)? else { return Ok(Exit::Success) };
         let place = if host.is_empty() { host } else { format!(" on {host}") };
         say(&format!("{failed} of {total} jobs failed{place}, which is more than --max-failed {share}."));

@@ -6,6 +6,7 @@ use anyhow::Result;
 use tabwarden_actors::Engine;
 use tabwarden_browser::locate;
 use tabwarden_config::Settings;
+use tabwarden_egress::Egress;
 use tabwarden_protocol::{Attempt, Executor, Fault, Input, Plan, Program};
 use tabwarden_sandbox::protections;
 use tokio::sync::mpsc;
@@ -13,8 +14,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     cli::Places,
-    engine,
     process::{Exit, runtime},
+    rig,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,7 +32,7 @@ struct Finding(Verdict, &'static str, String);
 pub fn doctor(places: &Places) -> Result<Exit> {
     let settings = places.settings(Settings::default())?;
     let (events, _unread) = mpsc::channel(1);
-    let engine = engine::start(&settings, events)?;
+    let engine = rig::start_engine(&settings, Egress::system(), events)?;
     let mut findings = runtime()?.block_on(async {
         let findings = vec![scripts(&engine).await, browser(&engine, &settings).await];
         engine.shutdown().await;

@@ -4,13 +4,13 @@ use std::{io, thread};
 
 use anyhow::{Context, Result, bail};
 use tabwarden_config::{Rule, Settings};
-use tabwarden_jobs::{Batch, Counts, RowShape, RunSpec, Secrets, read_profile, with_scheme, write_profile};
-use tabwarden_protocol::{Attempt, Cause, Executor, Input, Program};
+use tabwarden_jobs::{Batch, RowShape, RunSpec, Secrets, read_profile, with_scheme, write_profile};
+use tabwarden_protocol::{Attempt, Cause, Input, Program};
 
 use crate::{
     cli::{LoginArguments, Places},
-    engine,
-    process::{self, Exit, Interrupt},
+    process::{Exit, Interrupt},
+    rig::{Rig, Role},
     terminal::{Terminal, say},
 };
 
@@ -27,8 +27,8 @@ pub fn login(LoginArguments { url, settings }: LoginArguments, places: &Places) 
 
     settings.allow.extend(Rule::origin_of(&page));
     settings.site.values_mut().for_each(|site| site.profile = None);
-    let settings = Settings { profile: None, headed: settings.headed.or(Some(true)), ..settings };
-    engine::check(&settings)?;
+    let settings = Settings { profile: None, nats: None, headed: settings.headed.or(Some(true)), ..settings };
+    let (rig, events) = Rig::start(&settings, places, Role::Plain)?;
     let program = Program::script("login.js", include_str!("login.js"));
     let batch = Batch::prepare(RunSpec::new(program, settings), Secrets::new())?;
     let scratch = tempfile::tempdir()?;
@@ -43,13 +43,9 @@ pub fn login(LoginArguments { url, settings }: LoginArguments, places: &Places) 
     thread::spawn(move || {
         io::stdin().read_line(&mut String::new()).is_ok_and(|read| read > 0).then(|| on_enter.cancel())
     });
-    let (terminal, _, events) = Terminal::start(Counts::default(), false, batch.message_masker())?;
-    let engine = engine::start(&batch.spec().settings, events)?;
-    let outcome = process::runtime()?.block_on(async {
-        let outcome = engine.execute(attempt, is_done).await;
-        engine.shutdown().await;
-        terminal.finish(&interrupt.token).await.map(|()| outcome)
-    })?;
+    let signing_in = rig.executor.execute(attempt, is_done);
+    let outcome =
+        rig.runtime.block_on(Terminal::telling(batch.message_masker(), events, &interrupt.token, signing_in))?;
 
     if interrupt.token.is_cancelled() {
         return Ok(Exit::Interrupted);

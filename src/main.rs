@@ -1,17 +1,22 @@
 //! The `tabwarden` command. It parses, wires the crates together and picks the exit status.
 
+mod author;
 mod cli;
 mod conduct;
 mod demo;
 mod doctor;
-mod engine;
+mod fix;
+mod keys;
 mod login;
 mod manage;
 mod process;
+mod qa;
+mod rig;
 mod run;
-mod telemetry;
+mod serve;
 mod terminal;
 mod types;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -43,6 +48,16 @@ fn dispatch(Cli { command, places }: Cli) -> anyhow::Result<Exit> {
         Command::Export { run, output } => manage::export(run.as_deref(), output, &places),
         Command::Prune(arguments) => manage::prune(arguments, &places),
         Command::Types => types::print(),
+        Command::Trace { job, output } => manage::trace(job.as_deref(), &output, &places),
+        Command::Serve(arguments) => serve::serve(*arguments, &places),
+        Command::Mcp(settings) => serve::mcp(*settings, &places),
+        Command::Keys(command) => keys::keys(command, &places),
+        Command::Worker(arguments) => worker::worker(*arguments, &places),
+        Command::Test(arguments) => qa::test(*arguments, &places),
+        Command::Check(arguments) => qa::check(*arguments, &places),
+        Command::New(arguments) => author::new(*arguments, &places),
+        Command::Ask(arguments) => author::ask(*arguments, &places),
+        Command::Fix(arguments) => fix::fix(*arguments, &places),
         Command::Doctor => doctor::doctor(&places),
         Command::Demo(arguments) => demo::demo(arguments, &places),
         Command::Login(arguments) => login::login(*arguments, &places),

@@ -1,15 +1,16 @@
-//! `runs`, `export` and `prune`: the commands that only work on the store.
+//! `runs`, `export`, `trace` and `prune`: the commands that only work on the store.
 
 use std::{
     cell::Cell,
     io::{self, Write},
+    path::Path,
     time::{Duration, SystemTime},
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tabwarden_config::Settings;
-use tabwarden_dashboards::Traces;
-use tabwarden_jobs::{Error, Run, RunState, Store, write_json_lines};
+use tabwarden_dashboards::{Page, Story, Traces};
+use tabwarden_jobs::{Error, Job, Run, RunState, Store, write_json_lines};
 
 use crate::{
     cli::{OutputArguments, Places, PruneArguments},
@@ -19,7 +20,7 @@ use crate::{
 
 const USUAL_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 
-fn open(places: &Places) -> Result<Store> {
+pub fn open(places: &Places) -> Result<Store> {
     Ok(Store::open(&places.settings(Settings::default())?.data_dir())?)
 }
 
@@ -95,6 +96,29 @@ pub fn export(run: Option<&str>, output: OutputArguments, places: &Places) -> Re
             run.id
         ));
     }
+    Ok(Exit::Success)
+}
+
+/// By its id, as a row of the latest run, or as the most notable of a run.
+pub fn find_job(store: &Store, wanted: Option<&str>) -> Result<Job> {
+    let name = wanted.unwrap_or_default();
+    let job = match (store.job(name)?, store.find_whole_run(wanted), name.parse::<u32>()) {
+        (Some(job), ..) => Some(job),
+        (_, Ok(run), _) => store.notable_job(&run)?,
+        (_, _, Ok(row)) => store.job_of(&store.find_whole_run(None)?, row.into())?,
+        (_, Err(error), _) if wanted.is_none() => return Err(error.into()),
+        _ => None,
+    };
+    job.with_context(|| {
+        format!("there is no job or run `{name}`; a job's id is in its record, and `tabwarden runs` lists the runs")
+    })
+}
+
+pub fn trace(job: Option<&str>, output: &Path, places: &Places) -> Result<Exit> {
+    let store = open(places)?;
+    let story = Story::of(&store, find_job(&store, job)?)?;
+    std::fs::write(output, Page::trace(&story).html).with_context(|| format!("cannot write {}", output.display()))?;
+    say(&format!("Wrote {}, for job {}", output.display(), story.job.record.id));
     Ok(Exit::Success)
 }
 

@@ -4,52 +4,83 @@ use std::{fs, path::Path, sync::Arc};
 
 use anyhow::{Context, Result, anyhow, bail};
 use tabwarden_config::{Rule, Settings};
-use tabwarden_jobs::{Batch, InputFile, Output, RowShape, RunSpec, Store, read_secrets};
+use tabwarden_jobs::{Output, RowShape, RunSpec, Source, Store};
 use tabwarden_protocol::{Program, Service};
 use tabwarden_sandbox::load_script;
 
 use crate::{
     cli::{Places, ResumeArguments, RunArguments},
-    conduct::conduct,
-    engine::{self, worker_exe},
+    conduct::Conductor,
     process::Exit,
-    telemetry,
+    rig::{trace_parent, worker_exe},
     terminal::say,
 };
 
-pub fn run(arguments: RunArguments, places: &Places) -> Result<Exit> {
-    let RunArguments { file, service, url, input, set, sheet, header_line, encoding, output, name, settings } =
-        arguments;
-    let mut settings = places.settings(settings)?;
+/// A run of `file`. An origin that is typed out in `url` is allowed.
+pub fn spec_of(
+    file: &Path,
+    service: Option<&str>,
+    url: Option<String>,
+    set: Vec<(String, String)>,
+    mut settings: Settings,
+) -> Result<RunSpec> {
     let shape = RowShape { url, set: set.into_iter().map(|(key, value)| (key, value.into())).collect() };
     settings.allow.extend(shape.typed_origin().as_ref().and_then(Rule::origin_of));
-    let spec = RunSpec {
+    Ok(RunSpec {
         shape,
-        output: output.checked()?,
         setup: load_setup(&settings)?,
+        source_file: file.canonicalize().ok(),
+        trace_parent: trace_parent(),
+        ..RunSpec::new(load(file, service, &settings)?, settings)
+    })
+}
+
+pub fn run(arguments: RunArguments, places: &Places) -> Result<Exit> {
+    let RunArguments { file, service, url, input, set, reading, output, name, dashboard, heal, settings } = arguments;
+    let spec = RunSpec {
+        output: output.checked()?,
         settings_file: std::path::absolute(places.settings_file())?,
-        ..RunSpec::new(load(&file, service.as_deref(), &settings)?, settings)
+        ..spec_of(&file, service.as_deref(), url, set, places.settings(settings)?)?
     };
     for source in [Some(&file), input.as_ref()].into_iter().flatten() {
         refuse_to_overwrite(source, spec.output.as_ref())?;
     }
 
-    let batch = prepare(spec)?;
-    let telemetry = telemetry::start(&batch.spec().settings, places, false)?;
-    let mut store = Store::open(&batch.spec().settings.data_dir())?;
-    let owned = store.create_run(batch.spec(), name.as_deref(), batch.data_masker())?;
-    let input = input.map(|path| InputFile { path, encoding, sheet, header_line });
-    let (owned, loaded) = store.load(owned, batch.spec(), input.as_ref(), batch.data_masker())?;
+    let conductor = Conductor::prepare(spec, places, dashboard, &heal)?;
+    let (spec, masker) = (conductor.batch.spec(), conductor.batch.data_masker());
+    let mut store = Store::open(&spec.settings.data_dir())?;
+    let owned = store.create_run(spec, name.as_deref(), masker)?;
+    let input = input.map(|path| reading.of(path));
+    let (owned, loaded) = store.load(owned, spec, input.as_ref().map_or(Source::Lone, Source::File), masker)?;
     loaded.notes.iter().for_each(|note| say(&format!("note: {note}")));
-    conduct(batch, store, owned, telemetry)
+    conductor.conduct(store, owned)
 }
 
-pub fn resume(arguments: ResumeArguments, places: &Places) -> Result<Exit> {
-    let ResumeArguments { run, retry_failed, output, settings: flags } = arguments;
+/// A stored run's spec under `flags`, with the credentials that the store does not have.
+pub fn restored(mut spec: RunSpec, flags: Settings, places: &Places) -> Result<RunSpec> {
     let flags = flags.anchored(Path::new(""));
     let mut current = places.settings(flags.clone())?;
     let data_dir = Some(current.data_dir());
-    let mut store = Store::open(&current.data_dir())?;
+    if spec.caller.is_some() {
+        // What a server's caller asked for has no authority of its own.
+        return Ok(RunSpec { setup: load_setup(&current)?, settings: current.narrowed(&spec.settings), ..spec });
+    }
+    if places.config.is_none() && !spec.withheld.is_empty() {
+        current = flags.clone().over_surroundings(&spec.settings_file, false)?;
+    }
+    let has_new_setup = flags.setup.is_some();
+    let missing =
+        |missing| anyhow!("credentials are never stored; give these again: {}", Vec::from_iter(missing).join(", "));
+    spec.settings = Settings { data_dir, ..spec.settings.resumed(&spec.withheld, flags, current).map_err(missing)? };
+    if has_new_setup {
+        spec.setup = load_setup(&spec.settings)?;
+    }
+    Ok(spec)
+}
+
+pub fn resume(arguments: ResumeArguments, places: &Places) -> Result<Exit> {
+    let ResumeArguments { run, retry_failed, output, dashboard, heal, settings: flags } = arguments;
+    let mut store = Store::open(&places.settings(flags.clone())?.data_dir())?;
     let mut owned = store.own(&store.find_whole_run(run.as_deref())?)?;
     let mut spec = store.spec(&owned.run)?;
 
@@ -59,37 +90,17 @@ pub fn resume(arguments: ResumeArguments, places: &Places) -> Result<Exit> {
         spec.withheld.clear();
         spec.settings = Settings { max_failed: spec.settings.max_failed, ..Settings::default() };
     }
-    if places.config.is_none() && !spec.withheld.is_empty() {
-        current = flags.clone().over_surroundings(&spec.settings_file, false)?;
-    }
-    let has_new_setup = flags.setup.is_some();
-    spec.settings = spec.settings.resumed(&spec.withheld, flags, current).map_err(|missing| {
-        anyhow!(
-            "credentials are never stored; to resume run {}, give these again: {}",
-            owned.run.id,
-            Vec::from_iter(missing).join(", ")
-        )
-    })?;
-    if has_new_setup {
-        spec.setup = load_setup(&spec.settings)?;
-    }
+    let mut spec = restored(spec, flags, places)?;
     spec.output = match output.checked()? {
         None => spec.output.map(|stored| Output::new(&stored.path, stored.columns)).transpose()?,
         given => given,
     };
 
-    let batch = prepare(spec)?;
-    let telemetry = telemetry::start(&Settings { data_dir, ..batch.spec().settings.clone() }, places, false)?;
+    let conductor = Conductor::prepare(spec, places, dashboard, &heal)?;
     if retry_failed {
         store.retry_failed(&mut owned)?;
     }
-    conduct(batch, store, owned, telemetry)
-}
-
-fn prepare(spec: RunSpec) -> Result<Batch> {
-    engine::check(&spec.settings)?;
-    let secrets = read_secrets(&spec.settings.secret)?;
-    Ok(Batch::prepare(spec, secrets)?)
+    conductor.conduct(store, owned)
 }
 
 fn load(file: &Path, service_name: Option<&str>, settings: &Settings) -> Result<Program> {
@@ -106,7 +117,7 @@ fn load(file: &Path, service_name: Option<&str>, settings: &Settings) -> Result<
     Ok(load_script(file, &worker_exe()?, &settings.limits())?)
 }
 
-fn load_setup(settings: &Settings) -> Result<Option<Arc<Program>>> {
+pub fn load_setup(settings: &Settings) -> Result<Option<Arc<Program>>> {
     settings.setup.as_ref().map(|file| load(file, None, settings).map(Arc::new)).transpose()
 }
 

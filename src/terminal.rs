@@ -24,10 +24,19 @@ const LAST_WORDS: Duration = Duration::from_secs(1);
 
 /// Writes a line to stderr. It may hold text from a page, which must not command the terminal.
 pub fn say(text: &str) {
+    write_line(io::stderr(), text);
+}
+
+/// The same, to stdout.
+pub fn print(text: &str) {
+    write_line(io::stdout(), text);
+}
+
+fn write_line(mut to: impl Write, text: &str) {
     let is_command = |c: char| c.is_control() && c != '\n' && c != '\t';
     let line = text.replace("\r\n", "\n").replace(is_command, "\u{fffd}") + "\n";
-    // With stderr closed, there is nobody left to tell.
-    let _ = io::stderr().write_all(line.as_bytes());
+    // With the stream closed, there is nobody left to tell.
+    let _ = to.write_all(line.as_bytes());
 }
 
 pub struct Terminal {
@@ -37,15 +46,15 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    /// Also gives where the runner and the engine are to report.
+    /// Also gives where the runner is to report.
     pub fn start(
         counts: Counts,
         prints_records: bool,
         masker: Arc<Masker>,
-    ) -> io::Result<(Self, Observers, mpsc::Sender<AttemptEvent>)> {
+        events: mpsc::Receiver<AttemptEvent>,
+    ) -> io::Result<(Self, Observers)> {
         let bar = progress_bar(counts);
         let (records, records_to_print) = mpsc::channel(WAITING_RECORDS);
-        let (events, events_to_tell) = mpsc::channel(WAITING_LINES);
         let (notes, notes_to_tell) = mpsc::channel(WAITING_LINES);
         let (counts, counts_to_show) = watch::channel(counts);
         let is_over = CancellationToken::new();
@@ -53,10 +62,22 @@ impl Terminal {
         let shares_the_screen = io::stdout().is_terminal();
         let bar_in_the_way = if shares_the_screen { bar.clone() } else { ProgressBar::hidden() };
         let printed = on_thread("stdout", move || print_records(records_to_print, prints_records, &bar_in_the_way))?;
-        let teller = Teller { bar, masker, events: events_to_tell, notes: notes_to_tell, counts: counts_to_show };
+        let teller = Teller { bar, masker, events, notes: notes_to_tell, counts: counts_to_show };
         let (runtime, telling) = (process::runtime()?, teller.tell(is_over.clone()));
         let told = on_thread("stderr", move || runtime.block_on(telling))?;
-        Ok((Self { is_over, printed, told }, Observers { records, counts, notes }, events))
+        Ok((Self { is_over, printed, told }, Observers { records, counts, notes }))
+    }
+
+    /// For a command that has no records to print: only what scripts log is told, while `work` lasts.
+    pub async fn telling<T>(
+        masker: Arc<Masker>,
+        events: mpsc::Receiver<AttemptEvent>,
+        interrupt: &CancellationToken,
+        work: impl Future<Output = T>,
+    ) -> io::Result<T> {
+        let (terminal, _) = Self::start(Counts::default(), false, masker, events)?;
+        let done = work.await;
+        terminal.finish(interrupt).await.map(|()| done)
     }
 
     /// Waits for all to be written, but only briefly once `interrupt` has come. The error is stdout's.

@@ -8,14 +8,11 @@ use crate::process::Exit;
 
 const INDEX: &str = include_str!("../types/tabwarden.d.ts");
 
-const PARTS: [&str; 6] = [
-    include_str!("../types/job.d.ts"),
-    include_str!("../types/page.d.ts"),
-    include_str!("../types/dollar.d.ts"),
-    include_str!("../types/sys.d.ts"),
-    include_str!("../types/sys-results.d.ts"),
-    include_str!("../types/modules.d.ts"),
-];
+macro_rules! parts {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../types/", $name, ".d.ts")))),*] };
+}
+
+pub const PARTS: &[(&str, &str)] = parts!("job", "page", "dollar", "sys", "sys-results", "modules");
 
 pub fn print() -> Result<Exit> {
     let mut out = io::stdout().lock();
@@ -23,7 +20,7 @@ pub fn print() -> Result<Exit> {
     for line in INDEX.lines().filter(|line| line.starts_with("/// <reference lib=")) {
         writeln!(out, "{line}")?;
     }
-    for part in PARTS {
+    for (_, part) in PARTS {
         write!(out, "\n{part}")?;
     }
     Ok(Exit::Success)

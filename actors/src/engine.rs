@@ -13,7 +13,7 @@ use std::{
 use actix::{Actor, Addr, System};
 use tabwarden_egress::Egress;
 use tabwarden_protocol::{
-    Attempt, AttemptEvent, Cause, Code, Executor, Fault, Outcome,
+    Attempt, AttemptEvent, Cause, Code, Executor, Fault, Outcome, Pending,
     inspect::{Answer, Inspect, Snapshot},
     json::to_json,
     syscall::TabId,
@@ -24,7 +24,7 @@ use tracing::{field, info, info_span};
 
 use crate::{
     call::record_fault,
-    pool::{Execute, Pool, Shutdown, TakePicture, TakeSnapshot, starting_capacity},
+    pool::{Execute, Forget, Pool, Shutdown, TakePicture, TakeSnapshot, starting_capacity},
 };
 
 #[derive(Clone, Default)]
@@ -87,10 +87,8 @@ impl Engine {
         self.pool.do_send(Shutdown);
         self.stopped.cancelled().await;
     }
-}
 
-impl Executor for Engine {
-    async fn execute(&self, attempt: Attempt, cancel: CancellationToken) -> Outcome {
+    async fn attempt(&self, attempt: Attempt, cancel: CancellationToken) -> Outcome {
         let span = info_span!(
             "attempt",
             number = attempt.number,
@@ -121,9 +119,19 @@ impl Executor for Engine {
         span.record("status", status);
         outcome
     }
+}
+
+impl Executor for Engine {
+    fn execute(&self, attempt: Attempt, cancel: CancellationToken) -> Pending<'_, Outcome> {
+        Box::pin(self.attempt(attempt, cancel))
+    }
 
     fn capacity(&self) -> usize {
         self.capacity.load(Ordering::Relaxed)
+    }
+
+    fn forget(&self, id: &str) {
+        self.pool.do_send(Forget(id.to_owned()));
     }
 }
 

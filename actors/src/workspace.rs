@@ -11,9 +11,8 @@ use parking_lot::Mutex;
 use tabwarden_protocol::{Cause, Code, Fault};
 use tempfile::TempDir;
 
-const PREFIX: &str = "tabwarden-";
-/// Locked while the engine lives, so a folder whose lock is free was left by a killed one.
-const LOCK_NAME: &str = "engine.lock";
+/// Such a folder is locked while its engine lives, so one whose lock is free was left by a killed one.
+const PREFIX: &str = "tabwarden-engine.";
 
 pub struct Workspace {
     parent: PathBuf,
@@ -41,14 +40,21 @@ impl Workspace {
 
     fn make(&self) -> io::Result<(TempDir, File)> {
         let private = fs::Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(&self.parent)?;
-        // It takes its name only once it is locked, or another engine's sweep could come in between.
-        let lock = tempfile::NamedTempFile::new_in(&folder)?;
-        lock.as_file().lock()?;
-        let lock = lock.persist(folder.path().join(LOCK_NAME))?;
-        let (parent, owner) = (self.parent.clone(), lock.metadata()?.uid());
-        tokio::task::spawn_blocking(move || sweep(&parent, owner));
-        Ok((folder, lock))
+        loop {
+            let folder =
+                tempfile::Builder::new().prefix(PREFIX).permissions(private.clone()).tempdir_in(&self.parent)?;
+            // Another engine's sweep may come between the making and the locking.
+            let lock = match File::open(&folder) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                opened => opened?,
+            };
+            lock.lock()?;
+            if folder.path().exists() {
+                let (parent, owner) = (self.parent.clone(), lock.metadata()?.uid());
+                tokio::task::spawn_blocking(move || sweep(&parent, owner));
+                return Ok((folder, lock));
+            }
+        }
     }
 
     pub fn remove(&self) {
@@ -60,7 +66,8 @@ fn sweep(parent: &Path, owner: u32) {
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
         if entry.file_name().to_string_lossy().starts_with(PREFIX)
             && entry.metadata().is_ok_and(|metadata| metadata.is_dir() && metadata.uid() == owner)
-            && File::open(entry.path().join(LOCK_NAME)).is_ok_and(|lock| lock.try_lock().is_ok())
+            && let Ok(lock) = File::open(entry.path())
+            && lock.try_lock().is_ok()
         {
             let _ = fs::remove_dir_all(entry.path());
         }

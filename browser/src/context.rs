@@ -49,6 +49,8 @@ pub struct ContextOptions {
     pub conditions: Conditions,
     pub limits: Arc<Limits>,
     pub insecure: bool,
+    /// Its tabs are numbered from the one after this.
+    pub tab_base: u32,
     /// Kept until the context is gone from the browser, and with it whatever it owns, such as the guard's port.
     pub overseer: Arc<dyn Overseer>,
 }
@@ -101,6 +103,7 @@ impl Context {
             });
         }
         let downloads = Downloads::new(folder.map(Path::to_owned).unwrap_or_default());
+        let pages = Mutex::new(Pages { last_id: options.tab_base, ..Pages::default() });
         let state = Arc::new(ContextState {
             browser,
             id,
@@ -108,7 +111,7 @@ impl Context {
             downloads,
             origins: Mutex::default(),
             spoilt: AtomicBool::new(false),
-            pages: Mutex::default(),
+            pages,
         });
         registry.0.insert(key, Arc::downgrade(&state));
         Self { state, registry }

@@ -6,6 +6,8 @@ use tabwarden_protocol::syscall::Library;
 const SETTLE: &str = include_str!("../js/runtime/settle.js");
 const LIBRARIES: &str = include_str!("../js/runtime/libraries.js");
 
+pub(crate) const ATTENTION: &str = include_str!("../js/sys/attention.js");
+
 /// A file under `js/sys/`, and the function in it that is called.
 #[derive(Clone, Copy)]
 pub(crate) struct Builtin(&'static str, &'static str);

@@ -64,8 +64,12 @@ impl Context {
 
         let Targets { mut target_infos } = self.state.browser.send(GetTargetsParams::default()).decode().await?;
         let context = self.state.id.as_ref().map(AsRef::as_ref);
-        target_infos
-            .retain(|target| target.browser_context_id.as_deref() == context && target.target_id != page.target_id());
+        // Full Chromium has pages of its own in each window, such as the address bar's, which cannot be closed.
+        target_infos.retain(|target| {
+            target.browser_context_id.as_deref() == context
+                && target.target_id != page.target_id()
+                && target.r#type != "browser_ui"
+        });
         Ok(target_infos)
     }
 }

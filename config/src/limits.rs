@@ -46,6 +46,11 @@ macro_rules! limits {
                 Limit { name: stringify!($name), value: self.$name }
             })*
 
+            /// The lower of each pair.
+            pub fn within(&self, ceiling: &Self) -> Self {
+                Self { $($name: self.$name.min(ceiling.$name),)* }
+            }
+
             pub fn by_name(&mut self, name: &str) -> Option<&mut u64> {
                 match name {
                     $(stringify!($name) => Some(&mut self.$name),)*
@@ -105,4 +110,12 @@ limits! {
     browser_bytes = 2048 * MIB,
     /// The traces that a data folder keeps; 0 stores none, and takes no picture of a failure
     trace_bytes = 256 * MIB,
+    /// The body of a request to the server
+    request_bytes = 32 * MIB,
+    /// The unfinished jobs that one key may have on the server
+    queued_jobs = 1_000_000,
+    /// The sessions that one key may keep on the server
+    sessions = 64,
+    /// How long a kept session may go unused
+    session_idle_ms = 600_000,
 }

@@ -17,7 +17,7 @@ const GATHERING: Duration = Duration::from_millis(200);
 const MOST_BYTES: usize = 64 << 20;
 
 pub enum Item {
-    Attempt { job: Arc<Job>, salt: u64, recording: Recording },
+    Attempt { job: Arc<Job>, salt: u64, recording: Recording, is_exported: bool },
     Job { job: Arc<Job>, span: Span },
     Line(String),
 }
@@ -95,10 +95,10 @@ impl Clerk {
                 match (item, &self.export) {
                     (Item::Line(line), _) => (self.say)(&line),
                     (Item::Job { job, span }, Some(export)) => export.send(&job, 0, [span]),
-                    (Item::Attempt { job, salt, recording }, Some(export)) => {
+                    (Item::Attempt { job, salt, recording, is_exported: false }, Some(export)) => {
                         export.send(&job, salt, recording.spans.kept);
                     }
-                    (_, None) => {}
+                    _ => {}
                 }
             }
             if is_closed {

@@ -7,13 +7,22 @@ mod backlog;
 mod log;
 mod metrics;
 mod otlp;
+mod outlook;
+mod pages;
 mod pulse;
 mod recorder;
 mod recording;
 mod redact;
+mod remote;
+mod story;
 mod telemetry;
 mod traces;
 
+pub use otlp::trace_parent;
+pub use outlook::Outlook;
+pub use pages::Page;
+pub use remote::{RemoteJob, adopt_recording};
+pub use story::Story;
 pub use telemetry::{Telemetry, TelemetryOptions};
 pub use traces::Traces;
 

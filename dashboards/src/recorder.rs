@@ -11,8 +11,8 @@ use std::{
 
 use opentelemetry::trace::{SpanId, TraceId};
 use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
 use tabwarden_jobs::Masker;
-use tabwarden_protocol::Evidence;
 use tracing::{
     Event, Metadata,
     field::{Field, Visit},
@@ -32,6 +32,7 @@ use crate::{
     metrics::Metrics,
     pulse::Pulse,
     recording::{Recording, Span, Value},
+    remote::{Handed, Handoff},
 };
 
 const ATTEMPT_ID: u32 = 1;
@@ -48,6 +49,8 @@ pub struct Job {
     queue_ms: Option<u64>,
     began: Instant,
     masker: OnceLock<Arc<Masker>>,
+    /// Set where the job is another process's.
+    handoff: OnceLock<Arc<Handoff>>,
 }
 
 impl Job {
@@ -62,6 +65,7 @@ impl Job {
             queue_ms: span.number("queue_ms"),
             began,
             masker: OnceLock::new(),
+            handoff: OnceLock::new(),
         })
     }
 
@@ -100,6 +104,7 @@ pub struct Recorder {
     pub log: Log,
     pub metrics: Option<Arc<Metrics>>,
     pub pulse: Option<Arc<Pulse>>,
+    pub exports: bool,
 }
 
 impl Recorder {
@@ -111,9 +116,29 @@ impl Recorder {
             && let Some(masker) = extensions.get::<Arc<Masker>>()
         {
             job.masker.get_or_init(|| masker.clone());
+            extensions.get::<Arc<Handoff>>().map(|handoff| job.handoff.get_or_init(|| handoff.clone()));
             self.pulse.iter().for_each(|pulse| pulse.mask_with(masker));
         }
         Some((job, open.attempt.clone(), open.span.id))
+    }
+
+    fn end_attempt(&self, job: Arc<Job>, salt: u64, mut recording: Recording) {
+        (recording.epoch, recording.queue_ms) = (job.epoch, job.queue_ms);
+        if let Some(submitter) = job.handoff.get().and_then(|handoff| handoff.0.lock().take()) {
+            let mut recording = recording.clone();
+            recording.redact(job.masker());
+            let _ = submitter.send(Handed { recording, salt, is_exported: self.exports });
+        }
+        self.backlog.add(Item::Attempt { job, salt, recording, is_exported: false });
+    }
+
+    fn adopt(&self, job: Arc<Job>, Handed { mut recording, salt, is_exported }: Handed) {
+        // The two machines' clocks may differ, so its end is taken to be now.
+        let end = recording.spans.kept.back().map_or(0, |attempt| attempt.start.saturating_add(attempt.length));
+        recording.delay(job.micros_until(Instant::now()).saturating_sub(end));
+        (recording.epoch, recording.queue_ms) = (job.epoch, job.queue_ms);
+        self.metrics.iter().for_each(|metrics| recording.spans.kept.iter().for_each(|span| metrics.count(span)));
+        self.backlog.add(Item::Attempt { job, salt, recording, is_exported });
     }
 
     fn pass_on(&self, span: &Span, job: Option<&Job>, salt: u64) {
@@ -178,10 +203,13 @@ impl Layer<Registry> for Recorder {
                 attempt.recording.lock().add_line(Span { parent, start: job.micros_until(Instant::now()), ..told() });
             }
             ("evidence", Some((_, Some(attempt), _))) => {
-                event.record(&mut EvidenceReader(&mut attempt.recording.lock().evidence));
+                attempt.recording.lock().evidence = json_of(event);
+            }
+            ("recording", Some((job, None, _))) => {
+                json_of(event).into_iter().for_each(|handed| self.adopt(job.clone(), handed))
             }
             // Without a job there is no masker for what a script or a page said.
-            ("console" | "evidence", _) => {}
+            ("console" | "evidence" | "recording", _) => {}
             (_, lineage) => self.pass_on(&told(), lineage.as_ref().map(|(job, ..)| &**job), 0),
         }
     }
@@ -199,11 +227,10 @@ impl Layer<Registry> for Recorder {
                 let (mut recording, is_last) = (attempt.recording.lock(), span.id == ATTEMPT_ID);
                 recording.add_span(span);
                 if is_last {
-                    let recording =
-                        Recording { epoch: job.epoch, queue_ms: job.queue_ms, ..std::mem::take(&mut recording) };
-                    self.backlog.add(Item::Attempt { job, salt: attempt.salt, recording });
+                    self.end_attempt(job, attempt.salt, std::mem::take(&mut recording));
                 }
             }
+            (Some(job), None) if job.handoff.get().is_some() => {}
             (Some(job), None) => {
                 self.pulse.iter().for_each(|pulse| pulse.count(&span));
                 self.backlog.add(Item::Job { job, span });
@@ -213,12 +240,19 @@ impl Layer<Registry> for Recorder {
     }
 }
 
-struct EvidenceReader<'a>(&'a mut Option<Evidence>);
+/// Reads an event whose one field is JSON text.
+fn json_of<T: DeserializeOwned>(event: &Event<'_>) -> Option<T> {
+    struct Reader<T>(Option<T>);
 
-impl Visit for EvidenceReader<'_> {
-    fn record_str(&mut self, _: &Field, json: &str) {
-        *self.0 = serde_json::from_str(json).ok();
+    impl<T: DeserializeOwned> Visit for Reader<T> {
+        fn record_str(&mut self, _: &Field, json: &str) {
+            self.0 = serde_json::from_str(json).ok();
+        }
+
+        fn record_debug(&mut self, _: &Field, _: &dyn std::fmt::Debug) {}
     }
 
-    fn record_debug(&mut self, _: &Field, _: &dyn std::fmt::Debug) {}
+    let mut reader = Reader(None);
+    event.record(&mut reader);
+    reader.0
 }

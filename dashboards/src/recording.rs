@@ -122,7 +122,7 @@ impl Visit for Span {
 }
 
 /// The newest of some spans. A span closes after its children, so dropping the oldest leaves no orphan.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Newest {
     pub kept: VecDeque<Span>,
     pub dropped: u64,
@@ -143,7 +143,7 @@ impl Newest {
     }
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Recording {
     /// When the job started, in microseconds since the epoch.
@@ -165,6 +165,14 @@ impl Recording {
 
     pub fn add_line(&mut self, line: Span) {
         self.console.push(line, MOST_CONSOLE_BYTES);
+    }
+
+    /// Makes all of it begin later, and weighs what was read from JSON.
+    pub fn delay(&mut self, micros: u64) {
+        for part in [&mut self.spans, &mut self.console] {
+            part.kept.iter_mut().for_each(|span| span.start = span.start.saturating_add(micros));
+            part.weight = part.kept.iter().map(Span::weight).sum();
+        }
     }
 
     pub fn has_failed(&self) -> bool {

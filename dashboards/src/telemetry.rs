@@ -34,6 +34,8 @@ pub struct TelemetryOptions {
     pub log: LevelFilter,
     /// A dashboard or `/metrics` will be served.
     pub is_watched: bool,
+    /// Attempts are recorded for another process, whatever this one keeps.
+    pub is_worker: bool,
     /// Writes a line to stderr.
     pub say: fn(&str),
 }
@@ -54,7 +56,7 @@ pub struct Telemetry {
 
 impl Telemetry {
     pub fn start(options: TelemetryOptions) -> Result<Self> {
-        let TelemetryOptions { data_dir, budget, log, is_watched, say } = options;
+        let TelemetryOptions { data_dir, budget, log, is_watched, is_worker, say } = options;
         let (traces_to, metrics_to) = (Destination::of("TRACES")?, Destination::of("METRICS")?);
         let is_measured = is_watched || metrics_to.is_some();
         let mut telemetry = Self::default();
@@ -77,13 +79,19 @@ impl Telemetry {
                 metrics = Some(Arc::new(Metrics::new(&meter, &telemetry.pulse, failures)));
                 telemetry.runtime = Some(runtime);
             }
-        } else if budget == 0 && log == LevelFilter::OFF {
+        } else if budget == 0 && log == LevelFilter::OFF && !is_worker {
             return Ok(telemetry);
         }
 
         let backlog = telemetry.backlog.clone();
         let pulse = is_watched.then(|| telemetry.pulse.clone());
-        let recorder = Recorder { backlog: backlog.clone(), log: Log(log), metrics: metrics.clone(), pulse };
+        let recorder = Recorder {
+            backlog: backlog.clone(),
+            log: Log(log),
+            metrics: metrics.clone(),
+            pulse,
+            exports: export.is_some(),
+        };
         tracing::subscriber::set_global_default(tracing_subscriber::registry().with(recorder))
             .map_err(|error| Error::Refused(error.to_string()))?;
         let clerk = Clerk { data_dir, budget, export, metrics, say };
@@ -94,9 +102,9 @@ impl Telemetry {
     }
 
     /// Names the engine that the gauges and the dashboard look at.
-    pub fn watch(&self, engine: impl Inspect + 'static) {
+    pub fn watch(&self, engine: Arc<dyn Inspect>) {
         if let Some(runtime) = &self.runtime
-            && self.pulse.engine.set(Arc::new(engine)).is_ok()
+            && self.pulse.engine.set(engine).is_ok()
         {
             runtime.spawn(self.pulse.clone().keep(self.data_dir.clone()));
         }

@@ -1,5 +1,6 @@
 -- name: insert_run
-INSERT INTO runs (id, name, script, created_ms, changed_ms) VALUES (?1, ?2, ?3, ?4, ?4) RETURNING key;
+INSERT INTO runs (id, name, script, created_ms, changed_ms, owner, purpose, service, idempotency_key, request_hash)
+VALUES (?1, ?2, ?3, ?4, ?4, ?5, ?6, ?7, ?8, ?9) RETURNING key;
 
 -- name: insert_spec
 INSERT INTO specs (run, spec, cuts) VALUES (?1, ?2, ?3);
@@ -20,19 +21,20 @@ SELECT * FROM runs WHERE ?1 IS NULL OR id = ?1 OR name = ?1 ORDER BY id IS ?1 DE
 UPDATE runs SET whole = ?2 WHERE key = ?1;
 
 -- name: set_counts
-UPDATE runs SET total = ?2, completed = ?3, failed = ?4, left_out = ?5, changed_ms = ?6 WHERE key = ?1;
+UPDATE runs SET total = ?2, completed = ?3, failed = ?4, left_out = ?5, changed_ms = ?6, cancelled = ?7 WHERE key = ?1;
 
 -- name: insert_job
-INSERT INTO jobs (run, idx, host, depth, defect, cuts, input) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7);
+INSERT INTO jobs (run, idx, host, depth, defect, cuts, input, created_ms, trace_parent)
+VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9);
 
 -- name: insert_queued
-INSERT INTO queue (run, idx, host) VALUES (?1, ?2, ?3);
+INSERT INTO queue (run, idx, host, trace_id) VALUES (?1, ?2, ?3, substr(?4, 4, 32));
+
+-- name: insert_call
+INSERT INTO calls (owner, run, idx) VALUES (?1, ?2, ?3);
 
 -- name: records
-SELECT idx, jobs.host, input, queue.state, status, coalesce(outcomes.attempts, queue.attempts), duration_ms,
-    coalesce(outcomes.trace_id, queue.trace_id), enqueued, error_code, error, artifacts, denied, result
-FROM jobs LEFT JOIN outcomes USING (run, idx) LEFT JOIN queue USING (run, idx)
-WHERE run = ?1 ORDER BY idx;
+SELECT * FROM records WHERE run = ?1 ORDER BY idx;
 
 -- name: failures_by_host
 SELECT host, sum(status = 'failed') AS failures, count(*)
@@ -40,11 +42,26 @@ FROM jobs JOIN outcomes USING (run, idx)
 WHERE run = ?1 GROUP BY host HAVING failures > 0;
 
 -- name: requeue_failed
-INSERT INTO queue (run, idx, host, attempts)
-SELECT run, idx, host, attempts FROM outcomes JOIN jobs USING (run, idx) WHERE run = ?1 AND status = 'failed';
+INSERT INTO queue (run, idx, host, attempts, trace_id)
+SELECT run, idx, host, attempts, substr(trace_parent, 4, 32)
+FROM outcomes JOIN jobs USING (run, idx) WHERE run = ?1 AND status = 'failed';
 
 -- name: forget_failed
 DELETE FROM outcomes WHERE run = ?1 AND status = 'failed';
+
+-- name: forget_failures
+DELETE FROM failures WHERE run = ?1;
+
+-- name: insert_failure
+INSERT INTO failures (run, idx, code, host) VALUES (?1, ?2, ?3, ?4);
+
+-- name: take_from_queue
+DELETE FROM queue WHERE run = ?1 AND idx IN (SELECT idx FROM queue WHERE run = ?1 AND idx BETWEEN ?2 AND ?3 LIMIT 2000)
+RETURNING idx, host, state = 'claimed', attempts, trace_id, started_ms;
+
+-- name: insert_cancelled
+INSERT INTO outcomes (run, idx, status, attempts, trace_id, started_ms, finished_ms, enqueued, error)
+VALUES (?1, ?2, 'cancelled', ?3, ?4, ?5, ?6, 0, 'the job was cancelled');
 
 -- name: scan_ready
 SELECT idx, host FROM queue WHERE run = ?1 AND idx >= ?2 AND +state = 'ready' ORDER BY idx;
@@ -60,11 +77,13 @@ SELECT idx, host, due_ms FROM queue INDEXED BY queue_waiting WHERE run = ?1 AND 
 UPDATE queue SET state = 'ready', due_ms = NULL WHERE run = ?1 AND idx = ?2;
 
 -- name: claim
-UPDATE queue SET state = 'claimed', attempts = attempts + 1, trace_id = coalesce(trace_id, ?3)
+UPDATE queue SET state = 'claimed', attempts = attempts + 1, trace_id = coalesce(trace_id, ?3),
+    started_ms = coalesce(started_ms, ?4)
 WHERE run = ?1 AND idx = ?2;
 
 -- name: claimed_job
-SELECT queue.host, defect, cuts, input, attempts, retries, losses, sign_ins, trace_id
+SELECT queue.host, defect, cuts, input, attempts, retries, losses, sign_ins, trace_id, trace_parent, created_ms,
+    started_ms
 FROM queue JOIN jobs USING (run, idx) WHERE run = ?1 AND idx = ?2;
 
 -- name: left_claimed
@@ -83,8 +102,8 @@ DELETE FROM queue WHERE run = ?1 AND idx = ?2 AND attempts = ?3 AND state = 'cla
 -- name: insert_outcome
 INSERT INTO outcomes (
     run, idx, status, attempts, finished_ms, duration_ms, trace_id, enqueued, error_code, error, artifacts, denied,
-    result, pages
-) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14);
+    result, pages, started_ms
+) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15);
 
 -- name: hold
 INSERT INTO holds (run, host, until_ms) VALUES (?1, ?2, ?3)
@@ -122,6 +141,9 @@ DELETE FROM jobs WHERE run = ?1 AND idx IN (SELECT idx FROM jobs WHERE run = ?1 
 
 -- name: prune_seen
 DELETE FROM seen WHERE run = ?1 AND fingerprint IN (SELECT fingerprint FROM seen WHERE run = ?1 LIMIT 5000);
+
+-- name: prune_calls
+DELETE FROM calls WHERE run = ?1;
 
 -- name: prune_holds
 DELETE FROM holds WHERE run = ?1;

@@ -8,6 +8,8 @@ pub enum Error {
     /// A sentence that names the cause and the next step.
     #[error("{0}")]
     Refused(String),
+    #[error("the run has stopped")]
+    Stopped,
     #[error("the store failed: {0}{advice}", advice = store_advice(.0))]
     Store(rusqlite::Error),
     #[error("the store holds a value that cannot be read: {0}")]

@@ -8,7 +8,7 @@ use tabwarden_protocol::{JobRecord, Program};
 use tempfile::TempDir;
 
 use crate::{
-    InputFile, Masker, RowShape, Run, RunSpec, Store,
+    InputFile, Masker, Run, RunSpec, Source, Store,
     input::Intake,
     queue::{Found, StoredQueue},
 };
@@ -26,7 +26,7 @@ pub fn spec(settings: Value) -> RunSpec {
 }
 
 pub fn found(input: Value) -> Found {
-    Intake { shape: &RowShape::default(), service: None, masker: &Masker::default() }
+    Intake { spec: &spec(serde_json::json!({})), service: None, masker: &Masker::default() }
         .found(serde_json::from_value(input).unwrap())
 }
 
@@ -41,7 +41,7 @@ impl Fixture {
         std::fs::write(&input.path, rows.into_iter().map(|row| format!("{row}\n")).collect::<String>()).unwrap();
         let mut store = Store::open(&folder.path().join("data")).unwrap();
         let owned = store.create_run(&spec, None, masker).unwrap();
-        let run = store.load(owned, &spec, Some(&input), masker).unwrap().0.run;
+        let run = store.load(owned, &spec, Source::File(&input), masker).unwrap().0.run;
         Self { folder, spec, run }
     }
 

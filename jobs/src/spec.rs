@@ -1,12 +1,16 @@
 //! What a run is to do. It is stored with the run, so that resuming needs none of the original files.
 
-use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
-use tabwarden_config::Settings;
-use tabwarden_protocol::{Program, Service};
+use tabwarden_config::{DEFAULT_RETRIES, Settings};
+use tabwarden_protocol::{FirstPage, Input, Program, Service};
 
-use crate::{Output, RowShape};
+use crate::{Error, Masker, Output, Result, RowShape, input::Intake};
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -21,6 +25,39 @@ pub struct RunSpec {
     pub settings_file: PathBuf,
     /// A label for each credential that the store left out of `settings`.
     pub withheld: BTreeSet<String>,
+    /// The file that `program` was read from.
+    #[serde(default)]
+    pub source_file: Option<PathBuf>,
+    /// With a caller, the stored `settings` are only what that caller asked for. They narrow those of whoever runs it.
+    #[serde(default)]
+    pub caller: Option<Caller>,
+    /// The W3C `traceparent` that its jobs continue.
+    #[serde(default)]
+    pub trace_parent: Option<String>,
+    #[serde(default)]
+    pub first_page: FirstPage,
+    /// Further files for `/context`, by their paths there.
+    #[serde(default)]
+    pub files: BTreeMap<String, PathBuf>,
+}
+
+/// Who asked a server for a run, and for what.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Caller {
+    /// The key's name.
+    pub key: String,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Purpose {
+    /// `idempotency` is the caller's key for the request, and the request's hash.
+    Batch { idempotency: Option<(String, String)> },
+    /// Each job is a call of the service.
+    Service { name: String },
+    /// Its one job runs in a kept session.
+    Session { id: String },
 }
 
 impl RunSpec {
@@ -33,7 +70,24 @@ impl RunSpec {
             settings,
             settings_file: PathBuf::new(),
             withheld: BTreeSet::new(),
+            source_file: None,
+            caller: None,
+            trace_parent: None,
+            first_page: FirstPage::default(),
+            files: BTreeMap::new(),
         }
+    }
+
+    /// The input of the one job of a run that has no rows.
+    pub fn lone_input(&self) -> Result<Input> {
+        let (mut input, service) = (Input::new(), Service::of(&self.program));
+        let completed =
+            Intake { spec: self, service: service.as_ref(), masker: &Masker::default() }.complete(&mut input);
+        completed.map(|()| input).map_err(|defect| Error::Refused(format!("{defect}; give it with --set or --input")))
+    }
+
+    pub fn purpose(&self) -> Option<&Purpose> {
+        self.caller.as_ref().map(|caller| &caller.purpose)
     }
 
     pub(crate) fn storable(&self) -> Self {
@@ -48,6 +102,8 @@ impl RunSpec {
     }
 
     pub fn retries(&self) -> u32 {
-        self.settings.retries.unwrap_or_else(|| Service::of(&self.program).map_or(2, |service| service.max_retries()))
+        self.settings
+            .retries
+            .unwrap_or_else(|| Service::of(&self.program).map_or(DEFAULT_RETRIES, |service| service.max_retries()))
     }
 }

@@ -1,6 +1,6 @@
 //! The one seam between whatever supplies jobs and the engine that runs them.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, pin::Pin, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 pub use tabwarden_config::{Blocked, Isolation, Viewport};
@@ -13,13 +13,18 @@ use crate::{Fault, json::Json};
 /// A job's row.
 pub type Input = serde_json::Map<String, serde_json::Value>;
 
+pub type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
 /// Runs attempts. It knows no queue and never retries.
 pub trait Executor: Send + Sync + 'static {
     /// Runs one attempt to its end, as a child of the current span.
-    fn execute(&self, attempt: Attempt, cancel: CancellationToken) -> impl Future<Output = Outcome> + Send;
+    fn execute(&self, attempt: Attempt, cancel: CancellationToken) -> Pending<'_, Outcome>;
 
     /// How many attempts this machine has room for at once, as things stand. Always at least 1.
     fn capacity(&self) -> usize;
+
+    /// Lets go of what is kept for a plan or a session that will have no more attempts.
+    fn forget(&self, id: &str);
 }
 
 /// What a job runs, as its author wrote it.
@@ -35,6 +40,20 @@ pub enum Program {
 impl Program {
     pub fn script(name: &str, source: &str) -> Self {
         Self::Script { entry: name.to_owned(), files: [(name.to_owned(), source.to_owned())].into() }
+    }
+
+    /// Puts its scripts in the place of those that a service's definition has.
+    pub fn write_scripts_into(&self, written: &mut serde_json::Value) {
+        match self {
+            Self::Script { entry, files } => written["script"] = files.get(entry).cloned().into(),
+            Self::Service { definition, .. } => {
+                let checked: serde_json::Value = serde_json::from_str(definition.get()).unwrap_or_default();
+                let steps = written["steps"].as_array_mut().into_iter().flatten();
+                for (step, checked) in steps.zip(checked["steps"].as_array().into_iter().flatten()) {
+                    step["script"] = checked["script"].clone();
+                }
+            }
+        }
     }
 
     /// Whether it may wait for the network to go quiet, so that a page's requests must be followed from its start.
@@ -57,6 +76,19 @@ pub struct Conditions {
     pub timezone: Option<String>,
 }
 
+/// What the default tab shows before the script loads anything.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum FirstPage {
+    /// `input.url`.
+    #[default]
+    Input,
+    /// Nothing, as a test expects.
+    Blank,
+    /// In a kept session under `--connect`: it is the tab that the user is looking at.
+    Front,
+}
+
 /// What all attempts of a run have in common. Workers and shared sessions are reused within one `id` only.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -73,6 +105,9 @@ pub struct Plan {
     pub insecure: bool,
     /// Files that scripts see under `/context`, by name.
     pub context_files: BTreeMap<String, PathBuf>,
+    pub first_page: FirstPage,
+    /// The id of a session that keeps its cookies and its default tab from one plan to the next.
+    pub session: Option<String>,
 }
 
 impl Plan {
@@ -88,6 +123,8 @@ impl Plan {
             accept_status: Vec::new(),
             insecure: false,
             context_files: BTreeMap::new(),
+            first_page: FirstPage::default(),
+            session: None,
         }
     }
 }
@@ -112,6 +149,16 @@ pub struct Identity {
     pub auth: Vec<BasicAuth>,
     /// Sent to the origin of `input.url` alone.
     pub headers: Vec<(String, String)>,
+    pub named: Named,
+}
+
+/// Credentials that a cluster's worker is to supply from its own settings.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Named {
+    pub secrets: Vec<String>,
+    /// The name of a profile's file, without its folder.
+    pub profile: Option<String>,
 }
 
 /// A signed-in state, in Playwright's `storageState` format.

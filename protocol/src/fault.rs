@@ -100,12 +100,18 @@ codes! {
     TAB_LEASED,
     /// The frame shows another document than the call expected, or navigated during it
     TARGET_CHANGED,
+    /// A test of `tabwarden test` failed
+    TEST_FAILED,
     /// A size or count limit was passed
     TOO_LARGE,
     /// The script used a Playwright member that tabwarden lacks
     UNSUPPORTED,
     /// The condition of a wait was never met
     WAIT_TIMEOUT,
+    /// The cluster's worker that had the job fell silent
+    WORKER_LOST,
+    /// The cluster has no broker, or no worker that can run the job
+    WORKER_UNAVAILABLE,
 }
 
 impl fmt::Display for Code {

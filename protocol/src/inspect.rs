@@ -1,12 +1,10 @@
 //! What an engine shows of itself to an onlooker. Its text is as scripts and pages gave it, and is not masked.
 
-use std::pin::Pin;
+use serde::{Deserialize, Serialize};
 
-use serde::Serialize;
+use crate::{Pending, syscall::TabId};
 
-use crate::syscall::TabId;
-
-pub type Answer<T> = Pin<Box<dyn Future<Output = Option<T>> + Send>>;
+pub type Answer<T> = Pending<'static, Option<T>>;
 
 /// Looking takes no lease and changes nothing.
 pub trait Inspect: Send + Sync {
@@ -24,6 +22,21 @@ pub struct Snapshot {
     pub browsers: Vec<BrowserView>,
     pub sessions: Vec<SessionView>,
     pub guests: Vec<GuestView>,
+    pub workers: Vec<WorkerView>,
+}
+
+/// A cluster's worker, as it announces itself. Every version must be able to read this.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct WorkerView {
+    pub id: String,
+    pub name: String,
+    pub version: String,
+    pub protocol: u32,
+    pub slots: usize,
+    pub running: usize,
+    pub done: u64,
+    pub draining: bool,
 }
 
 #[derive(Clone, Serialize)]

@@ -27,11 +27,20 @@ pub enum HostFrame {
     /// Compiles the loaded program and runs nothing. The answer is `Checked`.
     Check,
     /// Begins an execution in a fresh runtime. The answer is `Finished`.
-    Start { input: Json, secrets: BTreeMap<String, String>, timeout_ms: Option<u64> },
+    Start(Start),
     /// Settles a call. One that arrives between executions is dropped.
     Reply { id: CallId, outcome: Result<Json, Fault> },
     /// A `PageEvent`. One that arrives between executions is dropped.
     Event(Json),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Start {
+    pub input: Json,
+    pub secrets: BTreeMap<String, String>,
+    pub timeout_ms: Option<u64>,
+    /// What the default tab shows, where that is not `input.url`.
+    pub open_url: Option<String>,
 }
 
 /// Nothing in it is trusted.

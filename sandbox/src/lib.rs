@@ -15,5 +15,5 @@ mod web;
 mod worker;
 
 pub use jail::{Protection, protections};
-pub use load::{check_program, load_script};
+pub use load::{check_program, load_script, load_source};
 pub use process::{WORKER_ARGUMENT, worker_command, worker_main};

@@ -23,7 +23,19 @@ const CHECK_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Reads the script at `path` and all that it imports, and has a worker (the binary `exe`) check their syntax.
 pub fn load_script(path: &Path, exe: &Path, limits: &Limits) -> Result<Program, Fault> {
-    let mut sources = Sources::new(path, limits)?;
+    let mut sources = Sources::new(path, limits);
+    sources.read(sources.entry.clone(), path)?;
+    load(sources, exe, limits)
+}
+
+/// As [`load_script`], for a script that is on no disk. Its imports are found as if it were at `path`.
+pub fn load_source(path: &Path, source: String, exe: &Path, limits: &Limits) -> Result<Program, Fault> {
+    let mut sources = Sources::new(path, limits);
+    sources.files.insert(sources.entry.clone(), source);
+    load(sources, exe, limits)
+}
+
+fn load(mut sources: Sources<'_>, exe: &Path, limits: &Limits) -> Result<Program, Fault> {
     let mut checker = Checker::start(exe, limits)?;
     loop {
         let program = sources.program();
@@ -97,11 +109,9 @@ struct Sources<'a> {
 }
 
 impl<'a> Sources<'a> {
-    fn new(path: &'a Path, limits: &'a Limits) -> Result<Self, Fault> {
+    fn new(path: &'a Path, limits: &'a Limits) -> Self {
         let entry = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let mut sources = Self { path, entry: entry.clone(), files: BTreeMap::new(), bytes: 0, limits };
-        sources.read(entry, path)?;
-        Ok(sources)
+        Self { path, entry, files: BTreeMap::new(), bytes: 0, limits }
     }
 
     fn program(&self) -> Program {
@@ -151,7 +161,8 @@ struct Reach {
 
 impl Reach {
     fn of(script: &Path) -> io::Result<Self> {
-        let mut folder = script.canonicalize()?;
+        let unsaved = |_| Ok::<_, io::Error>(script.parent().unwrap_or(script).canonicalize()?.join("unsaved"));
+        let mut folder = script.canonicalize().or_else(unsaved)?;
         folder.pop();
         Ok(Self::new(folder, env::current_dir()?))
     }
@@ -233,7 +244,8 @@ mod tests {
         let limits = Limits { source_bytes: 16, ..Limits::default() };
         let read = |bytes: &[u8]| {
             fs::write(file.path(), bytes).unwrap();
-            Sources::new(file.path(), &limits).map(|sources| sources.files.into_values().collect::<String>())
+            let mut sources = Sources::new(file.path(), &limits);
+            sources.read("script.js".into(), file.path()).map(|()| sources.files.into_values().collect::<String>())
         };
         assert_eq!(read(b"\xef\xbb\xbf'\xc3\xa9'").unwrap(), "'é'");
         assert_eq!(read(b"\xff\xfe'\0\xe9\0'\0").unwrap(), "'é'");

@@ -11,7 +11,7 @@ use tabwarden_protocol::wire::{Finished, GuestFrame, HostFrame};
 
 use crate::{
     link::Link,
-    runtime::{Engine, Instance, Start},
+    runtime::{Engine, Instance},
 };
 
 /// Answers frames until the host closes the pipe. `seal` runs once, before the first program is looked at.
@@ -40,10 +40,10 @@ fn converse(link: Rc<RefCell<Link>>, seal: impl FnOnce(&Limits) -> io::Result<()
                 let missing = loaded.as_ref().ok_or_else(not_loaded)?.as_ref().map(|engine| engine.missing_imports());
                 send(GuestFrame::Checked(missing.map_err(Clone::clone)))?;
             }
-            Some(HostFrame::Start { input, secrets, timeout_ms }) => match loaded.as_ref().ok_or_else(not_loaded)? {
+            Some(HostFrame::Start(start)) => match loaded.as_ref().ok_or_else(not_loaded)? {
                 Ok(engine) => {
                     let instance = prepared.take().map_or_else(|| Instance::prepare(engine), Ok)?;
-                    send(GuestFrame::Finished(instance.run(Start { input, secrets, timeout_ms })?))?;
+                    send(GuestFrame::Finished(instance.run(start)?))?;
                     // The host is busy with the outcome, so this is off the next job's path.
                     drop(instance);
                     prepared = Some(Instance::prepare(engine)?);

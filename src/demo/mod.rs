@@ -2,6 +2,8 @@
 
 mod site;
 
+use std::io::{self, IsTerminal};
+
 use anyhow::{Context, Result};
 use clap::{Args, Parser};
 
@@ -19,6 +21,9 @@ pub struct DemoArguments {
     /// Only serve the site, until Ctrl-C, and print its address
     #[arg(long)]
     serve: bool,
+    /// Keep the dashboard up after the batch, until Ctrl-C [default: on a terminal]
+    #[arg(long, conflicts_with = "serve")]
+    dashboard: bool,
     /// The site's port on 127.0.0.1 [default: 8700 with --serve, else a free one]
     #[arg(long)]
     port: Option<u16>,
@@ -30,7 +35,7 @@ struct Batch {
     arguments: RunArguments,
 }
 
-pub fn demo(DemoArguments { serve, port }: DemoArguments, places: &Places) -> Result<Exit> {
+pub fn demo(DemoArguments { serve, dashboard, port }: DemoArguments, places: &Places) -> Result<Exit> {
     let port = port.unwrap_or(if serve { 8700 } else { 0 });
     let origin =
         site::start(port).with_context(|| format!("cannot listen on port {port}; choose another with --port"))?;
@@ -52,9 +57,18 @@ pub fn demo(DemoArguments { serve, port }: DemoArguments, places: &Places) -> Re
         "now runs on its {} pages, as by:\n\n  tabwarden run shop.js --input pages.csv --url '{url}'\n",
         site::PAGES
     ));
-    let line =
-        ["run".as_ref(), script.as_os_str(), "--input".as_ref(), pages.as_os_str(), "--url".as_ref(), url.as_ref()];
+    let line = [
+        "run".as_ref(),
+        script.as_os_str(),
+        "--input".as_ref(),
+        pages.as_os_str(),
+        "--url".as_ref(),
+        url.as_ref(),
+        "--dashboard".as_ref(),
+    ];
     // The demo's run is not kept among the user's own.
     let places = Places { data_dir: Some(folder.path().join("data")), ..places.clone() };
-    run(Batch::try_parse_from(line)?.arguments, &places)
+    let mut arguments = Batch::try_parse_from(line)?.arguments;
+    arguments.dashboard.lingers = dashboard || io::stdin().is_terminal() && io::stdout().is_terminal();
+    run(arguments, &places)
 }

@@ -118,12 +118,13 @@ async fn a_panic_in_any_actor_costs_one_job_and_leaves_no_tab() {
     let plan = Plan { isolation: Isolation::Shared, ..plan(script, &site.origin) };
     for (span, code) in [
         ("cdp Target.createBrowserContext", "BROWSER_LOST"),
+        // Before any job has left a tab to be used again.
+        ("cdp Target.createTarget", "SYS_FAILED"),
         ("guest", "GUEST_CRASHED"),
         ("syscall dom.call", "GUEST_CRASHED"),
         ("lease", "TAB_CRASHED"),
         ("target", "TAB_CRASHED"),
         ("cdp Page.navigate", "TAB_CRASHED"),
-        ("cdp Target.createTarget", "SYS_FAILED"),
     ] {
         assert_eq!(result_or_code(&rig.run(&format!("panic in {span}"), &plan, &site.origin).await), code, "{span}");
         if code != "BROWSER_LOST" {

@@ -8,10 +8,10 @@ use std::{
     thread,
 };
 
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use rustls::{ServerConnection, StreamOwned};
 use serde_json::json;
 
-use crate::harness::{Case, PRELUDE, Reply, Running, Site, assert_contains, until};
+use crate::harness::{Case, PRELUDE, Reply, Running, Site, assert_contains, tls_builder, until};
 
 const KINDS: [&str; 11] =
     ["image", "redirect", "frame", "fetch", "beacon", "socket", "events", "worker", "shared", "service", "popup"];
@@ -85,7 +85,7 @@ fn deny_wins_over_the_origin_of_the_url() {
 /// A site whose certificate, for 127.0.0.1, signs itself. Gives its origin and that certificate.
 fn secure_site() -> (String, String) {
     let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
-    let config = ServerConfig::builder().with_no_client_auth();
+    let config = tls_builder();
     let config = Arc::new(config.with_single_cert(vec![made.cert.der().clone()], made.signing_key.into()).unwrap());
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let origin = format!("https://{}", listener.local_addr().unwrap());

@@ -18,7 +18,7 @@ use tracing::Span;
 use super::{execution::Execution, tabs::DefaultUse};
 use crate::{
     call::CallContext,
-    session::{CaptureState, ExchangeCookies},
+    session::{CaptureState, ExchangeCookies, Purpose},
     target::RunCode,
 };
 
@@ -154,7 +154,7 @@ impl Execution {
             cancel,
             span: Span::current(),
         };
-        cx.span.record("timeout_ms", timeout.as_millis() as u64);
+        cx.span.record("call.id", cx.id).record("timeout_ms", timeout.as_millis() as u64);
         let crosses_network = matches!(call, Syscall::Fetch(_) | Syscall::Download(_) | Syscall::PageDownload(_));
         let outcome = cx.bound(self.dispatch(call, &cx)).await;
         outcome.map_err(|fault| {
@@ -246,11 +246,17 @@ impl Execution {
             S::PageRoute(call) => answer(self.relay(Some(call.tab_id), call, cx).await?),
             S::PageDownload(call) => answer(self.take_download(call).await?),
             S::PagePdf(call) => answer(json!({ "base64": self.relay(call.tab_id, call, cx).await? })),
-            S::ContextCookies(call) => answer(
-                self.ask(ExchangeCookies { clear: call.clear == Some(true), set: call.set.unwrap_or_default() })
-                    .await??,
-            ),
-            S::ContextState(_) => answer(self.ask(CaptureState).await??),
+            S::ContextCookies(call) => {
+                let exchange = ExchangeCookies { clear: call.clear == Some(true), set: call.set.unwrap_or_default() };
+                answer(self.ask_in(call.context_id, exchange).await??)
+            }
+            S::ContextState(call) => answer(self.ask_in(call.context_id, CaptureState).await??),
+            S::ContextOpen(call) => answer(self.open_context(call).await?),
+            S::ContextNewPage(call) => answer(self.open_blank(call.context_id, Purpose::Extra).await?.0.page.id()),
+            S::ContextClose(call) => {
+                self.close_context(call.context_id);
+                answer(Value::Null)
+            }
         }
     }
 

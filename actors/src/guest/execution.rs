@@ -12,10 +12,10 @@ use tabwarden_browser::Tenant;
 use tabwarden_config::Limits;
 use tabwarden_egress::{Witness, retry_after};
 use tabwarden_protocol::{
-    Attempt, BasicAuth, Cause, Code, Fault, JobPage, Outcome,
+    Attempt, BasicAuth, Cause, Code, Fault, FirstPage, JobPage, Outcome,
     json::to_json,
-    syscall::Headers,
-    wire::{Finished, HostFrame},
+    syscall::{ContextOpen, Headers},
+    wire::{Finished, HostFrame, Start},
 };
 use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::sync::CancellationToken;
@@ -25,7 +25,7 @@ use super::{Assignment, Worker, enqueue::Enqueued, files::Files, outbox::Outbox,
 use crate::{
     call::Ending,
     pool::Services,
-    session::{Join, Network, Session, session_failed},
+    session::{Join, Leave, Network, Session, Sibling, Tab, session_failed},
 };
 
 /// The large bodies that one execution reads at once.
@@ -36,6 +36,8 @@ pub struct Execution {
     pub deadline: Option<Instant>,
     pub services: Arc<Services>,
     pub session: Addr<Session>,
+    /// Its further contexts.
+    siblings: RefCell<HashMap<u32, Addr<Session>>>,
     pub network: Network,
     pub witness: Witness,
     pub tenant: Arc<Tenant>,
@@ -58,19 +60,19 @@ pub struct Execution {
 }
 
 impl Execution {
-    pub fn begin(assignment: Assignment, worker: &Worker, witness: Witness) -> Result<Self, Fault> {
+    pub fn begin(assignment: Assignment, home: Option<Tab>, worker: &Worker, witness: Witness) -> Result<Self, Fault> {
         let Assignment { id, attempt, services, session, network, .. } = assignment;
         let deadline = attempt.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let timeout_ms = attempt.timeout.and_then(|timeout| u64::try_from(timeout.as_millis()).ok());
-        let page = attempt.page()?;
+        let mut page = attempt.page()?;
         let files = Files::new(&attempt, services.clone(), id)?;
-        worker.send(&HostFrame::Start {
-            input: to_json(&attempt.input),
-            secrets: attempt.identity.secrets.clone(),
-            timeout_ms,
-        })?;
-
         let url = page.url.as_deref().and_then(|url| Url::parse(url).ok());
+        let blanked =
+            page.url.take_if(|_| attempt.plan.first_page == FirstPage::Blank).map(|_| "about:blank".to_owned());
+        let open_url = blanked.or_else(|| home.as_ref().filter(|_| page.url.is_none()).map(|home| home.page.url()));
+        let (input, secrets) = (to_json(&attempt.input), attempt.identity.secrets.clone());
+        worker.send(&HostFrame::Start(Start { input, secrets, timeout_ms, open_url }))?;
+
         let outbox = Arc::new(Outbox::new(worker.outgoing.clone(), attempt.plan.limits.heap_bytes()));
         let events = Arc::downgrade(&outbox);
         let tenant = Arc::new(Tenant {
@@ -85,6 +87,7 @@ impl Execution {
             deadline,
             services,
             session,
+            siblings: RefCell::default(),
             network,
             witness,
             tenant,
@@ -92,7 +95,7 @@ impl Execution {
             ending,
             closed: CancellationToken::new(),
             files,
-            tabs: Tabs::default(),
+            tabs: Tabs::with_home(home),
             enqueued: RefCell::default(),
             large_bodies: Arc::new(Semaphore::new(LARGE_BODIES)),
             page,
@@ -122,7 +125,41 @@ impl Execution {
     where
         Session: actix::Handler<M>,
     {
-        self.session.send(message).await.map_err(|_| self.fail(session_failed()))
+        self.ask_in(None, message).await
+    }
+
+    pub async fn ask_in<M>(&self, context: Option<u32>, message: M) -> Result<M::Result, Fault>
+    where
+        M: actix::Message<Result: Send> + Send + 'static,
+        Session: actix::Handler<M>,
+    {
+        let answer = self.session_of(context)?.send(message).await;
+        // The script may have closed the context meanwhile.
+        answer.map_err(|_| self.session_of(context).err().unwrap_or_else(|| self.fail(session_failed())))
+    }
+
+    pub fn session_of(&self, context: Option<u32>) -> Result<Addr<Session>, Fault> {
+        let Some(context) = context else { return Ok(self.session.clone()) };
+        self.siblings
+            .borrow()
+            .get(&context)
+            .cloned()
+            .ok_or_else(|| Fault::new(Code::NEED_PAGE, "the context has been closed"))
+    }
+
+    pub async fn open_context(&self, asked: ContextOpen) -> Result<u32, Fault> {
+        let (number, session) =
+            self.ask(Sibling { who: self.tenant.id, attempt: self.attempt.clone(), asked }).await??;
+        self.siblings.borrow_mut().insert(number, session);
+        Ok(number)
+    }
+
+    pub fn close_context(&self, context: u32) {
+        self.siblings
+            .borrow_mut()
+            .remove(&context)
+            .into_iter()
+            .for_each(|session| session.do_send(Leave(self.tenant.id)));
     }
 
     /// Takes note of a fault that is on its way to the script.

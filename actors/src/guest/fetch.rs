@@ -126,7 +126,8 @@ impl Execution {
                 headers,
                 body: bytes.or(body.map(String::into_bytes)).map(Bytes::from),
             };
-            (url, self.fetch_from_host(request, by == FetchAs::Session).await?)
+            let session = (by == FetchAs::Session).then(|| self.session_of(call.context_id)).transpose()?;
+            (url, self.fetch_from_host(request, session.as_ref()).await?)
         };
         if self.is_own_url(&url) {
             self.judge_own_page(&fetched.url, fetched.status, &fetched.headers, true)?;
@@ -152,7 +153,11 @@ impl Execution {
         Ok(Answer { json: to_json(&result), held })
     }
 
-    pub async fn fetch_from_host(&self, mut request: Request, with_cookies: bool) -> Result<Fetched, Fault> {
+    pub async fn fetch_from_host(
+        &self,
+        mut request: Request,
+        session: Option<&Addr<Session>>,
+    ) -> Result<Fetched, Fault> {
         let conditions = &self.attempt.plan.conditions;
         for (name, value) in [("user-agent", &conditions.user_agent), ("accept-language", &conditions.locale)] {
             if let Some(value) =
@@ -161,8 +166,7 @@ impl Execution {
                 request.headers.push((name.to_owned(), value.clone()));
             }
         }
-        let credentials =
-            Credentials { origin_headers: &self.tenant.origin_headers, session: with_cookies.then_some(&self.session) };
+        let credentials = Credentials { origin_headers: &self.tenant.origin_headers, session };
         let response = self.network.client.fetch(request, &credentials, &self.witness).await?;
         let (url, status, headers) = (response.url.to_string(), response.status, response.headers.clone());
         Ok(Fetched { url, status, headers, body: Body::Host(Box::new(response)) })

@@ -6,6 +6,7 @@ mod execution;
 mod fetch;
 mod files;
 mod frames;
+mod home;
 mod outbox;
 mod tabs;
 mod transfer;
@@ -37,7 +38,7 @@ use crate::{
     call::{ExecutionId, internal, record_fault},
     pool::Services,
     roster::Listing,
-    session::{CaptureState, Leave, Network, Session, session_failed},
+    session::{CaptureState, Leave, Network, Session, Tab, session_failed},
 };
 
 /// How long after the deadline a guest has to say where its script was, before it is killed.
@@ -103,7 +104,8 @@ pub async fn run(assignment: Assignment) -> (Outcome, Option<Worker>) {
     let capture_state = assignment.attempt.capture_state;
     let witness = Witness::new(Span::current());
     let (done, ended) = oneshot::channel();
-    let started = std::panic::catch_unwind(AssertUnwindSafe(|| Guest::begin(assignment, witness.clone(), done)));
+    let home = home::find(&assignment).await;
+    let started = std::panic::catch_unwind(AssertUnwindSafe(|| Guest::begin(assignment, home?, witness.clone(), done)));
     let (mut outcome, worker, page) = match started {
         Ok(Err(fault)) => (fault.into(), None, None),
         _ => ended.await.unwrap_or_else(|_| (internal(Code::GUEST_CRASHED, "guest").into(), None, None)),
@@ -125,14 +127,19 @@ pub async fn run(assignment: Assignment) -> (Outcome, Option<Worker>) {
 }
 
 impl Guest {
-    fn begin(mut assignment: Assignment, witness: Witness, done: oneshot::Sender<Ended>) -> Result<(), Fault> {
+    fn begin(
+        mut assignment: Assignment,
+        home: Option<Tab>,
+        witness: Witness,
+        done: oneshot::Sender<Ended>,
+    ) -> Result<(), Fault> {
         let span = info_span!("guest", reused = assignment.worker.is_some(), killed = field::Empty);
         let mut worker = match assignment.worker.take() {
             Some(worker) => worker,
             None => Worker::spawn(&assignment.services.worker_exe, &assignment.attempt.plan)?,
         };
         let cancel = assignment.cancel.clone();
-        let execution = Rc::new(Execution::begin(assignment, &worker, witness)?);
+        let execution = Rc::new(Execution::begin(assignment, home, &worker, witness)?);
         Self::create(|ctx| {
             let guest = Self {
                 execution: execution.clone(),
@@ -261,6 +268,7 @@ impl Handler<FromWorker> for Guest {
             awaits = Some(&*what).filter(|what| !what.ends_with(name)),
             code.file.path = place.map(|(file, _)| file),
             code.line.number = place.and_then(|(_, line)| line.parse::<u32>().ok()),
+            call.id = field::Empty,
             timeout_ms = field::Empty,
             cancelled = field::Empty,
             "error.type" = field::Empty,

@@ -1,10 +1,6 @@
 //! An execution's tabs: the default one, the leases that it holds, and the `tabs.*` calls.
 
-use std::{
-    cell::{OnceCell, RefCell},
-    collections::HashMap,
-    time::Duration,
-};
+use std::{cell::RefCell, collections::HashMap, time::Duration};
 
 use actix::Addr;
 use futures_util::future::join_all;
@@ -23,7 +19,7 @@ use crate::{
     call::{CallContext, ExecutionId, internal},
     lease::{Acquire, Lease, Relay, Release, Withdraw},
     ledger::Token,
-    session::{Focus, ListTabs, OpenTab, Purpose, Tab},
+    session::{Focus, ListTabs, OpenTab, Purpose, SetHome, Tab, context_of},
     target::{Navigate, PageOp},
 };
 
@@ -41,15 +37,21 @@ pub enum DefaultUse {
 
 #[derive(Default)]
 pub struct Tabs {
-    default: OnceCell<Tab>,
+    default: RefCell<Option<Tab>>,
+    /// What a kept session has for a default tab, until a call needs it.
+    home: RefCell<Option<Tab>>,
     /// Whether the default tab has had its first page. The lock is fair, so calls pass it in their order.
     default_begun: Mutex<bool>,
     held: RefCell<HashMap<TabId, (Tab, Token)>>,
 }
 
 impl Tabs {
-    pub fn default_page(&self) -> Option<&Page> {
-        self.default.get().map(|tab| &tab.page)
+    pub fn with_home(home: Option<Tab>) -> Self {
+        Self { home: home.into(), ..Self::default() }
+    }
+
+    pub fn default_page(&self) -> Option<Page> {
+        self.default.borrow().as_ref().map(|tab| tab.page.clone())
     }
 
     /// The page that a failure most likely concerns: the newest that the execution holds.
@@ -115,21 +117,32 @@ impl Execution {
         let loads = !*begun && matches!(wanted, DefaultUse::AnyPage | DefaultUse::WebPage);
         let own_url = self.page.url.as_deref().filter(|url| loads && !url.trim().is_empty());
         let url = own_url.map(|url| self.loadable(url)).transpose().map_err(|fault| self.fail(fault))?;
-        if self.tabs.default.get().is_none() {
-            if wanted == DefaultUse::WebPage && url.is_none() {
-                let advice = "give the job a URL with --url or a `url` column, or call sys.tabs.navigate first";
-                return Err(Fault::new(Code::NEED_PAGE, format!("there is no page to work on; {advice}")));
+        let timeout = self.page.load_timeout;
+        let context = |what: &str| {
+            let (deadline, what, cancel) = (Instant::now() + timeout, what.into(), self.closed.clone());
+            CallContext { id, deadline, timeout, keeps_own_time: true, what, cancel, span: Span::current() }
+        };
+        if self.tabs.default_page().is_none() {
+            let is_kept = self.attempt.plan.session.is_some();
+            let opened = match self.tabs.home.take() {
+                Some(home) => self.acquire(Some(home.page.id()), true, &context("the session's tab")).await,
+                None if wanted == DefaultUse::WebPage && url.is_none() => {
+                    let advice = "give the job a URL with --url or a `url` column, or call sys.tabs.navigate first";
+                    return Err(Fault::new(Code::NEED_PAGE, format!("there is no page to work on; {advice}")));
+                }
+                None => self.open_blank(None, if is_kept { Purpose::Kept } else { Purpose::Default }).await,
+            };
+            let (tab, _) = opened.map_err(|fault| self.fail(fault))?;
+            if is_kept {
+                self.session.do_send(SetHome(tab.page.id()));
             }
-            let (tab, _) = self.open_blank(Purpose::Default).await.map_err(|fault| self.fail(fault))?;
             self.end_on_crash(tab.page.clone());
-            let _ = self.tabs.default.set(tab);
+            self.tabs.default.replace(Some(tab));
         }
         *begun |= wanted != DefaultUse::Prepare;
-        let timeout = self.page.load_timeout;
         let deadline = Instant::now() + timeout;
         if let Some(url) = url {
-            let (what, cancel) = (url.as_str().into(), self.closed.clone());
-            let cx = CallContext { id, deadline, timeout, keeps_own_time: true, what, cancel, span: Span::current() };
+            let cx = context(url.as_str());
             self.load_own_page(url, &cx).await?;
         }
         let Some(page) = self.tabs.default_page() else { return Ok(()) };
@@ -158,8 +171,9 @@ impl Execution {
         });
     }
 
-    async fn open_blank(&self, purpose: Purpose) -> Result<(Tab, Token), Fault> {
-        let (tab, token) = self.ask(OpenTab { who: self.tenant.id, purpose, span: Span::current() }).await??;
+    pub async fn open_blank(&self, context: Option<u32>, purpose: Purpose) -> Result<(Tab, Token), Fault> {
+        let (tab, token) =
+            self.ask_in(context, OpenTab { who: self.tenant.id, purpose, span: Span::current() }).await??;
         let deadline = Instant::now() + Duration::from_millis(self.limits().navigation_ms);
         let mut unannounced = Unannounced(Some(&tab.page));
         match purpose == Purpose::Default && !self.attempt.plan.program.may_await_quiet() {
@@ -177,11 +191,16 @@ impl Execution {
     pub async fn find(&self, id: Option<TabId>) -> Result<Tab, Fault> {
         let own = match id {
             Some(id) => self.tabs.held.borrow().get(&id).map(|(tab, _)| tab.clone()),
-            None => self.tabs.default.get().cloned(),
+            None => self.tabs.default.borrow().clone(),
         };
         let tab = match own {
             Some(tab) => Some(tab),
-            None => self.ask(ListTabs(self.tenant.id)).await??.0.into_iter().find(|tab| Some(tab.page.id()) == id),
+            None => self
+                .ask_in(id.and_then(context_of), ListTabs(self.tenant.id))
+                .await??
+                .0
+                .into_iter()
+                .find(|tab| Some(tab.page.id()) == id),
         };
         let unknown = || format!("this session has no tab {}; sys.tabs.list() gives its tabs", id.unwrap_or(TabId(0)));
         let tab = tab.ok_or_else(|| Fault::new(Code::NEED_PAGE, unknown()))?;
@@ -247,7 +266,8 @@ impl Execution {
 
     pub async fn open(&self, call: TabsOpen, cx: &CallContext) -> Result<Value, Fault> {
         let url = self.loadable(call.url.as_deref().filter(|url| !url.is_empty()).unwrap_or("about:blank"))?;
-        let (tab, _) = self.open_blank(if call.keep == Some(true) { Purpose::Kept } else { Purpose::Extra }).await?;
+        let (tab, _) =
+            self.open_blank(None, if call.keep == Some(true) { Purpose::Kept } else { Purpose::Extra }).await?;
         let mut unannounced = Unannounced(Some(&tab.page));
         if url.has_host() {
             self.navigate(Some(tab.page.id()), 0, Destination::Url { url, referer: None }, Until::Ready, cx).await?;

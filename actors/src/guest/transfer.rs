@@ -8,7 +8,11 @@ use tabwarden_protocol::{Code, Fault, syscall::*};
 use url::Url;
 
 use super::{dispatch::spot, execution::Execution, fetch::http_url, files::check_save_to};
-use crate::{call::CallContext, session::OpenedContext, target::UploadToPage};
+use crate::{
+    call::CallContext,
+    session::{OpenedContext, context_of},
+    target::UploadToPage,
+};
 
 const MAX_FILENAME_CHARS: usize = 180;
 /// Leaves room, within the file system's 255, for a number that makes the name unique.
@@ -72,7 +76,8 @@ impl Execution {
                     self.save_bytes(&path_for(None, &data.mime_type().to_string()), &bytes).await?
                 }
                 Err(_) => {
-                    let mut fetched = self.fetch_from_host(Request::get(http_url(&url, None)?), true).await?;
+                    let mut fetched =
+                        self.fetch_from_host(Request::get(http_url(&url, None)?), Some(&self.session)).await?;
                     fetched.require_success()?;
                     let header = |name| fetched.headers.get(name).map_or("", String::as_str);
                     let offered =
@@ -97,7 +102,10 @@ impl Execution {
     }
 
     pub async fn take_download(&self, call: PageDownload) -> Result<Value, Fault> {
-        let context = self.ask(OpenedContext).await?.ok_or_else(|| Fault::bad_input("there is no such download"))?;
+        let context = self
+            .ask_in(context_of(call.tab_id), OpenedContext)
+            .await?
+            .ok_or_else(|| Fault::bad_input("there is no such download"))?;
         let file = context.downloaded(self.tenant.id, &call.download_id).await?;
         let path = call.save_to.unwrap_or_else(|| format!("/scratch/downloads/{}", call.download_id));
         let (path, bytes) = self.files.copy_in(&file, &path).await?;

@@ -45,7 +45,7 @@ impl Handler<TakeSnapshot> for Pool {
         Box::pin(async move {
             let (sessions, guests) = tokio::join!(sessions, guests);
             let (sessions, guests) = (sessions.into_iter().flatten().collect(), guests.into_iter().flatten().collect());
-            Snapshot { capacity, browsers, sessions, guests }
+            Snapshot { capacity, browsers, sessions, guests, workers: Vec::new() }
         })
     }
 }

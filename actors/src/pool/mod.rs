@@ -122,6 +122,10 @@ struct Idle {
 #[rtype("()")]
 pub struct Shutdown;
 
+#[derive(Message)]
+#[rtype("()")]
+pub struct Forget(pub String);
+
 impl Drop for Seat {
     fn drop(&mut self) {
         if let Some(pool) = self.pool.upgrade() {
@@ -196,10 +200,11 @@ impl Handler<Execute> for Pool {
 
     fn handle(&mut self, Execute { attempt, cancel, span, reply }: Execute, ctx: &mut Context<Self>) {
         let run_id = attempt.plan.id.clone();
-        let run = self.runs.entry(run_id.clone()).or_default();
-        let Venue { session, network, borrowed } = run.venue_for(&attempt, &self.services, ctx.address().downgrade());
+        let host = self.runs.entry(attempt.plan.session.as_ref().unwrap_or(&run_id).clone()).or_default();
+        let Venue { session, network, borrowed } = host.venue_for(&attempt, &self.services, ctx.address().downgrade());
+        let worker = self.runs.get_mut(&run_id).and_then(Run::take_worker);
         self.last_execution += 1;
-        let (id, services, worker) = (self.last_execution, self.services.clone(), run.take_worker());
+        let (id, services) = (self.last_execution, self.services.clone());
         let pool = ctx.address();
         let running = async move {
             let (outcome, worker) =
@@ -220,6 +225,14 @@ impl Handler<Idle> for Pool {
         let run = self.runs.entry(run_id).or_default();
         worker.into_iter().for_each(|worker| run.keep_worker(worker));
         session.into_iter().for_each(|session| run.keep_session(session));
+    }
+}
+
+impl Handler<Forget> for Pool {
+    type Result = ();
+
+    fn handle(&mut self, Forget(id): Forget, _: &mut Context<Self>) {
+        self.runs.remove(&id);
     }
 }
 

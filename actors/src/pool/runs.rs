@@ -55,7 +55,7 @@ impl Run {
         let network = Network { route: route.clone(), client: client.clone() };
 
         let isolation = match plan.isolation {
-            _ if services.browser.connect.is_some() => Isolation::Shared,
+            _ if services.browser.connect.is_some() || plan.session.is_some() => Isolation::Shared,
             _ if attempt.alone => Isolation::Fresh,
             isolation => isolation,
         };
@@ -63,8 +63,9 @@ impl Run {
             let address = Session::new(services.clone(), pool, route.clone(), attempt, isolation).start();
             KeptSession { address, route: route.clone(), state: identity.state.clone() }
         };
-        let suits =
-            |kept: &KeptSession| kept.address.connected() && kept.route == route && kept.state == identity.state;
+        let suits = |kept: &KeptSession| {
+            kept.address.connected() && (plan.session.is_some() || kept.route == route && kept.state == identity.state)
+        };
         let kept = match isolation {
             Isolation::Fresh => start(),
             Isolation::Wiped => {

@@ -124,6 +124,7 @@ impl Session {
     ) -> impl Future<Output = Result<Arc<BrowserContext>, Fault>> + use<> {
         let (pool, alone, generation, insecure) = (self.pool.clone(), self.alone, self.generation, self.route.insecure);
         let (conditions, limits, state) = (self.conditions.clone(), self.limits.clone(), self.state.clone());
+        let tab_base = self.tab_base;
         async move {
             let mut opened = Err(lost());
             // Nothing has happened in a browser that died before we had a context, so another will do as well.
@@ -138,8 +139,13 @@ impl Session {
                     generation,
                     _seat: seat,
                 });
-                let options =
-                    ContextOptions { conditions: conditions.clone(), limits: limits.clone(), insecure, overseer };
+                let options = ContextOptions {
+                    conditions: conditions.clone(),
+                    limits: limits.clone(),
+                    insecure,
+                    tab_base,
+                    overseer,
+                };
                 let open = OpenContext { proxy: guard.proxy_url(), options, span: span.clone() };
                 opened = browser.send(open).await.unwrap_or_else(|_| Err(lost()));
                 if !opened.as_ref().is_err_and(|fault| fault.cause == Cause::Lost) {
@@ -162,7 +168,7 @@ impl Handler<Lost> for Session {
         if generation != self.generation {
             return;
         }
-        self.stage = None;
+        (self.stage, self.home) = (None, None);
         self.tabs.clear();
         self.spares.clear();
         self.ledger = Arc::default();

@@ -4,6 +4,7 @@ mod context;
 mod cookies;
 mod inspect;
 mod reuse;
+mod siblings;
 mod tabs;
 
 use std::{
@@ -23,7 +24,8 @@ pub use self::{
     context::{CaptureState, ExchangeCookies, OpenedContext},
     cookies::{cookie_header, parse_set_cookie},
     inspect::{DescribeSession, PageOf},
-    tabs::{Focus, ListTabs, OpenTab, Purpose, Tab, TabGone},
+    siblings::{Sibling, context_of},
+    tabs::{Focus, Home, ListTabs, OpenTab, Purpose, SetHome, Tab, TabGone},
 };
 use crate::{
     call::{Ending, ExecutionId, internal},
@@ -43,6 +45,7 @@ pub struct Session {
     pool: WeakAddr<Pool>,
     route: Route,
     conditions: Conditions,
+    tab_base: u32,
     limits: Arc<Limits>,
     alone: bool,
     /// All but a fresh session outlive their executions.
@@ -60,6 +63,8 @@ pub struct Session {
     tabs: BTreeMap<TabId, tabs::Entry>,
     spares: Vec<reuse::Spare>,
     active: Option<TabId>,
+    /// The default tab of a kept session.
+    home: Option<TabId>,
     ledger: Arc<Mutex<Ledger>>,
     listing: Option<Listing<Self>>,
 }
@@ -70,6 +75,8 @@ struct Member {
     witness: Witness,
     uses_browser: bool,
     opening_tabs: u64,
+    /// Its further contexts, which end with it.
+    siblings: Vec<WeakAddr<Session>>,
 }
 
 #[derive(Message)]
@@ -111,6 +118,8 @@ impl Session {
             tabs: BTreeMap::new(),
             spares: Vec::new(),
             active: None,
+            home: None,
+            tab_base: 0,
             ledger: Arc::default(),
             listing: None,
         }
@@ -152,7 +161,10 @@ impl Handler<Join> for Session {
     type Result = ();
 
     fn handle(&mut self, Join { tenant, ending, witness }: Join, _: &mut Context<Self>) {
-        self.members.insert(tenant.id, Member { tenant, ending, witness, uses_browser: false, opening_tabs: 0 });
+        self.members.insert(
+            tenant.id,
+            Member { tenant, ending, witness, uses_browser: false, opening_tabs: 0, siblings: Vec::new() },
+        );
         self.members_changed();
     }
 }
@@ -161,7 +173,8 @@ impl Handler<Leave> for Session {
     type Result = ();
 
     fn handle(&mut self, Leave(who): Leave, ctx: &mut Context<Self>) {
-        self.members.remove(&who);
+        let siblings = self.members.remove(&who).into_iter().flat_map(|member| member.siblings);
+        siblings.filter_map(|sibling| sibling.upgrade()).for_each(|sibling| sibling.do_send(Leave(who)));
         self.members_changed();
         if let Some(context) = self.stage.as_ref().and_then(Stage::context) {
             context.discard_downloads(who);

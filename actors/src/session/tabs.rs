@@ -62,6 +62,14 @@ pub struct ListTabs(pub ExecutionId);
 pub struct Focus(pub TabId);
 
 #[derive(Message)]
+#[rtype("Option<Tab>")]
+pub struct Home;
+
+#[derive(Message)]
+#[rtype("()")]
+pub struct SetHome(pub TabId);
+
+#[derive(Message)]
 #[rtype("()")]
 pub(super) struct Appeared(pub Opened);
 
@@ -194,6 +202,22 @@ impl Handler<Focus> for Session {
 
     fn handle(&mut self, Focus(tab): Focus, _: &mut Context<Self>) {
         self.active = Some(tab);
+    }
+}
+
+impl Handler<Home> for Session {
+    type Result = Option<Tab>;
+
+    fn handle(&mut self, Home: Home, _: &mut Context<Self>) -> Option<Tab> {
+        self.open_tabs().map(|entry| &entry.tab).find(|tab| Some(tab.page.id()) == self.home).cloned()
+    }
+}
+
+impl Handler<SetHome> for Session {
+    type Result = ();
+
+    fn handle(&mut self, SetHome(tab): SetHome, _: &mut Context<Self>) {
+        self.home = Some(tab);
     }
 }
 

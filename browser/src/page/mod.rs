@@ -174,6 +174,13 @@ impl Page {
         self.state().title.clone()
     }
 
+    /// The higher, the likelier that a person is looking at the tab. Once it is started, any tab seems to be in front.
+    pub async fn attention(&self) -> u64 {
+        let asked = self.0.session.send(EvaluateParams::new(crate::in_page::ATTENTION)).decode::<serde_json::Value>();
+        let answer = timeout(Duration::from_secs(1), asked).await.ok().and_then(Result::ok);
+        answer.and_then(|answer| answer["result"]["value"].as_u64()).unwrap_or(0)
+    }
+
     /// Why the page is gone, if it is.
     pub fn fate(&self) -> Option<Fault> {
         self.state().gone.clone()

@@ -81,7 +81,7 @@ impl Page {
             replies.push((session.send(command), Some("--user-agent or --locale")));
         }
         // These two belong to the renderer process, and a second page in it is refused them.
-        let first_in_process = *session == self.0.session && self.id().0 == 1;
+        let first_in_process = *session == self.0.session && self.id().0 == options.tab_base + 1;
         if let Some(locale) = &conditions.locale {
             let reply = session.send(SetLocaleOverrideParams { locale: Some(locale.clone()) });
             replies.push((reply, first_in_process.then_some("--locale")));

@@ -10,7 +10,7 @@ mod rule;
 mod tests;
 mod verdict;
 
-use std::net::IpAddr;
+use std::{net::IpAddr, sync::Arc};
 
 pub use endpoint::Endpoint;
 pub use ranges::Range;
@@ -26,11 +26,28 @@ pub struct Policy {
     pub deny: Vec<Rule>,
     /// Refuse even a public address unless a rule allows it.
     pub only: bool,
+    /// The policy of the server or worker that runs the job. An address must pass that too.
+    #[serde(default)]
+    pub ceiling: Option<Arc<Policy>>,
 }
 
 impl Policy {
+    /// What both this and `ceiling` allow.
+    pub fn within(&self, ceiling: Arc<Self>) -> Self {
+        let ceiling = self.ceiling.as_ref().map_or(ceiling.clone(), |own| own.within(ceiling).into());
+        Self { ceiling: Some(ceiling), ..self.clone() }
+    }
+
     /// Judges a host and port without looking anything up.
     pub fn judge(&self, endpoint: &Endpoint) -> Verdict {
+        match (self.ceiling.as_ref().map(|ceiling| ceiling.judge(endpoint)), self.judge_alone(endpoint)) {
+            (Some(Verdict::Denied(denial)), _) => Verdict::Denied(denial.imposed()),
+            (Some(Verdict::DependsOnAddress), Verdict::Allowed(_)) => Verdict::DependsOnAddress,
+            (_, own) => own,
+        }
+    }
+
+    fn judge_alone(&self, endpoint: &Endpoint) -> Verdict {
         if let Some(address) = endpoint.address() {
             return self.judge_resolved(endpoint, address).map_or_else(Verdict::Denied, Verdict::Allowed);
         }
@@ -48,6 +65,9 @@ impl Policy {
 
     /// Judges one address of `endpoint`. Nothing may be dialled without this verdict.
     pub fn judge_resolved(&self, endpoint: &Endpoint, address: IpAddr) -> Result<Permit, Denial> {
+        if let Some(ceiling) = &self.ceiling {
+            ceiling.judge_resolved(endpoint, address).map_err(Denial::imposed)?;
+        }
         let address = address.to_canonical();
         self.permit(endpoint, address).map_err(|refusal| Denial {
             endpoint: endpoint.clone(),

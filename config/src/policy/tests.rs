@@ -6,7 +6,7 @@ use super::*;
 
 fn policy(allow: &[&str], deny: &[&str], only: bool) -> Policy {
     let rules = |texts: &[&str]| texts.iter().map(|text| text.parse().unwrap()).collect();
-    Policy { allow: rules(allow), deny: rules(deny), only }
+    Policy { allow: rules(allow), deny: rules(deny), only, ceiling: None }
 }
 
 fn at(host: &str) -> Endpoint {
@@ -159,7 +159,7 @@ fn rules() -> impl Strategy<Value = Vec<Rule>> {
 }
 
 fn policies() -> impl Strategy<Value = Policy> {
-    (rules(), rules(), any::<bool>()).prop_map(|(allow, deny, only)| Policy { allow, deny, only })
+    (rules(), rules(), any::<bool>()).prop_map(|(allow, deny, only)| Policy { allow, deny, only, ceiling: None })
 }
 
 proptest! {

@@ -30,6 +30,8 @@ pub enum Refusal {
     /// `--only` is set, and no rule allows it.
     Only,
     OwnListener,
+    /// By the policy of the server or worker.
+    Imposed(Box<Refusal>),
 }
 
 /// Its `Display` is a sentence that names the deciding rule, and the flag that would allow the address.
@@ -42,10 +44,15 @@ pub struct Denial {
 }
 
 impl Denial {
+    pub(super) fn imposed(self) -> Self {
+        Self { refusal: Refusal::Imposed(Box::new(self.refusal)), ..self }
+    }
+
     /// The argument of `--allow` that would lift this denial, where one can.
     pub fn remedy(&self) -> Option<String> {
         match (&self.refusal, self.resolved) {
             (Refusal::Rule(_) | Refusal::OwnListener, _) => None,
+            (Refusal::Imposed(refusal), _) => Self { refusal: (**refusal).clone(), ..self.clone() }.remedy(),
             (Refusal::Range(range), Some(address)) if range.is_link_local() => Some(IpNet::from(address).to_string()),
             _ => Some(Rule::from(self.endpoint.clone()).to_string()),
         }
@@ -69,6 +76,7 @@ impl fmt::Display for Refusal {
             Self::LocalName => f.write_str("is a local name"),
             Self::Only => f.write_str("matches no rule, and --only is set"),
             Self::OwnListener => f.write_str("is one of tabwarden's own listeners"),
+            Self::Imposed(refusal) => refusal.fmt(f),
         }
     }
 }
@@ -81,6 +89,10 @@ impl fmt::Display for Denial {
         }
         write!(f, ", which {}; ", self.refusal)?;
         match (self.remedy(), &self.refusal) {
+            (Some(rule), Refusal::Imposed(_)) => {
+                write!(f, "to reach it, start the server or worker with --allow {rule}")
+            }
+            (None, Refusal::Imposed(_)) => f.write_str("that rule is the server's or worker's, and no job can lift it"),
             (Some(rule), _) => write!(f, "to reach it, pass --allow {rule}"),
             (None, Refusal::Rule(_)) => f.write_str("to reach it, remove that rule, which wins over --allow"),
             (None, _) => f.write_str("no rule can allow it"),

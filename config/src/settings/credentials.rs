@@ -32,7 +32,7 @@ impl Access<'_> {
 }
 
 impl Header {
-    fn sounds_secret(&self) -> bool {
+    pub fn sounds_secret(&self) -> bool {
         const TELLING: [&str; 12] =
             ["access", "auth", "cookie", "credential", "jwt", "key", "pass", "secret", "sess", "sign", "srf", "token"];
         TELLING.iter().any(|word| self.name.to_lowercase().contains(word))
@@ -40,6 +40,7 @@ impl Header {
 }
 
 const CONNECT: &str = "--connect";
+const NATS: &str = "--nats";
 
 impl Settings {
     fn accesses(&mut self) -> impl Iterator<Item = Access<'_>> {
@@ -57,6 +58,7 @@ impl Settings {
         let mut stored = Self { browser: None, data_dir: None, ..self.clone() };
         let mut withheld = BTreeSet::new();
         withheld.extend(stored.connect.take_if(|url| url.contains(['?', '@'])).map(|_| CONNECT.to_owned()));
+        withheld.extend(stored.nats.take_if(|url| url.contains('@')).map(|_| NATS.to_owned()));
         for access in stored.accesses() {
             if access.proxy.iter().any(Proxy::has_credentials) {
                 withheld.insert(access.label("proxy", ""));
@@ -86,6 +88,9 @@ impl Settings {
         settings.data_dir = current.data_dir.take();
         if current.connect.is_some() && missing.remove(CONNECT) {
             settings.connect = current.connect.take();
+        }
+        if current.nats.is_some() && missing.remove(NATS) {
+            settings.nats = current.nats.take();
         }
         for own in settings.accesses() {
             let Some(given) = current.accesses().find(|given| given.site == own.site) else { continue };

@@ -1,13 +1,14 @@
 //! Settings. Each is declared once, and is a flag, a `TABWARDEN_*` variable and a key of `tabwarden.toml`.
 
 mod credentials;
+mod narrowing;
 mod sites;
 mod sources;
 #[cfg(test)]
 mod tests;
 mod values;
 
-use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf};
+use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 pub use sites::{Site, SitePattern};
@@ -23,6 +24,10 @@ const NETWORK: &str = "Network";
 const IDENTITY: &str = "Identity";
 const BROWSER: &str = "Browser";
 const CRAWLING: &str = "Crawling";
+const CLUSTER: &str = "Cluster";
+
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+pub const DEFAULT_RETRIES: u32 = 2;
 
 /// One source's settings, or several laid over each other. What is unset has its default.
 #[derive(Clone, Default, Serialize, Deserialize, clap::Args)]
@@ -151,6 +156,22 @@ pub struct Settings {
     #[arg(value_name = "BOOL", value_parser = switch(), hide_possible_values = true)]
     pub robots: Option<bool>,
 
+    /// The NATS server through which workers take the jobs
+    #[arg(long, value_name = "URL", help_heading = CLUSTER)]
+    pub nats: Option<String>,
+    /// A .creds file with which to sign in to it
+    #[arg(long, value_name = "FILE", help_heading = CLUSTER)]
+    #[serde(alias = "nats-creds")]
+    pub nats_creds: Option<PathBuf>,
+    /// The PEM certificate that its own must be signed by; it turns TLS on
+    #[arg(long, value_name = "FILE", help_heading = CLUSTER)]
+    #[serde(alias = "nats-ca")]
+    pub nats_ca: Option<PathBuf>,
+
+    /// Set by `narrowed`.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub ceiling: Option<Arc<Policy>>,
     /// Given as a flag, it belongs to every command, so the command line declares it.
     #[arg(skip)]
     #[serde(alias = "data-dir")]
@@ -203,6 +224,10 @@ impl Settings {
             per_host: self.per_host.or(lower.per_host),
             delay: self.delay.or(lower.delay),
             robots: self.robots.or(lower.robots),
+            nats: self.nats.or(lower.nats),
+            nats_creds: self.nats_creds.or(lower.nats_creds),
+            nats_ca: self.nats_ca.or(lower.nats_ca),
+            ceiling: self.ceiling.or(lower.ceiling),
             data_dir: self.data_dir.or(lower.data_dir),
             site: lower.site,
         }
@@ -219,7 +244,12 @@ impl Settings {
     }
 
     pub fn policy(&self) -> Policy {
-        Policy { allow: self.allow.clone(), deny: self.deny.clone(), only: self.only.unwrap_or(false) }
+        Policy {
+            allow: self.allow.clone(),
+            deny: self.deny.clone(),
+            only: self.only.unwrap_or(false),
+            ceiling: self.ceiling.clone(),
+        }
     }
 
     /// Where runs are stored.

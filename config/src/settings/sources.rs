@@ -72,7 +72,7 @@ impl Settings {
         let browser = self.browser.iter_mut().filter(|path| path.components().count() > 1);
         let profiles = self.site.values_mut().flat_map(|site| &mut site.profile);
         let files = self.context.iter_mut().chain(&mut self.profile).chain(&mut self.setup).chain(&mut self.data_dir);
-        for path in files.chain(browser).chain(profiles) {
+        for path in files.chain(&mut self.nats_creds).chain(&mut self.nats_ca).chain(browser).chain(profiles) {
             let joined = folder.join(&path);
             *path = std::path::absolute(&joined).unwrap_or(joined);
         }

@@ -294,8 +294,11 @@ impl LimitValue {
         };
         // Far above any real need, and low enough that sums of limits cannot overflow.
         const HIGHEST: u64 = 1 << 44;
-        let value = value.filter(|value| (1..=HIGHEST).contains(value));
-        value.map(|value| Self { name, value }).ok_or_else(|| format!("{name} takes {example}, from 1 to {HIGHEST}"))
+        let lowest = u64::from(name != "trace_bytes");
+        let value = value.filter(|value| (lowest..=HIGHEST).contains(value));
+        value
+            .map(|value| Self { name, value })
+            .ok_or_else(|| format!("{name} takes {example}, from {lowest} to {HIGHEST}"))
     }
 }
 

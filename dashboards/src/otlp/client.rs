@@ -18,7 +18,8 @@ use hyper_util::{
     rt::TokioExecutor,
 };
 use opentelemetry_http::{HttpClient, HttpError};
-use rustls::{ClientConfig, RootCertStore, crypto::ring};
+use rustls::{ClientConfig, RootCertStore};
+use tabwarden_egress::crypto;
 use tokio::{runtime::Handle, time::timeout};
 
 use crate::{Error, Result};
@@ -39,9 +40,9 @@ impl Client {
     pub fn new(runtime: Handle, needs_roots: bool, failures: Arc<AtomicU64>, say: fn(&str)) -> Result<Self> {
         let builder = HttpsConnectorBuilder::new();
         let builder = if needs_roots {
-            builder.with_provider_and_native_roots(ring::default_provider())?
+            builder.with_provider_and_native_roots(crypto())?
         } else {
-            let config = ClientConfig::builder_with_provider(ring::default_provider().into());
+            let config = ClientConfig::builder_with_provider(crypto());
             let config = config.with_safe_default_protocol_versions().map_err(|why| Error::Refused(why.to_string()))?;
             builder.with_tls_config(config.with_root_certificates(RootCertStore::empty()).with_no_client_auth())
         };

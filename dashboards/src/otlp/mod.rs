@@ -7,7 +7,10 @@ use opentelemetry::KeyValue;
 use opentelemetry_otlp::{ExporterBuildError, MetricExporter, Protocol, WithExportConfig, WithHttpConfig};
 use opentelemetry_sdk::Resource;
 
-pub use self::{client::Client, spans::SpanExport};
+pub use self::{
+    client::Client,
+    spans::{SpanExport, context_of, trace_parent},
+};
 use crate::{Error, Result};
 
 fn variable(name: &str) -> Option<String> {

@@ -30,6 +30,17 @@ const QUEUED_SPANS: usize = 16_384;
 /// The namespaces of the semantic conventions that our fields use. Any other field goes under `tabwarden.`.
 const CONVENTIONAL: [&str; 5] = ["code.", "error.type", "http.", "server.", "url."];
 
+pub fn context_of(header: &str) -> Context {
+    TraceContextPropagator::new().extract(&HashMap::from([("traceparent".to_owned(), header.to_owned())]))
+}
+
+/// A W3C `traceparent` in its one spelling, if it is valid.
+pub fn trace_parent(header: &str) -> Option<String> {
+    let mut headers = HashMap::new();
+    TraceContextPropagator::new().inject_context(&context_of(header), &mut headers);
+    headers.remove("traceparent")
+}
+
 pub struct SpanExport {
     processor: BatchSpanProcessor,
     sampler: Box<dyn ShouldSample>,
@@ -52,9 +63,7 @@ impl SpanExport {
 
     /// Every sampler decides by the trace id and the caller's flag, so all parts of a job get the same verdict.
     pub fn send(&self, job: &Job, salt: u64, spans: impl IntoIterator<Item = Span>) {
-        let caller = job.trace_parent.clone().map_or_else(Context::new, |header| {
-            TraceContextPropagator::new().extract(&HashMap::from([("traceparent".to_owned(), header)]))
-        });
+        let caller = job.trace_parent.as_deref().map_or_else(Context::new, context_of);
         let sampling = self.sampler.should_sample(Some(&caller), job.trace_id, "job", &SpanKind::Consumer, &[], &[]);
         if sampling.decision == SamplingDecision::RecordAndSample {
             let caller = caller.span().span_context().span_id();

@@ -28,8 +28,7 @@ use tabwarden_config::{Endpoint, Permit};
 use tabwarden_protocol::{Code, Fault};
 pub use text::decode_text;
 pub(crate) use tls::Tls;
-#[cfg(test)]
-pub(crate) use tls::crypto;
+pub use tls::crypto;
 use tower_http::decompression::Decompression;
 use tower_service::Service;
 use url::Url;

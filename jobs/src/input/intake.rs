@@ -3,14 +3,13 @@
 use tabwarden_protocol::{Input, Service};
 use url::Url;
 
-use super::RowShape;
 use crate::{
-    Masker,
+    Masker, RunSpec,
     queue::{Found, NewJob},
 };
 
 pub(crate) struct Intake<'a> {
-    pub shape: &'a RowShape,
+    pub spec: &'a RunSpec,
     pub service: Option<&'a Service>,
     pub masker: &'a Masker,
 }
@@ -18,15 +17,22 @@ pub(crate) struct Intake<'a> {
 impl Intake<'_> {
     /// Completes a row, or says why it cannot run.
     pub fn complete(&self, input: &mut Input) -> Result<(), String> {
-        self.shape.seed(input).and_then(|()| self.fit_service(input))
+        self.spec.shape.seed(input).and_then(|()| self.fit_service(input))
     }
 
     pub fn job(&self, input: &Input, defect: Option<String>) -> NewJob {
-        NewJob::new(input, host_of(self.page(input).as_ref()), defect, self.masker)
+        let job = NewJob::new(input, host_of(self.page(input).as_ref()), defect, self.masker);
+        NewJob { trace_parent: self.spec.trace_parent.clone(), ..job }
+    }
+
+    /// A job that is added while the run lasts. Its own values win, as those of an enqueued one do.
+    pub fn added(&self, mut input: Input) -> Result<NewJob, String> {
+        self.spec.shape.enqueued(&mut input).and_then(|()| self.fit_service(&mut input))?;
+        Ok(self.job(&input, None))
     }
 
     pub fn found(&self, mut input: Input) -> Found {
-        let defect = self.shape.enqueued(&mut input).and_then(|()| self.fit_service(&mut input)).err();
+        let defect = self.spec.shape.enqueued(&mut input).and_then(|()| self.fit_service(&mut input)).err();
         Found::new(self.job(&input, defect), input)
     }
 

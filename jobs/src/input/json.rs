@@ -80,7 +80,7 @@ impl<'de> de::Visitor<'de> for &mut Items<'_> {
     }
 }
 
-fn deliver(place: Place, json: &str, sink: &mut dyn Sink) -> Result<(), Stop> {
+pub(crate) fn deliver(place: Place, json: &str, sink: &mut dyn Sink) -> Result<(), Stop> {
     let (fields, defect) = match serde_json::from_slice(&mend_surrogates(json.as_bytes())) {
         Ok(Value::Object(fields)) if fields.contains_key("url") => (fields, None),
         Ok(Value::Object(fields)) => {

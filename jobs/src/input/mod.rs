@@ -18,6 +18,7 @@ use std::{
 };
 
 pub(crate) use intake::{Intake, host_of};
+pub(crate) use json::deliver as deliver_json;
 pub(crate) use shape::URI_COMPONENT;
 pub use shape::{RowShape, with_scheme};
 use tabwarden_config::Limit;
@@ -100,6 +101,24 @@ impl InputFile {
 
     fn has_extension(&self, extensions: &[&str]) -> bool {
         self.path.extension().is_some_and(|own| extensions.iter().any(|known| own.eq_ignore_ascii_case(known)))
+    }
+
+    /// All rows of a file that is short, as a list of sites is. A bad row is an error here.
+    pub fn rows(&self, longest_row: Limit, most: usize) -> crate::Result<Vec<Input>> {
+        struct Gathered(Vec<Input>, usize);
+
+        impl Sink for Gathered {
+            fn row(&mut self, Row { place, fields, defect }: Row) -> Result<(), Stop> {
+                let too_many = (self.0.len() == self.1).then(|| format!("there are over {} rows", self.1));
+                self.0.push(fields);
+                defect.or(too_many).map_or(Ok(()), |defect| Err(Stop::Unreadable(format!("{place}: {defect}"))))
+            }
+
+            fn note(&mut self, _: String) {}
+        }
+
+        let mut gathered = Gathered(Vec::new(), most);
+        self.read(longest_row, &mut gathered).map(|()| gathered.0)
     }
 
     pub(crate) fn read(&self, longest_row: Limit, sink: &mut dyn Sink) -> crate::Result<()> {

@@ -14,11 +14,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub(crate) use rows::{Rows, is_filled};
+pub(crate) use rows::Rows;
+pub use rows::{is_filled, rows_of};
 use serde::{Deserialize, Serialize};
 pub(crate) use table::{Columns, Table};
 
-use crate::{Error, Result, Run, Store, Summary};
+use tabwarden_protocol::json::{Json, to_json};
+
+use crate::{Error, Result, Run, Store, Summary, queue::StoredQueue};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Format {
@@ -61,6 +64,27 @@ impl Output {
                 self.path.display()
             ))),
         }
+    }
+
+    /// Replaces the file with rows that belong to no run. As JSON, it holds them and no job record.
+    pub fn write_rows(&self, rows: &[impl Serialize]) -> Result<()> {
+        let failed = Error::file("write", &self.path);
+        let lines = || rows.iter().map(|row| to_json(row).to_string());
+        let text = match self.format()? {
+            Format::JsonLines => lines().map(|line| line + "\n").collect(),
+            Format::Json => format!("[\n{}\n]\n", lines().collect::<Vec<_>>().join(",\n")),
+            _ => return self.write_table_of(to_json(&rows)),
+        };
+        replace_file(&self.path, None, |file| file.write_all(text.as_bytes()).map_err(&failed))
+    }
+
+    /// Tables are made from a store, so the result is put in one of its own.
+    fn write_table_of(&self, result: Json) -> Result<()> {
+        let folder = tempfile::tempdir().map_err(Error::file("make a folder in", &std::env::temp_dir()))?;
+        let (store, run) = StoredQueue::of_one_result(Store::open(folder.path())?, result)?;
+        let columns = Summary::of(&store, &run)?.columns.of_results().map(|(name, _)| name.clone()).collect();
+        let columns = if self.columns.is_empty() { columns } else { self.columns.clone() };
+        Self { columns, ..self.clone() }.write(&store, &run).map(drop)
     }
 
     /// Replaces the file with all of `run`. The summary comes from the same pass that finds the columns.
@@ -123,7 +147,7 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 /// Readers of `path` see the old file or the whole new one. Without a `mode`, it keeps the old one's.
-pub(crate) fn replace_file(path: &Path, mode: Option<u32>, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+pub fn replace_file(path: &Path, mode: Option<u32>, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     let failed = Error::file("write", path);
     // A link stays a link.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());

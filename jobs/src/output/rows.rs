@@ -41,12 +41,18 @@ fn objects(value: &RawValue) -> Option<Vec<Fields<'_>>> {
 }
 
 /// Whether a value says anything.
-pub(crate) fn is_filled(value: &RawValue) -> bool {
+pub fn is_filled(value: &RawValue) -> bool {
     let is_blank = |quoted: &str| {
         let starts_blank = quoted[1..].starts_with(|c: char| c.is_whitespace() || c == '"' || c == '\\');
         starts_blank && serde_json::from_str::<String>(quoted).is_ok_and(|text| text.trim().is_empty())
     };
     !matches!(value.get(), "null" | "[]" | "{}") && !(value.get().starts_with('"') && is_blank(value.get()))
+}
+
+/// The rows that a table would have for `result`.
+pub fn rows_of(result: Option<&RawValue>) -> Vec<Vec<(String, Box<RawValue>)>> {
+    let owned = |(name, value): &Field<'_>| (name.to_string(), (*value).to_owned());
+    Rows::of(result).iter().map(|row| row.iter().map(owned).collect()).collect()
 }
 
 #[derive(Default)]

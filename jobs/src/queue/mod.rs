@@ -1,5 +1,6 @@
 //! What hands out jobs and takes their outcomes. Delivery is at least once. No secret's value passes through it.
 
+mod changes;
 mod frontier;
 mod hosts;
 mod stored;
@@ -21,6 +22,22 @@ pub trait Queue: Send {
     /// Stores `reports` and claims up to `room` jobs, as one durable step. A report from any attempt but a job's
     /// latest is ignored.
     fn exchange(&mut self, reports: Vec<Report>, room: usize) -> impl Future<Output = Result<Exchange>> + Send;
+
+    /// Makes `changes`, durably and in their order.
+    fn change(&mut self, changes: Vec<Change>) -> impl Future<Output = Result<Changed>> + Send;
+}
+
+pub enum Change {
+    Add(NewJob),
+    /// One job, or all that have not ended. The report of one that is running will be ignored.
+    Cancel(Option<u64>),
+    RetryFailed,
+}
+
+pub struct Changed {
+    /// For each change: the index of the job that it added, or the number of jobs that it concerned.
+    pub answers: Vec<u64>,
+    pub counts: Counts,
 }
 
 pub struct Exchange {
@@ -38,6 +55,7 @@ pub struct NewJob {
     pub host: String,
     /// Why it cannot run.
     pub defect: Option<String>,
+    pub trace_parent: Option<String>,
 }
 
 impl NewJob {
@@ -46,6 +64,7 @@ impl NewJob {
             input: masker.seal(Box::<str>::from(to_json(input)).into()),
             host: masker.text(host.to_owned()),
             defect: defect.map(|defect| masker.text(defect)),
+            trace_parent: None,
         }
     }
 }
@@ -58,6 +77,9 @@ pub struct Claim {
     pub job: NewJob,
     pub tally: Tally,
     pub trace_id: String,
+    /// When the job was stored, and when it was first claimed, in milliseconds since the epoch.
+    pub created_at: Option<u64>,
+    pub started_at: Option<u64>,
     /// The least time between starts that the queue kept for the job's host.
     pub delay: Duration,
 }

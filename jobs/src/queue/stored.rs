@@ -10,15 +10,18 @@ use std::{
 };
 
 use rusqlite::{Connection, params};
-use tabwarden_protocol::{Code, Fault, JobRecord, JobStatus, json::to_json};
+use tabwarden_protocol::{
+    Code, Fault, JobRecord, JobStatus, Program,
+    json::{Json, to_json},
+};
 
 use super::{
-    Claim, Ended, Exchange, NewJob, Queue, Report, Tally, Verdict,
+    Change, Changed, Claim, Ended, Exchange, NewJob, Queue, Report, Tally, Verdict,
     frontier::Frontier,
     hosts::{Hosts, after},
 };
 use crate::{
-    Error, OwnedRun, Result, Run, RunSpec, Store,
+    Error, Masker, OwnedRun, Result, Run, RunSpec, Source, Store,
     secrets::Sealed,
     store::{Named, json_column, now_ms},
 };
@@ -45,11 +48,33 @@ impl StoredQueue {
         Ok(Self { shared: Arc::new(Mutex::new((store, schedule))), opened })
     }
 
+    /// Stores a run whose one job has completed with `result`.
+    pub(crate) fn of_one_result(mut store: Store, result: Json) -> Result<(Store, Run)> {
+        let (spec, masker) = (RunSpec::new(Program::script("", ""), Default::default()), Masker::default());
+        let owned = store.create_run(&spec, None, &masker)?;
+        let (owned, _) = store.load(owned, &spec, Source::Lone, &masker)?;
+        let run = owned.run.clone();
+        let queue = Self::open(store, owned, &spec)?;
+        let claim = exchange(&queue.shared, Vec::new(), 1, queue.opened.1)?.claims.pop().ok_or(Error::Stopped)?;
+        let verdict = Verdict::Ended(Box::new(Ended { result: Some(result), ..Ended::default() }));
+        exchange(&queue.shared, vec![Report { claim, verdict, hold: None }], 0, queue.opened.1)?;
+        Ok((queue.close().ok_or(Error::Stopped)?, run))
+    }
+
     /// Gives up the run, and gives back the store.
     pub fn close(self) -> Option<Store> {
         let (store, schedule) = Arc::into_inner(self.shared)?.into_inner().unwrap_or_else(PoisonError::into_inner);
         schedule.owned.mark_working(false);
         Some(store)
+    }
+
+    async fn off_thread<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Mutex<(Store, Schedule)>, u64) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (shared, now) = (self.shared.clone(), self.opened.1 + self.opened.0.elapsed().as_millis() as u64);
+        let done = tokio::task::spawn_blocking(move || work(&shared, now)).await;
+        done.map_err(|error| Error::Refused(format!("the queue failed: {error}")))?
     }
 
     #[cfg(test)]
@@ -65,9 +90,15 @@ impl StoredQueue {
 
 impl Queue for StoredQueue {
     async fn exchange(&mut self, reports: Vec<Report>, room: usize) -> Result<Exchange> {
-        let (shared, now) = (self.shared.clone(), self.opened.1 + self.opened.0.elapsed().as_millis() as u64);
-        let exchanged = tokio::task::spawn_blocking(move || exchange(&shared, reports, room, now)).await;
-        exchanged.map_err(|error| Error::Refused(format!("the queue failed: {error}")))?
+        self.off_thread(move |shared, now| exchange(shared, reports, room, now)).await
+    }
+
+    async fn change(&mut self, changes: Vec<Change>) -> Result<Changed> {
+        self.off_thread(move |shared, now| {
+            let (store, schedule) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
+            schedule.change(&mut store.db, changes, now)
+        })
+        .await
     }
 }
 
@@ -88,16 +119,16 @@ fn exchange(shared: &Mutex<(Store, Schedule)>, reports: Vec<Report>, room: usize
     Ok(Exchange { records, claims, more_in: more_at.map(|at| Duration::from_millis(at.saturating_sub(now))), counts })
 }
 
-struct Schedule {
-    run: i64,
-    owned: OwnedRun,
+pub(super) struct Schedule {
+    pub run: i64,
+    pub owned: OwnedRun,
     hosts: Hosts,
     frontier: Frontier,
     /// The first index that the cursor has not passed.
-    cursor: u64,
+    pub cursor: u64,
     next_due: Option<u64>,
     /// Jobs that may have killed an earlier owner. Each runs with no other, ahead of the rest.
-    suspects: VecDeque<(u64, String)>,
+    pub suspects: VecDeque<(u64, String)>,
     running_suspect: Option<u64>,
     lost_for_good: Vec<JobRecord>,
 }
@@ -167,8 +198,7 @@ impl Schedule {
             return Ok(None);
         }
         self.next_due = earliest(self.next_due, due);
-        self.running_suspect.take_if(|suspect| *suspect == index);
-        self.hosts.ended(host, now);
+        self.ended(index, host, now);
         if let Some(hold) = hold.filter(|_| !host.is_empty()) {
             db.change("hold", params![self.run, host, after(now, hold)])?;
             self.hosts.hold(host, now, after(now, hold));
@@ -180,6 +210,11 @@ impl Schedule {
             Verdict::Ended(ended) => self.finish(db, claim, *ended).map(Some),
             _ => Ok(None),
         }
+    }
+
+    pub fn ended(&mut self, index: u64, host: &str, now: u64) {
+        self.running_suspect.take_if(|suspect| *suspect == index);
+        self.hosts.ended(host, now);
     }
 
     fn finish(&mut self, db: &Connection, claim: Claim, ended: Ended) -> Result<JobRecord> {
@@ -219,8 +254,12 @@ impl Schedule {
             (!ended.denied.is_empty()).then(|| to_json(&ended.denied).to_string()),
             record.result.as_ref().map(|json| json.get()),
             ended.pages.as_ref().map(|json| json.get()),
+            claim.started_at,
         ];
         db.change("insert_outcome", outcome)?;
+        if let Some(code) = &record.error_code {
+            db.change("insert_failure", params![self.run, record.index, code.0, claim.job.host])?;
+        }
         Ok(record)
     }
 
@@ -301,7 +340,7 @@ impl Schedule {
     }
 
     fn claim(&mut self, db: &Connection, index: u64, host: &str, now: u64) -> Result<Claim> {
-        db.change("claim", params![self.run, index, format!("{:032x}", fastrand::u128(1..))])?;
+        db.change("claim", params![self.run, index, format!("{:032x}", fastrand::u128(1..)), now_ms()])?;
         let delay = self.hosts.started(host, now);
         self.read_claim(db, index, delay)
     }
@@ -312,9 +351,11 @@ impl Schedule {
             Ok(Claim {
                 index,
                 attempt: row.get(4)?,
-                job: NewJob { input, host: row.get(0)?, defect: row.get(1)? },
+                job: NewJob { input, host: row.get(0)?, defect: row.get(1)?, trace_parent: row.get(9)? },
                 tally: Tally { retries: row.get(5)?, losses: row.get(6)?, sign_ins: row.get(7)? },
                 trace_id: row.get(8)?,
+                created_at: row.get(10)?,
+                started_at: row.get(11)?,
                 delay,
             })
         })?)

@@ -10,7 +10,7 @@ use std::{
 };
 
 use tabwarden_config::{Isolation, Settings, Site};
-use tabwarden_protocol::{Attempt, BasicAuth, Executor, Fault, Identity, Plan, Program, StorageState};
+use tabwarden_protocol::{Attempt, BasicAuth, Fault, Identity, Named, Plan, Program, StorageState};
 use tokio::sync::Mutex;
 use url::Url;
 
@@ -20,8 +20,10 @@ use super::{
 };
 use crate::{Result, Secrets, input::host_of, queue::Tally, read_profile};
 
-pub(super) struct Identities {
+pub struct Identities {
     pub secrets: Secrets,
+    /// Set where workers supply the credentials: the names of the secrets.
+    named: Option<Vec<String>>,
     profiles: HashMap<PathBuf, Arc<StorageState>>,
     /// Locked while the setup script runs, so that jobs wait for one sign-in and do not each make their own.
     latest: Mutex<Option<Result<Arc<SignIn>, Fault>>>,
@@ -43,8 +45,12 @@ impl SignIn {
 impl Identities {
     pub fn new(settings: &Settings, secrets: Secrets) -> Result<Self> {
         let paths = settings.profile.iter().chain(settings.site.values().flat_map(|site| &site.profile));
-        let profiles = paths.map(|path| Ok((path.clone(), Arc::new(read_profile(path)?)))).collect::<Result<_>>()?;
-        Ok(Self { secrets, profiles, latest: Mutex::default() })
+        let named = settings.nats.is_some().then(|| settings.secret.clone());
+        let profiles = paths
+            .filter(|_| named.is_none())
+            .map(|path| Ok((path.clone(), Arc::new(read_profile(path)?))))
+            .collect::<Result<_>>()?;
+        Ok(Self { secrets, named, profiles, latest: Mutex::default() })
     }
 
     /// Each `turn` takes the next of the site's proxies.
@@ -54,7 +60,9 @@ impl Identities {
             let origin = auth.origin.clone().or_else(own_origin)?;
             Some(BasicAuth { origin, user: auth.user.clone(), password: auth.password.clone() })
         });
+        let profile = site.profile.as_ref().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
         Identity {
+            named: self.named.clone().map(|secrets| Named { secrets, profile }).unwrap_or_default(),
             secrets: self.secrets.clone(),
             state: site.profile.as_ref().and_then(|path| self.profiles.get(path).cloned()),
             proxy: turn.checked_rem(site.proxy.len() as u64).map(|at| site.proxy[at as usize].0.clone()),
@@ -64,7 +72,7 @@ impl Identities {
     }
 }
 
-impl<E: Executor> Shared<E> {
+impl Shared {
     /// The latest sign-in, if the run has a setup script. That runs first if it never has, or to replace `expired`.
     pub(super) async fn signed_in(
         &self,

@@ -3,15 +3,16 @@
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
-use tabwarden_protocol::{Attempt, Cause, Code, Executor, Fault, Input, Outcome, Service};
+use tabwarden_protocol::{Attempt, Cause, Code, Fault, Input, Outcome, Service};
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use super::{
     Shared,
     verdict::{self, Next},
 };
 use crate::{
-    Run,
+    Purpose, Run,
     input::host_of,
     queue::{Claim, Ended, Report, Tally, Verdict},
 };
@@ -36,6 +37,8 @@ enum Reached {
         rotates: bool,
         signed_in_anew: bool,
     },
+    /// It failed, and the script has been repaired since.
+    Healed,
     /// The host's robots.txt asks for a longer delay than the queue kept.
     TooSoon(Duration),
     /// The run is stopping, or must.
@@ -48,16 +51,26 @@ impl From<Outcome> for Reached {
     }
 }
 
-impl<E: Executor> Shared<E> {
-    pub(super) async fn attempt(self: Arc<Self>, claim: Claim, trace_parent: String) -> Attempted {
+impl Shared {
+    pub(super) async fn attempt(
+        self: Arc<Self>,
+        claim: Claim,
+        trace_parent: String,
+        cancel: CancellationToken,
+    ) -> Attempted {
         let began = Instant::now();
-        let reached = AssertUnwindSafe(self.reach(&claim, trace_parent)).catch_unwind().await.unwrap_or_else(|_| {
-            Outcome::from(Fault::new(Code::SYS_FAILED, "tabwarden panicked while running this job; please report it"))
+        let reached =
+            AssertUnwindSafe(self.reach(&claim, trace_parent, cancel)).catch_unwind().await.unwrap_or_else(|_| {
+                Outcome::from(Fault::new(
+                    Code::SYS_FAILED,
+                    "tabwarden panicked while running this job; please report it",
+                ))
                 .into()
-        });
+            });
         let (mut hold, mut halt) = (None, None);
         let verdict = match reached {
             Reached::TooSoon(delay) => Verdict::Unstarted { delay },
+            Reached::Healed => Verdict::Again { after: Duration::ZERO, tally: claim.tally },
             Reached::Stopped(fault) => {
                 halt = fault;
                 Verdict::Unstarted { delay: Duration::ZERO }
@@ -85,7 +98,7 @@ impl<E: Executor> Shared<E> {
         Attempted { report: Report { claim, verdict, hold }, halt: halt.map(|fault| self.masked(fault)) }
     }
 
-    async fn reach(&self, claim: &Claim, trace_parent: String) -> Reached {
+    async fn reach(&self, claim: &Claim, trace_parent: String, cancel: CancellationToken) -> Reached {
         let identities = &self.batch.identities;
         let input = match &claim.job.defect {
             Some(defect) => Err(defect.clone()),
@@ -108,13 +121,13 @@ impl<E: Executor> Shared<E> {
             alone: claim.tally.must_run_alone(),
             ..Attempt::new(
                 Run::job_id(&self.plan.id, claim.index),
-                self.plan.clone(),
+                self.healing.as_ref().map_or_else(|| self.plan.clone(), |healing| healing.plan()),
                 input,
                 self.artifacts_dir.join(claim.index.to_string()),
             )
         };
         if let Some(page) = page.filter(|page| site.robots == Some(true) && matches!(page.scheme(), "http" | "https")) {
-            match self.robots.admit(page, &attempt, &self.executor, &self.stop).await {
+            match self.robots.admit(page, &attempt, &*self.executor, &self.stop).await {
                 Ok(delay) if delay > claim.delay => return Reached::TooSoon(delay),
                 Ok(_) => {}
                 Err(fault) => return Outcome::from(fault).into(),
@@ -132,7 +145,19 @@ impl<E: Executor> Shared<E> {
             attempt.identity.state = Some(session.state.clone());
         }
 
-        let mut outcome = self.executor.execute(attempt, self.stop.child_token()).await;
+        let healing = self.healing.as_ref().map(|healing| (healing, attempt.clone()));
+        let mut outcome = self.executor.execute(attempt, cancel.clone()).await;
+        if let Some((healing, attempt)) = healing
+            && cancel.run_until_cancelled(healing.review(self, attempt, &outcome)).await == Some(true)
+        {
+            return Reached::Healed;
+        }
+        // A caller's bad option fails its own jobs. It must not leave them queued for good.
+        if let Some(fault) = outcome.fault.as_mut().filter(|fault| fault.code == Code::BAD_INPUT)
+            && self.batch.spec.caller.is_some()
+        {
+            fault.cause = Cause::Lasting;
+        }
         let mut signed_in_anew = false;
         if let Some(session) = session {
             match &outcome.fault {
@@ -154,9 +179,10 @@ impl<E: Executor> Shared<E> {
 
     fn end(&self, outcome: Outcome, duration: Duration) -> Ended {
         let (spec, masker) = (&self.batch.spec, &self.batch.data_masker);
-        let fault = outcome.fault.or_else(|| {
-            verdict::check_required(&spec.settings.require, outcome.result.as_deref(), !outcome.enqueued.is_empty())
-        });
+        let is_one_job = matches!(spec.purpose(), Some(Purpose::Service { .. } | Purpose::Session { .. }));
+        let cannot_crawl =
+            || Fault::new(Code::UNSUPPORTED, "this call is one job, so it cannot enqueue; start a run to crawl");
+        let fault = self.fault_of(&outcome).or_else(|| (is_one_job && !outcome.enqueued.is_empty()).then(cannot_crawl));
         let leads_to_a_page = |input: &Input| {
             let url = input.get("url").and_then(|url| url.as_str()).unwrap_or_default();
             !NOT_PAGES.iter().any(|scheme| url.starts_with(scheme))
@@ -172,6 +198,12 @@ impl<E: Executor> Shared<E> {
             pages: outcome.pages.map(|pages| masker.json(pages)),
             fault: fault.map(|fault| self.masked(fault)),
         }
+    }
+
+    pub(super) fn fault_of(&self, outcome: &Outcome) -> Option<Fault> {
+        let required = &self.batch.spec.settings.require;
+        let lacking = || verdict::check_required(required, outcome.result.as_deref(), !outcome.enqueued.is_empty());
+        outcome.fault.clone().or_else(lacking)
     }
 
     fn masked(&self, fault: Fault) -> Fault {

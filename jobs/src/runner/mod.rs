@@ -1,42 +1,37 @@
-//! Driving a run: claiming jobs as there is room, running their attempts, and passing on their records.
+//! Running a run's jobs: what they have in common, their attempts, and the loop that claims them as there is room.
 
+mod driver;
+mod healing;
 mod identity;
 mod job;
 mod robots;
 mod span;
+mod steering;
 #[cfg(test)]
 mod tests;
+mod turns;
 mod verdict;
 
-use std::{
-    collections::{BTreeMap, HashMap, VecDeque},
-    path::PathBuf,
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
-use tabwarden_config::Isolation;
+use tabwarden_config::{DEFAULT_TIMEOUT, Isolation};
 use tabwarden_protocol::{Attempt, Conditions, Executor, Fault, Input, JobRecord, Plan, Program, Service};
-use tokio::{
-    sync::{mpsc, watch},
-    task::JoinSet,
-    time::{Instant, sleep_until, timeout},
-};
+use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
-use tracing::Instrument;
 
-use self::{identity::Identities, job::Attempted, robots::Robots, span::JobSpan};
-use crate::{
-    Counts, Error, Masker, Result, RunSpec, Secrets,
-    input::{Intake, host_of},
-    queue::{Claim, Queue, Report, Verdict},
+use self::{driver::Driver, healing::Healing, robots::Robots};
+pub use self::{
+    healing::{Ailment, Healer},
+    identity::Identities,
+    steering::{Helm, Steering},
+    turns::{Turn, Turns},
+    verdict::check_required,
 };
-
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
-/// How often the machine's capacity is looked at while it is all in use.
-const CAPACITY_CHECK: Duration = Duration::from_millis(200);
-/// How long a run that is stopping waits for its reader.
-const LAST_RECORDS: Duration = Duration::from_secs(1);
+use crate::{
+    Counts, Error, Masker, Purpose, Result, RunSpec, Secrets,
+    input::{Intake, host_of},
+    queue::Queue,
+};
 
 /// Who hears of a run while it lasts.
 pub struct Observers {
@@ -89,7 +84,9 @@ impl Batch {
             },
             accept_status: settings.accept_status.clone(),
             insecure: settings.insecure.unwrap_or(false),
-            context_files: context_files(&settings.context)?,
+            context_files: context_files(&settings.context)?.into_iter().chain(spec.files.clone()).collect(),
+            first_page: spec.first_page,
+            session: if let Some(Purpose::Session { id }) = spec.purpose() { Some(id.clone()) } else { None },
             ..Plan::new("", Program::script("", ""))
         };
         let service = Service::of(&spec.program);
@@ -120,7 +117,7 @@ impl Batch {
     }
 
     fn intake(&self) -> Intake<'_> {
-        Intake { shape: &self.spec.shape, service: self.service.as_ref(), masker: &self.data_masker }
+        Intake { spec: &self.spec, service: self.service.as_ref(), masker: &self.data_masker }
     }
 
     /// An attempt with this batch's program, settings and identity, that belongs to no stored run.
@@ -132,36 +129,28 @@ impl Batch {
     }
 
     /// Runs the jobs of `queue` until none is left or the run must stop. Jobs that are cut short stay queued.
-    pub async fn drive<E: Executor>(
+    pub async fn drive(
         self,
         run_id: &str,
         artifacts_dir: PathBuf,
-        executor: E,
         queue: &mut impl Queue,
         observers: Observers,
-        interrupt: &CancellationToken,
+        steering: Steering,
     ) -> Result<Ending> {
-        let Observers { records, counts, notes } = observers;
-        let plan = Plan { id: run_id.to_owned(), ..self.plan.clone() };
+        let Steering { executor, interrupt, turn, healer, awaits_orders, orders } = steering;
+        let turn = turn.unwrap_or_else(|| Turns::new(self.spec.settings.jobs).join(""));
+        let plan = Arc::new(Plan { id: run_id.to_owned(), ..self.plan.clone() });
         let shared = Shared {
             robots: Robots::new(&plan),
-            plan: Arc::new(plan),
+            healing: healer.map(|healer| Healing::new(healer, plan.clone())),
+            plan,
             batch: self,
             artifacts_dir,
             executor,
-            notes,
+            notes: observers.notes.clone(),
             stop: interrupt.child_token(),
         };
-        let mut driver = Driver {
-            shared: Arc::new(shared),
-            running: JoinSet::new(),
-            spans: HashMap::new(),
-            reports: Vec::new(),
-            unsent: VecDeque::new(),
-            records,
-            counts,
-            ending: None,
-        };
+        let mut driver = Driver::new(shared, observers, turn, orders, awaits_orders);
         let ending = driver.drive(queue).await;
         driver.wind_down().await;
         ending
@@ -183,120 +172,13 @@ fn context_files(paths: &[PathBuf]) -> Result<BTreeMap<String, PathBuf>> {
 }
 
 /// What every running job can reach.
-struct Shared<E> {
+struct Shared {
     batch: Batch,
     plan: Arc<Plan>,
     artifacts_dir: PathBuf,
-    executor: E,
+    executor: Arc<dyn Executor>,
     robots: Robots,
+    healing: Option<Healing>,
     notes: mpsc::Sender<String>,
     stop: CancellationToken,
-}
-
-struct Driver<E> {
-    shared: Arc<Shared<E>>,
-    running: JoinSet<Attempted>,
-    /// The span of each job that has started and not ended, while anything listens to spans.
-    spans: HashMap<u64, JobSpan>,
-    reports: Vec<Report>,
-    unsent: VecDeque<JobRecord>,
-    records: mpsc::Sender<JobRecord>,
-    counts: watch::Sender<Counts>,
-    /// Why the run is stopping, unless it was interrupted.
-    ending: Option<Ending>,
-}
-
-impl<E: Executor> Driver<E> {
-    async fn drive(&mut self, queue: &mut impl Queue) -> Result<Ending> {
-        let stop = self.shared.stop.clone();
-        let mut claim_at = Some(Instant::now());
-        let mut is_finished = false;
-        loop {
-            while let Some(attempted) = self.running.try_join_next() {
-                self.collect(attempted)?;
-            }
-            while let Some(record) = self.unsent.pop_front() {
-                if let Err(refused) = self.records.try_send(record) {
-                    self.unsent.push_front(refused.into_inner());
-                    break;
-                }
-            }
-            let is_stopping = stop.is_cancelled();
-            let admits = !is_stopping && !is_finished && self.unsent.is_empty();
-            let fixed_width = self.shared.batch.spec.settings.jobs.map(|jobs| jobs.get() as usize);
-            let width = if admits { fixed_width.unwrap_or_else(|| self.shared.executor.capacity()) } else { 0 };
-            let room = width.saturating_sub(self.running.len());
-
-            if !self.reports.is_empty() || room > 0 && claim_at.is_some_and(|at| at <= Instant::now()) {
-                let exchange = queue.exchange(std::mem::take(&mut self.reports), room).await?;
-                claim_at = exchange.more_in.map(|wait| Instant::now() + wait);
-                is_finished = exchange.counts.unfinished() == 0;
-                self.counts.send_replace(exchange.counts);
-                self.unsent.extend(exchange.records);
-                exchange.claims.into_iter().for_each(|claim| self.start(claim));
-                continue;
-            }
-            if is_finished && (self.unsent.is_empty() || is_stopping && self.ending.is_some()) {
-                return Ok(Ending::Finished);
-            }
-            if is_stopping && self.running.is_empty() {
-                return Ok(self.ending.take().unwrap_or(Ending::Interrupted));
-            }
-
-            let watches_capacity = admits && fixed_width.is_none();
-            let wake = if room > 0 { claim_at } else { watches_capacity.then(|| Instant::now() + CAPACITY_CHECK) };
-            let records = self.records.clone();
-            tokio::select! {
-                Some(attempted) = self.running.join_next() => self.collect(attempted)?,
-                () = stop.cancelled(), if !is_stopping => {}
-                () = records.closed(), if !is_stopping => self.stop_for(Ending::ReaderGone),
-                Ok(_) = records.reserve(), if !self.unsent.is_empty() => {}
-                () = sleep_until(wake.unwrap_or_else(Instant::now)), if wake.is_some() => {}
-            }
-        }
-    }
-
-    fn start(&mut self, claim: Claim) {
-        let Shared { plan, batch, .. } = &*self.shared;
-        let job = self.spans.get(&claim.index).cloned();
-        let job = job.unwrap_or_else(|| JobSpan::begin(&plan.id, &claim, &batch.message_masker));
-        if !job.span.is_disabled() {
-            self.spans.insert(claim.index, job.clone());
-        }
-        let trace_parent = job.trace_parent(&claim);
-        self.running.spawn(self.shared.clone().attempt(claim, trace_parent).instrument(job.span));
-    }
-
-    fn collect(&mut self, attempted: Result<Attempted, tokio::task::JoinError>) -> Result<()> {
-        let Attempted { report, halt } = attempted.map_err(|error| Error::Refused(format!("a job failed: {error}")))?;
-        if let Verdict::Ended(ended) = &report.verdict
-            && let Some(span) = self.spans.remove(&report.claim.index)
-        {
-            span.end(ended);
-        }
-        if let Some(fault) = halt {
-            self.stop_for(Ending::Halted(fault));
-        }
-        self.reports.push(report);
-        Ok(())
-    }
-
-    fn stop_for(&mut self, ending: Ending) {
-        if !self.shared.stop.is_cancelled() {
-            self.ending = Some(ending);
-            self.shared.stop.cancel();
-        }
-    }
-
-    async fn wind_down(mut self) {
-        self.shared.stop.cancel();
-        while self.running.join_next().await.is_some() {}
-        let send_the_rest = async {
-            for record in self.unsent {
-                let _ = self.records.send(record).await;
-            }
-        };
-        // They are stored, so a reader that takes no more loses nothing.
-        let _ = timeout(LAST_RECORDS, send_the_rest).await;
-    }
 }

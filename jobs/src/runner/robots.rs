@@ -47,7 +47,7 @@ impl Robots {
         &self,
         url: &Url,
         job: &Attempt,
-        executor: &impl Executor,
+        executor: &dyn Executor,
         stop: &CancellationToken,
     ) -> Result<Duration, Fault> {
         let address = format!("{}/robots.txt", url.origin().ascii_serialization());
@@ -85,7 +85,7 @@ impl Robots {
         &self,
         address: &str,
         job: &Attempt,
-        executor: &impl Executor,
+        executor: &dyn Executor,
         stop: &CancellationToken,
     ) -> Result<Option<Robot>, Fault> {
         #[derive(Deserialize)]

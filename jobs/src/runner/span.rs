@@ -28,8 +28,8 @@ impl JobSpan {
             server.address = Some(claim.job.host.as_str()).filter(|host| !host.is_empty()),
             trace_id = claim.trace_id,
             span_id = id,
-            trace_parent = Empty,
-            queue_ms = Empty,
+            trace_parent = claim.job.trace_parent,
+            queue_ms = claim.started_at.zip(claim.created_at).map(|(started, created)| started.saturating_sub(created)),
             "error.type" = Empty,
             error.message = Empty,
             status = Empty,
@@ -41,7 +41,12 @@ impl JobSpan {
     }
 
     pub fn trace_parent(&self, claim: &Claim) -> String {
-        format!("00-{}-{:016x}-01", claim.trace_id, self.id)
+        let flags = claim.job.trace_parent.as_deref().and_then(|caller| caller.rsplit('-').next());
+        format!("00-{}-{:016x}-{}", claim.trace_id, self.id, flags.unwrap_or("01"))
+    }
+
+    pub fn cancel(self) {
+        self.span.record("status", "cancelled");
     }
 
     pub fn end(self, ended: &Ended) {

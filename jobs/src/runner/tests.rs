@@ -1,7 +1,7 @@
 use std::sync::Mutex;
 
 use serde_json::{Value, json};
-use tabwarden_protocol::{Cause, Code, Cookie, JobStatus, Outcome, StorageState, json::to_json};
+use tabwarden_protocol::{Cause, Code, Cookie, JobStatus, Outcome, Pending, StorageState, json::to_json};
 
 use super::*;
 use crate::fixture::{Fixture, spec};
@@ -13,11 +13,15 @@ struct Scripted<F> {
 }
 
 impl<F: Fn(&Attempt) -> Outcome + Send + Sync + 'static> Executor for Scripted<F> {
-    async fn execute(&self, attempt: Attempt, _: CancellationToken) -> Outcome {
+    fn execute(&self, attempt: Attempt, _: CancellationToken) -> Pending<'_, Outcome> {
         self.attempts.lock().unwrap().push(attempt.clone());
-        tokio::task::yield_now().await;
-        (self.answer)(&attempt)
+        Box::pin(async move {
+            tokio::task::yield_now().await;
+            (self.answer)(&attempt)
+        })
     }
+
+    fn forget(&self, _: &str) {}
 
     fn capacity(&self) -> usize {
         3
@@ -34,8 +38,8 @@ async fn drive_to(
     let executor = Scripted { answer, attempts: Arc::clone(&attempts) };
     let observers = Observers { records, counts: watch::Sender::default(), notes: mpsc::channel(1).0 };
     let (batch, mut queue) = (Batch::prepare(fixture.spec.clone(), secrets).unwrap(), fixture.queue());
-    let never = CancellationToken::new();
-    let ending = batch.drive(&fixture.run.id, fixture.path("artifacts"), executor, &mut queue, observers, &never).await;
+    let (steering, _) = Steering::new(Arc::new(executor), CancellationToken::new());
+    let ending = batch.drive(&fixture.run.id, fixture.path("artifacts"), &mut queue, observers, steering).await;
     queue.close().unwrap();
     (ending.unwrap(), std::mem::take(&mut attempts.lock().unwrap()))
 }

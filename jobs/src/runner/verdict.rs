@@ -68,7 +68,7 @@ pub(super) fn rejecting(required: &[String]) -> Option<Rejects> {
 }
 
 /// The fault of a result in which a row lacks one of the `required` fields.
-pub(super) fn check_required(required: &[String], result: Option<&RawValue>, has_enqueued: bool) -> Option<Fault> {
+pub fn check_required(required: &[String], result: Option<&RawValue>, has_enqueued: bool) -> Option<Fault> {
     if required.is_empty() {
         return None;
     }

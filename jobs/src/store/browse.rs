@@ -1,9 +1,57 @@
 //! Reading the store a little at a time, for the dashboard.
 
-use std::path::Path;
+use std::{
+    path::Path,
+    time::{Duration, Instant},
+};
 
-use super::{Named, Run, Store};
-use crate::Result;
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+use tabwarden_protocol::JobRecord;
+
+use super::{Job, Named, Run, Store};
+use crate::{Result, output::Columns};
+
+/// A search reads this many jobs at a time, until its time is up.
+const WINDOW: u64 = 2000;
+const SEARCH_TIME: Duration = Duration::from_millis(200);
+const SAMPLED_JOBS: u32 = 200;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Search {
+    pub from: u32,
+    pub status: Option<String>,
+    /// These two narrow a search for failed jobs.
+    pub code: Option<String>,
+    pub host: Option<String>,
+    /// A part of the input, the result or the error.
+    pub text: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Found<T> {
+    pub jobs: Vec<T>,
+    /// Where to go on, unless the run's last job has been looked at.
+    pub next: Option<u64>,
+}
+
+/// The failures of one code on one host.
+#[derive(Serialize)]
+pub struct Cause {
+    code: String,
+    host: String,
+    jobs: u64,
+    first: u64,
+    example: Option<String>,
+}
+
+/// In how many of the latest rows each field has a value.
+#[derive(Serialize)]
+pub struct Filling {
+    rows: u64,
+    fields: Vec<(String, u64)>,
+}
 
 /// The jobs of live runs that have no turn yet.
 #[derive(Default)]
@@ -20,12 +68,79 @@ impl Store {
 
     pub fn waiting(&self) -> Result<Waiting> {
         let mut waiting = Waiting::default();
-        for run in self.db.all("runs_with_queue", [], Run::read)?.iter().filter(|run| self.is_owned(run)) {
-            let running = self.db.one("count_claimed", [run.key], |row| row.get(0))?;
-            let jobs = run.counts.unfinished().saturating_sub(running);
-            waiting.jobs += jobs;
-            waiting.since = waiting.since.into_iter().chain((jobs > 0).then_some(run.created_at)).min();
+        for run in self
+            .db
+            .all("runs_with_queue", [], Run::read)?
+            .iter()
+            .filter(|run| run.owner.is_some() || self.is_owned(run))
+        {
+            waiting.jobs += run.counts.unfinished().saturating_sub(self.running(run)?);
+            let oldest = self.db.first("oldest_waiting", [run.key], |row| row.get::<_, Option<u64>>(0))?;
+            waiting.since =
+                waiting.since.into_iter().chain(oldest.map(|stored| stored.unwrap_or(run.created_at))).min();
         }
         Ok(waiting)
+    }
+
+    pub fn running(&self, run: &Run) -> Result<u64> {
+        Ok(if self.is_owned(run) { self.db.one("count_claimed", [run.key], |row| row.get(0))? } else { 0 })
+    }
+
+    /// The newest first, from the one after `before`.
+    pub fn recent_runs(&self, before: Option<&str>, most: u32) -> Result<Vec<Run>> {
+        Ok(self.db.all("recent_runs", params![before, most], Run::read)?)
+    }
+
+    /// The job that is most worth a look: the first that failed, or else the last that ended.
+    pub fn notable_job(&self, run: &Run) -> Result<Option<Job>> {
+        let index = |statement| self.db.first(statement, [run.key], |row| row.get::<_, u64>(0));
+        self.job_of(run, index("first_failure")?.or(index("latest_outcome")?).unwrap_or(0))
+    }
+
+    /// The commonest first.
+    pub fn causes(&self, run: &Run) -> Result<Vec<Cause>> {
+        Ok(self.db.all("causes", [run.key], |row| {
+            let (code, host, jobs, first) = row.try_into()?;
+            let example = self.db.first("record", params![run.key, first], |row| row.get("error"))?.flatten();
+            Ok(Cause { code, host, jobs, first, example })
+        })?)
+    }
+
+    pub fn filling(&self, run: &Run) -> Result<Filling> {
+        let (mut columns, began) = (Columns::default(), Instant::now());
+        let mut statement = self.db.statement("latest_completed")?;
+        let mut rows = statement.query(params![run.key, SAMPLED_JOBS])?;
+        while let Some(row) = rows.next()?.filter(|_| columns.rows == 0 || began.elapsed() < SEARCH_TIME) {
+            columns.add(&self.read_job(run, row)?);
+        }
+        let fields = columns.of_results().take(100).map(|(name, column)| (name.clone(), column.filled)).collect();
+        Ok(Filling { rows: columns.completed_rows, fields })
+    }
+
+    pub fn latest_completed(&self, run: &Run, most: u32) -> Result<Vec<JobRecord>> {
+        Ok(self.db.all("latest_completed", params![run.key, most], |row| Ok(self.read_job(run, row)?.record))?)
+    }
+
+    /// Up to `most` jobs, each as `shorten` gives it. A search that takes long gives fewer, and says where to go on.
+    pub fn search<T>(&self, run: &Run, search: &Search, most: usize, shorten: fn(JobRecord) -> T) -> Result<Found<T>> {
+        let Search { status, code, host, text, .. } = search;
+        let like = text
+            .as_ref()
+            .map(|text| format!("%{}%", text.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_")));
+        let only_failed = status.as_deref() == Some("failed");
+        let mut statement = self.db.statement(if only_failed { "search_failures" } else { "search" })?;
+        let (mut jobs, mut from, began) = (Vec::new(), u64::from(search.from), Instant::now());
+        while from < run.counts.total && began.elapsed() < SEARCH_TIME {
+            let all = params![run.key, from, from + WINDOW, status, like, code, host];
+            let mut rows = statement.query(if only_failed { all } else { &all[..5] })?;
+            while let Some(row) = rows.next()? {
+                if jobs.len() == most {
+                    return Ok(Found { jobs, next: Some(row.get(0)?) });
+                }
+                jobs.push(shorten(self.read_job(run, row)?.record));
+            }
+            from += WINDOW;
+        }
+        Ok(Found { jobs, next: (from < run.counts.total).then_some(from) })
     }
 }

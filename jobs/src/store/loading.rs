@@ -2,18 +2,32 @@
 //! run needs no file, and enqueued jobs can be numbered after the last row.
 
 use rusqlite::{Connection, params};
-use tabwarden_protocol::{Input, Service, json::to_json};
+use tabwarden_protocol::{
+    Input, Service,
+    json::{Json, to_json},
+};
 
-use super::{Counts, Named, OwnedRun, Store};
+use super::{Counts, Named, OwnedRun, Store, now_ms};
 use crate::{
     Error, InputFile, Masker, Result, RunSpec,
-    input::{Intake, Row, Sink, Stop},
+    input::{Intake, Place, Row, Sink, Stop, deliver_json},
     queue::NewJob,
     secrets::Sealed,
 };
 
 /// Rows are written in batches of about this size, between which other processes get their turn.
 const BATCH_BYTES: usize = 1 << 20;
+
+/// Where a run's first jobs come from.
+pub enum Source<'a> {
+    /// One job, with no row.
+    Lone,
+    File(&'a InputFile),
+    /// Objects and URLs.
+    Rows(Vec<Json>),
+    /// Jobs are added while it runs.
+    Later,
+}
 
 /// What the user should know about how the input was read.
 #[derive(Default)]
@@ -27,20 +41,23 @@ pub(super) fn cuts_column(sealed: &Sealed) -> Option<String> {
 
 /// Queues `job` under the run's next index.
 pub(crate) fn insert_job(db: &Connection, run: i64, counts: &mut Counts, job: &NewJob, depth: u32) -> Result<()> {
-    let NewJob { input, host, defect } = job;
-    db.change("insert_job", params![run, counts.total, host, depth, defect, cuts_column(input), input.masked])?;
-    db.change("insert_queued", params![run, counts.total, host])?;
+    let NewJob { input, host, defect, trace_parent } = job;
+    db.change(
+        "insert_job",
+        params![run, counts.total, host, depth, defect, cuts_column(input), input.masked, now_ms(), trace_parent],
+    )?;
+    db.change("insert_queued", params![run, counts.total, host, trace_parent])?;
     counts.total += 1;
     Ok(())
 }
 
 impl Store {
-    /// Stores a job for each row of `file`, or one job if there is none. If that fails, the run is removed.
+    /// Stores a job for each row. If that fails, the run is removed.
     pub fn load(
         &mut self,
         mut owned: OwnedRun,
         spec: &RunSpec,
-        file: Option<&InputFile>,
+        source: Source<'_>,
         masker: &Masker,
     ) -> Result<(OwnedRun, Loaded)> {
         let service = Service::of(&spec.program);
@@ -48,15 +65,15 @@ impl Store {
             db: &mut self.db,
             run: owned.run.key,
             spec,
-            intake: Intake { shape: &spec.shape, service: service.as_ref(), masker },
-            file_name: file.map(InputFile::name).unwrap_or_default(),
+            intake: Intake { spec, service: service.as_ref(), masker },
+            file_name: if let Source::File(file) = source { file.name() } else { "`inputs`".into() },
             counts: Counts::default(),
             batch: Vec::new(),
             batch_bytes: 0,
             bad_rows: (0, String::new()),
             loaded: Loaded::default(),
         };
-        match loader.load(file) {
+        match loader.load(source) {
             Ok(()) => {
                 let loaded = loader.loaded;
                 owned.run = self.refresh(&owned.run)?;
@@ -86,14 +103,18 @@ struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    fn load(&mut self, file: Option<&InputFile>) -> Result<()> {
-        if let Some(file) = file {
-            file.read(self.spec.settings.limits().result_bytes(), self)?;
-        } else {
-            let mut input = Input::new();
-            let advise = |defect| Error::Refused(format!("{defect}; give it with --set or --input"));
-            self.intake.complete(&mut input).map_err(advise)?;
-            self.batch.push(self.intake.job(&input, None));
+    fn load(&mut self, source: Source<'_>) -> Result<()> {
+        match source {
+            Source::Later => return self.flush(true),
+            Source::File(file) => file.read(self.spec.settings.limits().result_bytes(), self)?,
+            Source::Rows(rows) => {
+                let taken =
+                    (1..).zip(rows).try_for_each(|(number, row)| deliver_json(Place::Item(number), row.get(), self));
+                if let Err(Stop::Failed(error)) = taken {
+                    return Err(error);
+                }
+            }
+            Source::Lone => self.batch.push(self.intake.job(&self.spec.lone_input()?, None)),
         }
         if self.rows() == 0 {
             return Err(Error::Refused(format!(

@@ -1,10 +1,13 @@
 //! The data folder: one SQLite database for all runs, a lock file for each, and the jobs' artifacts.
 
 mod browse;
+mod keys;
 mod loading;
 mod lock;
 mod records;
 mod runs;
+mod served;
+mod services;
 mod sql;
 #[cfg(test)]
 mod tests;
@@ -16,19 +19,22 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-pub use browse::Waiting;
-pub use loading::Loaded;
+pub use browse::{Cause, Filling, Found, Search, Waiting};
+pub use keys::StoredKey;
 pub(crate) use loading::insert_job;
+pub use loading::{Loaded, Source};
 pub use lock::OwnedRun;
 pub(crate) use records::{StoredJob, json_column};
 pub use runs::{Counts, Run, RunState};
 use rusqlite::{Connection, TransactionBehavior};
+pub use served::Job;
+pub use services::{NewService, SavedService};
 pub(crate) use sql::Named;
 
 use crate::{Error, Result};
 
 /// The schema's version is the number of these that have been applied.
-const MIGRATIONS: &[&str] = &[include_str!("../../sql/migration-1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("../../sql/migration-1.sql"), include_str!("../../sql/migration-2.sql")];
 
 /// One connection to a data folder. Any number of processes may each have some.
 pub struct Store {
@@ -93,6 +99,6 @@ fn wait_for_rival(tries: i32) -> bool {
     tries < 60_000
 }
 
-pub(crate) fn now_ms() -> u64 {
+pub fn now_ms() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
 }

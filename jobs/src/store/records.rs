@@ -26,35 +26,40 @@ pub(crate) fn json_column<T: DeserializeOwned + Default>(row: &Row<'_>, column: 
 }
 
 impl Store {
-    pub(crate) fn each_job(&self, run: &Run, mut each: impl FnMut(StoredJob) -> Result<()>) -> Result<()> {
+    /// `row` is one of the view `records`.
+    pub(super) fn read_job(&self, run: &Run, row: &Row<'_>) -> rusqlite::Result<StoredJob> {
         let unfinished = |state: Option<String>| match state.as_deref() {
             Some("claimed") if self.is_owned(run) => JobStatus::Running,
             _ => JobStatus::Queued,
         };
+        let index = row.get(0)?;
+        let record = JobRecord {
+            id: Run::job_id(&run.id, index),
+            index,
+            input: json_column(row, 2)?,
+            status: match row.get::<_, Option<String>>(4)?.as_deref() {
+                Some("completed") => JobStatus::Completed,
+                Some("cancelled") => JobStatus::Cancelled,
+                Some(_) => JobStatus::Failed,
+                None => unfinished(row.get(3)?),
+            },
+            attempts: row.get(5)?,
+            duration_ms: row.get(6)?,
+            trace_id: row.get(7)?,
+            error_code: row.get::<_, Option<String>>(9)?.map(|code| Code(code.into())),
+            error: row.get(10)?,
+            artifacts: json_column(row, 11)?,
+            result: json_column(row, 13)?,
+        };
+        let has_enqueued = row.get::<_, Option<u64>>(8)? > Some(0);
+        Ok(StoredJob { record, host: row.get(1)?, has_enqueued, denied: json_column(row, 12)? })
+    }
+
+    pub(crate) fn each_job(&self, run: &Run, mut each: impl FnMut(StoredJob) -> Result<()>) -> Result<()> {
         let mut statement = self.db.statement("records")?;
         let mut rows = statement.query([run.key])?;
         while let Some(row) = rows.next()? {
-            let index = row.get(0)?;
-            let record = JobRecord {
-                id: Run::job_id(&run.id, index),
-                index,
-                input: json_column(row, 2)?,
-                status: match row.get::<_, Option<String>>(4)?.as_deref() {
-                    Some("completed") => JobStatus::Completed,
-                    Some("cancelled") => JobStatus::Cancelled,
-                    Some(_) => JobStatus::Failed,
-                    None => unfinished(row.get(3)?),
-                },
-                attempts: row.get(5)?,
-                duration_ms: row.get(6)?,
-                trace_id: row.get(7)?,
-                error_code: row.get::<_, Option<String>>(9)?.map(|code| Code(code.into())),
-                error: row.get(10)?,
-                artifacts: json_column(row, 11)?,
-                result: json_column(row, 13)?,
-            };
-            let has_enqueued = row.get::<_, Option<u64>>(8)? > Some(0);
-            each(StoredJob { record, host: row.get(1)?, has_enqueued, denied: json_column(row, 12)? })?;
+            each(self.read_job(run, row)?)?;
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use rusqlite::{Connection, Row, params};
 use serde::Serialize;
 
 use super::{Named, OwnedRun, Store, json_column, loading::cuts_column, now_ms};
-use crate::{Error, Masker, Result, RunSpec, read_secrets, secrets::Sealed};
+use crate::{Error, Masker, Purpose, Result, RunSpec, read_secrets, secrets::Sealed};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -29,7 +29,10 @@ impl Counts {
     }
 
     pub(crate) fn save(&self, db: &Connection, run: i64) -> Result<()> {
-        db.change("set_counts", params![run, self.total, self.completed, self.failed, self.left_out, now_ms()])?;
+        db.change(
+            "set_counts",
+            params![run, self.total, self.completed, self.failed, self.left_out, now_ms(), self.cancelled],
+        )?;
         Ok(())
     }
 }
@@ -69,6 +72,12 @@ pub struct Run {
     #[serde(skip)]
     whole: bool,
     pub counts: Counts,
+    /// The key that asked a server for it.
+    #[serde(skip)]
+    pub owner: Option<String>,
+    /// The service whose calls are its jobs.
+    #[serde(skip)]
+    pub service: Option<String>,
 }
 
 impl Run {
@@ -81,6 +90,8 @@ impl Run {
             created_at: row.get("created_ms")?,
             updated_at: row.get("changed_ms")?,
             whole: row.get("whole")?,
+            owner: row.get("owner")?,
+            service: row.get("service")?,
             counts: Counts {
                 total: row.get("total")?,
                 completed: row.get("completed")?,
@@ -91,7 +102,15 @@ impl Run {
         })
     }
 
-    pub(crate) fn job_id(run_id: &str, index: u64) -> String {
+    pub(crate) fn requeue_failed(&mut self, db: &Connection) -> Result<()> {
+        for step in ["requeue_failed", "forget_failed", "forget_failures"] {
+            db.change(step, [self.key])?;
+        }
+        self.counts.failed = 0;
+        self.counts.save(db, self.key)
+    }
+
+    pub fn job_id(run_id: &str, index: u64) -> String {
         format!("{run_id}-{index}")
     }
 }
@@ -105,7 +124,15 @@ impl Store {
             .map_err(|error| Error::Refused(format!("cannot store the run's options: {error}")))?;
         let sealed = masker.seal(text);
         let creation = self.db.transaction()?;
-        let key: i64 = creation.one("insert_run", params![id, name, spec.label(), now_ms()], |row| row.get(0))?;
+        let (purpose, service, repeatable) = match spec.caller.as_ref().map(|caller| &caller.purpose) {
+            Some(Purpose::Batch { idempotency }) => (Some("batch"), None, idempotency.clone()),
+            Some(Purpose::Service { name }) => (Some("service"), Some(name), None),
+            Some(Purpose::Session { .. }) => (Some("session"), None, None),
+            None => (None, None, None),
+        };
+        let (owner, (repeat_key, hash)) = (spec.caller.as_ref().map(|caller| &caller.key), repeatable.unzip());
+        let row = params![id, name, spec.label(), now_ms(), owner, purpose, service, repeat_key, hash];
+        let key: i64 = creation.one("insert_run", row, |row| row.get(0))?;
         creation.change("insert_spec", params![key, sealed.masked, cuts_column(&sealed)])?;
         creation.commit()?;
         self.own_with(key, lock)
@@ -160,20 +187,24 @@ impl Store {
 
     /// Any secret that was cut out of the spec comes back from the environment.
     pub fn spec(&self, run: &Run) -> Result<RunSpec> {
-        let read = |row: &Row<'_>| Ok(Sealed { masked: row.get(0)?, cuts: json_column(row, 1)? });
-        let sealed = self.db.one("spec", [run.key], read)?;
+        let sealed = self.sealed_spec(run)?;
         let secrets = read_secrets(sealed.cuts.iter().map(|cut| &cut.name))?;
         serde_json::from_str(&sealed.open(&secrets)).map_err(Error::Damaged)
     }
 
+    /// With its secrets masked, to be shown.
+    pub fn masked_spec(&self, run: &Run) -> Result<RunSpec> {
+        serde_json::from_str(&self.sealed_spec(run)?.masked).map_err(Error::Damaged)
+    }
+
+    fn sealed_spec(&self, run: &Run) -> Result<Sealed> {
+        Ok(self.db.one("spec", [run.key], |row| Ok(Sealed { masked: row.get(0)?, cuts: json_column(row, 1)? }))?)
+    }
+
     /// Queues the failed jobs again, each with all of its retries.
     pub fn retry_failed(&mut self, owned: &mut OwnedRun) -> Result<()> {
-        let Run { key, counts, .. } = &mut owned.run;
         let change = self.db.transaction()?;
-        change.change("requeue_failed", [*key])?;
-        change.change("forget_failed", [*key])?;
-        counts.failed = 0;
-        counts.save(&change, *key)?;
+        owned.run.requeue_failed(&change)?;
         Ok(change.commit()?)
     }
 
@@ -188,9 +219,17 @@ impl Store {
             }
             _ => {}
         }
-        for step in
-            ["prune_outcomes", "prune_queue", "prune_jobs", "prune_seen", "prune_holds", "prune_spec", "prune_run"]
-        {
+        for step in [
+            "prune_calls",
+            "forget_failures",
+            "prune_outcomes",
+            "prune_queue",
+            "prune_jobs",
+            "prune_seen",
+            "prune_holds",
+            "prune_spec",
+            "prune_run",
+        ] {
             while self.db.change(step, [run.key])? > 0 {
                 self.db.pragma(None, "incremental_vacuum", 0, |_| Ok(()))?;
             }

@@ -1,11 +1,15 @@
-//! The store's statements, by the names that `statements.sql` gives them.
+//! The store's statements, by the names that the files in `sql/` give them.
 
 use std::{collections::HashMap, sync::LazyLock};
 
 use rusqlite::{CachedStatement, Connection, OptionalExtension, Params, Result, Row};
 
 pub(super) static STATEMENTS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
-    let files = [include_str!("../../sql/statements.sql"), include_str!("../../sql/browse.sql")];
+    let files = [
+        include_str!("../../sql/statements.sql"),
+        include_str!("../../sql/browse.sql"),
+        include_str!("../../sql/catalog.sql"),
+    ];
     files.iter().flat_map(|file| file.split("-- name: ")).filter_map(|part| part.split_once('\n')).collect()
 });
 

@@ -46,7 +46,7 @@ fn pruning_gives_back_the_room_of_that_run_alone() {
     let fixture = Fixture::new(json!({}), (0..6000).map(|n| json!({ "n": n, "text": "x".repeat(200) })));
     let mut store = fixture.store();
     let other = store.create_run(&fixture.spec, Some("other"), &Masker::default()).unwrap();
-    store.load(other, &fixture.spec, None, &Masker::default()).unwrap();
+    store.load(other, &fixture.spec, Source::Lone, &Masker::default()).unwrap();
     store.prune(store.own(&fixture.run).unwrap()).unwrap();
     assert_eq!(Vec::from_iter(store.runs().unwrap().iter().map(|run| run.counts.total)), [1]);
     drop(store);
@@ -59,6 +59,6 @@ fn a_run_whose_input_cannot_be_read_is_not_kept() {
     let (mut store, spec) = (Store::open(folder.path()).unwrap(), spec(json!({})));
     let owned = store.create_run(&spec, None, &Masker::default()).unwrap();
     let missing = InputFile { path: folder.path().join("missing.csv"), ..InputFile::default() };
-    assert!(store.load(owned, &spec, Some(&missing), &Masker::default()).is_err());
+    assert!(store.load(owned, &spec, Source::File(&missing), &Masker::default()).is_err());
     assert!(store.runs().unwrap().is_empty());
 }

@@ -7,7 +7,7 @@ use crate::{Fault, Input};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, expecting = "a schema, as an object")]
-pub(super) struct InputSchema {
+pub struct InputSchema {
     required: Vec<String>,
     properties: Map<String, Value>,
 }
@@ -37,10 +37,11 @@ impl InputSchema {
         });
     }
 
-    pub fn check(&self, input: &Input) -> Result<(), Fault> {
+    /// `advise` says how to give a key that is missing.
+    pub fn check(&self, input: &Input, advise: fn(&str) -> String) -> Result<(), Fault> {
         for key in &self.required {
             let problem = match (input.get(key).filter(|value| !value.is_null() && *value != ""), self.type_of(key)) {
-                (None, _) => format!("is required; give it in a column of --input, or with --set {key}=VALUE"),
+                (None, _) => format!("is required; {}", advise(key)),
                 (Some(value), Some(kind)) if !is_a(kind, value) => {
                     format!("must be of type {kind}, as `inputSchema` says, but is {:.80}", value.to_string())
                 }

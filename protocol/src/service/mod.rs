@@ -11,7 +11,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use self::{graph::Step, input::InputSchema};
+use self::graph::Step;
+pub use self::input::InputSchema;
 use crate::{Attempt, Cause, Code, Fault, Input, Program, json::to_json};
 
 /// Its serialised form is the definition in `Program::Service`, which runs store.
@@ -172,7 +173,7 @@ impl Service {
     /// Gives a row's text cells the types of `inputSchema`, and checks it. An error fails that row, with no attempt.
     pub fn prepare(&self, input: &mut Input) -> Result<(), Fault> {
         self.input_schema.convert_cells(input);
-        self.input_schema.check(input)?;
+        self.input_schema.check(input, |key| format!("give it in a column of --input, or with --set {key}=VALUE"))?;
         self.page_url(input).map(drop)
     }
 

@@ -107,6 +107,8 @@ syscalls! {
         /// `page`: by the page's own `fetch`, under CORS.
         r#as: Option<FetchAs>,
         init: Option<FetchInit>,
+        /// With `session`: which of a test's further contexts has the cookies.
+        context_id: Option<u32>,
         /// Write the body to this path under `/scratch/` or `/artifacts/`.
         save_to: Option<String>,
         tab_id: Option<TabId>,
@@ -309,6 +311,7 @@ syscalls! {
     /// With `saveTo`, it is copied there, and that is the path.
     Facade "page.download" => PageDownload {
         download_id: String,
+        tab_id: TabId,
         save_to: Option<String>,
     } -> "{ path: string, bytes: number }";
 
@@ -322,8 +325,30 @@ syscalls! {
     Facade "context.cookies" => ContextCookies {
         clear: Option<bool>,
         set: Option<Vec<Cookie>>,
+        context_id: Option<u32>,
     } -> "Cookie[]";
 
     /// The session's cookies, and the local storage of each origin that it has visited.
-    Facade "context.state" => ContextState {} -> "StorageState";
+    Facade "context.state" => ContextState {
+        context_id: Option<u32>,
+    } -> "StorageState";
+
+    /// Gives the job a further context, with these conditions over the run's, and `state` in place of its profile.
+    Facade "context.open" => ContextOpen {
+        user_agent: Option<String>,
+        locale: Option<String>,
+        timezone: Option<String>,
+        viewport: Option<Viewport>,
+        state: Option<Json>,
+    } -> "number";
+
+    /// Opens and leases a blank tab.
+    Facade "context.newPage" => ContextNewPage {
+        context_id: Option<u32>,
+    } -> "number";
+
+    /// Disposes of a further context.
+    Facade "context.close" => ContextClose {
+        context_id: u32,
+    } -> "null";
 }

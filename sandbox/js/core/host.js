@@ -7,7 +7,7 @@ import native from './native.js';
 export { syscall } from './calls.js';
 export { fault } from './errors.js';
 export { limits } from './facts.js';
-export { beforeFinish, input } from './job.js';
+export { beforeFinish, firstUrl, input } from './job.js';
 
 /**
  * Hears every `PageEvent`. A listener that throws fails the job.

@@ -5,6 +5,12 @@ import native from './native.js';
 /** @type {Record<string, any>} */
 export let input = {};
 
+/**
+ * What the default tab shows, or will once it is loaded.
+ * @type {unknown}
+ */
+export let firstUrl;
+
 /** @type {(() => unknown)[]} */
 const lastSteps = [];
 
@@ -24,10 +30,11 @@ export function beforeFinish(callback) {
 
 /**
  * @param {Record<string, any>} row
+ * @param {unknown} url
  * @param {() => Promise<import('./native.js').Ending>} run
  */
-export async function start(row, run) {
-  input = row;
+export async function start(row, url, run) {
+  [input, firstUrl] = [row, url];
   try {
     const outcome = await run();
     if (!outcome.failure) for (const step of lastSteps) await step();

@@ -17,10 +17,12 @@ installGlobals();
  * @param {Record<string, any>} input
  * @param {Record<string, string>} secrets
  * @param {unknown} service a step service's definition
+ * @param {string | undefined} openUrl what the default tab shows, where that is not `input.url`
  */
-export function begin(input, secrets, service) {
+export function begin(input, secrets, service, openUrl) {
   Object.assign(globalThis, { input, secrets: Object.freeze(secrets) });
-  void start(input, service === undefined ? runScript : () => native.require('core/service.js').run(service, input));
+  const run = service === undefined ? runScript : () => native.require('core/service.js').run(service, input);
+  void start(input, openUrl ?? input.url, run);
 }
 
 async function runScript() {

@@ -30,7 +30,7 @@ function list(calls) {
 
 /** Completes "the script was …". */
 export function activity() {
-  const waits = list([...inFlight.values()]);
+  const waits = list([...inFlight.values()].filter(call => call.op !== 'step.deadline'));
   if (!waits) return undefined;
   const failure = unhandledFailure();
   return `waiting for ${waits}${failure ? `; before that, ${withSite(failure.message, failure.site)}` : ''}`;

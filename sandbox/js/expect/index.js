@@ -144,7 +144,7 @@ function assert(claim, name, matcher, args) {
 
   if (poll) return atCallSite(() => polled(poll)).catch(report);
   if (promise) return atCallSite(onceSettled).catch(report);
-  if (Object.hasOwn(WEB_MATCHERS, name))
+  if (Object.hasOwn(WEB_MATCHERS, name) || name === 'toHaveScreenshot')
     return atCallSite(async () => conclude(await judge(subject), subject)).catch(report);
   const verdict = judge(subject);
   if (verdict instanceof Promise) return atCallSite(async () => conclude(await verdict, subject)).catch(report);

@@ -91,6 +91,8 @@ export function bodyOf({ data, form, multipart }) {
 
 export class APIRequestContext {
   #context;
+  /** @type {string | undefined} */
+  _baseURL;
 
   /** @param {import('./context.js').BrowserContext} context */
   constructor(context) {
@@ -106,11 +108,12 @@ export class APIRequestContext {
       form: 'object',
       headers: 'strings',
       method: 'string',
+      maxRetries: [0],
       multipart: 'object',
       params: 'any',
     });
     const original = what instanceof Request ? what : undefined;
-    const url = new URL(absoluteUrl(original?.url() ?? /** @type {string} */ (what)));
+    const url = new URL(absoluteUrl(original?.url() ?? /** @type {string} */ (what), this._baseURL));
     for (const [name, value] of new URLSearchParams(options.params)) url.searchParams.append(name, value);
     const [type, body = original?._body ?? undefined] = bodyOf(options);
     const headers = {
@@ -121,7 +124,7 @@ export class APIRequestContext {
     const method = options.method ?? original?.method() ?? 'GET';
     const init = { method, headers, ...(body instanceof Uint8Array ? { base64: toBase64(body) } : { body }) };
     const timeoutMs = new Deadline(options.timeout ?? limits.navigation_ms).left;
-    const fetched = await syscall('fetch', { url: url.href, as: 'session', init, timeoutMs }).catch(error => {
+    const fetched = await syscall('fetch', { url: url.href, as: 'session', contextId: this.#context._id, init, timeoutMs }).catch(error => {
       throw hasCode(error, 'SYS_TIMEOUT') ? asTimeout(error) : error;
     });
     if (options.failOnStatusCode && fetched.status >= 400)

@@ -1,7 +1,7 @@
 // The session's browser context: its pages, cookies, and what applies to every page.
 
 import { fs } from '../core/fs.js';
-import { fault, input, onPageEvent, syscall } from '../core/host.js';
+import { fault, firstUrl, onPageEvent, syscall } from '../core/host.js';
 import { APIRequestContext } from './api-request.js';
 import { badInput, check, checkOptions } from './arguments.js';
 import { Deadline } from './deadline.js';
@@ -12,11 +12,15 @@ import { NETWORK_EVENTS, Page } from './page.js';
 import { publish } from './publish.js';
 import { Routes } from './route.js';
 import { addBinding, bindingScript, initScriptOf } from './scripts.js';
+import { settings } from './settings.js';
 
 /** @typedef {import('./arguments.js').Options} Options */
 /** @typedef {import('./urls.js').UrlPattern} UrlPattern */
 /** @typedef {import('./route.js').Handler} Handler */
 /** @typedef {{ name: string, value: string, domain: string, path: string, secure: boolean }} Cookie */
+
+/** The tabs of further contexts are numbered from here. */
+const FIRST_FURTHER_TAB = 2 ** 31;
 
 const EVENTS = [...NETWORK_EVENTS, 'close', 'console', 'dialog', 'download', 'page', 'weberror'];
 
@@ -60,19 +64,27 @@ export class BrowserContext extends Emitter {
   _headers = {};
   /** @type {{ action?: number, navigation?: number }} */
   _timeouts = {};
+  /** @type {Options | undefined} */
+  _media;
   /** @type {APIRequestContext} */
   request = new APIRequestContext(this);
 
-  constructor() {
+  #mayUseDefaultTab;
+  #stopListening;
+
+  /** @param {number} [id] Names one of a test's further contexts. */
+  constructor(id) {
     super(EVENTS, () => this.#watch());
-    const { url } = input;
-    /** @type {Page} */
-    this._defaultPage = this.#add(
-      undefined,
-      typeof url === 'string' && URL.canParse(url) ? new URL(url).href : 'about:blank',
-      null,
-    );
-    onPageEvent(event => this.#receive(event));
+    this._id = id;
+    this.#mayUseDefaultTab = id === undefined;
+    this.#stopListening = onPageEvent(event => this.#receive(event));
+  }
+
+  /** The page of the job's default tab, which costs nothing until it is used. */
+  _defaultPage() {
+    this.#mayUseDefaultTab = false;
+    const url = typeof firstUrl === 'string' && URL.canParse(firstUrl) ? new URL(firstUrl).href : 'about:blank';
+    return this.#add(undefined, url, null);
   }
 
   /**
@@ -84,6 +96,11 @@ export class BrowserContext extends Emitter {
     const page = new Page(this, tabId, url, opener);
     this.#pages.add(page);
     return page;
+  }
+
+  /** @param {string} op @param {object} [params] */
+  #call(op, params) {
+    return syscall(op, { ...params, contextId: this._id });
   }
 
   /** @param {Page} page */
@@ -112,7 +129,7 @@ export class BrowserContext extends Emitter {
     const pages = this.pages();
     const page =
       pages.find(({ _tab }) => _tab.id === event.tabId) ??
-      pages.find(({ _tab }) => _tab.id === undefined && _tab.isUsed);
+      pages.find(({ _tab }) => _tab.id === undefined && _tab.isUsed && event.tabId < FIRST_FURTHER_TAB);
     if (page && event.type === 'popup') this.#adopt(event.popupId, page);
     else page?._receive(event);
   }
@@ -130,16 +147,21 @@ export class BrowserContext extends Emitter {
     opener._emit('popup', popup);
   }
 
+  browser() {
+    return settings.browser;
+  }
+
   pages() {
     return [...this.#pages];
   }
 
   async newPage() {
     if (this.#isClosed) throw fault('NEED_PAGE', 'the context has been closed; close it last');
-    const page = this.#add((await syscall('tabs.open', {})).id, 'about:blank', null);
+    const page = this.#mayUseDefaultTab ? this._defaultPage() : this.#add(await this.#call('context.newPage'), 'about:blank', null);
     const scripts = this.#initScripts.map(initScript => ({ initScript }));
     await Promise.all([
       page._watch(),
+      this._media && page.emulateMedia(this._media),
       Object.keys(this._headers).length && page._sendHeaders(),
       ...scripts.map(script => page._tab.prepare('page.configure', script)),
       ...[...this._bindings.keys()].map(name => page._install(bindingScript(name))),
@@ -153,7 +175,7 @@ export class BrowserContext extends Emitter {
   }
 
   /**
-   * Closes the pages. The session itself ends with the job.
+   * Closes the pages. The job's own session ends only with the job.
    * @param {Options} [options]
    */
   async close(options) {
@@ -161,6 +183,8 @@ export class BrowserContext extends Emitter {
     if (this.#isClosed) return;
     this.#isClosed = true;
     await this.#eachPage(page => page.close());
+    if (this._id !== undefined) await this.#call('context.close');
+    this.#stopListening();
     this._emit('close', this);
   }
 
@@ -177,7 +201,7 @@ export class BrowserContext extends Emitter {
   /** @param {string} event @param {unknown} [given] */
   async waitForEvent(event, given) {
     const { predicate, timeout = this._timeouts.action } = eventOptions(given);
-    const deadline = timeout === undefined ? this._defaultPage._deadline() : new Deadline(timeout);
+    const deadline = new Deadline(timeout ?? settings.usualTimeout());
     return this._next(event, predicate, deadline, () => `the event "${event}"`);
   }
 
@@ -188,13 +212,13 @@ export class BrowserContext extends Emitter {
       return new URL(url);
     });
     /** @type {Cookie[]} */
-    const cookies = await syscall('context.cookies', {});
+    const cookies = await this.#call('context.cookies');
     return cookies.filter(cookie => !wanted.length || wanted.some(url => isSentTo(cookie, url)));
   }
 
   /** @param {Options[]} cookies */
   async addCookies(cookies) {
-    await syscall('context.cookies', { set: check('cookies', cookies, 'array').map(checkCookie) });
+    await this.#call('context.cookies', { set: check('cookies', cookies, 'array').map(checkCookie) });
   }
 
   /** @param {Options} [options] */
@@ -202,20 +226,20 @@ export class BrowserContext extends Emitter {
     const filters = Object.entries(checkOptions(options, { name: 'text', domain: 'text', path: 'text' })).filter(
       ([, wanted]) => wanted,
     );
-    if (!filters.length) return void (await syscall('context.cookies', { clear: true }));
+    if (!filters.length) return void (await this.#call('context.cookies', { clear: true }));
     const cookies = (await this.cookies()).filter((/** @type {any} */ cookie) =>
       filters.every(([field, wanted]) =>
         wanted instanceof RegExp ? cookie[field].search(wanted) >= 0 : cookie[field] === wanted,
       ),
     );
     // Setting a cookie that has expired removes it, and leaves the others in place throughout.
-    await syscall('context.cookies', { set: cookies.map(cookie => ({ ...cookie, expires: 1 })) });
+    await this.#call('context.cookies', { set: cookies.map(cookie => ({ ...cookie, expires: 1 })) });
   }
 
   /** @param {Options} [options] */
   async storageState(options) {
     const { path } = checkOptions(options, { path: 'string' });
-    const state = await syscall('context.state', {});
+    const state = await this.#call('context.state');
     if (path) await fs.writeFile(guestPath(path), JSON.stringify(state, null, 2));
     return state;
   }

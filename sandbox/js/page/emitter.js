@@ -6,7 +6,7 @@ import { TIMEOUT, check, checkOptions, unsupported } from './arguments.js';
 /** @typedef {(value: any) => unknown} Listener */
 
 /** @type {unknown[]} */
-const callbackErrors = [];
+export const callbackErrors = [];
 
 beforeFinish(() => {
   if (callbackErrors.length) throw callbackErrors[0];

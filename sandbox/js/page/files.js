@@ -1,7 +1,7 @@
 // Bytes and the guest's files.
 
 import { fs } from '../core/fs.js';
-import { fromBase64, toBase64 } from '../core/host.js';
+import { fault, fromBase64, toBase64 } from '../core/host.js';
 import { badInput, check } from './arguments.js';
 
 /** @type {Record<string, string>} */
@@ -48,11 +48,22 @@ export function mediaTypeOf(path) {
 export const guestPath = path =>
   check('path', path, 'string').startsWith('/') ? path : `/artifacts/${path.replace(/^\.\//, '')}`;
 
-/** @param {string} path @returns {Promise<string>} */
-export const readBase64 = path => fs.readBytes(guestPath(path)).then(toBase64);
+/**
+ * A relative path to read is the job's own file, or else one that it was given, whatever folder that came from.
+ * @param {string} path
+ */
+async function readable(path) {
+  const own = guestPath(path);
+  if (own === path) return own;
+  for (const place of [own, `/context/${path}`, `/context/${path.split('/').pop()}`]) if (await fs.exists(place)) return place;
+  throw fault('ENOENT', `there is no file ${path}; give it to the run with --context FILE`);
+}
 
 /** @param {string} path @returns {Promise<string>} */
-export const readText = path => fs.readFile(guestPath(path));
+export const readBase64 = async path => toBase64(await fs.readBytes(await readable(path)));
+
+/** @param {string} path @returns {Promise<string>} */
+export const readText = async path => fs.readFile(await readable(path));
 
 /**
  * Gives the bytes, after writing them to `path` if there is one.

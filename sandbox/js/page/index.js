@@ -3,4 +3,4 @@
 import { BrowserContext } from './context.js';
 
 export const context = new BrowserContext();
-export const page = context._defaultPage;
+export const page = context._defaultPage();

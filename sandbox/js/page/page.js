@@ -1,6 +1,6 @@
 // A tab, as scripts know it from Playwright.
 
-import { limits, syscall } from '../core/host.js';
+import { syscall } from '../core/host.js';
 import { TIMEOUT, badInput, check, checkOptions } from './arguments.js';
 import { pdfOf, screenshotOfPage } from './capture.js';
 import { ConsoleMessage, WebError, pageErrorOf } from './console.js';
@@ -18,6 +18,7 @@ import { exposed, publish } from './publish.js';
 import { Routes, handleRoute } from './route.js';
 import * as scripts from './scripts.js';
 import { written } from './selector.js';
+import { settings } from './settings.js';
 import { Tab } from './tab.js';
 import { Traffic } from './traffic.js';
 import { urlTest } from './urls.js';
@@ -87,7 +88,7 @@ export class Page extends Emitter {
   /** @param {Options} [options] */
   _deadline(options) {
     return new Deadline(
-      options?.timeout ?? this.#timeouts.action ?? this.#context._timeouts.action ?? limits.navigation_ms,
+      options?.timeout ?? this.#timeouts.action ?? this.#context._timeouts.action ?? settings.usualTimeout(),
     );
   }
 

@@ -1,13 +1,17 @@
 // What a test runner may change before a script starts.
 
-import { input } from '../core/host.js';
+import { firstUrl, input, limits } from '../core/host.js';
 
 export const settings = {
   /**
    * What relative URLs and URL patterns start from.
    * @type {string | undefined}
    */
-  baseURL: typeof input.url === 'string' && input.url ? input.url : undefined,
+  baseURL: [input.url, firstUrl].find(url => typeof url === 'string' && url && url !== 'about:blank'),
   testIdAttribute: 'data-testid',
   expectTimeout: 5000,
+  /** Of an action or a navigation that names none. */
+  usualTimeout: () => limits.navigation_ms,
+  /** @type {unknown} */
+  browser: null,
 };

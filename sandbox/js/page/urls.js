@@ -6,8 +6,8 @@ import { settings } from './settings.js';
 /** @typedef {string | RegExp | ((url: URL) => boolean)} UrlPattern */
 
 /** @param {string} url */
-export function absoluteUrl(url) {
-  const base = URL.canParse(check('url', url, 'string')) ? undefined : settings.baseURL;
+export function absoluteUrl(url, baseURL = settings.baseURL) {
+  const base = URL.canParse(check('url', url, 'string')) ? undefined : baseURL;
   if (URL.canParse(url, base)) return new URL(url, base).href;
   throw badInput(
     `url ${JSON.stringify(url)} is not a whole URL; start it with https://, or give the job a url to resolve it against`,
@@ -15,7 +15,7 @@ export function absoluteUrl(url) {
 }
 
 /** @param {string} glob */
-function globToRegExp(glob) {
+export function globToRegExp(glob) {
   let depth = 0;
   const source = glob.replace(/\\([^])|\/\*{2,}\/|^\*{2,}\/|\*+|[{},]|[$^+.()|?[\]\\]/g, (token, escaped) => {
     if (escaped) return /\w/.test(escaped) ? escaped : `\\${escaped}`;

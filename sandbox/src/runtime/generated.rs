@@ -32,9 +32,11 @@ const DOLLAR_FUNCTIONS: &[&str] = &[
     "$wait", "$waitForStable",
 ];
 
+const TEST_NAMES: [&str; 5] = ["defineConfig", "devices", "mergeExpects", "mergeTests", "test"];
+
 /// What a script can import from `tabwarden`.
 pub fn api_names() -> impl Iterator<Item = &'static str> {
-    LAZY_GLOBALS.iter().flat_map(|(_, names)| *names).copied().chain(["input", "secrets"])
+    LAZY_GLOBALS.iter().flat_map(|(_, names)| *names).copied().chain(["input", "secrets"]).chain(TEST_NAMES)
 }
 
 pub fn source(path: &str, engine: &Engine) -> Option<String> {
@@ -56,7 +58,11 @@ pub fn source(path: &str, engine: &Engine) -> Option<String> {
         "core/api.js" => {
             let wanted = &engine.script.api_names;
             let names = api_names().filter(|name| wanted.contains(*name) || wanted.contains(EVERY_NAME));
-            names.map(|name| format!("export const {name} = globalThis.{name};\n")).collect()
+            let export = |name| match TEST_NAMES.contains(&name) {
+                true => format!("export {{ {name} }} from '../test/api.js';\n"),
+                false => format!("export const {name} = globalThis.{name};\n"),
+            };
+            names.map(export).collect()
         }
         _ => return None,
     })

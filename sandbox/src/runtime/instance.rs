@@ -1,7 +1,6 @@
 //! One job's runtime and its event loop.
 
 use std::{
-    collections::BTreeMap,
     io, ptr,
     rc::Rc,
     time::{Duration, Instant},
@@ -14,7 +13,7 @@ use rquickjs::{
 use tabwarden_protocol::{
     Code, Program,
     json::Json,
-    wire::{Finished, HostFrame, ScriptError},
+    wire::{Finished, HostFrame, ScriptError, Start},
 };
 
 use super::{
@@ -33,12 +32,6 @@ const MAX_STACK_BYTES: usize = THREAD_STACK_BYTES / 2;
 
 /// How long a stopped script's runtime may take to say where it was.
 const REPORT_TIME: Duration = Duration::from_millis(100);
-
-pub struct Start {
-    pub input: Json,
-    pub secrets: BTreeMap<String, String>,
-    pub timeout_ms: Option<u64>,
-}
 
 pub struct Instance(Context);
 
@@ -145,12 +138,12 @@ impl<'js> EventLoop<'js> {
         self.ctx.json_parse(String::from(Box::<str>::from(json)))
     }
 
-    fn begin(&self, Start { input, secrets, .. }: Start) -> Result<()> {
+    fn begin(&self, Start { input, secrets, open_url, .. }: Start) -> Result<()> {
         let service = match &*self.state.engine.program {
             Program::Service { definition, .. } => Some(self.parse(definition.clone())?),
             Program::Script { .. } => None,
         };
-        self.hook("begin", (self.parse(input)?, secrets, service))
+        self.hook("begin", (self.parse(input)?, secrets, service, open_url))
     }
 
     /// Runs promise jobs until there are none, even after the script has been told that it is idle.

@@ -17,7 +17,7 @@ use std::{
 };
 
 pub use budget::{Budget, Charge};
-pub use instance::{Instance, Start};
+pub use instance::Instance;
 pub use state::State;
 use tabwarden_config::Limits;
 use tabwarden_protocol::{

@@ -31,6 +31,17 @@ const NATIVE: &[(&str, Install)] = &[
     ("web/native-url.js", web::url::install),
     ("web/native-text.js", web::text::install),
     ("web/native-dom.js", web::dom::install),
+    ("test/native-pictures.js", web::pictures::install),
+];
+
+/// What spec files import, and the module that stands in for each.
+const FOR_TESTS: &[(&str, &str)] = &[
+    ("@playwright/test", "test/api.js"),
+    ("playwright/test", "test/api.js"),
+    ("tabwarden/test-runner", "test/main.js"),
+    ("path", "test/path.js"),
+    ("dotenv", "test/dotenv.js"),
+    ("dotenv/config", "test/dotenv.js"),
 ];
 
 fn find<T: Copy>(table: &[(&str, T)], path: &str) -> Option<T> {
@@ -42,12 +53,15 @@ fn built_in(specifier: &str) -> std::result::Result<String, String> {
     if specifier == API_MODULE {
         return Ok("core/api.js".into());
     }
+    if let Some(path) = find(FOR_TESTS, specifier.trim_start_matches("node:")) {
+        return Ok(path.into());
+    }
     let library = ["pawwork:", "browserbot:"].iter().find_map(|prefix| specifier.strip_prefix(prefix));
     let path = library.filter(|path| path.starts_with("stdlib/")).map(|path| format!("{path}.js"));
     path.filter(|path| find(EMBEDDED, path).is_some()).ok_or_else(|| {
         format!(
             "cannot import '{specifier:.200}': there is no npm or Node here; a script imports its own files \
-             ('./name.js'), '{API_MODULE}' and 'pawwork:stdlib/' csv, html, table and runtime"
+             ('./name.js'), '{API_MODULE}', '@playwright/test', 'path' and 'pawwork:stdlib/' csv, html, table and runtime"
         )
     })
 }

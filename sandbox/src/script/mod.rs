@@ -48,7 +48,11 @@ impl Script {
     /// The entry taken for the body of a function, which is what most are. `None` if it needs a parser of its own.
     pub fn plain(entry: &str, files: &BTreeMap<String, String>) -> Option<Self> {
         let source = clean(files.get(entry)?);
-        if names::is_typescript(entry) || source.contains("import") || source.trim().is_empty() {
+        if names::is_typescript(entry)
+            || source.contains("import")
+            || source.contains("require")
+            || source.trim().is_empty()
+        {
             return None;
         }
         let unit = Unit::wrap(BODY, &source, "", LineMap::identity(&source));
@@ -128,7 +132,7 @@ const BODY: [&str; 2] = ["export const __body = (module, exports, __end) => asyn
 
 const COMMON_JS: [&str; 2] = [
     "const __module = { exports: {} }; await ((module, exports) => async function () {",
-    "\n})(__module, __module.exports)(); export default __module.exports;",
+    "\n})(__module, __module.exports)(); export default __module.exports; export const __whole = __module.exports;",
 ];
 
 impl Unit {
@@ -144,21 +148,36 @@ impl Unit {
         let parsed = syntax::parse(source, names::is_typescript(name))?;
         let common_js = !is_entry && !parsed.has_exports && parsed.code.contains("exports");
         let wrapper = if common_js { Some(COMMON_JS) } else { (is_entry && !parsed.has_exports).then_some(BODY) };
-        let Parsed { code, lines, imports, declarations, .. } = parsed;
-        let unit = match wrapper {
+        let Parsed { code, lines, imports, declarations, required, .. } = parsed;
+        let mut unit = match wrapper {
             Some(wrapper) => {
                 let (body, declarations) = syntax::lift_out(&code, &declarations);
                 Self { common_js, ..Self::wrap(wrapper, &body, &declarations, lines) }
             }
             None => Self { code, lines, common_js },
         };
+        unit.import_what_is_required(required);
         Ok((unit, imports))
+    }
+
+    /// `require` gives modules that were imported ahead of the file, as `import` statements are.
+    fn import_what_is_required(&mut self, specifiers: BTreeSet<String>) {
+        let mut modules = String::new();
+        for (n, specifier) in specifiers.into_iter().map(serde_json::Value::from).enumerate() {
+            self.code += &format!("\nimport * as __required{n} from {specifier};");
+            modules += &format!("{specifier}: __required{n}, ");
+        }
+        if !modules.is_empty() {
+            self.code +=
+                &format!("\nfunction require(name) {{ const it = {{ {modules}}}[name]; return it.__whole ?? it; }}");
+        }
     }
 
     fn json(source: &str) -> Result<Self, Problem> {
         serde_json::from_str::<IgnoredAny>(source)
             .map_err(|error| Problem::syntax(format!("not JSON: {error}"), error.line().max(1)))?;
-        let code = format!("export default JSON.parse({});", serde_json::Value::from(source));
+        let code =
+            format!("export const __whole = JSON.parse({}); export default __whole;", serde_json::Value::from(source));
         Ok(Self { code, lines: LineMap::identity(""), common_js: false })
     }
 

@@ -1,9 +1,13 @@
 //! What a real parser can say of a file: its syntax errors, its imports and whether it exports anything.
 
-use std::{collections::HashMap, ops::Range};
+use std::{
+    collections::{BTreeSet, HashMap},
+    ops::Range,
+};
 
 use oxc_allocator::Allocator;
-use oxc_ast::ast::{ImportDeclarationSpecifier, ModuleDeclaration};
+use oxc_ast::ast::{CallExpression, ImportDeclarationSpecifier, ModuleDeclaration};
+use oxc_ast_visit::{Visit, walk};
 use oxc_diagnostics::Diagnostics;
 use oxc_parser::{ParseOptions, Parser, ParserReturn};
 use oxc_span::{GetSpan, SourceType, Span};
@@ -51,6 +55,8 @@ pub struct Parsed {
     pub lines: LineMap,
     pub imports: Vec<Import>,
     pub has_exports: bool,
+    /// What it names in calls of `require`. These are among `imports` too.
+    pub required: BTreeSet<String>,
     /// Where in `code` the `import` and `export` statements are.
     pub declarations: Vec<Range<usize>>,
 }
@@ -103,8 +109,22 @@ fn parse_javascript(code: String, lines: LineMap) -> Result<Parsed, Problem> {
     for request in &tree.module_record.dynamic_imports {
         imports.extend(literal(request.module_request.source_text(&code)).map(|it| import(it, request.span, true)));
     }
+    let mut requires = Requires::default();
+    requires.visit_program(&tree.program);
+    imports.extend(requires.0.iter().map(|(specifier, span)| import(specifier, *span, false)));
     imports.sort_by_key(|import| import.line);
-    Ok(Parsed { code, lines, imports, has_exports, declarations })
+    let required = requires.0.into_iter().map(|(specifier, _)| specifier).collect();
+    Ok(Parsed { code, lines, imports, has_exports, required, declarations })
+}
+
+#[derive(Default)]
+struct Requires(Vec<(String, Span)>);
+
+impl<'a> Visit<'a> for Requires {
+    fn visit_call_expression(&mut self, call: &CallExpression<'a>) {
+        self.0.extend(call.common_js_require().map(|specifier| (specifier.value.to_string(), call.span)));
+        walk::walk_call_expression(self, call);
+    }
 }
 
 fn imported_name(specifier: &ImportDeclarationSpecifier) -> String {

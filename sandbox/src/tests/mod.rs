@@ -11,7 +11,7 @@ use tabwarden_config::Limits;
 use tabwarden_protocol::{
     Code, ConsoleLevel, Fault, Program,
     json::to_json,
-    wire::{CallId, Finished, GuestFrame, HostFrame, MissingImport, ScriptError, max_frame_bytes},
+    wire::{CallId, Finished, GuestFrame, HostFrame, MissingImport, ScriptError, Start, max_frame_bytes},
 };
 
 use crate::{link::Link, process::THREAD_STACK_BYTES, worker};
@@ -74,7 +74,12 @@ impl Host {
 
     fn start(&mut self, input: Value, timeout_ms: u64) -> &mut Self {
         let secrets = BTreeMap::from([("TOKEN".to_owned(), "s3".to_owned())]);
-        self.send(HostFrame::Start { input: to_json(&input), secrets, timeout_ms: Some(timeout_ms) });
+        self.send(HostFrame::Start(Start {
+            input: to_json(&input),
+            secrets,
+            timeout_ms: Some(timeout_ms),
+            open_url: None,
+        }));
         self
     }
 

@@ -1,5 +1,6 @@
 //! The native halves of the web's APIs in `js/web`. Each `install` fills the object that a `native-*.d.ts` describes.
 
 pub mod dom;
+pub mod pictures;
 pub mod text;
 pub mod url;

@@ -13,7 +13,7 @@ use std::{
 pub use case::{Case, Finished, Running};
 pub use processes::{Process, descendants, kill, processes};
 pub use programs::{Display, OwnChrome, Proxy};
-pub use site::{Gate, Reply, Request, Site};
+pub use site::{Gate, Reply, Request, Site, tls_builder};
 
 /// Gives a guest `codeOf(call)` and `messageOf(call)`, for calls that should fail. It is one line long.
 pub const PRELUDE: &str = "const codeOf = call => call.then(() => 'no error', error => error.code), \

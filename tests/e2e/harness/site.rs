@@ -10,7 +10,7 @@ use std::{
     time::Instant,
 };
 
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use rustls::{ConfigBuilder, ServerConfig, ServerConnection, StreamOwned, server::WantsServerCert};
 
 use super::{PATIENCE, until};
 
@@ -138,11 +138,9 @@ impl Site {
     }
 
     /// HTTPS, with a certificate that nobody trusts.
-    #[allow(deprecated, reason = "the provider is ring, as in the program")]
     pub fn secure(handler: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
-        let tls = ServerConfig::builder().with_no_client_auth();
-        let tls = tls.with_single_cert(vec![made.cert.der().clone()], made.signing_key.into()).unwrap();
+        let tls = tls_builder().with_single_cert(vec![made.cert.der().clone()], made.signing_key.into()).unwrap();
         Self::listen("127.0.0.1", Some(Arc::new(tls)), handler)
     }
 
@@ -217,6 +215,11 @@ impl Drop for Site {
             let _ = socket.shutdown(Shutdown::Both);
         }
     }
+}
+
+pub fn tls_builder() -> ConfigBuilder<ServerConfig, WantsServerCert> {
+    let builder = ServerConfig::builder_with_provider(tabwarden_egress::crypto());
+    builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth()
 }
 
 fn serve(stream: impl Read + Write, socket: &TcpStream, log: &Log, handler: &impl Fn(&Request) -> Reply) -> Option<()> {

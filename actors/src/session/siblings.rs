@@ -1,0 +1,71 @@
+//! An execution's further contexts, as a test with two users needs. Each is a fresh session with the same policy.
+
+use std::sync::Arc;
+
+use actix::prelude::*;
+use tabwarden_protocol::{
+    Attempt, Code, Conditions, Fault, Isolation,
+    syscall::{ContextOpen, TabId},
+};
+
+use super::{Join, Session, session_failed};
+use crate::call::ExecutionId;
+
+/// A tab's id tells its context: those of further contexts start here, and each context has a range of its own.
+const FIRST_FURTHER_TAB: u32 = 1 << 31;
+const TABS_OF_A_CONTEXT: u32 = 1 << 16;
+const MOST_IN_A_JOB: usize = 30_000;
+const MOST_AT_ONCE: usize = 8;
+
+/// `None` for the job's own context.
+pub fn context_of(tab: TabId) -> Option<u32> {
+    Some(tab.0.checked_sub(FIRST_FURTHER_TAB)? / TABS_OF_A_CONTEXT)
+}
+
+#[derive(Message)]
+#[rtype("Result<(u32, Addr<Session>), Fault>")]
+pub struct Sibling {
+    pub who: ExecutionId,
+    pub attempt: Attempt,
+    pub asked: ContextOpen,
+}
+
+impl Handler<Sibling> for Session {
+    type Result = Result<(u32, Addr<Session>), Fault>;
+
+    fn handle(&mut self, Sibling { who, mut attempt, asked }: Sibling, _: &mut Context<Self>) -> Self::Result {
+        if self.services.browser.connect.is_some() {
+            return Err(Fault::new(Code::UNSUPPORTED, "with --connect there is only the browser's own context"));
+        }
+        let member = self.members.get_mut(&who).ok_or_else(session_failed)?;
+        let open = member.siblings.iter().filter(|sibling| sibling.upgrade().is_some()).count();
+        if open >= MOST_AT_ONCE || member.siblings.len() >= MOST_IN_A_JOB {
+            return Err(Fault::new(
+                Code::TOO_LARGE,
+                format!("a job has {MOST_AT_ONCE} further contexts at most; close one"),
+            ));
+        }
+        let state = asked.state.map(|state| serde_json::from_str(state.get())).transpose();
+        let state = state.map_err(|error| Fault::bad_input(format!("the storage state is malformed: {error}")))?;
+        attempt.identity.state = state.map(Arc::new).or(attempt.identity.state);
+        let (number, usual) = (member.siblings.len() as u32, self.conditions.clone());
+        let mut sibling =
+            Self::new(self.services.clone(), self.pool.clone(), self.route.clone(), &attempt, Isolation::Fresh);
+        sibling.tab_base = FIRST_FURTHER_TAB + number * TABS_OF_A_CONTEXT;
+        sibling.conditions = Conditions {
+            user_agent: asked.user_agent.or(usual.user_agent),
+            locale: asked.locale.or(usual.locale),
+            timezone: asked.timezone.or(usual.timezone),
+            viewport: asked.viewport.or(usual.viewport),
+            block: usual.block,
+        };
+        let sibling = sibling.start();
+        sibling.do_send(Join {
+            tenant: member.tenant.clone(),
+            ending: member.ending.clone(),
+            witness: member.witness.clone(),
+        });
+        member.siblings.push(sibling.downgrade());
+        Ok((number, sibling))
+    }
+}

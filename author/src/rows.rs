@@ -1,0 +1,105 @@
+//! A result as a table of text: what is checked, previewed and put in documents.
+
+use indexmap::IndexSet;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use tabwarden_jobs::{is_filled, rows_of};
+
+const PREVIEWED_ROWS: usize = 8;
+const PREVIEWED_CHARS: usize = 40;
+/// A result with more is a mistake, such as a record's text used as a key.
+const MOST_COLUMNS: usize = 200;
+
+#[derive(Default, Serialize)]
+pub struct Rows {
+    pub columns: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+}
+
+impl Rows {
+    pub fn of(result: Option<&RawValue>) -> Self {
+        let fields = rows_of(result);
+        let names: IndexSet<_> = fields.iter().flatten().map(|(name, _)| name.clone()).collect();
+        let text = |value: &RawValue| serde_json::from_str(value.get()).unwrap_or_else(|_| value.get().to_owned());
+        let cells = |row: &Vec<(String, Box<RawValue>)>| {
+            let mut cells = vec![String::new(); names.len().min(MOST_COLUMNS + 1)];
+            for (name, value) in row.iter().filter(|(_, value)| is_filled(value)) {
+                names
+                    .get_index_of(name)
+                    .and_then(|at| cells.get_mut(at))
+                    .into_iter()
+                    .for_each(|cell| *cell = text(value));
+            }
+            cells
+        };
+        Self { rows: fields.iter().map(cells).collect(), columns: names.into_iter().take(MOST_COLUMNS + 1).collect() }
+    }
+
+    /// The columns that have a value in some row.
+    pub(crate) fn filled_columns(&self) -> impl Iterator<Item = &String> {
+        let is_used = |at: usize| self.rows.iter().any(|row| !row[at].is_empty());
+        self.columns.iter().enumerate().filter(move |(at, _)| is_used(*at)).map(|(_, name)| name)
+    }
+
+    /// Why these cannot be what was wanted.
+    pub fn flaw(&self) -> Option<String> {
+        if self.rows.is_empty() || self.columns.is_empty() {
+            return Some("it returned no rows".into());
+        }
+        if self.columns.len() > MOST_COLUMNS {
+            return Some(format!("its rows have over {MOST_COLUMNS} different fields"));
+        }
+        let filled: Vec<_> = self.filled_columns().collect();
+        if let Some(empty) = self.columns.iter().find(|name| !filled.contains(name)) {
+            return Some(format!("the field `{empty:.80}` is empty in every row"));
+        }
+        let are_alike = self.rows.len() > 1 && self.rows.iter().all(|row| *row == self.rows[0]);
+        are_alike.then(|| format!("all {} rows are the same", self.rows.len()))
+    }
+
+    pub(crate) fn holds(&self, value: &str) -> bool {
+        let folded = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase();
+        self.rows.iter().flatten().any(|cell| folded(cell).contains(&folded(value)))
+    }
+
+    /// The first rows, in columns.
+    pub fn preview(&self) -> String {
+        let shorten = |text: &String| {
+            let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+            let end = if text.chars().nth(PREVIEWED_CHARS).is_some() { "…" } else { "" };
+            format!("{text:.PREVIEWED_CHARS$}{end}")
+        };
+        let shown = std::iter::once(&self.columns).chain(self.rows.iter().take(PREVIEWED_ROWS));
+        let mut lines: Vec<Vec<_>> = shown.map(|row| row.iter().take(12).map(shorten).collect()).collect();
+        let width = |at: usize| lines.iter().map(|line| line[at].chars().count()).max().unwrap_or(0);
+        let widths: Vec<_> = (0..lines[0].len()).map(width).collect();
+        lines.insert(1, widths.iter().map(|width| "-".repeat(*width)).collect());
+        let align = |line: &Vec<String>| {
+            let cells: String = line.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+            cells.trim_end().to_owned() + "\n"
+        };
+        let count = self.rows.len();
+        lines.iter().map(align).collect::<String>() + &format!("({count} {})", if count == 1 { "row" } else { "rows" })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use tabwarden_protocol::json::to_json;
+
+    use super::*;
+
+    #[test]
+    fn rows_are_flawed_when_empty_unfilled_or_all_alike() {
+        for (result, flaw) in [
+            (json!([]), Some("it returned no rows")),
+            (json!([{ "a": 1, "b": " " }, { "a": 2, "b": null }]), Some("the field `b` is empty in every row")),
+            (json!([{ "a": 1 }, { "a": 1 }]), Some("all 2 rows are the same")),
+            (json!([{ "a": 1, "b": "x" }, { "a": 2 }]), None),
+            (json!({ "title": "one record" }), None),
+        ] {
+            assert_eq!(Rows::of(Some(&to_json(&result))).flaw().as_deref(), flaw, "{result}");
+        }
+    }
+}

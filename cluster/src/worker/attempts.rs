@@ -1,0 +1,185 @@
+//! From a ticket to a report, within the worker's own settings and with its own credentials.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
+use tabwarden_config::Settings;
+use tabwarden_dashboards::RemoteJob;
+use tabwarden_jobs::{Identities, Masker};
+use tabwarden_protocol::{Attempt, Code, Executor, Fault, FirstPage, Identity, Outcome, Plan, json::to_json};
+use tempfile::TempDir;
+use tokio::{
+    sync::OnceCell,
+    time::{Instant, timeout},
+};
+use tokio_util::sync::CancellationToken;
+use tracing::{Instrument, Span};
+use url::Url;
+
+use super::{WorkerOptions, persevere};
+use crate::{
+    Broker,
+    wire::{Parcel, Report, SharedPlan, Ticket},
+};
+
+/// A plan that has had no attempt for this long is let go, with any session that its jobs shared.
+const IDLE_PLAN: Duration = Duration::from_secs(300);
+/// An attempt's last spans close with its context, a moment after its outcome.
+const LAST_SPANS: Duration = Duration::from_millis(300);
+
+/// With the folder of its `/context` files.
+type Loaded = Arc<OnceCell<(Arc<Plan>, TempDir)>>;
+
+pub struct Attempts {
+    broker: Broker,
+    settings: Settings,
+    executor: Arc<dyn Executor>,
+    identities: Identities,
+    pub masker: Arc<Masker>,
+    data_masker: Masker,
+    plans: Mutex<HashMap<String, (Loaded, Instant)>>,
+}
+
+impl Attempts {
+    pub fn new(broker: Broker, WorkerOptions { settings, secrets, executor, .. }: &WorkerOptions) -> Result<Self> {
+        let settings = Settings { nats: None, ..settings.clone() };
+        Ok(Self {
+            broker,
+            executor: executor.clone(),
+            identities: Identities::new(&settings, secrets.clone())?,
+            masker: Masker::with_passwords(secrets, &settings.passwords()).into(),
+            data_masker: Masker::new(secrets),
+            plans: Mutex::default(),
+            settings,
+        })
+    }
+
+    pub fn tidy(&self) {
+        let is_done_with = |_: &String, (plan, used): &mut (Loaded, Instant)| {
+            Arc::strong_count(plan) == 1 && used.elapsed() > IDLE_PLAN
+        };
+        self.plans.lock().extract_if(is_done_with).for_each(|(id, _)| self.executor.forget(&id));
+    }
+
+    async fn load(&self, object: &str) -> Result<(Arc<Plan>, TempDir)> {
+        let SharedPlan { plan, files } = self.broker.load_json(object).await?;
+        let (folder, limits) = (tempfile::tempdir()?, plan.limits.within(&self.settings.limits()));
+        let (mut context_files, mut room) = (BTreeMap::new(), limits.file_bytes);
+        for (name, object) in files {
+            let path = folder.path().join(context_files.len().to_string());
+            room -= self.broker.load_file(&object, room, &path).await?;
+            context_files.insert(name, path);
+        }
+        let mut conditions = plan.conditions;
+        conditions.block.extend(&self.settings.block);
+        let plan = Plan {
+            // The submitter does not choose whose guest processes and sessions it gets.
+            id: object.to_owned(),
+            session: None,
+            first_page: if plan.first_page == FirstPage::Blank { FirstPage::Blank } else { FirstPage::Input },
+            policy: plan.policy.within(self.settings.policy().into()).into(),
+            limits: limits.into(),
+            insecure: plan.insecure && self.settings.insecure == Some(true),
+            conditions,
+            context_files,
+            ..plan
+        };
+        Ok((plan.into(), folder))
+    }
+
+    fn identity(&self, ticket: &Ticket, page: Option<&Url>) -> Result<Identity> {
+        let mut site = self.settings.for_host(page.and_then(Url::host_str).unwrap_or_default().trim_end_matches('.'));
+        // A site's own profile always holds. The general one is for jobs that ask for it.
+        site.profile
+            .take_if(|profile| ticket.named.profile.is_none() && Some(&*profile) == self.settings.profile.as_ref());
+        if let Some(name) = &ticket.named.profile {
+            let mut own = site.profile.iter().chain(&self.settings.profile);
+            let profile = own.find(|path| path.file_name().is_some_and(|own| own == name.as_str()));
+            site.profile = Some(
+                profile
+                    .cloned()
+                    .with_context(|| format!("it has no profile {name}; start it with --profile {name}"))?,
+            );
+        }
+        let mut identity = self.identities.on_site(&site, page, fastrand::u64(..));
+        for name in &ticket.named.secrets {
+            ensure!(identity.secrets.contains_key(name), "it has no secret {name}; start it with --secret {name}");
+        }
+        identity.secrets.retain(|name, _| ticket.named.secrets.contains(name));
+        identity.headers.extend(ticket.headers.clone());
+        Ok(identity)
+    }
+
+    /// An error is a reason why this worker can run no job of the kind.
+    pub async fn run(&self, ticket: Ticket, cancel: CancellationToken) -> Result<Parcel> {
+        let loaded = {
+            let mut plans = self.plans.lock();
+            let (loaded, used) =
+                plans.entry(ticket.plan.clone()).or_insert_with(|| (Loaded::default(), Instant::now()));
+            *used = Instant::now();
+            loaded.clone()
+        };
+        let (plan, folder) = loaded.get_or_try_init(|| persevere(|| self.load(&ticket.plan))).await?;
+        let artifacts = Artifacts(folder.path().join(format!("artifacts-{:016x}", fastrand::u64(..))));
+        let longest = self.settings.timeout.map(|timeout| timeout.0).filter(|timeout| !timeout.is_zero());
+        let mut attempt = Attempt {
+            number: ticket.number,
+            timeout: ticket.timeout.into_iter().chain(longest).min(),
+            alone: ticket.alone,
+            ..Attempt::new(&ticket.job_id, plan.clone(), ticket.input.clone(), artifacts.0.clone())
+        };
+        let page = attempt.page().ok().and_then(|page| Url::parse(&page.url?).ok());
+        attempt.identity = self.identity(&ticket, page.as_ref())?;
+
+        let job = ticket.trace_parent.as_ref().map(|parent| RemoteJob::begin(&ticket.job_id, parent, &self.masker));
+        let mut outcome = self
+            .executor
+            .execute(attempt, cancel)
+            .instrument(job.as_ref().map_or_else(Span::none, |job| job.span.clone()))
+            .await;
+        let recording =
+            if let Some(job) = job { timeout(LAST_SPANS, job.recording()).await.ok().flatten() } else { None };
+        let mut stored = BTreeMap::new();
+        for path in std::mem::take(&mut outcome.artifacts) {
+            let name = self.data_masker.text(path.strip_prefix(&artifacts.0)?.to_string_lossy().into_owned());
+            stored.insert(name, persevere(|| self.broker.store_file(&path)).await?);
+        }
+        let report = Report { outcome: self.masked(outcome), artifacts: stored, recording };
+        persevere(|| self.broker.pack(&report)).await
+    }
+
+    fn masked(&self, outcome: Outcome) -> Outcome {
+        let Outcome { result, fault, enqueued, denied, http_status, pages, .. } = outcome;
+        let data = &self.data_masker;
+        Outcome {
+            result: result.map(|result| data.json(result)),
+            pages: pages.map(|pages| data.json(pages)),
+            fault: fault.map(|Fault { code, message, cause }| Fault {
+                code: Code(data.text(code.0.into()).into()),
+                message: self.masker.text(message),
+                cause,
+            }),
+            enqueued: enqueued
+                .iter()
+                .filter_map(|input| serde_json::from_str(data.json(to_json(input)).get()).ok())
+                .collect(),
+            denied: denied.into_iter().map(|(address, count)| (data.text(address), count)).collect(),
+            http_status,
+            ..Outcome::default()
+        }
+    }
+}
+
+/// A folder that is made only if a job writes to it, and goes with this.
+struct Artifacts(std::path::PathBuf);
+
+impl Drop for Artifacts {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_dir_all(&self.0);
+    }
+}

@@ -1,0 +1,93 @@
+// What every page is built from. Text only ever becomes a text node.
+
+/** @typedef {Node | string | number | false | null | undefined | Child[]} Child */
+
+const main = /** @type {HTMLElement} */ (document.querySelector('main'));
+
+/** What the page was written with. @returns {any} */
+const pageData = () => JSON.parse(document.getElementById('data')?.textContent ?? 'null');
+
+/** @param {Child[]} children @returns {(Node | string)[]} */
+const nodesOf = children =>
+  children.flatMap(child => (Array.isArray(child) ? nodesOf(child) : child instanceof Node ? child : child || child === 0 ? String(child) : []));
+
+/**
+ * @param {string} name A tag, and its classes after dots.
+ * @param {Record<string, any> | Child} [first] Attributes and listeners, or the first child.
+ * @param {Child[]} children
+ * @returns {any}
+ */
+function h(name, first, ...children) {
+  const [tag, ...classes] = name.split('.');
+  const element = /^(svg|path)$/.test(tag) ? document.createElementNS('http://www.w3.org/2000/svg', tag) : document.createElement(tag);
+  if (classes.length) element.setAttribute('class', classes.join(' '));
+  if (first?.constructor !== Object) children.unshift(/** @type {Child} */ (first));
+  else {
+    for (const [key, value] of Object.entries(/** @type {object} */ (first))) {
+      if (typeof value === 'function') element.addEventListener(key.slice(2), value);
+      else if (value !== undefined && value !== false) element.setAttribute(key, value === true ? '' : value);
+    }
+  }
+  element.append(...nodesOf(children));
+  return element;
+}
+
+/** Replaces what `parent` holds, and keeps the keyboard's place. @param {Element} parent @param {Child[]} children */
+function fill(parent, ...children) {
+  const fresh = h('div', children);
+  if (fresh.innerHTML === parent.innerHTML) return;
+  const controls = () => [.../** @type {NodeListOf<HTMLElement>} */ (parent.querySelectorAll('a, button'))];
+  /** @param {HTMLElement} control */
+  const identity = control => control.dataset.key ?? control.getAttribute('href') ?? control.textContent;
+  const focused = controls().find(control => control === document.activeElement);
+  const scrolled = [...parent.querySelectorAll('.scroll, .tree')].map(box => [box.scrollLeft, box.scrollTop]);
+  parent.replaceChildren(...fresh.childNodes);
+  parent.querySelectorAll('.scroll, .tree').forEach((box, at) => scrolled[at] && box.scrollTo(scrolled[at][0], scrolled[at][1]));
+  if (focused) controls().find(control => identity(control) === identity(focused))?.focus({ preventScroll: true });
+}
+
+/** @param {number} number */
+const count = number => number.toLocaleString('en');
+
+/** @param {number} number @param {string} thing */
+const several = (number, thing) => `${count(number)} ${thing}${number === 1 ? '' : 's'}`;
+
+/** @param {number | null | undefined} ms */
+function lasting(ms) {
+  if (ms == null) return '–';
+  if (ms < 1000) return `${ms < 10 && ms % 1 ? ms.toFixed(1) : Math.round(ms)} ms`;
+  if (ms < 60_000) return `${+(ms / 1000).toFixed(ms < 10_000 ? 2 : 0)} s`;
+  const minutes = Math.floor(ms / 60_000);
+  return minutes < 60 ? `${minutes} min ${Math.floor(ms / 1000) % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+/** @param {string} status @param {Child} [label] */
+const badge = (status, label = status) => h(`span.badge.tone.${status}`, label);
+
+/** @param {Child} text */
+const dim = text => h('span.dim', text);
+
+/** One line, with the rest as its tooltip. @param {string} text @param {string} [classes] */
+const clipped = (text, classes = '') => h(`span.clip${classes}`, { title: text }, text);
+
+/** @param {Child} title @param {Child} aside @param {Child[]} children */
+const card = (title, aside, ...children) => h('section.card', h('div.row', h('h2.grow', title), aside), children);
+
+/** @param {string[]} headings @param {Child[][]} rows @param {string} [ifEmpty] */
+function table(headings, rows, ifEmpty) {
+  if (!rows.length) return h('p.dim', ifEmpty);
+  const head = h('thead', h('tr', headings.map(heading => h('th', { scope: 'col' }, heading))));
+  return h('div.scroll', h('table', head, h('tbody', rows.map(cells => h('tr', cells.map(cell => h('td', cell)))))));
+}
+
+/** @param {([string, Child, Child?] | false)[]} entries Each a name, its value and a remark. */
+const figures = entries =>
+  h('dl.figures', entries.map(entry => entry && h('div.card', h('dt', entry[0]), h('dd', entry[1], entry[2] && [' ', h('small', entry[2])]))));
+
+/** @param {number} total @param {[string, number][]} parts Each a status and its number. */
+const meter = (total, parts) =>
+  h(
+    'div.meter',
+    { role: 'img', 'aria-label': parts.map(([status, part]) => `${part} of ${total} ${status}`).join(', ') },
+    parts.map(([status, part]) => h(`i.tone.${status}`, { style: `width:${(100 * part) / (total || 1)}%` })),
+  );

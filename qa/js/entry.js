@@ -1,0 +1,2 @@
+import { main } from 'tabwarden/test-runner';
+export default () => main(OPTIONS, CONFIG, SPECS);

@@ -1,0 +1,131 @@
+//! `tabwarden check`: crawling a site in the browser, and reporting each distinct fault once.
+
+mod survey;
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_json::json;
+use tabwarden_jobs::RunSpec;
+use tabwarden_protocol::{JobRecord, Program};
+
+use self::survey::{KINDS, Survey, UNCHECKED};
+use crate::{
+    Reports, Site, Venue,
+    report::{Case, Grid, Problem, Status},
+};
+
+const SHOWN_PAGES: usize = 3;
+const REPORTED_PAGES: usize = 50;
+
+pub struct AuditOptions {
+    pub sites: Vec<Site>,
+    /// What the address of a page to crawl starts with. The default is the folder of the site's own.
+    pub scope: Option<String>,
+    /// A page that takes longer to load is a finding.
+    pub slow: Duration,
+    pub reports: Reports,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    kind: &'static str,
+    target: String,
+    pages: Vec<String>,
+    detail: String,
+    site: String,
+}
+
+impl Finding {
+    fn describe(&self, most_pages: usize) -> String {
+        let mut text = self.detail.clone();
+        self.pages.iter().take(most_pages).for_each(|page| text += &format!("\non {page}"));
+        if self.pages.len() > most_pages {
+            text += &format!("\nand on {} more", self.pages.len() - most_pages);
+        }
+        text.trim_start().to_owned()
+    }
+}
+
+/// Says whether nothing was found.
+pub async fn audit(venue: &Venue, options: &AuditOptions) -> Result<bool> {
+    let began = Instant::now();
+    let spec = || RunSpec::new(Program::script("visit.js", include_str!("../../js/visit.js")), venue.settings.clone());
+    let start = |site: &Site| survey::bare(site.url.as_str()).to_owned();
+    let seed = |site: &Site| {
+        let scope = options.scope.clone().or_else(|| site.url.join(".").ok().map(Into::into));
+        json!({ "url": start(site), "site": start(site), "scope": scope })
+    };
+    let mut surveys: IndexMap<_, _> =
+        options.sites.iter().map(|site| (start(site), Survey::new(site, options.slow))).collect();
+    let seeds: Vec<_> = options.sites.iter().map(seed).collect();
+    venue.run(spec(), "check", &seeds, async |record, _| hear(&mut surveys, &record)).await?;
+
+    // A page's script may know a fragment that none of its elements has, so each is tried before it is blamed.
+    let doubted = surveys
+        .iter()
+        .flat_map(|(site, survey)| survey.missing_anchors().map(move |url| json!({ "url": url, "site": site })));
+    let doubted: Vec<_> = doubted.collect();
+    if !doubted.is_empty() {
+        let mut spec = spec();
+        spec.settings.max_jobs = None;
+        venue.run(spec, "check anchors", &doubted, async |record, _| hear(&mut surveys, &record)).await?;
+    }
+
+    let (mut findings, mut cases) = (Vec::new(), Vec::new());
+    for survey in surveys.values() {
+        let own = survey.findings();
+        cases.extend(KINDS.map(|kind| case_of(kind, &survey.label, &own)));
+        findings.extend(own);
+    }
+    for finding in &findings {
+        let details = crate::report::indented(&finding.describe(SHOWN_PAGES), 4);
+        (venue.print)(&format!("{}  {}\n{details}", finding.kind, finding.target));
+    }
+    let unchecked = findings.iter().filter(|finding| finding.kind == UNCHECKED).count();
+    let (pages, addresses) = surveys.values().map(Survey::size).fold((0, 0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
+    let (faults, time) = (findings.len() - unchecked, format!("{:.1} s", began.elapsed().as_secs_f64()));
+    (venue.print)(&format!(
+        "Findings: {faults}. Pages: {pages}. Addresses: {addresses}, of which {unchecked} unchecked. ({time})"
+    ));
+    let totals = [("Findings", faults), ("Pages", pages), ("Addresses", addresses), ("Unchecked", unchecked)];
+    let totals = totals.map(|(name, count)| (name, count.to_string())).into_iter().chain([("Time", time)]).collect();
+    options.reports.write(
+        &Grid { title: "Site check", heading: "Kind", totals, cases },
+        &findings,
+        &venue.settings.data_dir(),
+        venue.say,
+    )?;
+    Ok(faults == 0)
+}
+
+fn hear(surveys: &mut IndexMap<String, Survey>, record: &JobRecord) -> Result<()> {
+    let text = |name: &str| record.input.get(name).and_then(|value| value.as_str()).unwrap_or_default();
+    surveys.get_mut(text("site")).map_or(Ok(()), |survey| survey.hear(text("url"), record))
+}
+
+fn case_of(kind: &'static str, site: &str, findings: &[Finding]) -> Case {
+    let problem = |finding: &Finding| Problem {
+        title: finding.target.clone(),
+        text: finding.describe(REPORTED_PAGES),
+        pictures: Vec::new(),
+        job: None,
+    };
+    let problems: Vec<_> = findings.iter().filter(|finding| finding.kind == kind).map(problem).collect();
+    let (status, label) = match problems.len() {
+        0 => (Status::Passed, "none".to_owned()),
+        count => (if kind == UNCHECKED { Status::Skipped } else { Status::Failed }, count.to_string()),
+    };
+    Case {
+        suite: String::new(),
+        name: kind.into(),
+        line: None,
+        site: site.into(),
+        status,
+        label,
+        duration: Duration::ZERO,
+        problems,
+    }
+}

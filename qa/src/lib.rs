@@ -1,0 +1,16 @@
+//! Testing sites: spec files as jobs, an audit that needs no script, and the reports of both. They are ordinary stored
+//! runs, and it does not know how their attempts run.
+//!
+//! Internal to tabwarden: this crate has no stable API.
+
+mod audit;
+mod report;
+mod sites;
+mod specs;
+mod venue;
+
+pub use audit::{AuditOptions, audit};
+pub use report::Reports;
+pub use sites::Site;
+pub use specs::{Shard, TestOptions, test};
+pub use venue::Venue;

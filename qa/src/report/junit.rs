@@ -1,0 +1,48 @@
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use indexmap::IndexMap;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite};
+
+use super::{Case, Grid, Problem, Status};
+
+fn case_of(case: &Case, suite: &str) -> TestCase {
+    let describe = |problems: &[Problem]| {
+        problems.iter().map(|it| format!("{}\n{}", it.title, it.text)).collect::<Vec<_>>().join("\n\n")
+    };
+    let summary = case.problems.last().and_then(|problem| problem.text.lines().next()).unwrap_or_default();
+    let mut status = match case.status {
+        Status::Passed | Status::Flaky => TestCaseStatus::success(),
+        Status::Skipped => TestCaseStatus::skipped(),
+        Status::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
+    };
+    if case.status == Status::Flaky {
+        let mut rerun = TestRerun::new(NonSuccessKind::Failure);
+        rerun.set_message(summary).set_type("failure").set_stack_trace(describe(&case.problems));
+        status.add_rerun(rerun);
+    } else if !case.problems.is_empty() {
+        status.set_message(summary).set_description(describe(&case.problems));
+    }
+    let mut written = TestCase::new(case.name.as_str(), status);
+    written.set_classname(suite).set_time(case.duration);
+    // The form in which Jenkins and GitLab look for files.
+    let pictures = case.problems.iter().flat_map(|problem| &problem.pictures);
+    let attachments: String = pictures.map(|(_, path)| format!("[[ATTACHMENT|{}]]\n", path.display())).collect();
+    if !attachments.is_empty() {
+        written.set_system_out(attachments);
+    }
+    written
+}
+
+pub fn write(grid: &Grid, path: &Path) -> Result<()> {
+    let mut suites = IndexMap::<String, TestSuite>::new();
+    for case in &grid.cases {
+        let name =
+            [&*case.suite, &case.site].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" on ");
+        let suite = suites.entry(name.clone()).or_insert_with(|| TestSuite::new(name.as_str()));
+        suite.set_time(suite.time.unwrap_or_default() + case.duration).add_test_case(case_of(case, &name));
+    }
+    let mut report = Report::new("tabwarden");
+    report.set_time(grid.cases.iter().map(|case| case.duration).sum()).add_test_suites(suites.into_values());
+    std::fs::write(path, report.to_string()?).with_context(|| format!("cannot write {}", path.display()))
+}

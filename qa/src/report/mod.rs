@@ -1,0 +1,91 @@
+//! The reports of `test` and `check`: JUnit, and a page with a grid of cases by sites.
+
+mod html;
+mod junit;
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::Result;
+use serde::Serialize;
+use tabwarden_jobs::{Output, check_writable};
+
+#[derive(Default)]
+pub struct Reports {
+    pub junit: Option<PathBuf>,
+    pub html: Option<PathBuf>,
+    pub output: Option<Output>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Status {
+    Passed,
+    Flaky,
+    Skipped,
+    Failed,
+}
+
+/// One cell of the grid.
+pub(crate) struct Case {
+    /// A test's file, or nothing.
+    pub suite: String,
+    pub name: String,
+    pub line: Option<u32>,
+    pub site: String,
+    pub status: Status,
+    /// What the cell says.
+    pub label: String,
+    pub duration: Duration,
+    pub problems: Vec<Problem>,
+}
+
+pub(crate) struct Problem {
+    pub title: String,
+    pub text: String,
+    pub pictures: Vec<(String, PathBuf)>,
+    pub job: Option<String>,
+}
+
+pub(crate) struct Grid {
+    pub title: &'static str,
+    /// What a row is.
+    pub heading: &'static str,
+    pub totals: Vec<(&'static str, String)>,
+    pub cases: Vec<Case>,
+}
+
+impl Reports {
+    /// Better learnt before a run than after it.
+    pub fn check(&self) -> Result<()> {
+        self.html
+            .iter()
+            .map(PathBuf::as_path)
+            .chain(self.junit.as_deref().and_then(Path::parent))
+            .try_for_each(std::fs::create_dir_all)?;
+        Ok(self.junit.as_deref().map_or(Ok(()), check_writable)?)
+    }
+
+    pub(crate) fn write(&self, grid: &Grid, rows: &[impl Serialize], data_dir: &Path, say: fn(&str)) -> Result<()> {
+        let wrote = |path: &Path| say(&format!("Wrote {}", path.display()));
+        if let Some(output) = &self.output {
+            output.write_rows(rows)?;
+            wrote(&output.path);
+        }
+        if let Some(path) = &self.junit {
+            junit::write(grid, path)?;
+            wrote(path);
+        }
+        if let Some(folder) = &self.html {
+            wrote(&html::write(grid, folder, data_dir)?);
+        }
+        Ok(())
+    }
+}
+
+/// Each of `text`'s lines, moved right.
+pub(crate) fn indented(text: &str, by: usize) -> String {
+    text.lines().map(|line| format!("{:by$}{line}", "").trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+}

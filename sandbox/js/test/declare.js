@@ -1,0 +1,147 @@
+// `test`: it builds the tree of a file's suites while the file loads, and speaks to the running test after that.
+
+import { currentStack, siteOf } from '../core/errors.js';
+import { expect } from '../expect/index.js';
+import { badInput, check, lackingMembers } from '../page/arguments.js';
+import { running } from './info.js';
+
+/** @typedef {Record<string, any>} Layer Fixtures by name, as `extend` and `use` take them. */
+/** @typedef {{ body: Function, layers: Layer[] }} Hook */
+/** @typedef {'skip' | 'fixme' | 'fail' | 'slow'} Modifier */
+/** @typedef {'beforeAll' | 'beforeEach' | 'afterEach' | 'afterAll'} HookKind */
+
+/** A suite, or with a `body` a test. */
+export class Entry {
+  /** @type {Entry[]} */
+  children = [];
+  /** @type {Record<HookKind, Hook[]>} */
+  hooks = { beforeAll: [], beforeEach: [], afterEach: [], afterAll: [] };
+  /** @type {Layer[]} */
+  uses = [];
+  /** @type {{ type: string, description?: string }[]} */
+  annotations = [];
+  /** Modifiers whose condition is a function of fixtures. @type {{ type: Modifier, condition: Function, description?: string }[]} */
+  conditions = [];
+  /** @type {{ mode?: string, retries?: number, timeout?: number }} */
+  settings = {};
+  /** @type {string[]} */
+  tags = [];
+  /** @type {Layer[]} */
+  layers = [];
+  /** @type {Function | undefined} */
+  body;
+  isOnly = false;
+
+  /** @param {string} title @param {Entry} [parent] */
+  constructor(title, parent) {
+    this.title = title;
+    /** From the file's own suite down to this. @type {Entry[]} */
+    this.path = [...(parent?.path ?? []), this];
+    this.site = siteOf({ stack: currentStack() });
+    parent?.children.push(this);
+  }
+
+  /** @returns {Entry[]} */
+  tests() {
+    return this.body ? [this] : this.children.flatMap(child => child.tests());
+  }
+
+  titles() {
+    return this.path.map(({ title }) => title).filter(Boolean);
+  }
+
+  /** The nearest value that `configure` gave. @template {keyof Entry['settings']} K @param {K} name */
+  setting(name) {
+    return this.path.findLast(({ settings }) => settings[name] !== undefined)?.settings[name];
+  }
+}
+
+export const root = new Entry('');
+let suite = root;
+
+/** @param {string} what */
+function declaring(what) {
+  if (running.info) throw badInput(`${what} belongs in a file or a describe, not in a running test`);
+  return suite;
+}
+
+/** @param {string} kind @param {unknown[]} given A title, details and a function; the first two may be missing. @param {string} [mark] */
+function add(kind, given, mark) {
+  const work = /** @type {Function} */ (check(`the last argument of ${kind}`, given.at(-1), 'function'));
+  const entry = new Entry(given.length > 1 ? check('the title', /** @type {string} */ (given[0]), 'string') : '', declaring(kind));
+  const { tag = [], annotation = [] } = /** @type {any} */ (given.length > 2 ? given[1] : {});
+  Object.assign(entry, { tags: [tag].flat(), annotations: [annotation].flat(), isOnly: mark === 'only' });
+  if (mark && mark !== 'only') entry.annotations.push({ type: mark });
+  return { entry, work };
+}
+
+/** @param {string} [mode] @param {string} [mark] */
+const describer = (mode, mark) => (/** @type {unknown[]} */ ...given) => {
+  const [outer, { entry, work }] = [suite, add('test.describe', given, mark)];
+  entry.settings.mode = mode;
+  suite = entry;
+  try {
+    if (work() instanceof Promise) throw badInput('the function of a describe must not be async');
+  } finally {
+    suite = outer;
+  }
+};
+
+/** @param {string} mode */
+const describeIn = mode => Object.assign(describer(mode), { only: describer(mode, 'only') });
+
+const describe = Object.assign(describer(), {
+  only: describer(undefined, 'only'),
+  skip: describer(undefined, 'skip'),
+  fixme: describer(undefined, 'fixme'),
+  serial: describeIn('serial'),
+  parallel: describeIn('parallel'),
+  /** @param {Entry['settings']} settings */
+  configure: settings => void Object.assign(declaring('test.describe.configure').settings, settings),
+});
+
+/** @param {string} title @param {Function} body */
+const step = (title, body) => running.require('test.step')._step(title, body);
+
+/** @param {Layer[]} layers @returns {any} */
+export function makeTest(layers) {
+  /** @param {string} [mark] */
+  const declarer = mark => (/** @type {unknown[]} */ ...given) => {
+    const { entry, work } = add('test', given, mark);
+    Object.assign(entry, { body: work, layers });
+  };
+  /** @param {Modifier} type */
+  const modifier = type => (/** @type {any[]} */ ...given) => {
+    const [condition, description] = given.length ? given : [true];
+    if (typeof condition === 'string' && typeof given.at(-1) === 'function') declarer(type)(...given);
+    else if (running.info) running.info[type](condition, description);
+    else if (typeof condition === 'function') suite.conditions.push({ type, condition, description });
+    else if (condition) suite.annotations.push({ type, description });
+  };
+  /** @param {HookKind} kind */
+  const hook = kind => (/** @type {any[]} */ ...given) =>
+    void declaring(`test.${kind}`).hooks[kind].push({ body: check(`the last argument of ${kind}`, given.at(-1), 'function'), layers });
+  const test = Object.assign(declarer(), {
+    _layers: layers,
+    describe,
+    expect,
+    only: declarer('only'),
+    skip: modifier('skip'),
+    fixme: modifier('fixme'),
+    fail: Object.assign(modifier('fail'), { only: (/** @type {unknown[]} */ ...given) => (declarer('fail')(...given), (suite.children[suite.children.length - 1].isOnly = true)) }),
+    slow: modifier('slow'),
+    beforeAll: hook('beforeAll'),
+    beforeEach: hook('beforeEach'),
+    afterEach: hook('afterEach'),
+    afterAll: hook('afterAll'),
+    step: Object.assign(step, { skip: async () => {} }),
+    info: () => running.require('test.info'),
+    /** @param {number} timeout */
+    setTimeout: timeout => (running.info ? running.info.setTimeout(timeout) : void (suite.settings.timeout = timeout)),
+    /** @param {Layer} fixtures */
+    use: fixtures => void declaring('test.use').uses.push(check('the argument of test.use', fixtures, 'object')),
+    /** @param {Layer} fixtures */
+    extend: fixtures => makeTest([...layers, check('the argument of test.extend', fixtures, 'object')]),
+  });
+  return Object.setPrototypeOf(test, lackingMembers('test', Function.prototype));
+}

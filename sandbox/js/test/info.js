@@ -1,0 +1,194 @@
+// The running test: its clock, its errors, and what `testInfo` tells of it.
+
+import { currentStack, failureOf, siteOf } from '../core/errors.js';
+import { fs } from '../core/fs.js';
+import { atCallSite, fault, syscall } from '../core/host.js';
+import { activity } from '../core/report.js';
+import { softFailures } from '../expect/index.js';
+import { badInput } from '../page/arguments.js';
+import { bytesOf, guestPath } from '../page/files.js';
+
+/** An action ends with the test's time, and has this long to say what it was waiting for. */
+const LAST_WORDS_MS = 400;
+/** After this much more, the host ends a test that never yields. */
+const STUCK_MS = 5000;
+
+export const SKIPPED = Symbol('skipped');
+
+export const running = {
+  /** @type {TestInfo | undefined} */
+  info: undefined,
+  /** @param {string} what */
+  require(what) {
+    if (!this.info) throw badInput(`${what} works only while a test is running`);
+    return this.info;
+  },
+};
+
+/** @param {string} text */
+export const fileSafe = text => text.replace(/[^\p{L}\d_]+/gu, '-').replace(/^-|-$/g, '').slice(0, 80);
+
+export class TestInfo {
+  /** @type {'passed' | 'failed' | 'timedOut' | 'skipped'} */
+  status = 'passed';
+  /** @type {'passed' | 'failed' | 'skipped'} */
+  expectedStatus = 'passed';
+  /** @type {{ message: string, code: string, sites: string[], step?: string }[]} */
+  #errors = [];
+  /** @type {{ name: string, path: string, contentType?: string }[]} */
+  attachments = [];
+  repeatEachIndex = 0;
+  _pictures = 0;
+  #began = performance.now();
+  /** When the time that is being spent began. */
+  #from = this.#began;
+  #wind = () => {};
+  /** @type {Map<unknown, string>} */
+  #stepOf = new Map();
+  #isSlow = false;
+
+  /** @param {import('./declare.js').Entry} test @param {import('./config.js').Setting} setting @param {any} job @param {number} number */
+  constructor(test, setting, job, number) {
+    this.title = test.title;
+    this.titlePath = [job.file, ...test.titles()];
+    this.file = job.file;
+    this.line = Number(test.site?.split(':').pop());
+    this.tags = [...(test.titles().join(' ').match(/@\S+/g) ?? []), ...test.path.flatMap(({ tags }) => tags)];
+    this.annotations = test.path.flatMap(({ annotations }) => annotations);
+    this.retry = job.retry;
+    this.testId = `${fileSafe(job.file)}-${number}`;
+    this.workerIndex = this.parallelIndex = job.number;
+    this.project = setting.project;
+    this.config = setting.config;
+    this.timeout = test.setting('timeout') ?? setting.project.timeout;
+    this.outputDir = `/artifacts/${number}`;
+    this._site = job.site;
+    this._setting = setting;
+  }
+
+  get duration() {
+    return Math.round(performance.now() - this.#began);
+  }
+
+  get errors() {
+    softFailures.splice(0).forEach(error => this._fail(error));
+    return this.#errors;
+  }
+
+  get error() {
+    return this.errors[0];
+  }
+
+  /** In milliseconds; 0 if there is no limit. */
+  get _timeLeft() {
+    return this.timeout && Math.max(1, Math.ceil(this.#from + this.timeout - performance.now()));
+  }
+
+  /** @param {number} timeout */
+  setTimeout(timeout) {
+    this.timeout = timeout;
+    this.#wind();
+  }
+
+  /** @param {any[]} given A condition and a reason. */
+  skip(...given) {
+    if (this.#applies('skip', given)) throw SKIPPED;
+  }
+
+  /** @param {any[]} given */
+  fixme(...given) {
+    if (this.#applies('fixme', given)) throw SKIPPED;
+  }
+
+  /** @param {any[]} given */
+  fail(...given) {
+    if (this.#applies('fail', given)) this.expectedStatus = 'failed';
+  }
+
+  /** @param {any[]} given */
+  slow(...given) {
+    if (this.#applies('slow', given) && !this.#isSlow) this.setTimeout(this.timeout * 3);
+    this.#isSlow ||= given.length === 0 || !!given[0];
+  }
+
+  /** @param {string} type @param {any[]} given */
+  #applies(type, given) {
+    return (given.length === 0 || given[0]) && this.annotations.push({ type, description: given[1] });
+  }
+
+  /** @param {string[]} names */
+  outputPath(...names) {
+    return [this.outputDir, ...names].join('/');
+  }
+
+  /** @param {string} name @param {{ body?: string | Uint8Array, path?: string, contentType?: string }} [what] */
+  async attach(name, { body, path, contentType } = {}) {
+    const ending = /^image\/(png|jpeg)$/.exec(contentType ?? '')?.[1] ?? (typeof body === 'string' ? 'txt' : 'bin');
+    const place = path ? guestPath(path) : this.outputPath(`${fileSafe(name)}-${this.attachments.length}.${ending}`);
+    this.attachments.push({ name, path: place, contentType });
+    if (!path) await fs.writeFile(place, bytesOf('body', body ?? ''));
+  }
+
+  /** @param {string} title @param {Function} body */
+  async _step(title, body) {
+    const skipped = Symbol();
+    /** @param {any[]} given */
+    const skip = (...given) => {
+      if (given.length === 0 || given[0]) throw skipped;
+    };
+    try {
+      return await atCallSite(() => body({ skip, attach: this.attach.bind(this) }));
+    } catch (error) {
+      if (error === skipped) return undefined;
+      this.#stepOf.set(error, [title, this.#stepOf.get(error)].filter(Boolean).join(' › '));
+      throw error;
+    }
+  }
+
+  /** @param {any} error */
+  _fail(error) {
+    if (error === SKIPPED) {
+      if (this.status === 'passed') this.status = this.expectedStatus = 'skipped';
+      return;
+    }
+    if (this.status !== 'timedOut') this.status = 'failed';
+    if (this.expectedStatus === 'skipped') this.expectedStatus = 'passed';
+    const frames = typeof error?.stack === 'string' ? error.stack.split('\n') : [];
+    const sites = new Set(frames.flatMap((/** @type {string} */ stack) => siteOf({ stack }) ?? []));
+    const { code, message } = failureOf(error);
+    this.#errors.push({ code, message: message.slice(0, 8000).toWellFormed(), sites: [...sites].slice(0, 4), step: this.#stepOf.get(error) });
+  }
+
+  /**
+   * Gives `work` the test's time afresh. Whatever goes wrong is noted, and nothing is thrown.
+   * @param {() => Promise<unknown>} work
+   */
+  async _within(work) {
+    /** @type {PromiseWithResolvers<void>} */
+    const overdue = Promise.withResolvers();
+    let unwind = () => {};
+    let waiting = '';
+    this.#from = performance.now();
+    this.#wind = () => {
+      unwind();
+      if (!this.timeout) return;
+      /** @type {PromiseWithResolvers<void>} */
+      const { promise: abandonOn, resolve } = Promise.withResolvers();
+      const timer = setTimeout(() => ((waiting = activity() ?? ''), overdue.resolve()), this._timeLeft + LAST_WORDS_MS);
+      const message = `Test timeout of ${this.timeout}ms exceeded by "${this.title}", which never paused`;
+      syscall('step.deadline', { message, timeoutMs: this._timeLeft + STUCK_MS }, { abandonOn }).catch(() => {});
+      unwind = () => (clearTimeout(timer), resolve());
+    };
+    this.#wind();
+    const [outcome] = await Promise.allSettled([Promise.race([work(), overdue.promise])]);
+    unwind();
+    this.#wind = () => {};
+    softFailures.splice(0).forEach(error => this._fail(error));
+    if (this.timeout && performance.now() >= this.#from + this.timeout) {
+      this.status = 'timedOut';
+      const error = fault('SCRIPT_TIMEOUT', `Test timeout of ${this.timeout}ms exceeded${waiting && ` while ${waiting}`}`);
+      this._fail(Object.assign(error, { stack: currentStack() }));
+    }
+    if (outcome.status === 'rejected') this._fail(outcome.reason);
+  }
+}

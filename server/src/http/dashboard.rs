@@ -1,0 +1,149 @@
+//! The dashboard's page, and what it asks for. These routes belong to that page, and are no stable API.
+
+use actix_web::{
+    HttpResponse, get,
+    http::{StatusCode, header},
+    post,
+    web::{Data, Json, Path, Query, ServiceConfig},
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tabwarden_dashboards::{Page, Story};
+use tabwarden_jobs::{Error, Helm, Run, Search, Store};
+use tabwarden_protocol::{JobRecord, syscall::TabId};
+
+use super::{
+    Control, State,
+    files::{self, Wanted},
+};
+use crate::refusal::{Refusal, Result};
+
+const PAGE_OF_RUNS: u32 = 30;
+const PAGE_OF_JOBS: usize = 50;
+
+pub fn routes(routes: &mut ServiceConfig) {
+    routes.service((index, overview, runs, one_run, rows, export, act, job, picture));
+}
+
+pub fn page(status: StatusCode) -> HttpResponse {
+    let Page { html, policy } = Page::dashboard();
+    HttpResponse::build(status)
+        .content_type("text/html; charset=utf-8")
+        .insert_header((header::CONTENT_SECURITY_POLICY, format!("{policy}; frame-ancestors 'none'")))
+        .insert_header((header::REFERRER_POLICY, "no-referrer"))
+        .body(html)
+}
+
+#[get("/")]
+async fn index() -> HttpResponse {
+    page(StatusCode::OK)
+}
+
+#[derive(Deserialize)]
+struct Since {
+    after: u64,
+}
+
+#[get("/dashboard/overview")]
+async fn overview(state: Data<State>, since: Query<Since>) -> Json<Value> {
+    let mut overview = state.site.outlook.overview(since.after);
+    if let Control::Hub(hub) = &state.site.control {
+        overview["server"] = json!({ "trouble": hub.trouble(), "hasModel": hub.options.model.is_some() });
+    }
+    Json(overview)
+}
+
+fn describe(store: &Store, run: &Run) -> Result<Value> {
+    let mut fields = json!(run);
+    fields["state"] = store.state(run).to_string().into();
+    fields["running"] = store.running(run)?.into();
+    fields["owner"] = run.owner.clone().into();
+    Ok(fields)
+}
+
+fn find(store: &Store, id: &str) -> Result<Run> {
+    store.run(id)?.ok_or_else(|| Refusal::unknown("run", id))
+}
+
+#[derive(Deserialize)]
+struct Older {
+    before: Option<String>,
+}
+
+#[get("/dashboard/runs")]
+async fn runs(state: Data<State>, Query(older): Query<Older>) -> Result<Json<Vec<Value>>> {
+    let list = move |store: &mut Store| {
+        store.recent_runs(older.before.as_deref(), PAGE_OF_RUNS)?.iter().map(|run| describe(store, run)).collect()
+    };
+    state.stores.with(list).await.map(Json)
+}
+
+#[get("/dashboard/runs/{id}")]
+async fn one_run(state: Data<State>, id: Path<String>) -> Result<Json<Value>> {
+    let read = move |store: &mut Store| {
+        let found = find(store, &id)?;
+        Ok(
+            json!({ "run": describe(store, &found)?, "causes": store.causes(&found)?, "filling": store.filling(&found)? }),
+        )
+    };
+    state.stores.with(read).await.map(Json)
+}
+
+#[get("/dashboard/runs/{id}/jobs")]
+async fn rows(state: Data<State>, id: Path<String>, Query(search): Query<Search>) -> Result<Json<Value>> {
+    let brief = |JobRecord { id, index: row, input, status, result, error, attempts, duration_ms, .. }| {
+        let input = input.get("url").and_then(Value::as_str).map_or_else(|| json!(input).to_string(), Into::into);
+        let outcome = error.as_deref().or(result.as_ref().map(|result| result.get())).unwrap_or_default();
+        let (input, outcome) = (format!("{input:.300}"), format!("{outcome:.300}"));
+        json!({ "id": id, "index": row, "input": input, "status": status, "outcome": outcome, "attempts": attempts, "durationMs": duration_ms })
+    };
+    state
+        .stores
+        .with(move |store| Ok(json!(store.search(&find(store, &id)?, &search, PAGE_OF_JOBS, brief)?)))
+        .await
+        .map(Json)
+}
+
+#[get("/dashboard/runs/{id}/results")]
+async fn export(state: Data<State>, id: Path<String>, wanted: Query<Wanted>) -> Result<HttpResponse> {
+    files::results(&state.stores, state.stores.with(move |store| find(store, &id)).await?, &wanted).await
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Action {
+    Cancel,
+    Retry,
+}
+
+#[post("/dashboard/runs/{id}/{action}")]
+async fn act(state: Data<State>, path: Path<(String, Action)>) -> Result<Json<u64>> {
+    let (id, action) = path.into_inner();
+    let found = state.stores.with(move |store| find(store, &id)).await?;
+    let give = async |helm: &Helm| match action {
+        Action::Cancel => helm.cancel(None).await,
+        Action::Retry => helm.retry_failed().await,
+    };
+    let given = match &state.site.control {
+        Control::Hub(hub) => return hub.order(&found, give).await.map(Json),
+        Control::Run(own, helm) if *own == found.id => give(helm).await,
+        Control::Run(..) => Err(Error::Stopped),
+    };
+    given
+        .map(Json)
+        .map_err(|_| Refusal::new(409, format!("this run is not running here; use `tabwarden resume {}`", found.id)))
+}
+
+#[get("/dashboard/jobs/{id}")]
+async fn job(state: Data<State>, id: Path<String>) -> Result<Json<Story>> {
+    let read = move |store: &mut Store| {
+        let found = store.job(&id)?.ok_or_else(|| Refusal::unknown("job", &id))?;
+        Story::of(store, found).map_err(Refusal::unavailable)
+    };
+    state.stores.with(read).await.map(Json)
+}
+
+#[get("/dashboard/sessions/{session}/tabs/{tab}")]
+async fn picture(state: Data<State>, path: Path<(u64, u32)>) -> Json<Option<String>> {
+    Json(state.site.outlook.picture(path.0, TabId(path.1)).await)
+}

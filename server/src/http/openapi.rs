@@ -1,0 +1,125 @@
+//! The API's routes, listed once for both the router and the OpenAPI document.
+
+use std::sync::LazyLock;
+
+use actix_web::{HttpResponse, get, web::ServiceConfig};
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::{
+    Modify, OpenApi, ToSchema,
+    openapi::{
+        self, Content, Ref, RefOr, ResponseBuilder,
+        security::{ApiKey, ApiKeyValue, Http, HttpAuthScheme, SecurityScheme},
+    },
+};
+
+use super::{Failure, events, jobs, runs, services, sessions, status};
+
+const FAILURES: [(&str, &str); 8] = [
+    ("400", "The request is wrong"),
+    ("401", "The key is missing or wrong"),
+    ("403", "The key, or the request's origin, may not do this"),
+    ("404", "There is no such thing for this key"),
+    ("409", "It conflicts with what there is"),
+    ("413", "It is too large"),
+    ("429", "The server is full; try again after Retry-After"),
+    ("503", "The server is shutting down, or cannot run or store jobs"),
+];
+
+macro_rules! api {
+    ($($module:ident::{$($route:ident),*}),* $(,)?) => {
+        #[derive(OpenApi)]
+        #[openapi(
+            info(title = "tabwarden", description = "Runs untrusted scripts against Chromium: sandboxed, guarded and traced."),
+            paths($($($module::$route,)*)* status::metrics),
+            components(schemas(Failure)),
+            security(("key" = []), ("bearer" = [])),
+            modifiers(&Common),
+        )]
+        struct Api;
+
+        pub fn routes(routes: &mut ServiceConfig) {
+            routes.service(document)$($(.service($module::$route))*)*;
+        }
+    };
+}
+
+api! {
+    services::{list_services, import_services, remove_service, read_manual, list_versions, restore_version},
+    services::{execute, add_step, change_step, remove_step},
+    jobs::{list_jobs, read_job, wait_for_job, cancel_job, read_artifact},
+    runs::{start_run, list_runs, read_run, read_results, cancel_run},
+    events::{follow_run},
+    sessions::{open_session, run_in_session, close_session},
+    status::{health, ready},
+}
+
+/// What every operation has: the ways to give a key, and to fail.
+struct Common;
+
+impl Modify for Common {
+    fn modify(&self, api: &mut openapi::OpenApi) {
+        let components = api.components.get_or_insert_default();
+        components.add_security_scheme("key", SecurityScheme::ApiKey(ApiKey::Header(ApiKeyValue::new("X-API-Key"))));
+        components.add_security_scheme("bearer", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+        let operations = api
+            .paths
+            .paths
+            .values_mut()
+            .flat_map(|path| [&mut path.get, &mut path.post, &mut path.put, &mut path.delete]);
+        for responses in operations.flatten().map(|operation| &mut operation.responses.responses) {
+            for (status, about) in FAILURES {
+                let content = Content::new(Some(Ref::from_schema_name("Failure")));
+                responses.insert(
+                    status.into(),
+                    RefOr::T(ResponseBuilder::new().description(about).content("application/json", content).build()),
+                );
+            }
+        }
+    }
+}
+
+#[get("/openapi.json")]
+async fn document() -> HttpResponse {
+    static JSON: LazyLock<String> = LazyLock::new(|| Api::openapi().to_json().unwrap_or_default());
+    HttpResponse::Ok().content_type("application/json").body(JSON.as_str())
+}
+
+#[derive(PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Queued,
+    Running,
+    Completed,
+    Failed,
+    Cancelled,
+}
+
+/// A job. Times are milliseconds since the epoch, and what is unset is null.
+#[derive(ToSchema)]
+#[schema(as = Job, rename_all = "camelCase")]
+#[expect(dead_code, reason = "it describes tabwarden_jobs::Job, whose crate knows nothing of HTTP")]
+pub struct JobSchema {
+    id: String,
+    index: u64,
+    #[schema(value_type = Object)]
+    input: Value,
+    status: Status,
+    result: Value,
+    error: Option<String>,
+    error_code: Option<String>,
+    attempts: u32,
+    duration_ms: Option<u64>,
+    trace_id: Option<String>,
+    /// Paths on the server. Each ends with the name by which it can be downloaded.
+    artifacts: Vec<String>,
+    service_name: Option<String>,
+    created_at: u64,
+    started_at: Option<u64>,
+    completed_at: Option<u64>,
+    /// A step service's page records.
+    pages: Vec<Value>,
+    pages_truncated: u64,
+    /// 1 is the next of its run, and 0 is running or ended.
+    queue_position: u64,
+}

@@ -1,0 +1,177 @@
+//! `/runs`.
+
+use actix_web::{
+    HttpRequest, HttpResponse, get, post,
+    web::{Data, Json, Path, Query, ReqData},
+};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+use tabwarden_jobs::{Run, Store};
+use tabwarden_protocol::json::{self, to_json};
+use utoipa::ToSchema;
+
+use super::{
+    body::Body,
+    files::{self, Wanted},
+    header_text,
+    openapi::Status,
+    trace_parent,
+};
+use crate::{
+    Hub,
+    hub::NewRun,
+    keys::{Key, sha256},
+    options::Options,
+    refusal::{Refusal, Result},
+};
+
+const LONGEST_LABEL: usize = 255;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, expecting = "an object with a `script`")]
+struct Batch {
+    /// JavaScript or TypeScript source.
+    #[schema(example = "return input.n * 2")]
+    script: String,
+    /// An object for each job. Without it there is one job.
+    #[schema(value_type = Option<Vec<Object>>, example = json!([{ "n": 1 }]))]
+    inputs: Option<Vec<json::Json>>,
+    options: Option<Options>,
+    name: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct Accepted {
+    success: bool,
+    run_id: String,
+}
+
+#[derive(PartialEq, Serialize, ToSchema)]
+struct Counts {
+    total: u64,
+    queued: u64,
+    running: u64,
+    completed: u64,
+    failed: u64,
+    cancelled: u64,
+}
+
+#[derive(PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RunView {
+    success: bool,
+    run_id: String,
+    name: Option<String>,
+    /// Once every job has ended: `cancelled` if any was, else `failed` if any did, else `completed`.
+    status: Status,
+    counts: Counts,
+    created_at: u64,
+    updated_at: u64,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Runs {
+    success: bool,
+    runs: Vec<RunView>,
+}
+
+impl RunView {
+    pub fn of(store: &Store, run: &Run) -> Result<Self> {
+        let Run { id, name, counts, created_at, updated_at, .. } = store.refresh(run)?;
+        let running = store.running(run)?.min(counts.unfinished());
+        let tabwarden_jobs::Counts { total, completed, failed, cancelled, .. } = counts;
+        let status = match counts.unfinished() {
+            0 if cancelled > 0 => Status::Cancelled,
+            0 if failed > 0 => Status::Failed,
+            0 => Status::Completed,
+            _ if running + counts.finished() > 0 => Status::Running,
+            _ => Status::Queued,
+        };
+        let counts = Counts { total, queued: counts.unfinished() - running, running, completed, failed, cancelled };
+        Ok(Self { success: true, run_id: id, name, status, counts, created_at, updated_at })
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.counts.queued + self.counts.running == 0
+    }
+}
+
+pub async fn view(hub: &Hub, run: Run) -> Result<RunView> {
+    hub.stores.with(move |store| RunView::of(store, &run)).await
+}
+
+/// Start a batch
+#[utoipa::path(
+    request_body = Batch,
+    params(("Idempotency-Key" = Option<String>, Header, description = "A repeated request gives the first one's run")),
+    responses((status = 202, description = "It is stored", body = Accepted)),
+)]
+#[post("/api/v1/runs")]
+pub async fn start_run(
+    hub: Data<Hub>,
+    key: ReqData<Key>,
+    request: HttpRequest,
+    mut body: Body,
+) -> Result<HttpResponse> {
+    let repeat = header_text(&request, "idempotency-key").filter(|repeat| !repeat.is_empty());
+    let idempotency = repeat.map(|repeat| (repeat.to_owned(), BASE64_STANDARD.encode(sha256(&body.bytes))));
+    let Batch { script, inputs, options, name } = body.json().await?;
+    if repeat.into_iter().chain(name.as_deref()).any(|label| label.len() > LONGEST_LABEL) {
+        return Err(Refusal::bad(format!("`name` and Idempotency-Key may have {LONGEST_LABEL} bytes at most")));
+    }
+    let settings = options.unwrap_or_default().checked(&hub.options.settings)?;
+    let inputs = inputs.unwrap_or_else(|| vec![to_json(&serde_json::Map::new())]);
+    let run = hub
+        .submit(&key, NewRun { script, inputs, settings, name, trace_parent: trace_parent(&request), idempotency })
+        .await?;
+    Ok(HttpResponse::Accepted().json(Accepted { success: true, run_id: run.id }))
+}
+
+/// List this key's latest 100 batches, the newest first
+#[utoipa::path(responses((status = 200, body = Runs)))]
+#[get("/api/v1/runs")]
+pub async fn list_runs(hub: Data<Hub>, key: ReqData<Key>) -> Result<Json<Runs>> {
+    let owner = key.name.clone();
+    let runs = hub
+        .stores
+        .with(move |store| store.batches_of(&owner, 100)?.iter().map(|run| RunView::of(store, run)).collect())
+        .await?;
+    Ok(Json(Runs { success: true, runs }))
+}
+
+/// Read a run's status and counts
+#[utoipa::path(params(("id" = String, Path)), responses((status = 200, body = RunView)))]
+#[get("/api/v1/runs/{id}")]
+pub async fn read_run(hub: Data<Hub>, key: ReqData<Key>, id: Path<String>) -> Result<Json<RunView>> {
+    view(&hub, hub.run(&key, &id).await?).await.map(Json)
+}
+
+/// Download a run's results as they stand, in input order
+#[utoipa::path(
+    params(("id" = String, Path), Wanted),
+    responses((status = 200, content(
+        ("application/x-ndjson"), ("application/json"), ("text/csv"),
+        ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
+    ))),
+)]
+#[get("/api/v1/runs/{id}/results")]
+pub async fn read_results(
+    hub: Data<Hub>,
+    key: ReqData<Key>,
+    id: Path<String>,
+    wanted: Query<Wanted>,
+) -> Result<HttpResponse> {
+    files::results(&hub.stores, hub.run(&key, &id).await?, &wanted).await
+}
+
+/// Cancel every job of a run that has not ended
+#[utoipa::path(params(("id" = String, Path)), responses((status = 200, body = RunView)))]
+#[post("/api/v1/runs/{id}/cancel")]
+pub async fn cancel_run(hub: Data<Hub>, key: ReqData<Key>, id: Path<String>) -> Result<Json<RunView>> {
+    let run = hub.run(&key, &id).await?;
+    if run.counts.unfinished() > 0 {
+        hub.order(&run, async |helm| helm.cancel(None).await).await?;
+    }
+    view(&hub, run).await.map(Json)
+}

@@ -1,0 +1,194 @@
+//! The hub takes callers' work, stores it as runs, and has them share one executor.
+
+mod live;
+mod sessions;
+mod submit;
+
+use std::{
+    collections::HashMap,
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use tabwarden_author::Model;
+use tabwarden_config::{Limits, Settings};
+use tabwarden_jobs::{Batch, Job, Masker, Run, RunSpec, RunState, Secrets, Turns};
+use tabwarden_protocol::{AttemptEvent, Executor, JobStatus, Program};
+use tokio::{
+    runtime::Handle,
+    sync::{Semaphore, broadcast::error::RecvError, mpsc},
+    time::{sleep, timeout, timeout_at},
+};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+pub use self::{live::Ended, submit::NewRun};
+use self::{live::Live, sessions::Sessions, submit::Standing};
+use crate::{
+    keys::Key,
+    refusal::{Refusal, Result},
+    stores::Stores,
+};
+
+/// How often the store is searched for runs that nobody drives: a killed server's, or one that could not go on.
+const SWEEP: Duration = Duration::from_secs(3);
+/// A job may end where this process does not hear of it.
+const LOOK_AGAIN: Duration = Duration::from_millis(500);
+const LAST_STEPS: Duration = Duration::from_secs(5);
+
+pub struct HubOptions {
+    pub settings: Settings,
+    pub secrets: Secrets,
+    pub setup: Option<Arc<Program>>,
+    pub executor: Arc<dyn Executor>,
+    /// Runs the scripts of kept sessions, which cannot move between machines.
+    pub local: Arc<dyn Executor>,
+    pub worker_exe: PathBuf,
+    pub model: Option<Arc<Model>>,
+    pub heals: bool,
+    /// The declarations of the script API, by the name of each part.
+    pub reference: &'static [(&'static str, &'static str)],
+    pub say: fn(&str),
+}
+
+pub struct Hub {
+    pub(crate) options: HubOptions,
+    pub(crate) limits: Limits,
+    pub(crate) stores: Stores,
+    pub(crate) masker: Arc<Masker>,
+    /// Held while a service is read, changed and saved.
+    pub(crate) editing: tokio::sync::Mutex<()>,
+    /// For the executor, and for the local one.
+    turns: [Turns; 2],
+    live: Mutex<HashMap<String, Live>>,
+    /// For each key, the places of its batches that are open at once.
+    open_batches: Mutex<HashMap<String, Arc<Semaphore>>>,
+    standing: tokio::sync::Mutex<HashMap<(String, String), Standing>>,
+    /// Requests with one idempotency key take turns.
+    repeatable: [tokio::sync::Mutex<()>; 32],
+    sessions: Sessions,
+    /// Why the last run to stop could not go on, until a job ends.
+    trouble: Mutex<Option<String>>,
+    runtime: Handle,
+    tasks: TaskTracker,
+    draining: CancellationToken,
+    stopping: CancellationToken,
+}
+
+impl Hub {
+    /// Runs are driven on the current runtime. `events` are the executors'.
+    pub fn start(options: HubOptions, events: mpsc::Receiver<AttemptEvent>) -> Result<Arc<Self>> {
+        let settings = &options.settings;
+        // So that a profile which cannot be read stops the start, and not every run.
+        let trial = Batch::prepare(RunSpec::new(Program::script("", ""), settings.clone()), options.secrets.clone())?;
+        let turns = Turns::new(settings.jobs);
+        let local_turns = if Arc::ptr_eq(&options.executor, &options.local) { turns.clone() } else { Turns::new(None) };
+        let hub = Arc::new(Self {
+            limits: settings.limits(),
+            stores: Stores::new(settings.data_dir()),
+            masker: trial.message_masker(),
+            editing: Default::default(),
+            turns: [turns, local_turns],
+            live: Mutex::default(),
+            open_batches: Mutex::default(),
+            standing: Default::default(),
+            repeatable: Default::default(),
+            sessions: Sessions::default(),
+            trouble: Mutex::default(),
+            runtime: Handle::current(),
+            tasks: TaskTracker::new(),
+            draining: CancellationToken::new(),
+            stopping: CancellationToken::new(),
+            options,
+        });
+        tokio::spawn(hub.clone().tend_sessions(events));
+        Ok(hub)
+    }
+
+    /// Takes over every caller's unfinished runs, now and from now on.
+    pub async fn resume_runs(self: Arc<Self>) {
+        while !self.draining.is_cancelled() {
+            let stopped = self.stores.with(|store| {
+                Ok(Vec::from_iter(
+                    store.unfinished_served_runs()?.into_iter().filter(|run| store.state(run) == RunState::Stopped),
+                ))
+            });
+            for run in
+                stopped.await.unwrap_or_default().iter().filter(|run| run.owner.as_deref() != Some(crate::mcp::OWNER))
+            {
+                self.enlist(run);
+            }
+            sleep(SWEEP).await;
+        }
+    }
+
+    /// Takes no more work, and gives the running jobs `patience` to end. Those that are left go back in the queue.
+    pub async fn drain(&self, patience: Duration) {
+        self.draining.cancel();
+        self.turns.iter().for_each(Turns::close);
+        let drained = async {
+            while self.running() > 0 {
+                sleep(Duration::from_millis(20)).await;
+            }
+        };
+        let _ = timeout(patience, drained).await;
+        self.stopping.cancel();
+        self.tasks.close();
+        let _ = timeout(LAST_STEPS, self.tasks.wait()).await;
+    }
+
+    pub(crate) fn running(&self) -> usize {
+        self.turns.iter().map(Turns::running).max().unwrap_or(0)
+    }
+
+    pub(crate) fn trouble(&self) -> Option<String> {
+        self.trouble.lock().clone()
+    }
+
+    pub(crate) fn check_open(&self) -> Result<()> {
+        if self.draining.is_cancelled() { Err(Refusal::unavailable("the server is shutting down")) } else { Ok(()) }
+    }
+
+    pub(crate) fn is_stopping(&self) -> bool {
+        self.stopping.is_cancelled()
+    }
+
+    pub(crate) async fn run(&self, key: &Key, id: &str) -> Result<Run> {
+        let wanted = id.to_owned();
+        let run = self.stores.with(move |store| Ok(store.run(&wanted)?)).await?;
+        run.filter(|run| key.sees(run.owner.as_deref())).ok_or_else(|| Refusal::unknown("run", id))
+    }
+
+    pub(crate) async fn job(&self, key: &Key, id: &str) -> Result<Job> {
+        let wanted = id.to_owned();
+        let job = self.stores.with(move |store| Ok(store.job(&wanted)?)).await?;
+        job.filter(|job| key.sees(job.run.owner.as_deref())).ok_or_else(|| Refusal::unknown("job", id))
+    }
+
+    /// The job once it has ended, or as it stands after `patience`.
+    pub(crate) async fn wait(&self, key: &Key, id: &str, patience: Duration) -> Result<Job> {
+        let deadline = Instant::now() + patience;
+        loop {
+            let mut endings = self.subscribe(id.split('-').next().unwrap_or_default());
+            let job = self.job(key, id).await?;
+            if has_ended(job.record.status) || Instant::now() >= deadline || self.is_stopping() {
+                return Ok(job);
+            }
+            let news = async {
+                let Some(endings) = &mut endings else { return std::future::pending().await };
+                loop {
+                    match endings.recv().await {
+                        Ok(ended) if ended.index != job.record.index => {}
+                        Ok(_) | Err(RecvError::Lagged(_) | RecvError::Closed) => return,
+                    }
+                }
+            };
+            let _ = timeout_at(deadline.min(Instant::now() + LOOK_AGAIN).into(), news).await;
+        }
+    }
+}
+
+pub fn has_ended(status: JobStatus) -> bool {
+    !matches!(status, JobStatus::Queued | JobStatus::Running)
+}

@@ -1,0 +1,243 @@
+//! `new` and `ask`.
+
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use tabwarden_author::{Bench, DocumentKind, Example, Goal, Model, Written, by_example, write};
+use tabwarden_config::{Period, Rule, Settings};
+use tabwarden_jobs::{Batch, NewService, Output, RunSpec, check_writable, replace_file, rows_of};
+use tabwarden_protocol::{Attempt, FirstPage, Input, Plan, Program};
+use tabwarden_qa::Site;
+use tabwarden_server::{MAIN, script_service};
+
+use crate::{
+    cli::{Places, key_and_value},
+    manage::open,
+    process::{Exit, Interrupt},
+    rig::{self, Rig, Role},
+    terminal::{Terminal, print, say},
+};
+
+const MODEL: &str = "Model";
+
+#[derive(Args)]
+pub struct ModelArguments {
+    /// The model, at OPENAI_BASE_URL and with OPENAI_API_KEY
+    #[arg(long, value_name = "NAME", env = "TABWARDEN_MODEL", help_heading = MODEL)]
+    model: Option<String>,
+    /// How long it may take over one reply [default: 5m]
+    #[arg(long, value_name = "TIME", env = "TABWARDEN_MODEL_TIMEOUT", help_heading = MODEL)]
+    model_timeout: Option<Period>,
+}
+
+impl ModelArguments {
+    pub fn open(&self) -> Result<Arc<Model>> {
+        let name = self.model.as_deref().context("this needs a model; name one with --model")?;
+        Ok(Model::new(name, self.model_timeout.map(|timeout| timeout.0), say)?.into())
+    }
+}
+
+#[derive(Args)]
+pub struct HealArguments {
+    /// Have the model repair the script, once for each kind of failure. A repair is saved as a new version
+    #[arg(long, help_heading = MODEL)]
+    pub heal: bool,
+    #[command(flatten)]
+    model: ModelArguments,
+}
+
+impl HealArguments {
+    pub fn healing_model(&self) -> Result<Option<Arc<Model>>> {
+        self.heal.then(|| self.model.open()).transpose()
+    }
+
+    pub fn any_model(&self) -> Result<Option<Arc<Model>>> {
+        (self.heal || self.model.model.is_some()).then(|| self.model.open()).transpose()
+    }
+}
+
+#[derive(Args)]
+struct Subject {
+    /// The page. Its origin is allowed. With --connect, the default is the tab that you are looking at
+    #[arg(long)]
+    url: Option<String>,
+    #[command(flatten)]
+    model: ModelArguments,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(Args)]
+pub struct NewArguments {
+    /// What the script is to get, for a model to write it
+    #[arg(required_unless_present_any = ["example", "pick"])]
+    goal: Option<String>,
+    /// A field of one record, as the page shows it. Repeat it for each field
+    #[arg(long, value_name = "NAME=VALUE", value_parser = key_and_value)]
+    example: Vec<Example>,
+    /// Click the values in a visible browser
+    #[arg(long, conflicts_with = "example")]
+    pick: bool,
+    /// Do not follow a list's "next" link
+    #[arg(long)]
+    one_page: bool,
+    /// Save the script here [default: stdout]
+    #[arg(short, long, value_name = "FILE.js")]
+    output: Option<PathBuf>,
+    /// Save it as a service for `serve`
+    #[arg(long)]
+    name: Option<String>,
+    #[command(flatten)]
+    subject: Subject,
+}
+
+#[derive(Args)]
+pub struct AskArguments {
+    /// What you want from the page
+    goal: String,
+    /// A spreadsheet (.xlsx, .csv), a document (.docx, .md, .html), or .json
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Save the script too, to run it again without the model
+    #[arg(long, value_name = "FILE.js")]
+    script: Option<PathBuf>,
+    #[command(flatten)]
+    subject: Subject,
+}
+
+/// Runs `work` with a bench for `attempt`. `None` if it was interrupted.
+pub fn at_bench<T>(
+    batch: &Batch,
+    attempt: Attempt,
+    places: &Places,
+    work: impl AsyncFnOnce(Bench) -> Result<T>,
+) -> Result<Option<T>> {
+    let settings = &batch.spec().settings;
+    let ((rig, events), interrupt) = (Rig::start(settings, places, Role::Plain)?, Interrupt::catch());
+    let (executor, masker, cancel) = (rig.executor.clone(), batch.message_masker(), interrupt.token.clone());
+    let bench = Bench { executor, attempt, masker: masker.clone(), required: settings.require.clone(), cancel, say };
+    let done = rig.runtime.block_on(Terminal::telling(masker, events, &interrupt.token, work(bench)))?;
+    (!interrupt.token.is_cancelled()).then_some(done).transpose()
+}
+
+impl Subject {
+    fn at_bench<T>(
+        self,
+        is_shown: bool,
+        places: &Places,
+        work: impl AsyncFnOnce(Bench) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let mut settings = Settings { nats: None, ..places.settings(self.settings)? };
+        let page = self.url.as_deref().map(Site::new).transpose()?.map(|site| site.url);
+        ensure!(
+            page.is_some() || settings.connect.is_some(),
+            "give the page with --url, or use --connect for the tab that you are looking at"
+        );
+        settings.allow.extend(page.as_ref().and_then(Rule::origin_of));
+        settings.headed = settings.headed.or(is_shown.then_some(true));
+        let secrets = rig::secrets(&settings)?;
+        let batch = Batch::prepare(RunSpec::new(Program::script("", ""), settings), secrets)?;
+        let input = Input::from_iter(page.map(|url| ("url".to_owned(), url.as_str().into())));
+        let mut attempt = batch.lone_attempt("new", input, PathBuf::new());
+        if attempt.url().is_none() {
+            attempt.plan =
+                Plan { first_page: FirstPage::Front, session: Some("front".into()), ..Plan::clone(&attempt.plan) }
+                    .into();
+        }
+        at_bench(&batch, attempt, places, work)
+    }
+}
+
+pub fn save(path: &Path, content: &[u8]) -> Result<()> {
+    let failed = |error| tabwarden_jobs::Error::Refused(format!("cannot write {}: {error}", path.display()));
+    replace_file(path, None, |file| file.write_all(content).map_err(failed))?;
+    say(&format!("Wrote {}", path.display()));
+    Ok(())
+}
+
+async fn with_model(bench: &Bench, model: &Model, goal: &Goal<'_>) -> Result<Written> {
+    let written = write(bench, model, goal).await;
+    say(&model.usage());
+    Ok(written?)
+}
+
+pub fn new(
+    NewArguments { goal, example, pick, one_page, output, name, subject }: NewArguments,
+    places: &Places,
+) -> Result<Exit> {
+    output.as_deref().map(check_writable).transpose()?;
+    name.as_deref().map(NewService::check_name).transpose()?;
+    let model = goal.as_ref().map(|_| subject.model.open()).transpose()?;
+    let making = async |mut bench: Bench| {
+        if pick {
+            say("In the browser, click each value of one record and name it. Then press Done.");
+        }
+        let inferred = if pick || goal.is_none() {
+            Some(by_example(&mut bench, &example, !one_page && goal.is_none()).await?)
+        } else {
+            None
+        };
+        let examples = inferred.as_ref().map_or(&example, |inferred| &inferred.examples);
+        match goal.as_deref().zip(model) {
+            Some((text, model)) => with_model(&bench, &model, &Goal { text, examples, is_prose: false }).await,
+            None => inferred.context("give a goal, examples or --pick"),
+        }
+    };
+    let Some(Written { script, url, rows, .. }) = subject.at_bench(pick, places, making)? else {
+        return Ok(Exit::Interrupted);
+    };
+
+    if output.is_none() && name.is_none() {
+        say(&rows.preview());
+        print(script.trim_end());
+        return Ok(Exit::Success);
+    }
+    print(&rows.preview());
+    if let Some(path) = output {
+        save(&path, script.as_bytes())?;
+        say(&format!(
+            "Run it with: tabwarden run {} --url '{}' -o rows.xlsx",
+            path.display(),
+            url.replace('\'', "%27")
+        ));
+    }
+    if let Some(name) = name {
+        let store = open(places)?;
+        let owner = store.service_named(&name)?.map_or(MAIN.into(), |earlier| earlier.owner);
+        let (definition, program) =
+            (script_service(&name, &script, Some(&url), goal.as_deref()), Program::script("script.js", &script).into());
+        let version =
+            store.save_service(&NewService { name: name.clone(), owner, origin: "new".into(), definition, program })?;
+        say(&format!("Saved version {version} of the service {name}, for `tabwarden serve`"));
+    }
+    Ok(Exit::Success)
+}
+
+pub fn ask(AskArguments { goal, output, script, subject }: AskArguments, places: &Places) -> Result<Exit> {
+    let document = DocumentKind::of(&output);
+    let table = document.is_none().then(|| Output::new(&output, Vec::new())).transpose();
+    let table = table
+        .map_err(|error| anyhow::anyhow!(error.to_string().replace(".tsv or .xlsx", ".xlsx, .docx, .md or .html")))?;
+    script.iter().chain([&output]).try_for_each(|path| check_writable(path))?;
+    let (model, wish) = (subject.model.open()?, Goal { text: &goal, examples: &[], is_prose: document.is_some() });
+    let Some(written) = subject.at_bench(false, places, async |bench| with_model(&bench, &model, &wish).await)? else {
+        return Ok(Exit::Interrupted);
+    };
+
+    print(&written.rows.preview());
+    script.map(|path| save(&path, written.script.as_bytes())).transpose()?;
+    if let Some(kind) = document {
+        save(&output, &kind.render(&goal, &written.url, &written.rows)?)?;
+    } else if let Some(table) = table {
+        table.write_rows(&Vec::from_iter(
+            rows_of(written.result.as_deref()).into_iter().map(indexmap::IndexMap::<_, _>::from_iter),
+        ))?;
+        say(&format!("Wrote {}", output.display()));
+    }
+    Ok(Exit::Success)
+}

@@ -1,0 +1,167 @@
+//! `test` and `check`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use tabwarden_config::{Period, Rule, Settings};
+use tabwarden_jobs::{Masker, Output, Steering};
+use tabwarden_qa::{AuditOptions, Reports, Shard, Site, TestOptions, Venue};
+use tabwarden_server::Control;
+
+use crate::{
+    cli::{DashboardArguments, Places, ReadingArguments, key_and_value},
+    process::{Exit, Interrupt},
+    rig::{self, Rig},
+    run::load_setup,
+    terminal::{Terminal, print, say},
+};
+
+#[derive(Args)]
+pub struct TestArguments {
+    /// Spec files, folders, FILE:LINE, or parts of paths [default: all below the config's testDir]
+    paths: Vec<String>,
+    /// What relative URLs start from. Its origin is allowed
+    #[arg(long, value_name = "URL", alias = "url", conflicts_with = "input")]
+    base_url: Option<String>,
+    /// Add a variable to process.env
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    set: Vec<(String, String)>,
+    /// Run only the tests whose file, titles and tags match
+    #[arg(short, long, value_name = "REGEX")]
+    grep: Option<String>,
+    /// Leave out the tests that match
+    #[arg(long, value_name = "REGEX")]
+    grep_invert: Option<String>,
+    /// Run only this project of the config
+    #[arg(long, value_name = "NAME")]
+    project: Vec<String>,
+    /// Run one part of the tests, such as 1/4
+    #[arg(long, value_name = "PART/WHOLE")]
+    shard: Option<Shard>,
+    /// List the tests, and run none
+    #[arg(long)]
+    list: bool,
+    /// Replace the baselines that differ
+    #[arg(short, long)]
+    update_snapshots: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+pub struct CheckArguments {
+    /// Where to start. Its origin is allowed
+    #[arg(required_unless_present = "input", conflicts_with = "input")]
+    url: Option<String>,
+    /// Crawl the pages whose address starts with this [default: the folder of the first page]
+    #[arg(long, value_name = "URL", conflicts_with = "input")]
+    scope: Option<String>,
+    /// A page that takes longer to load is a finding
+    #[arg(long, value_name = "TIME", default_value = "5s")]
+    slow: Period,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+struct Common {
+    /// The sites: a table with a column `url` and perhaps `name`, or a list of URLs
+    #[arg(short, long, value_name = "FILE")]
+    input: Option<PathBuf>,
+    #[command(flatten)]
+    reading: ReadingArguments,
+    /// Write the results as .json, .jsonl, .csv or .xlsx
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Write a JUnit report
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write a report to DIR/index.html
+    #[arg(long, value_name = "DIR")]
+    html: Option<PathBuf>,
+    #[command(flatten)]
+    dashboard: DashboardArguments,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+impl Common {
+    /// `work` says whether all is well.
+    fn perform(
+        self,
+        url: Option<&str>,
+        places: &Places,
+        work: impl AsyncFnOnce(&Venue, Vec<Site>, Reports) -> Result<bool>,
+    ) -> Result<Exit> {
+        let mut settings = places.settings(self.settings)?;
+        let mut sites = Vec::from_iter(url.map(Site::new).transpose()?);
+        settings.allow.extend(sites.iter().filter_map(|site| Rule::origin_of(&site.url)));
+        if let Some(path) = self.input {
+            sites = Site::read_all(&self.reading.of(path), &settings.limits())?;
+        }
+        let output = self.output.map(|path| Output::new(&path, Vec::new())).transpose()?;
+        let reports = Reports { junit: self.junit, html: self.html, output };
+        reports.check()?;
+        let (secrets, setup, (socket, role)) =
+            (rig::secrets(&settings)?, load_setup(&settings)?, self.dashboard.bind()?);
+        let (mut rig, events) = Rig::start(&settings, places, role)?;
+        let interrupt = Interrupt::catch();
+        if let Some(socket) = socket {
+            // These runs are only watched there.
+            let (_, helm) = Steering::new(rig.executor.clone(), interrupt.token.clone());
+            rig.show_dashboard(socket, Control::Run(String::new(), helm))?;
+        }
+        let masker = Masker::with_passwords(&secrets, &settings.passwords()).into();
+        let (executor, worker_exe, trace_parent) = (rig.executor.clone(), rig::worker_exe()?, rig::trace_parent());
+        let venue = Venue {
+            settings,
+            secrets,
+            setup,
+            executor,
+            worker_exe,
+            interrupt: interrupt.token.clone(),
+            trace_parent,
+            print,
+            say,
+        };
+        let is_well =
+            rig.runtime.block_on(Terminal::telling(masker, events, &interrupt.token, work(&venue, sites, reports)))?;
+        Ok(match is_well {
+            _ if interrupt.token.is_cancelled() => Exit::Interrupted,
+            Ok(true) => Exit::Success,
+            Ok(false) => Exit::Partial,
+            Err(error) => return Err(error),
+        })
+    }
+}
+
+pub fn test(arguments: TestArguments, places: &Places) -> Result<Exit> {
+    let TestArguments { paths, base_url, set, grep, grep_invert, project, shard, list, update_snapshots, common } =
+        arguments;
+    let (has_site_list, env) = (common.input.is_some(), set.into_iter().collect());
+    common.perform(base_url.as_deref(), places, async |venue, sites, reports| {
+        let (projects, only_lists, updates_snapshots) = (project, list, update_snapshots);
+        let options = TestOptions {
+            paths,
+            sites,
+            has_site_list,
+            env,
+            grep,
+            grep_invert,
+            projects,
+            shard,
+            only_lists,
+            updates_snapshots,
+            reports,
+        };
+        tabwarden_qa::test(venue, &options).await
+    })
+}
+
+pub fn check(CheckArguments { url, scope, slow, common }: CheckArguments, places: &Places) -> Result<Exit> {
+    let scope = scope.map(|scope| Site::new(&scope)).transpose()?.map(|site| site.url.into());
+    common.perform(url.as_deref(), places, async |venue, sites, reports| {
+        tabwarden_qa::audit(venue, &AuditOptions { sites, scope, slow: slow.0, reports }).await
+    })
+}
