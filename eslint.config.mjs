@@ -21,11 +21,13 @@ export default [
     },
   },
   {
-    // The files of an in-page library are joined into one scope, where they use each other's names.
-    files: ['browser/js/**/*.js'],
+    // The files of a page or an in-page library are joined into one scope, where they use each other's names.
+    files: ['author/js/page/*.js', 'browser/js/**/*.js', 'dashboards/web/*.js'],
     languageOptions: { sourceType: 'script' },
     rules: { 'no-unused-vars': ['error', { vars: 'local', argsIgnorePattern: '^_' }] },
   },
-  { files: ['examples/**/*.js', 'benches/**/*.js', 'jobs/js/*.js', 'src/*.js'], processor: guestScript },
+  { files: ['{benches,examples}/**/*.js', '{jobs,qa,server}/js/*.js', 'src/*.js', 'tests/e2e/dashboard/*.js', 'tests/e2e/reuse/job.js'], processor: guestScript },
+  // These are joined to a prelude and to the code that runs their cases.
+  { files: ['tests/e2e/page/*.js'], rules: { 'no-unused-vars': 'off' } },
   { files: ['**/*.mjs'], languageOptions: { globals: globals.node }, rules: { 'no-undef': 'error' } },
 ];

@@ -12,7 +12,7 @@ macro_rules! parts {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../types/", $name, ".d.ts")))),*] };
 }
 
-pub const PARTS: &[(&str, &str)] = parts!("job", "page", "dollar", "sys", "sys-results", "modules");
+pub const PARTS: &[(&str, &str)] = parts!("job", "page", "dollar", "sys", "sys-results", "test", "modules");
 
 pub fn print() -> Result<Exit> {
     let mut out = io::stdout().lock();

@@ -1,10 +1,10 @@
 // The job: its input, its files and the jobs that it adds.
 
 /** The job's row. Cells of a table are text. */
-declare const input: Record<string, any>;
+declare var input: Record<string, any>;
 
 /** The values that `--secret` named. They are masked in records, logs and traces. */
-declare const secrets: Readonly<Record<string, string>>;
+declare var secrets: Readonly<Record<string, string>>;
 
 /** Adds jobs to this run, once for each distinct input, if this attempt completes. A URL may be relative. */
 declare function enqueue(what: tabwarden.Enqueued | tabwarden.Enqueued[] | Set<tabwarden.Enqueued>): Promise<void>;
@@ -13,7 +13,7 @@ declare function enqueue(what: tabwarden.Enqueued | tabwarden.Enqueued[] | Set<t
 declare function sleep(ms: number): Promise<number>;
 
 /** The job's files: `/artifacts` is kept, `/scratch` is not, and `/context` can only be read. */
-declare const fs: tabwarden.Files;
+declare var fs: tabwarden.Files;
 
 declare namespace tabwarden {
   /** A URL or an input. Null, and a link to anything but a web page, are left out. */

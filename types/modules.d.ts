@@ -2,11 +2,36 @@
 
 /** The script's globals, for those who prefer to import them. */
 declare module 'tabwarden' {
-  export {
-    input, secrets, enqueue, sleep, fs, sys, page, context, expect, $, $check, $click, $clickInList, $count,
-    $exists, $extract, $extractList, $extractListMulti, $extractWithHover, $hover, $list, $openTab, $scrollBy,
-    $scrollIntoView, $scrollToBottom, $type, $wait, $waitForStable,
-  };
+  export const input: typeof globalThis.input;
+  export const secrets: typeof globalThis.secrets;
+  export const enqueue: typeof globalThis.enqueue;
+  export const sleep: typeof globalThis.sleep;
+  export const fs: typeof globalThis.fs;
+  export const sys: typeof globalThis.sys;
+  export const page: typeof globalThis.page;
+  export const context: typeof globalThis.context;
+  export const expect: typeof globalThis.expect;
+  export const $: typeof globalThis.$;
+  export const $check: typeof globalThis.$check;
+  export const $click: typeof globalThis.$click;
+  export const $clickInList: typeof globalThis.$clickInList;
+  export const $count: typeof globalThis.$count;
+  export const $exists: typeof globalThis.$exists;
+  export const $extract: typeof globalThis.$extract;
+  export const $extractList: typeof globalThis.$extractList;
+  export const $extractListMulti: typeof globalThis.$extractListMulti;
+  export const $extractWithHover: typeof globalThis.$extractWithHover;
+  export const $hover: typeof globalThis.$hover;
+  export const $list: typeof globalThis.$list;
+  export const $openTab: typeof globalThis.$openTab;
+  export const $scrollBy: typeof globalThis.$scrollBy;
+  export const $scrollIntoView: typeof globalThis.$scrollIntoView;
+  export const $scrollToBottom: typeof globalThis.$scrollToBottom;
+  export const $type: typeof globalThis.$type;
+  export const $wait: typeof globalThis.$wait;
+  export const $waitForStable: typeof globalThis.$waitForStable;
+  /** In a spec of `tabwarden test`. */
+  export const test: tabwarden.Test<tabwarden.Fixtures>;
 }
 
 declare module 'pawwork:stdlib/csv' {

@@ -1,10 +1,10 @@
 // `page`, `context` and `expect`: the part of Playwright's API that tabwarden has. Anything else throws UNSUPPORTED.
 
 /** The default tab. It opens on `input.url` at the first call that needs a page, unless that call is `goto`. */
-declare const page: tabwarden.Page;
+declare var page: tabwarden.Page;
 /** The job's browser context: its tabs, cookies and storage. */
-declare const context: tabwarden.BrowserContext;
-declare const expect: tabwarden.Expect;
+declare var context: tabwarden.BrowserContext;
+declare var expect: tabwarden.Expect;
 
 declare namespace tabwarden {
   type TextMatch = string | RegExp;

@@ -1,7 +1,7 @@
 // Generated from the syscall table.
 
 /** The host's calls. Without `tabId`, a call works on the job's own tab. */
-declare const sys: tabwarden.Sys;
+declare var sys: tabwarden.Sys;
 
 declare namespace tabwarden {
   interface Sys {

@@ -8,4 +8,5 @@
 /// <reference path="dollar.d.ts" />
 /// <reference path="sys.d.ts" />
 /// <reference path="sys-results.d.ts" />
+/// <reference path="test.d.ts" />
 /// <reference path="modules.d.ts" />

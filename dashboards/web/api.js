@@ -3,9 +3,14 @@
 /** Ends the requests and the polling of the view that is being left. */
 let leaving = new AbortController();
 
+function leaveView() {
+  leaving.abort();
+  leaving = new AbortController();
+}
+
 /** @param {string} path @param {object} [body] */
 async function request(path, body) {
-  const headers = { authorization: `Bearer ${encodeURI(sessionStorage.key ?? '')}` };
+  const headers = { authorization: `Bearer ${encodeURI(sessionStorage.getItem('key') ?? '')}` };
   const response = await fetch(path, { headers, signal: leaving.signal, ...(body && { method: 'POST', body: JSON.stringify(body) }) });
   if (response.ok) return response;
   throw Object.assign(new Error((await response.json()).error), { status: response.status });
@@ -29,7 +34,7 @@ const trouble = h('div.notice', { role: 'alert', hidden: true });
 /** @param {any} error */
 function complain(error) {
   if (error.name === 'AbortError') return;
-  if (error.status === 401 || error.status === 403) return signIn(sessionStorage.key ? 'That is not an admin key of this server.' : '');
+  if (error.status === 401 || error.status === 403) return signIn(sessionStorage.getItem('key') ? 'That is not an admin key of this server.' : '');
   trouble.textContent = error.status || !(error instanceof TypeError) ? error.message : 'The server does not answer. It may have ended with its run.';
   trouble.hidden = false;
 }
@@ -67,7 +72,7 @@ function signIn(remark) {
   /** @param {Event} event */
   const onsubmit = event => {
     event.preventDefault();
-    sessionStorage.key = field.value.trim();
+    sessionStorage.setItem('key', field.value.trim());
     route();
   };
   const advice = h('p.dim', 'It is TABWARDEN_API_KEY, or what the server printed at its first start. `tabwarden keys create NAME --role admin` makes another.');

@@ -3,11 +3,10 @@
 async function route() {
   const [, key] = /^#key=([\w-]+)$/.exec(location.hash) ?? [];
   if (key) {
-    sessionStorage.key = key;
+    sessionStorage.setItem('key', key);
     history.replaceState(null, '', '#/');
   }
-  leaving.abort();
-  leaving = new AbortController();
+  leaveView();
   const [, page = '', ...ids] = location.hash.split('/').map(part => part.replace(/[^\w-]/g, ''));
   trouble.hidden = true;
   document.title = 'tabwarden';

@@ -1,6 +1,6 @@
 // What every page is built from. Text only ever becomes a text node.
 
-/** @typedef {Node | string | number | false | null | undefined | Child[]} Child */
+/** @typedef {Node | string | number | false | null | undefined | any[]} Child An array holds further children. */
 
 const main = /** @type {HTMLElement} */ (document.querySelector('main'));
 

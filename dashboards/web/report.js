@@ -3,10 +3,10 @@
 /**
  * @typedef {{ status: string, label: string, details: Detail[] }} Cell
  * @typedef {{ title: string, text: string, pictures: [string, string][], trace: string | null }} Detail
- * @typedef {{ title: string, totals: [string, string][], heading: string, sites: string[], rows: { name: string, place: string, cells: (Cell | null)[] }[] }} Report
+ * @typedef {{ title: string, totals: [string, string][], heading: string, sites: string[], rows: { name: string, place: string, cells: (Cell | null)[] }[] }} Grid
  */
 {
-  /** @type {Report} */
+  /** @type {Grid} */
   const { title, totals, heading, sites, rows } = pageData();
   /** @param {string} path */
   const beside = path => `./${path.split('/').map(encodeURIComponent).join('/')}`;

@@ -2,12 +2,17 @@
 
 mod harness;
 
+mod access;
+mod audit;
 mod chaos;
+mod cluster;
 mod commands;
 mod crawl;
+mod dashboard;
 mod dollar;
 mod durability;
 mod engine;
+mod examples;
 mod expect;
 mod exports;
 mod faults;
@@ -16,9 +21,14 @@ mod guide;
 mod identity;
 mod inputs;
 mod leases;
+mod mcp;
+mod model;
 mod page;
 mod reference;
 mod reuse;
 mod run;
+mod serve;
+mod specs;
 mod steps;
 mod sys_calls;
+mod telemetry;

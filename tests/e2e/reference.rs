@@ -52,7 +52,7 @@ fn the_declarations_of_sys_are_current() {
     let declarations = format!(
         "// Generated from the syscall table.\n\n\
          /** The host's calls. Without `tabId`, a call works on the job's own tab. */\n\
-         declare const sys: tabwarden.Sys;\n\n\
+         declare var sys: tabwarden.Sys;\n\n\
          declare namespace tabwarden {{\n  interface Sys {{\n    \
          /** Describes every call, at once. */\n    \
          help(): {{ abi: string; note: string; ops: Record<string, string>; walls: string[] }};\n\

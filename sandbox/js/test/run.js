@@ -59,7 +59,7 @@ export class Group {
 
   /** @param {TestInfo} info */
   async #photograph(info) {
-    const pages = [...contexts].flatMap(context => context.pages()).filter(page => page.url() !== 'about:blank');
+    const pages = [...contexts].flatMap(context => context.pages()).filter(page => page.mainFrame().url() !== 'about:blank');
     for (const page of pages.slice(-3)) {
       const path = info.outputPath(`failure-${info.attachments.length}.png`);
       const bytes = await page.screenshot({ timeout: SCREENSHOT_MS }).catch(() => undefined);

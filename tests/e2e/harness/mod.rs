@@ -1,8 +1,11 @@
 //! What a test gets: loopback sites, a scratch folder with the binary, and a view of its processes.
 
 mod case;
+mod client;
+mod collector;
 mod processes;
 mod programs;
+mod servers;
 mod site;
 
 use std::{
@@ -11,8 +14,11 @@ use std::{
 };
 
 pub use case::{Case, Finished, Running};
+pub use client::Client;
+pub use collector::Collector;
 pub use processes::{Process, descendants, kill, processes};
 pub use programs::{Display, OwnChrome, Proxy};
+pub use servers::{Nats, Prometheus};
 pub use site::{Gate, Reply, Request, Site, tls_builder};
 
 /// Gives a guest `codeOf(call)` and `messageOf(call)`, for calls that should fail. It is one line long.

@@ -1,0 +1,2 @@
+await $wait(input.item);
+return $extractList(input.item, JSON.parse(input.fields));

@@ -1,0 +1,64 @@
+//! The MCP tools, over stdio and over HTTP.
+
+use std::{io::Write, process::Stdio};
+
+use serde_json::{Value, json};
+
+use crate::harness::{Case, Client, Running, Site, assert_contains, until};
+
+fn call(id: usize, name: &str, arguments: Value) -> Value {
+    json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": { "name": name, "arguments": arguments } })
+}
+
+#[test]
+fn an_agent_works_in_a_kept_session_over_stdio() {
+    let site = Site::pages(&[("/", "<button onclick='this.textContent = `Pressed`'>Press</button>")]);
+    let (case, (stdin, mut requests)) = (Case::new(), std::io::pipe().unwrap());
+    let server = Running::spawn(case.command(&["mcp", "--allow", &site.origin]).stdin(Stdio::from(stdin)));
+    let mut ask = |message: Value| {
+        let earlier = server.stdout().lines().count();
+        writeln!(requests, "{message}").unwrap();
+        until("an answer", || message["id"].is_null() || server.stdout().lines().count() > earlier);
+        serde_json::from_str::<Value>(server.stdout().lines().last().unwrap()).unwrap()["result"].take()
+    };
+    let client = json!({ "name": "test", "version": "1" });
+    let greeting = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client });
+    ask(json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": greeting }));
+    ask(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
+
+    let script = "await page.getByRole('button').click(); return 7";
+    assert_eq!(
+        ask(call(1, "run_script", json!({ "url": site.url("/"), "script": script })))["content"][0]["text"],
+        "7"
+    );
+    assert_contains(ask(call(2, "snapshot", json!({})))["content"][0]["text"].as_str().unwrap(), "button \"Pressed\"");
+    assert_eq!(ask(call(3, "screenshot", json!({})))["content"][0]["mimeType"], "image/jpeg");
+    let batch = ask(call(4, "run_batch", json!({ "script": "return input.n + 1", "inputs": [{ "n": 41 }] })));
+    assert_contains(batch["content"][1]["text"].as_str().unwrap(), "\"result\":42");
+    assert_contains(ask(call(5, "reference", json!({}))), "getByRole");
+    let refused = ask(call(6, "run_script", json!({ "script": "return fs.readFile('/etc/passwd')" })));
+    assert_eq!(refused["isError"], true);
+    assert_contains(refused, "FS_DENIED");
+
+    drop(requests);
+    server.finish().expect_code(0);
+    assert!(case.leftovers().is_empty());
+}
+
+#[test]
+fn over_http_each_key_has_sessions_of_its_own() {
+    let (case, site) = (Case::new(), Site::pages(&[("/", "<title>Mine</title>")]));
+    let (_server, api) = case.serve(&["--allow", &site.origin]);
+    let api = api.with("accept", "application/json, text/event-stream");
+    let other = api.with("x-api-key", case.cli(&["keys", "create", "other"]).stdout.trim());
+    let title = |caller: &Client, url: Value| {
+        let mut answer = caller
+            .post("/mcp", call(1, "run_script", json!({ "script": "return page.title()", "url": url })))
+            .expect(200);
+        answer["result"]["content"][0]["text"].take()
+    };
+    assert_eq!(title(&api, json!(site.url("/"))), "\"Mine\"");
+    assert_eq!(title(&api, Value::Null), "\"Mine\"");
+    assert_eq!(title(&other, Value::Null), "\"\"");
+    api.with("x-api-key", "wrong").post("/mcp", call(1, "reference", json!({}))).expect(401);
+}
