@@ -4,7 +4,7 @@ export PATH := $(HOME)/.cargo/bin:$(PATH)
 # What runs in a guest as a user's script does.
 SCRIPTS := $(wildcard examples/*.js jobs/js/*.js qa/js/visit.js server/js/*.js src/*.js)
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo:
 	@scripts/install-missing run
@@ -23,3 +23,10 @@ lint:
 	@for project in $$(git ls-files '*tsconfig.json'); do \
 		echo "tsc -p $$project"; npx --no-install tsc -p $$project || exit 1; \
 	done
+
+# `make bench BENCH=locator` runs another of those in benches/, and ARGS are its arguments.
+BENCH ?= speed
+bench:
+	@scripts/install-missing bench
+	cargo build --release --locked
+	PATH="$$PATH:/usr/sbin" node benches/$(BENCH)/run.mjs $(ARGS)

@@ -26,7 +26,16 @@ export default [
     languageOptions: { sourceType: 'script' },
     rules: { 'no-unused-vars': ['error', { vars: 'local', argsIgnorePattern: '^_' }] },
   },
-  { files: ['{benches,examples}/**/*.js', '{jobs,qa,server}/js/*.js', 'src/*.js', 'tests/e2e/dashboard/*.js', 'tests/e2e/reuse/job.js'], processor: guestScript },
+  {
+    files: [
+      '{benches,examples}/**/*.js',
+      '{jobs,qa,server}/js/*.js',
+      'src/*.js',
+      'tests/e2e/dashboard/*.js',
+      'tests/e2e/reuse/job.js',
+    ],
+    processor: guestScript,
+  },
   // These are joined to a prelude and to the code that runs their cases.
   { files: ['tests/e2e/page/*.js'], rules: { 'no-unused-vars': 'off' } },
   { files: ['**/*.mjs'], languageOptions: { globals: globals.node }, rules: { 'no-undef': 'error' } },

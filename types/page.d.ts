@@ -190,14 +190,23 @@ declare namespace tabwarden {
     $$(selector: string): Promise<ElementHandle[]>;
     $eval<Result, Arg>(selector: string, run: PageFunctionOn<any, Arg, Result>, arg?: Arg): Promise<Result>;
     $$eval<Result, Arg>(selector: string, run: PageFunctionOn<any[], Arg, Result>, arg?: Arg): Promise<Result>;
-    waitForSelector(selector: string, options?: Timeout & Strict & { state?: 'attached' | 'visible' }): Promise<ElementHandle>;
-    waitForSelector(selector: string, options: Timeout & Strict & { state: ElementState }): Promise<ElementHandle | null>;
+    waitForSelector(
+      selector: string,
+      options?: Timeout & Strict & { state?: 'attached' | 'visible' },
+    ): Promise<ElementHandle>;
+    waitForSelector(
+      selector: string,
+      options: Timeout & Strict & { state: ElementState },
+    ): Promise<ElementHandle | null>;
   }
 
   interface ElementHandle extends JSHandle, OnElement, Selecting {
     ownerFrame(): Promise<Frame>;
     contentFrame(): Promise<Frame | null>;
-    waitForElementState(state: 'visible' | 'hidden' | 'stable' | 'enabled' | 'disabled' | 'editable', options?: Timeout): Promise<void>;
+    waitForElementState(
+      state: 'visible' | 'hidden' | 'stable' | 'enabled' | 'disabled' | 'editable',
+      options?: Timeout,
+    ): Promise<void>;
   }
 
   interface FrameCalls extends Finders, Selecting, BySelector {
@@ -215,7 +224,11 @@ declare namespace tabwarden {
     waitForLoadState(state?: LoadState, options?: Timeout): Promise<void>;
     waitForURL(url: UrlMatch, options?: Navigation): Promise<void>;
     waitForNavigation(options?: Navigation & { url?: UrlMatch }): Promise<Response | null>;
-    waitForFunction<Arg>(run: PageFunction<Arg, unknown>, arg?: Arg, options?: Timeout & { polling?: number | 'raf' }): Promise<JSHandle>;
+    waitForFunction<Arg>(
+      run: PageFunction<Arg, unknown>,
+      arg?: Arg,
+      options?: Timeout & { polling?: number | 'raf' },
+    ): Promise<JSHandle>;
     waitForTimeout(timeout: number): Promise<void>;
   }
 
@@ -238,8 +251,10 @@ declare namespace tabwarden {
     download: Download;
   }
 
-  type PageEvents = SharedEvents & { pageerror: Error; filechooser: FileChooser } &
-    Record<'close' | 'crash' | 'domcontentloaded' | 'load' | 'popup', Page> &
+  type PageEvents = SharedEvents & { pageerror: Error; filechooser: FileChooser } & Record<
+      'close' | 'crash' | 'domcontentloaded' | 'load' | 'popup',
+      Page
+    > &
     Record<'frameattached' | 'framedetached' | 'framenavigated', Frame>;
 
   type ContextEvents = SharedEvents & { close: BrowserContext; page: Page; weberror: { page(): Page; error(): Error } };
@@ -257,13 +272,22 @@ declare namespace tabwarden {
     removeListener: this['on'];
     removeAllListeners(event?: keyof Events): this;
     listenerCount(event: keyof Events): number;
-    waitForEvent<Name extends keyof Events>(event: Name, options?: Predicate<Events[Name]> | (Timeout & { predicate?: Predicate<Events[Name]> })): Promise<Events[Name]>;
+    waitForEvent<Name extends keyof Events>(
+      event: Name,
+      options?: Predicate<Events[Name]> | (Timeout & { predicate?: Predicate<Events[Name]> }),
+    ): Promise<Events[Name]>;
     route(url: UrlMatch, handler: RouteHandler, options?: { times?: number }): Promise<void>;
     unroute(url: UrlMatch, handler?: RouteHandler): Promise<void>;
     unrouteAll(options?: { behavior?: 'wait' | 'ignoreErrors' | 'default' }): Promise<void>;
-    addInitScript<Arg>(script: PageFunction<Arg, unknown> | { path?: string; content?: string }, arg?: Arg): Promise<void>;
+    addInitScript<Arg>(
+      script: PageFunction<Arg, unknown> | { path?: string; content?: string },
+      arg?: Arg,
+    ): Promise<void>;
     exposeFunction(name: string, callback: (...args: any[]) => unknown): Promise<void>;
-    exposeBinding(name: string, callback: (source: { context: BrowserContext; page: Page; frame: Frame }, ...args: any[]) => unknown): Promise<void>;
+    exposeBinding(
+      name: string,
+      callback: (source: { context: BrowserContext; page: Page; frame: Frame }, ...args: any[]) => unknown,
+    ): Promise<void>;
     setExtraHTTPHeaders(headers: HeaderMap): Promise<void>;
     setDefaultTimeout(timeout: number): void;
     setDefaultNavigationTimeout(timeout: number): void;
@@ -396,7 +420,10 @@ declare namespace tabwarden {
   }
 
   /** HTTP from the host, with the session's cookies and no CORS. */
-  interface APIRequestContext extends Record<'get' | 'head' | 'post' | 'put' | 'patch' | 'delete', (url: string, options?: RequestOptions) => Promise<APIResponse>> {
+  interface APIRequestContext extends Record<
+    'get' | 'head' | 'post' | 'put' | 'patch' | 'delete',
+    (url: string, options?: RequestOptions) => Promise<APIResponse>
+  > {
     fetch(url: string | Request, options?: RequestOptions & { method?: string }): Promise<APIResponse>;
     storageState: BrowserContext['storageState'];
     dispose(): Promise<void>;
@@ -411,7 +438,15 @@ declare namespace tabwarden {
     continue(options?: Overrides): Promise<void>;
     fallback(options?: Overrides): Promise<void>;
     fetch(options?: Overrides & Timeout): Promise<APIResponse>;
-    fulfill(options?: { status?: number; headers?: HeaderMap; contentType?: string; body?: string | Uint8Array; json?: unknown; path?: string; response?: APIResponse }): Promise<void>;
+    fulfill(options?: {
+      status?: number;
+      headers?: HeaderMap;
+      contentType?: string;
+      body?: string | Uint8Array;
+      json?: unknown;
+      path?: string;
+      response?: APIResponse;
+    }): Promise<void>;
   }
 
   interface Dialog {
@@ -518,11 +553,15 @@ declare namespace tabwarden {
   type Negatable<Matchers> = Matchers & { not: Matchers };
 
   type MatchersFor<Subject> = ValueMatchers<void> &
-    (Subject extends Locator ? LocatorMatchers
-    : Subject extends Page ? PageMatchers
-    : Subject extends APIResponse ? { toBeOK(): Promise<void> }
-    : Subject extends Function ? { toPass(options?: Retrying): Promise<void> }
-    : unknown);
+    (Subject extends Locator
+      ? LocatorMatchers
+      : Subject extends Page
+        ? PageMatchers
+        : Subject extends APIResponse
+          ? { toBeOK(): Promise<void> }
+          : Subject extends Function
+            ? { toPass(options?: Retrying): Promise<void> }
+            : unknown);
 
   /** Each stands, inside an expected value, for any value of its kind. */
   interface Patterns {
@@ -537,11 +576,19 @@ declare namespace tabwarden {
   }
 
   interface Expect extends Negatable<Patterns> {
-    <Subject>(subject: Subject, message?: string | { message?: string }): Negatable<MatchersFor<Subject>> & Record<'resolves' | 'rejects', Negatable<ValueMatchers<Promise<void>>>>;
+    <Subject>(
+      subject: Subject,
+      message?: string | { message?: string },
+    ): Negatable<MatchersFor<Subject>> & Record<'resolves' | 'rejects', Negatable<ValueMatchers<Promise<void>>>>;
     /** A failure lets the script go on, and fails the job when it ends. */
     readonly soft: Expect;
-    poll(read: () => unknown, options?: string | (Retrying & { message?: string })): Negatable<ValueMatchers<Promise<void>>>;
+    poll(
+      read: () => unknown,
+      options?: string | (Retrying & { message?: string }),
+    ): Negatable<ValueMatchers<Promise<void>>>;
     configure(options: Timeout & { message?: string; soft?: boolean }): Expect;
-    extend(matchers: Record<string, (this: { isNot: boolean; timeout: number }, received: any, ...args: any[]) => unknown>): any;
+    extend(
+      matchers: Record<string, (this: { isNot: boolean; timeout: number }, received: any, ...args: any[]) => unknown>,
+    ): any;
   }
 }

@@ -51,6 +51,8 @@ declare namespace tabwarden {
       /** `extension`: from the host, with no cookies. `session`: from the host, with the session's cookies. `page`: by the page's own `fetch`, under CORS. */
       as?: 'extension' | 'session' | 'page';
       init?: { method?: string, headers?: Record<string, unknown>, body?: unknown, base64?: string };
+      /** With `session`: which of a test's further contexts has the cookies. */
+      contextId?: number;
       /** Write the body to this path under `/scratch/` or `/artifacts/`. */
       saveTo?: string;
       tabId?: number;

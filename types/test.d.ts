@@ -27,7 +27,8 @@ declare namespace tabwarden {
   }
 
   type TestBody<Given> = (fixtures: Given, info: TestInfo) => unknown;
-  type Fixture<Value, Given> = Value | ((fixtures: Given, use: (value: Value) => Promise<void>, info: TestInfo) => unknown);
+  type Fixture<Value, Given> =
+    Value | ((fixtures: Given, use: (value: Value) => Promise<void>, info: TestInfo) => unknown);
   type FixtureOptions = { scope?: 'test' | 'worker'; auto?: boolean; option?: boolean };
 
   interface Declare<Body> {
@@ -41,7 +42,8 @@ declare namespace tabwarden {
   }
 
   interface Test<Given>
-    extends Declare<TestBody<Given>>,
+    extends
+      Declare<TestBody<Given>>,
       Record<'skip' | 'fixme' | 'fail' | 'slow', Modifier<Given>>,
       Record<'beforeAll' | 'beforeEach' | 'afterEach' | 'afterAll', (body: TestBody<Given>) => void> {
     only: Declare<TestBody<Given>>;

@@ -1,6 +1,6 @@
-// What the small things cost: a syscall, a `sys.eval`, the start, and an open session.
+// What the small things cost: a syscall, a `sys.eval`, the start, an open session, and tracing.
 //
-//   node benches/costs/run.mjs [syscall] [eval] [start] [memory]
+//   node benches/costs/run.mjs [syscall] [eval] [start] [memory] [tracing]
 import assert from 'node:assert/strict';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -9,9 +9,9 @@ import { CONTENDERS, commandOf } from '../speed/contenders.mjs';
 import { shop } from '../speed/sites.mjs';
 import { browser, median, run, tabwarden } from '../support/contender.mjs';
 import { Browser } from '../support/devtools.mjs';
-import { treeCpuMs, treeMegabytes } from '../support/processes.mjs';
+import { cpuMs, machineCpuMs, treeCpuMs, treeMegabytes } from '../support/processes.mjs';
 
-const [SYSCALLS, EVALS, STARTS, SESSIONS, ROUNDS] = [20_000, 2000, 21, 100, 3];
+const [SYSCALLS, EVALS, STARTS, SESSIONS, PAGES, ROUNDS] = [20_000, 2000, 21, 100, 100, 5];
 
 /** @type {(count: number, measure: () => Promise<number>) => Promise<number>} */
 async function medianOf(count, measure) {
@@ -23,7 +23,11 @@ async function medianOf(count, measure) {
 async function syscallMicros() {
   let cpu = 0;
   // The second job keeps the processes there to be read.
-  const command = tabwarden('costs/calls.js', ['-j', '1', '--set', `count=${SYSCALLS}`], ['call', 'capabilities', 'rest']);
+  const command = tabwarden(
+    'costs/calls.js',
+    ['-j', '1', '--set', `count=${SYSCALLS}`],
+    ['call', 'capabilities', 'rest'],
+  );
   await run(command, (_, pid) => (cpu ||= treeCpuMs(pid)));
   return (cpu * 1000) / SYSCALLS;
 }
@@ -31,7 +35,10 @@ async function syscallMicros() {
 /** @param {string} url */
 async function evalMicros(url) {
   let ms = 0;
-  await run(tabwarden('costs/calls.js', ['--url', url, '--set', 'call=eval', '--set', `count=${EVALS}`]), ({ result }) => (ms = result));
+  await run(
+    tabwarden('costs/calls.js', ['--url', url, '--set', 'call=eval', '--set', `count=${EVALS}`]),
+    ({ result }) => (ms = result),
+  );
   return (ms * 1000) / EVALS;
 }
 
@@ -53,7 +60,10 @@ async function bareEvalMicros(url) {
 async function startMs() {
   let [began, ms] = [0, 0];
   const command = tabwarden('costs/nothing.js', []);
-  await run(scratch => ((began = performance.now()), command(scratch)), () => (ms = performance.now() - began));
+  await run(
+    scratch => ((began = performance.now()), command(scratch)),
+    () => (ms = performance.now() - began),
+  );
   return ms;
 }
 
@@ -75,9 +85,28 @@ async function sessionMegabytes(name) {
   return total / SESSIONS;
 }
 
+/** Of the whole machine, less this process, since a browser's children are not all waited for. @param {string[]} options */
+async function cpuMsAPage(options) {
+  const site = await shop(() => undefined);
+  const command = commandOf(
+    CONTENDERS.tabwarden,
+    site,
+    Array.from({ length: PAGES }, (_, page) => site.url(page, true)),
+    4,
+  );
+  const others = () => machineCpuMs() - cpuMs(process.pid);
+  const before = others();
+  await run(
+    scratch => [...command(scratch), ...options],
+    ({ index, result }) => assert.deepEqual(result, site.rows(index)),
+  );
+  return (others() - before) / PAGES;
+}
+
 /** @type {Record<string, () => Promise<string>>} */
 const COSTS = {
-  syscall: async () => `A syscall with no page: ${(await medianOf(ROUNDS, syscallMicros)).toFixed(0)} µs of CPU, in host and guest`,
+  syscall: async () =>
+    `A syscall with no page: ${(await medianOf(ROUNDS, syscallMicros)).toFixed(0)} µs of CPU, in host and guest`,
   async eval() {
     const url = (await shop(() => undefined)).url(0, false);
     const [ours, bare] = /** @type {number[][]} */ ([[], []]);
@@ -92,6 +121,15 @@ const COSTS = {
   async memory() {
     const [ours, theirs] = [await sessionMegabytes('tabwarden'), await sessionMegabytes('playwright')];
     return `An open session, one of ${SESSIONS}: ${ours.toFixed(1)} MB; Playwright's: ${theirs.toFixed(1)} MB`;
+  },
+  async tracing() {
+    const [traced, untraced] = /** @type {number[][]} */ ([[], []]);
+    while (traced.length < ROUNDS) {
+      traced.push(await cpuMsAPage([]));
+      untraced.push(await cpuMsAPage(['--limit', 'trace_bytes=0']));
+    }
+    const [a, b] = [median(traced), median(untraced)];
+    return `CPU a page, traced: ${a.toFixed(1)} ms; untraced: ${b.toFixed(1)} ms; ${(100 * (a / b - 1)).toFixed(1)}% more`;
   },
 };
 

@@ -1,42 +1,26 @@
 // Times one locator click and one text read on tabwarden and on Playwright, with the same script, page and browser.
-//
-//   npm install --prefix benches && TABWARDEN=target/release/tabwarden node benches/locator/run.mjs
-
-import { execFile } from 'node:child_process';
-import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
+import { readFileSync } from 'node:fs';
 import { chromium } from 'playwright-core';
+import { browser as findBrowser, file, median, run, tabwarden } from '../support/contender.mjs';
+import { serve } from '../support/site.mjs';
 
-const ROUNDS = 3;
-const binary = process.env.TABWARDEN ?? 'tabwarden';
-const executablePath = process.env.TABWARDEN_BROWSER ?? '/usr/bin/chromium-headless-shell';
-const script = fileURLToPath(new URL('measure.js', import.meta.url));
-const html = readFileSync(new URL('page.html', import.meta.url));
-
-const server = createServer((_, response) => response.writeHead(200, { 'content-type': 'text/html' }).end(html));
-await once(server.listen(0, '127.0.0.1'), 'listening');
-const url = `http://127.0.0.1:${server.address().port}/`;
+const [ROUNDS, SCRIPT] = [3, 'locator/measure.js'];
+const html = readFileSync(file('locator/page.html'));
+const url = await serve((_, response) => void response.writeHead(200, { 'content-type': 'text/html' }).end(html));
 
 async function onTabwarden() {
-  const folder = mkdtempSync(join(tmpdir(), 'locator-bench-'));
-  const env = { ...process.env, TABWARDEN_BROWSER: executablePath, TABWARDEN_DATA_DIR: folder };
-  try {
-    return JSON.parse((await promisify(execFile)(binary, ['run', script, '--url', url], { env })).stdout).result;
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
+  let times;
+  await run(tabwarden(SCRIPT, ['--url', url]), ({ result }) => (times = result));
+  return times;
 }
 
 async function onPlaywright() {
   const AsyncFunction = onPlaywright.constructor;
-  const browser = await chromium.launch({ executablePath });
+  const browser = await chromium.launch({ executablePath: findBrowser() });
   try {
-    return await new AsyncFunction('page', 'input', readFileSync(script, 'utf8'))(await browser.newPage(), { url });
+    return await new AsyncFunction('page', 'input', readFileSync(file(SCRIPT), 'utf8'))(await browser.newPage(), {
+      url,
+    });
   } finally {
     await browser.close();
   }
@@ -48,15 +32,9 @@ for (let round = 0; round < ROUNDS; round++) {
   ours.push(await onTabwarden());
   theirs.push(await onPlaywright());
 }
-server.close();
-
-function median(rounds, operation) {
-  const times = rounds.flatMap(round => round[operation]).sort((a, b) => a - b);
-  return times[times.length >> 1];
-}
 
 console.log('| Median | tabwarden | Playwright | Ratio |\n|---|---|---|---|');
 for (const operation of ['click', 'read']) {
-  const [a, b] = [median(ours, operation), median(theirs, operation)];
+  const [a, b] = [ours, theirs].map(rounds => median(rounds.flatMap(round => round[operation])));
   console.log(`| ${operation} | ${a.toFixed(2)} ms | ${b.toFixed(2)} ms | ${(b / a).toFixed(1)} |`);
 }

@@ -39,7 +39,8 @@ setInterval(() => {
   hostPeak = Math.max(hostPeak, peakMegabytes(host));
   hostMs = Math.max(hostMs, cpuMs(host));
 }, 100).unref();
-if (kind === 'soak') setInterval(() => tenths[Math.floor((done * 10) / count)]?.push(treeMegabytes(host)), 1000).unref();
+if (kind === 'soak')
+  setInterval(() => tenths[Math.floor((done * 10) / count)]?.push(treeMegabytes(host)), 1000).unref();
 
 const seen = new Uint8Array(count);
 const rows = ['n', ...Array.from({ length: count }, (_, n) => `${n}`)];

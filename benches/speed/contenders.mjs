@@ -26,7 +26,13 @@ export const CONTENDERS = {
   playwright: { group: FRESH, label: 'Playwright', peer: 'playwright' },
   'tabwarden-shared': { group: SHARED, label: 'tabwarden --isolation shared', isolation: 'shared' },
   'floor-shared': { group: SHARED, label: 'Bare DevTools', peer: 'floor', shared: true },
-  'playwright-shared-tuned': { group: SHARED, label: 'Playwright, tuned', peer: 'playwright', shared: true, tuned: true },
+  'playwright-shared-tuned': {
+    group: SHARED,
+    label: 'Playwright, tuned',
+    peer: 'playwright',
+    shared: true,
+    tuned: true,
+  },
   'playwright-shared': { group: SHARED, label: 'Playwright', peer: 'playwright', shared: true },
   crawlee: { group: SHARED, label: 'Crawlee with Playwright', peer: 'crawlee' },
   'tabwarden-static': { group: NO_BROWSER, label: 'tabwarden' },
@@ -50,5 +56,8 @@ export function commandOf(contender, { origin, item, fields }, urls, jobs) {
   }
   const options = ['--allow', origin, '--set', `item=${item}`, '--set', `fields=${JSON.stringify(fields)}`];
   options.push('--isolation', contender.isolation ?? 'fresh', ...(jobs ? ['-j', `${jobs}`] : []));
-  return tabwarden(contender.group === NO_BROWSER ? 'speed/no-browser.js' : 'speed/in-browser.js', options, ['url', ...urls]);
+  return tabwarden(contender.group === NO_BROWSER ? 'speed/no-browser.js' : 'speed/in-browser.js', options, [
+    'url',
+    ...urls,
+  ]);
 }

@@ -14,7 +14,9 @@ const print = (index, result) => console.log(JSON.stringify({ index, result }));
 
 /** Runs in the page. @type {(items: Element[], fields: object) => object[]} */
 const readRows = (items, fields) =>
-  items.map(item => Object.fromEntries(Object.entries(fields).map(([name, css]) => [name, item.querySelector(css)?.textContent])));
+  items.map(item =>
+    Object.fromEntries(Object.entries(fields).map(([name, css]) => [name, item.querySelector(css)?.textContent])),
+  );
 
 /** Runs in the page, and waits there. @type {(css: string) => Promise<Element[]>} */
 const whenShown = css =>
@@ -76,7 +78,9 @@ const PEERS = {
   },
 
   async playwright() {
-    const browser = await (await import('playwright-core')).chromium.launch({ executablePath, args: ['--disable-gpu'] });
+    const browser = await (
+      await import('playwright-core')
+    ).chromium.launch({ executablePath, args: ['--disable-gpu'] });
     const common = shared ? await browser.newContext() : undefined;
     await scrapeAll(async () => {
       const context = common ?? (await browser.newContext());
@@ -108,7 +112,8 @@ const PEERS = {
       ...CRAWL,
       requestHandler({ request, $ }) {
         /** @param {any} one */
-        const row = one => Object.fromEntries(Object.entries(fields).map(([name, css]) => [name, $(css, one).first().text()]));
+        const row = one =>
+          Object.fromEntries(Object.entries(fields).map(([name, css]) => [name, $(css, one).first().text()]));
         print(request.userData.index, $(item).toArray().map(row));
       },
     });

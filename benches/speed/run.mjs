@@ -28,7 +28,8 @@ const { values: options, positionals } = parseArgs({
     chart: { type: 'string' },
   },
 });
-const openSite = options.site === 'docs' ? docs : options.site === 'shop' ? shop : assert.fail('--site is shop or docs');
+const openSite =
+  options.site === 'docs' ? docs : options.site === 'shop' ? shop : assert.fail('--site is shop or docs');
 const site = await openSite(() => (Number(options.latency) ? sleep(Number(options.latency)) : undefined));
 
 const entries = (positionals.length > 0 ? positionals : Object.keys(CONTENDERS)).map(name => {
@@ -52,7 +53,11 @@ async function measure({ name, contender, jobs }) {
     if (number === first || number === last) ownMs = cpuMs(pid) - ownMs;
   });
   const results = records.sort((a, b) => a.index - b.index).map(record => record.result);
-  assert.deepEqual(results, urls.map((_, page) => site.rows(page)), `${name} gave wrong rows`);
+  assert.deepEqual(
+    results,
+    urls.map((_, page) => site.rows(page)),
+    `${name} gave wrong rows`,
+  );
   return { rate: count / seconds, ownMs: ownMs / (last - first) };
 }
 

@@ -20,7 +20,13 @@ const GOODS_A_PAGE = 50;
 const PICTURES = 10;
 
 /** @type {Record<string, string>} */
-const TYPES = { '.css': 'text/css', '.js': 'text/javascript', '.png': 'image/png', '.svg': 'image/svg+xml', '.woff2': 'font/woff2' };
+const TYPES = {
+  '.css': 'text/css',
+  '.js': 'text/javascript',
+  '.png': 'image/png',
+  '.svg': 'image/svg+xml',
+  '.woff2': 'font/woff2',
+};
 
 /**
  * Files of a known type may be cached; pages and data may not.
@@ -48,10 +54,18 @@ export async function shop(delay) {
   const assets = { 'shop.css': part('shop.css'), 'render.js': part('render.js'), pictures: part('picture.png') };
   /** @param {number} page */
   const rows = page =>
-    Array.from({ length: GOODS_A_PAGE }, (_, n) => ({ name: `Pan ${page}-${n}`, price: `${5 + ((page * 31 + n) % 90)}.${10 + n}` }));
+    Array.from({ length: GOODS_A_PAGE }, (_, n) => ({
+      name: `Pan ${page}-${n}`,
+      price: `${5 + ((page * 31 + n) % 90)}.${10 + n}`,
+    }));
   /** @param {number} page */
   const cards = page =>
-    rows(page).map(({ name, price }, n) => card.replace('PICTURE', `${n % PICTURES}`).replace('NAME', name).replace('PRICE', price));
+    rows(page).map(({ name, price }, n) =>
+      card
+        .replace('PICTURE', `${n % PICTURES}`)
+        .replace('NAME', name)
+        .replace('PRICE', price),
+    );
   const origin = await host(delay, path => {
     const [, kind, page] = path.split('/');
     if (kind === 'rendered') return `${listing}<script type="module" src="/render.js"></script>`;
@@ -70,10 +84,16 @@ export async function shop(delay) {
  */
 export async function docs(delay) {
   const root = join(execFileSync('rustc', ['--print', 'sysroot'], { encoding: 'utf8' }).trim(), 'share/doc/rust/html');
-  const structs = readdirSync(join(root, 'std'), { recursive: true, encoding: 'utf8' }).filter(path => /struct\.\w+\.html$/.test(path));
+  const structs = readdirSync(join(root, 'std'), { recursive: true, encoding: 'utf8' }).filter(path =>
+    /struct\.\w+\.html$/.test(path),
+  );
   const pages = structs.sort().flatMap(path => {
-    const headings = readFileSync(join(root, 'std', path), 'utf8').split('<h4 class="code-header">').slice(1);
-    const rows = headings.flatMap(rest => rest.split('</h4>')[0].match(/class="fn">(\w+)</)?.[1] ?? []).map(name => ({ name }));
+    const headings = readFileSync(join(root, 'std', path), 'utf8')
+      .split('<h4 class="code-header">')
+      .slice(1);
+    const rows = headings
+      .flatMap(rest => rest.split('</h4>')[0].match(/class="fn">(\w+)</)?.[1] ?? [])
+      .map(name => ({ name }));
     return rows.length > 0 ? [{ path, rows }] : [];
   });
   const origin = await host(delay, path => (existsSync(join(root, path)) ? readFileSync(join(root, path)) : undefined));

@@ -23,7 +23,9 @@ export class Browser {
 
   /** @param {string} executable @param {string} profileFlag */
   constructor(executable, profileFlag) {
-    this.#process = spawn(executable, [...FLAGS, profileFlag], { stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'] });
+    this.#process = spawn(executable, [...FLAGS, profileFlag], {
+      stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'],
+    });
     let partial = '';
     /** @type {any} */ (this.#process.stdio[4]).setEncoding('utf8').on('data', (/** @type {string} */ text) => {
       const messages = (partial + text).split('\0');
@@ -49,7 +51,8 @@ export class Browser {
     return {
       goto: (/** @type {string} */ url) => this.send('Page.navigate', { url }, sessionId),
       evaluate: async (/** @type {string} */ expression) =>
-        (await this.send('Runtime.evaluate', { expression, awaitPromise: true, returnByValue: true }, sessionId)).result.value,
+        (await this.send('Runtime.evaluate', { expression, awaitPromise: true, returnByValue: true }, sessionId)).result
+          .value,
     };
   }
 

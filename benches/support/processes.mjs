@@ -31,10 +31,17 @@ function tree(root) {
 export const peakMegabytes = id => megabytes(`/proc/${id}/status`, 'VmHWM');
 
 /** The proportional set size, which counts a shared page once. @param {number} root */
-export const treeMegabytes = root => tree(root).reduce((sum, id) => sum + megabytes(`/proc/${id}/smaps_rollup`, 'Pss'), 0);
+export const treeMegabytes = root =>
+  tree(root).reduce((sum, id) => sum + megabytes(`/proc/${id}/smaps_rollup`, 'Pss'), 0);
 
 /** The CPU time of all of one process's threads, without its children's. @param {number | string} id */
 export const cpuMs = id => TICK_MS * (Number(stat(id)[11] ?? 0) + Number(stat(id)[12] ?? 0));
 
 /** The CPU time of the processes that are in the tree now. @param {number} root */
 export const treeCpuMs = root => tree(root).reduce((sum, id) => sum + cpuMs(id), 0);
+
+/** The time that all cores have spent working. */
+export function machineCpuMs() {
+  const [user, nice, system, , , interrupts, softInterrupts] = read('/proc/stat').split(/\s+/).slice(1, 8).map(Number);
+  return TICK_MS * (user + nice + system + interrupts + softInterrupts);
+}

@@ -86,7 +86,7 @@ limits! {
     fetch_bytes = 8 * MIB,
     /// The reply to `sys.cdp`
     cdp_reply_bytes = 6_000_000,
-    /// A job's result, and any other message to or from a script
+    /// A job's result, its enqueued inputs together, one input row, and any other message to or from a script
     result_bytes = 32 * MIB,
     /// All of a job's files
     file_bytes = 1024 * MIB,

@@ -1,7 +1,8 @@
 # For `promtool test rules`. All is well for the first five minutes of each series.
 rule_files: [alerts.yml]
 tests:
-  - input_series:
+  - interval: 1m
+    input_series:
       - { series: 'up{job="tabwarden"}', values: '1x5 0x30' }
     alert_rule_test:
       - { alertname: TabwardenDown, eval_time: 5m, exp_alerts: [] }
@@ -10,7 +11,8 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, job: tabwarden }
             exp_annotations: { summary: "tabwarden does not answer Prometheus." }
-  - input_series:
+  - interval: 1m
+    input_series:
       - { series: 'tabwarden_jobs_total{status="completed"}', values: '0+100x35' }
       - { series: 'tabwarden_jobs_total{status="failed"}', values: '0+1x5 6+50x30' }
     alert_rule_test:
@@ -20,7 +22,8 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning }
             exp_annotations: { summary: "Over a tenth of the jobs fail. The dashboard groups them by cause." }
-  - input_series:
+  - interval: 1m
+    input_series:
       - { series: 'tabwarden_queue_depth', values: '9x35' }
       - { series: 'tabwarden_jobs_total', values: '0+10x5 50x30' }
     alert_rule_test:
@@ -30,7 +33,8 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical }
             exp_annotations: { summary: "Jobs are queued, and none ends. The log says what keeps them." }
-  - input_series:
+  - interval: 1m
+    input_series:
       - { series: 'tabwarden_queue_oldest_age_seconds', values: '3000+60x35' }
     alert_rule_test:
       - { alertname: TabwardenQueueOld, eval_time: 5m, exp_alerts: [] }
@@ -39,7 +43,8 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning }
             exp_annotations: { summary: "A job has been queued for over an hour." }
-  - input_series:
+  - interval: 1m
+    input_series:
       - { series: 'tabwarden_browser_ends_total{reason="retired"}', values: '0+5x35' }
       - { series: 'tabwarden_browser_ends_total{reason="crashed"}', values: '0x5 1+1x30' }
     alert_rule_test:
@@ -49,7 +54,8 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning }
             exp_annotations: { summary: "Browsers keep crashing or falling silent. Look at the machine's memory." }
-  - input_series:
+  - interval: 1m
+    input_series:
       - { series: 'tabwarden_guest_kills_total{code="GUEST_CRASHED"}', values: '0x5 1+1x30' }
     alert_rule_test:
       - { alertname: TabwardenGuestsCrashing, eval_time: 5m, exp_alerts: [] }

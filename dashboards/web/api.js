@@ -11,7 +11,11 @@ function leaveView() {
 /** @param {string} path @param {object} [body] */
 async function request(path, body) {
   const headers = { authorization: `Bearer ${encodeURI(sessionStorage.getItem('key') ?? '')}` };
-  const response = await fetch(path, { headers, signal: leaving.signal, ...(body && { method: 'POST', body: JSON.stringify(body) }) });
+  const response = await fetch(path, {
+    headers,
+    signal: leaving.signal,
+    ...(body && { method: 'POST', body: JSON.stringify(body) }),
+  });
   if (response.ok) return response;
   throw Object.assign(new Error((await response.json()).error), { status: response.status });
 }
@@ -27,15 +31,20 @@ function save(blob, name) {
 }
 
 /** @param {string} id @param {string} format */
-const exportRun = async (id, format) => save(await (await request(`dashboard/runs/${id}/results?format=${format}`)).blob(), `${id}.${format}`);
+const exportRun = async (id, format) =>
+  save(await (await request(`dashboard/runs/${id}/results?format=${format}`)).blob(), `${id}.${format}`);
 
 const trouble = h('div.notice', { role: 'alert', hidden: true });
 
 /** @param {any} error */
 function complain(error) {
   if (error.name === 'AbortError') return;
-  if (error.status === 401 || error.status === 403) return signIn(sessionStorage.getItem('key') ? 'That is not an admin key of this server.' : '');
-  trouble.textContent = error.status || !(error instanceof TypeError) ? error.message : 'The server does not answer. It may have ended with its run.';
+  if (error.status === 401 || error.status === 403)
+    return signIn(sessionStorage.getItem('key') ? 'That is not an admin key of this server.' : '');
+  trouble.textContent =
+    error.status || !(error instanceof TypeError)
+      ? error.message
+      : 'The server does not answer. It may have ended with its run.';
   trouble.hidden = false;
 }
 
@@ -75,7 +84,20 @@ function signIn(remark) {
     sessionStorage.setItem('key', field.value.trim());
     route();
   };
-  const advice = h('p.dim', 'It is TABWARDEN_API_KEY, or what the server printed at its first start. `tabwarden keys create NAME --role admin` makes another.');
-  main.replaceChildren(h('form.card.narrow', { onsubmit }, h('h1', 'Sign in'), h('label', 'Key', field), h('p.bad', { role: 'alert' }, remark), advice, h('button.primary', 'Open the dashboard')));
+  const advice = h(
+    'p.dim',
+    'It is TABWARDEN_API_KEY, or what the server printed at its first start. `tabwarden keys create NAME --role admin` makes another.',
+  );
+  main.replaceChildren(
+    h(
+      'form.card.narrow',
+      { onsubmit },
+      h('h1', 'Sign in'),
+      h('label', 'Key', field),
+      h('p.bad', { role: 'alert' }, remark),
+      advice,
+      h('button.primary', 'Open the dashboard'),
+    ),
+  );
   field.focus();
 }

@@ -15,7 +15,10 @@ async function route() {
     const { server } = await overview();
     const links = [['', 'Overview'], ['runs', 'Runs'], ...(server ? [['new', 'New script']] : [])];
     const current = /jobs|older/.test(page) ? 'runs' : page;
-    fill(/** @type {Element} */ (document.querySelector('nav')), links.map(([name, label]) => h('a', { href: `#/${name}`, 'aria-current': name === current && 'page' }, label)));
+    fill(
+      /** @type {Element} */ (document.querySelector('nav')),
+      links.map(([name, label]) => h('a', { href: `#/${name}`, 'aria-current': name === current && 'page' }, label)),
+    );
     main.focus({ preventScroll: true });
     if (page === 'runs' && ids[0]) showRun(ids[0]);
     else if (page === 'runs' || page === 'older') showRuns(ids[0]);

@@ -28,10 +28,14 @@ function chart(title, beats, series, { bars, label }) {
   const slotOf = (/** @type {Beat} */ beat) => Math.floor(Math.round(beat.time / 1000) / seconds);
   const slots = Map.groupBy(beats, slotOf);
   const last = beats.length ? slotOf(beats[beats.length - 1]) : 0;
-  const columns = Array.from({ length: SLOTS }, (_, at) => series.map(({ value }) => value(slots.get(last - SLOTS + 1 + at) ?? [])));
+  const columns = Array.from({ length: SLOTS }, (_, at) =>
+    series.map(({ value }) => value(slots.get(last - SLOTS + 1 + at) ?? [])),
+  );
   /** @param {(number | null)[]} values */
   const sum = values => values.reduce((/** @type {number} */ sum, value) => sum + (value ?? 0), 0);
-  const top = roundedUp(Math.max(1, ...columns.flatMap(values => (bars ? sum(values) : values.map(value => value ?? 0)))));
+  const top = roundedUp(
+    Math.max(1, ...columns.flatMap(values => (bars ? sum(values) : values.map(value => value ?? 0)))),
+  );
   const y = (/** @type {number} */ value) => 100 - (100 * value) / top;
   const paths = series.map(({ tone }, which) => {
     const steps = columns.map((values, x) => {
@@ -44,12 +48,28 @@ function chart(title, beats, series, { bars, label }) {
   });
   const picture = h(
     'svg',
-    { viewBox: `0 0 ${SLOTS} 100`, preserveAspectRatio: 'none', role: 'img', 'aria-label': `${title}, up to ${label(top)}` },
+    {
+      viewBox: `0 0 ${SLOTS} 100`,
+      preserveAspectRatio: 'none',
+      role: 'img',
+      'aria-label': `${title}, up to ${label(top)}`,
+    },
     h('path.rule', { d: [0, 50, 100].map(level => `M0,${level}H${SLOTS}`).join('') }),
     paths,
   );
-  const axes = [h('div.y', [top, top / 2, 0].map(value => h('span', value ? label(value) : 0))), picture, h('div.x', h('span', `${seconds} min ago`), h('span', 'now'))];
-  return card(title, series.length > 1 && series.map(({ tone, label }) => h(`span.key.tone.${tone}`, label)), h('div.chart', axes));
+  const axes = [
+    h(
+      'div.y',
+      [top, top / 2, 0].map(value => h('span', value ? label(value) : 0)),
+    ),
+    picture,
+    h('div.x', h('span', `${seconds} min ago`), h('span', 'now')),
+  ];
+  return card(
+    title,
+    series.length > 1 && series.map(({ tone, label }) => h(`span.key.tone.${tone}`, label)),
+    h('div.chart', axes),
+  );
 }
 
 /** @param {Beat[]} beats */
@@ -62,8 +82,14 @@ function charts(beats) {
     return failed ? (100 * failed) / (completed + failed) : null;
   };
   return [
-    chart('Jobs a second', beats, [of('completed', 'completed', 'completed'), of('failed', 'failed', 'failed')], { bars: true, label: count }),
+    chart('Jobs a second', beats, [of('completed', 'completed', 'completed'), of('failed', 'failed', 'failed')], {
+      bars: true,
+      label: count,
+    }),
     chart('Job time', beats, [of('median', 'running', 'medianMs'), of('95%', 'waiting', 'slowMs')], { label: lasting }),
-    chart('Share that failed', beats, [{ label: 'failed', tone: 'failed', value: failing }], { bars: true, label: share => `${share}%` }),
+    chart('Share that failed', beats, [{ label: 'failed', tone: 'failed', value: failing }], {
+      bars: true,
+      label: share => `${share}%`,
+    }),
   ];
 }

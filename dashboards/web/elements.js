@@ -9,7 +9,9 @@ const pageData = () => JSON.parse(document.getElementById('data')?.textContent ?
 
 /** @param {Child[]} children @returns {(Node | string)[]} */
 const nodesOf = children =>
-  children.flatMap(child => (Array.isArray(child) ? nodesOf(child) : child instanceof Node ? child : child || child === 0 ? String(child) : []));
+  children.flatMap(child =>
+    Array.isArray(child) ? nodesOf(child) : child instanceof Node ? child : child || child === 0 ? String(child) : [],
+  );
 
 /**
  * @param {string} name A tag, and its classes after dots.
@@ -19,7 +21,9 @@ const nodesOf = children =>
  */
 function h(name, first, ...children) {
   const [tag, ...classes] = name.split('.');
-  const element = /^(svg|path)$/.test(tag) ? document.createElementNS('http://www.w3.org/2000/svg', tag) : document.createElement(tag);
+  const element = /^(svg|path)$/.test(tag)
+    ? document.createElementNS('http://www.w3.org/2000/svg', tag)
+    : document.createElement(tag);
   if (classes.length) element.setAttribute('class', classes.join(' '));
   if (first?.constructor !== Object) children.unshift(/** @type {Child} */ (first));
   else {
@@ -42,8 +46,13 @@ function fill(parent, ...children) {
   const focused = controls().find(control => control === document.activeElement);
   const scrolled = [...parent.querySelectorAll('.scroll, .tree')].map(box => [box.scrollLeft, box.scrollTop]);
   parent.replaceChildren(...fresh.childNodes);
-  parent.querySelectorAll('.scroll, .tree').forEach((box, at) => scrolled[at] && box.scrollTo(scrolled[at][0], scrolled[at][1]));
-  if (focused) controls().find(control => identity(control) === identity(focused))?.focus({ preventScroll: true });
+  parent
+    .querySelectorAll('.scroll, .tree')
+    .forEach((box, at) => scrolled[at] && box.scrollTo(scrolled[at][0], scrolled[at][1]));
+  if (focused)
+    controls()
+      .find(control => identity(control) === identity(focused))
+      ?.focus({ preventScroll: true });
 }
 
 /** @param {number} number */
@@ -58,7 +67,9 @@ function lasting(ms) {
   if (ms < 1000) return `${ms < 10 && ms % 1 ? ms.toFixed(1) : Math.round(ms)} ms`;
   if (ms < 60_000) return `${+(ms / 1000).toFixed(ms < 10_000 ? 2 : 0)} s`;
   const minutes = Math.floor(ms / 60_000);
-  return minutes < 60 ? `${minutes} min ${Math.floor(ms / 1000) % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return minutes < 60
+    ? `${minutes} min ${Math.floor(ms / 1000) % 60} s`
+    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
 /** @param {string} status @param {Child} [label] */
@@ -76,13 +87,39 @@ const card = (title, aside, ...children) => h('section.card', h('div.row', h('h2
 /** @param {string[]} headings @param {Child[][]} rows @param {string} [ifEmpty] */
 function table(headings, rows, ifEmpty) {
   if (!rows.length) return h('p.dim', ifEmpty);
-  const head = h('thead', h('tr', headings.map(heading => h('th', { scope: 'col' }, heading))));
-  return h('div.scroll', h('table', head, h('tbody', rows.map(cells => h('tr', cells.map(cell => h('td', cell)))))));
+  const head = h(
+    'thead',
+    h(
+      'tr',
+      headings.map(heading => h('th', { scope: 'col' }, heading)),
+    ),
+  );
+  return h(
+    'div.scroll',
+    h(
+      'table',
+      head,
+      h(
+        'tbody',
+        rows.map(cells =>
+          h(
+            'tr',
+            cells.map(cell => h('td', cell)),
+          ),
+        ),
+      ),
+    ),
+  );
 }
 
 /** @param {([string, Child, Child?] | false)[]} entries Each a name, its value and a remark. */
 const figures = entries =>
-  h('dl.figures', entries.map(entry => entry && h('div.card', h('dt', entry[0]), h('dd', entry[1], entry[2] && [' ', h('small', entry[2])]))));
+  h(
+    'dl.figures',
+    entries.map(
+      entry => entry && h('div.card', h('dt', entry[0]), h('dd', entry[1], entry[2] && [' ', h('small', entry[2])])),
+    ),
+  );
 
 /** @param {number} total @param {[string, number][]} parts Each a status and its number. */
 const meter = (total, parts) =>

@@ -16,7 +16,17 @@
     h('div.row', h('b.wrap.grow', title), trace && h('a', { href: beside(trace) }, 'Open the trace')),
     h('pre.notice', text),
     pictures.length > 0 &&
-      h('div.columns', pictures.map(([name, path]) => h('figure', { style: 'max-width:640px' }, h('a', { href: beside(path) }, h('img', { src: beside(path), alt: name, loading: 'lazy' })), h('figcaption.dim', name)))),
+      h(
+        'div.columns',
+        pictures.map(([name, path]) =>
+          h(
+            'figure',
+            { style: 'max-width:640px' },
+            h('a', { href: beside(path) }, h('img', { src: beside(path), alt: name, loading: 'lazy' })),
+            h('figcaption.dim', name),
+          ),
+        ),
+      ),
   ];
   const cases = rows.flatMap(({ name, cells }, row) =>
     cells.flatMap((cell, site) => {
@@ -31,12 +41,30 @@
   function draw(onlyTrouble) {
     const lines = rows.map(({ name, place, cells }, row) => [
       h('div.wrap', { style: 'min-width:240px' }, name, ' ', dim(place)),
-      ...cells.map((cell, site) => cell && (cell.details.length ? h('a', { href: `#case-${row}-${site}` }, badge(cell.status, cell.label)) : badge(cell.status, cell.label))),
+      ...cells.map(
+        (cell, site) =>
+          cell &&
+          (cell.details.length
+            ? h('a', { href: `#case-${row}-${site}` }, badge(cell.status, cell.label))
+            : badge(cell.status, cell.label)),
+      ),
     ]);
-    fill(grid, table([heading, ...sites], lines.filter((_, row) => !onlyTrouble || rows[row].cells.some(cell => cell?.details.length)), 'Nothing went wrong.'));
+    fill(
+      grid,
+      table(
+        [heading, ...sites],
+        lines.filter((_, row) => !onlyTrouble || rows[row].cells.some(cell => cell?.details.length)),
+        'Nothing went wrong.',
+      ),
+    );
   }
   const filter = h('input', { type: 'checkbox', onchange: () => draw(filter.checked) });
   draw(false);
   document.title = `${title} · tabwarden`;
-  main.replaceChildren(h('h1', title), figures(totals), card('Results', h('label.row.dim', { style: 'display:flex' }, filter, 'Only what went wrong'), grid), ...cases);
+  main.replaceChildren(
+    h('h1', title),
+    figures(totals),
+    card('Results', h('label.row.dim', { style: 'display:flex' }, filter, 'Only what went wrong'), grid),
+    ...cases,
+  );
 }

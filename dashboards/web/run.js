@@ -6,9 +6,17 @@ const RATE_WINDOW_MS = 30_000;
 /** @param {string} id */
 function rowsView(id) {
   const [list, pager, cause] = [h('div'), h('div.row'), h('span')];
-  const search = h('input.grow', { type: 'search', placeholder: 'Text, or a row’s number', 'aria-label': 'Search the rows' });
+  const search = h('input.grow', {
+    type: 'search',
+    placeholder: 'Text, or a row’s number',
+    'aria-label': 'Search the rows',
+  });
   const statuses = ['', 'failed', 'completed', 'running', 'queued', 'cancelled'];
-  const status = h('select', { 'aria-label': 'Status' }, statuses.map(name => h('option', { value: name }, name || 'any status')));
+  const status = h(
+    'select',
+    { 'aria-label': 'Status' },
+    statuses.map(name => h('option', { value: name }, name || 'any status')),
+  );
   /** @type {Record<string, string>} */
   let narrowed = {};
   /** Where each page up to this one starts. */
@@ -18,7 +26,11 @@ function rowsView(id) {
 
   /** @param {any} job */
   const row = ({ id, index, status, input, outcome, durationMs }) => [
-    h('a', { href: `#/jobs/${id}` }, count(index)), badge(status), clipped(input), clipped(outcome, status === 'failed' ? '.bad' : '.mono'), lasting(durationMs),
+    h('a', { href: `#/jobs/${id}` }, count(index)),
+    badge(status),
+    clipped(input),
+    clipped(outcome, status === 'failed' ? '.bad' : '.mono'),
+    lasting(durationMs),
   ];
 
   async function load() {
@@ -40,11 +52,24 @@ function rowsView(id) {
       next = found.next;
       const isOn = next !== null && jobs.length < PAGE_OF_ROWS;
       const all = [...numbered, ...jobs.filter(job => job.index !== number)];
-      fill(list, table(['Row', 'Status', 'Input', 'Result or error', 'Time'], all.map(row), isOn ? '' : 'No row matches.'));
+      fill(
+        list,
+        table(['Row', 'Status', 'Input', 'Result or error', 'Time'], all.map(row), isOn ? '' : 'No row matches.'),
+      );
       /** @param {string} label @param {boolean} disabled @param {() => void} turnPage */
-      const button = (label, disabled, turnPage) => h('button', { disabled, 'data-key': label, 'data-to': next, onclick: () => (turnPage(), load().catch(complain)) }, label);
+      const button = (label, disabled, turnPage) =>
+        h(
+          'button',
+          { disabled, 'data-key': label, 'data-to': next, onclick: () => (turnPage(), load().catch(complain)) },
+          label,
+        );
       const onward = next ?? 0;
-      fill(pager, button('Previous', starts.length === 1, () => starts.pop()), button('Next', next === null || isOn, () => starts.push(onward)), isOn && dim(`Searching, at row ${count(onward)}…`));
+      fill(
+        pager,
+        button('Previous', starts.length === 1, () => starts.pop()),
+        button('Next', next === null || isOn, () => starts.push(onward)),
+        isOn && dim(`Searching, at row ${count(onward)}…`),
+      );
     }
     isSearching = false;
   }
@@ -74,12 +99,21 @@ function rowsView(id) {
 function showRun(id) {
   const [title, progress, numbers, causes, fields] = [h('div.row.grow'), h('div'), h('div'), h('div'), h('div')];
   const rows = rowsView(id);
-  const cancel = action('Cancel', async () => confirm('Cancel every job of this run that has not ended?') && ask(`dashboard/runs/${id}/cancel`, {}));
+  const cancel = action(
+    'Cancel',
+    async () => confirm('Cancel every job of this run that has not ended?') && ask(`dashboard/runs/${id}/cancel`, {}),
+  );
   const retry = action('Retry failed', () => ask(`dashboard/runs/${id}/retry`, {}));
   const exports = ['xlsx', 'csv', 'jsonl'].map(format => action(format.toUpperCase(), () => exportRun(id, format)));
   cancel.hidden = retry.hidden = true;
   const sample = h('span.dim');
-  main.append(h('div.row', title, dim('Export'), exports, retry, cancel), progress, numbers, h('div.columns.wide-first', card('Failures', null, causes), card('Fields filled', sample, fields)), rows.view);
+  main.append(
+    h('div.row', title, dim('Export'), exports, retry, cancel),
+    progress,
+    numbers,
+    h('div.columns.wide-first', card('Failures', null, causes), card('Fields filled', sample, fields)),
+    rows.view,
+  );
   /** @type {[number, number][]} */
   let history = [];
   let seen = '';
@@ -89,26 +123,53 @@ function showRun(id) {
     const [done, now] = [completed + failed + cancelled, performance.now()];
     history = [...history.filter(([time, earlier]) => now - time < RATE_WINDOW_MS && earlier <= done), [now, done]];
     const [[since, before]] = history;
-    const rate = run.state === 'running' && now - since > 2000 ? (done - before) / (now - since) : done / Math.max(1, run.updatedAt - run.createdAt);
+    const rate =
+      run.state === 'running' && now - since > 2000
+        ? (done - before) / (now - since)
+        : done / Math.max(1, run.updatedAt - run.createdAt);
     document.title = `${run.name ?? run.script} · tabwarden`;
-    fill(title, h('h1', run.name ?? run.script), badge(run.state), h('span.dim.mono', id), run.owner && dim(`for ${run.owner}`));
+    fill(
+      title,
+      h('h1', run.name ?? run.script),
+      badge(run.state),
+      h('span.dim.mono', id),
+      run.owner && dim(`for ${run.owner}`),
+    );
     [cancel.hidden, retry.hidden] = [done === total, failed === 0];
     fill(progress, progressOf(run));
-    fill(numbers, figures([
-      ['Completed', count(completed), `of ${count(total)}`],
-      ['Failed', h(failed ? 'span.bad' : 'span', count(failed))],
-      cancelled > 0 && ['Cancelled', count(cancelled)],
-      ['Jobs a second', (rate * 1000).toFixed(1)],
-      done < total ? ['Time left', run.state === 'running' && rate ? lasting(Math.round((total - done) / rate / 1000) * 1000) : '–'] : ['Took', lasting(run.updatedAt - run.createdAt)],
-    ]));
+    fill(
+      numbers,
+      figures([
+        ['Completed', count(completed), `of ${count(total)}`],
+        ['Failed', h(failed ? 'span.bad' : 'span', count(failed))],
+        cancelled > 0 && ['Cancelled', count(cancelled)],
+        ['Jobs a second', (rate * 1000).toFixed(1)],
+        done < total
+          ? [
+              'Time left',
+              run.state === 'running' && rate ? lasting(Math.round((total - done) / rate / 1000) * 1000) : '–',
+            ]
+          : ['Took', lasting(run.updatedAt - run.createdAt)],
+      ]),
+    );
     /** @param {any} cause */
     const causeRow = ({ code, host, jobs, first, example }) => [
-      h('button.badge.tone.failed', { onclick: () => rows.narrow(code, host), 'data-key': code + host, title: 'Show these rows' }, code), host || '–', count(jobs),
+      h(
+        'button.badge.tone.failed',
+        { onclick: () => rows.narrow(code, host), 'data-key': code + host, title: 'Show these rows' },
+        code,
+      ),
+      host || '–',
+      count(jobs),
       h('a.clip', { href: `#/jobs/${id}-${first}`, title: example }, `Row ${count(first)}: ${example}`),
     ];
     fill(causes, table(['Cause', 'Host', 'Jobs', 'First'], found.map(causeRow), 'No job has failed.'));
     /** @param {[string, number]} field */
-    const fieldRow = ([name, filled]) => [name, meter(filling.rows, [[filled < filling.rows ? 'waiting' : 'completed', filled]]), `${Math.floor((100 * filled) / filling.rows)}%`];
+    const fieldRow = ([name, filled]) => [
+      name,
+      meter(filling.rows, [[filled < filling.rows ? 'waiting' : 'completed', filled]]),
+      `${Math.floor((100 * filled) / filling.rows)}%`,
+    ];
     fill(fields, table(['Field', 'Filled', 'Share'], filling.fields.map(fieldRow), 'No job has given a row yet.'));
     fill(sample, filling.rows > 0 && `in the latest ${several(filling.rows, 'row')}`);
     if (seen !== (seen = JSON.stringify(run))) await rows.refresh();
@@ -123,7 +184,8 @@ function showJob(id) {
   poll(async () => {
     const story = await ask(`dashboard/jobs/${id}`);
     const { status, attempts, completedAt } = story.job;
-    if (seen !== (seen = `${status} ${story.attempts.length}`)) body.replaceChildren(...nodesOf(jobView(story, h('a', { href: `#/runs/${story.runId}` }, story.runId))));
+    if (seen !== (seen = `${status} ${story.attempts.length}`))
+      body.replaceChildren(...nodesOf(jobView(story, h('a', { href: `#/runs/${story.runId}` }, story.runId))));
     // A trace is stored a moment after its job's record.
     return !completedAt || (story.attempts.length < attempts && Date.now() - completedAt < 10_000);
   });

@@ -11,12 +11,16 @@ const SPANS_AT_ONCE = 400;
 const fieldsOf = span => Object.fromEntries(span.fields);
 
 /** @param {Span} span */
-const hasFailed = span => span.fields.some(([name, value]) => name === 'error.type' || (name === 'verdict' && value !== 'allowed'));
+const hasFailed = span =>
+  span.fields.some(([name, value]) => name === 'error.type' || (name === 'verdict' && value !== 'allowed'));
 
 /** @param {Span[]} spans @param {(fields: Record<string, any>) => void} onChoose */
 function waterfall(spans, onChoose) {
   const known = new Set(spans.map(span => span.id));
-  const below = Map.groupBy(spans.toSorted((a, b) => a.start - b.start), span => (known.has(span.parent) ? span.parent : 0));
+  const below = Map.groupBy(
+    spans.toSorted((a, b) => a.start - b.start),
+    span => (known.has(span.parent) ? span.parent : 0),
+  );
   const begin = spans.reduce((least, span) => Math.min(least, span.start), Infinity);
   const whole = spans.reduce((most, span) => Math.max(most, span.start + span.length - begin), 1);
   const open = new Set(spans.filter(span => /^(attempt|guest)$/.test(span.name)).map(span => span.id));
@@ -29,18 +33,28 @@ function waterfall(spans, onChoose) {
   function choose(span) {
     chosen = span;
     const fields = [['starts at', lasting((span.start - begin) / 1000)], ...span.fields];
-    fill(details, h('dl.fields.mono', fields.map(([name, value]) => [h('dt.dim', name), h('dd', String(value))])));
+    fill(
+      details,
+      h(
+        'dl.fields.mono',
+        fields.map(([name, value]) => [h('dt.dim', name), h('dd', String(value))]),
+      ),
+    );
     onChoose(fieldsOf(span));
   }
 
   /** @param {number} parent @param {number} depth @returns {[Span, number][]} */
   const shown = (parent, depth) =>
-    (below.get(parent) ?? []).flatMap(span => [/** @type {[Span, number]} */ ([span, depth]), ...(open.has(span.id) ? shown(span.id, depth + 1) : [])]);
+    (below.get(parent) ?? []).flatMap(span => [
+      /** @type {[Span, number]} */ ([span, depth]),
+      ...(open.has(span.id) ? shown(span.id, depth + 1) : []),
+    ]);
 
   /** @param {[Span, number]} entry */
   function row([span, depth]) {
     const fields = fieldsOf(span);
-    const about = fields.awaits ?? fields['url.full'] ?? fields.verdict ?? (fields.queued && 'waited for the tab') ?? '';
+    const about =
+      fields.awaits ?? fields['url.full'] ?? fields.verdict ?? (fields.queued && 'waited for the tab') ?? '';
     const onclick = () => {
       if (!open.delete(span.id)) open.add(span.id);
       choose(span);
@@ -49,7 +63,12 @@ function waterfall(spans, onChoose) {
     const style = `left:${(100 * (span.start - begin)) / whole}%;width:${(100 * span.length) / whole}%`;
     return h(
       `button.span.tone.${span.name.split(' ')[0]}${hasFailed(span) ? '.failed' : ''}`,
-      { onclick, 'data-key': span.id, 'aria-current': span === chosen && 'true', 'aria-expanded': below.has(span.id) && String(open.has(span.id)) },
+      {
+        onclick,
+        'data-key': span.id,
+        'aria-current': span === chosen && 'true',
+        'aria-expanded': below.has(span.id) && String(open.has(span.id)),
+      },
       h('span.clip', { style: `padding-left:${depth * 12}px`, title: about }, h('b', span.name), ' ', dim(about)),
       h('span.track', h('i', { style })),
       h('span', lasting(span.length / 1000)),
@@ -59,11 +78,17 @@ function waterfall(spans, onChoose) {
   function draw() {
     const rows = shown(0, 0);
     const onclick = () => ((most *= 4), draw());
-    fill(list, rows.slice(0, most).map(row), rows.length > most && h('button', { onclick }, `Show more of the other ${count(rows.length - most)}`));
+    fill(
+      list,
+      rows.slice(0, most).map(row),
+      rows.length > most && h('button', { onclick }, `Show more of the other ${count(rows.length - most)}`),
+    );
   }
 
   list.addEventListener('keydown', (/** @type {any} */ event) => {
-    const next = { ArrowDown: event.target.nextElementSibling, ArrowUp: event.target.previousElementSibling }[/** @type {string} */ (event.key)];
+    const next = { ArrowDown: event.target.nextElementSibling, ArrowUp: event.target.previousElementSibling }[
+      /** @type {string} */ (event.key)
+    ];
     if (next) (event.preventDefault(), next.focus());
   });
   const blamed = spans.findLast(span => span.name.startsWith('syscall') && hasFailed(span));

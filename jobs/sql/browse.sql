@@ -27,7 +27,8 @@ SELECT * FROM runs WHERE purpose = 'batch' AND owner = ?1 AND whole ORDER BY key
 SELECT * FROM runs WHERE owner = ?1 AND idempotency_key = ?2;
 
 -- name: unfinished_served
-SELECT * FROM runs WHERE total > completed + failed + cancelled AND owner IS NOT NULL AND whole ORDER BY key;
+SELECT * FROM runs INDEXED BY runs_unfinished
+WHERE total > completed + failed + cancelled AND owner IS NOT NULL AND whole ORDER BY key;
 
 -- name: unfinished_of_owner
 SELECT coalesce(sum(total - completed - failed - cancelled), 0) FROM runs INDEXED BY runs_unfinished

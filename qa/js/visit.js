@@ -25,7 +25,12 @@ async function followsFragment() {
   await page.goto(input.url);
   await page.waitForLoadState('networkidle', { timeout: QUIET_MS }).catch(() => {});
   const asked = new URL(input.url).href;
-  return { isFollowed: await page.evaluate(url => location.href !== url || scrollY > 0 || !!document.querySelector(':target'), asked) };
+  return {
+    isFollowed: await page.evaluate(
+      url => location.href !== url || scrollY > 0 || !!document.querySelector(':target'),
+      asked,
+    ),
+  };
 }
 
 if (input.url.includes('#')) return followsFragment();
@@ -38,15 +43,29 @@ const [errors, messages] = [new Set(), new Set()];
 /** @param {Set<string>} set @param {string} text */
 const note = (set, text) => set.size < MOST_MESSAGES && set.add(text.slice(0, 1000));
 /** @param {any} request */
-const isResource = request => !(request.isNavigationRequest() && request.frame() === page.mainFrame()) && /^https?:/.test(request.url());
+const isResource = request =>
+  !(request.isNavigationRequest() && request.frame() === page.mainFrame()) && /^https?:/.test(request.url());
 
 page.on('pageerror', error => note(errors, error.name === 'Error' ? error.message : `${error.name}: ${error.message}`));
 // The browser logs each resource that it could not load, and those are reported as what they are.
-page.on('console', message => message.type() === 'error' && !message.text().startsWith('Failed to load resource') && note(messages, message.text()));
-page.on('response', response => response.status() >= 400 && isResource(response.request()) && resources.set(response.url(), `HTTP ${response.status()}`));
+page.on(
+  'console',
+  message =>
+    message.type() === 'error' &&
+    !message.text().startsWith('Failed to load resource') &&
+    note(messages, message.text()),
+);
+page.on(
+  'response',
+  response =>
+    response.status() >= 400 &&
+    isResource(response.request()) &&
+    resources.set(response.url(), `HTTP ${response.status()}`),
+);
 page.on('requestfailed', request => {
   const why = request.failure()?.errorText ?? '';
-  if (isResource(request) && !/ERR_ABORTED|BLOCKED_BY_CLIENT/.test(why) && !resources.has(request.url())) resources.set(request.url(), why);
+  if (isResource(request) && !/ERR_ABORTED|BLOCKED_BY_CLIENT/.test(why) && !resources.has(request.url()))
+    resources.set(request.url(), why);
 });
 
 const response = await page.goto(input.url, { waitUntil: 'domcontentloaded' }).catch(error => {
@@ -55,18 +74,36 @@ const response = await page.goto(input.url, { waitUntil: 'domcontentloaded' }).c
   throw error;
 });
 if (!response || response.status() >= 400) return response ? { status: response.status() } : probe(input.url);
-if (!/html/.test(response.headers()['content-type'] ?? 'html') || page.url() === 'about:blank') return { status: response.status() };
-const hasLoaded = await page.waitForLoadState('load').then(() => true, () => false);
+if (!/html/.test(response.headers()['content-type'] ?? 'html') || page.url() === 'about:blank')
+  return { status: response.status() };
+const hasLoaded = await page.waitForLoadState('load').then(
+  () => true,
+  () => false,
+);
 await page.waitForLoadState('networkidle', { timeout: QUIET_MS }).catch(() => {});
 
 const seen = await page.evaluate(() => {
   /** @param {Document | ShadowRoot} root @returns {Element[]} */
-  const all = root => [...root.querySelectorAll('*')].flatMap(element => [element, ...(element.shadowRoot ? all(element.shadowRoot) : [])]);
+  const all = root =>
+    [...root.querySelectorAll('*')].flatMap(element => [
+      element,
+      ...(element.shadowRoot ? all(element.shadowRoot) : []),
+    ]);
   const elements = all(document);
-  const links = elements.filter(element => element.matches('a[href], area[href]')).map(link => URL.parse(link.getAttribute('href') ?? '', document.baseURI)?.href ?? '');
-  const anchors = elements.flatMap(element => [element.getAttribute('id'), element.localName === 'a' && element.getAttribute('name')]);
+  const links = elements
+    .filter(element => element.matches('a[href], area[href]'))
+    .map(link => URL.parse(link.getAttribute('href') ?? '', document.baseURI)?.href ?? '');
+  const anchors = elements.flatMap(element => [
+    element.getAttribute('id'),
+    element.localName === 'a' && element.getAttribute('name'),
+  ]);
   const [{ loadEventEnd }] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType('navigation'));
-  return { url: location.href, links: [...new Set(links)].filter(link => /^https?:/.test(link)), anchors: [...new Set(anchors)].filter(Boolean), loadMs: Math.round(loadEventEnd || performance.now()) };
+  return {
+    url: location.href,
+    links: [...new Set(links)].filter(link => /^https?:/.test(link)),
+    anchors: [...new Set(anchors)].filter(Boolean),
+    loadMs: Math.round(loadEventEnd || performance.now()),
+  };
 });
 // The address that was typed may lead to the site's real one.
 const scope = input.url === input.site && !isOfSite(seen.url) ? new URL('.', seen.url).href : input.scope;
@@ -77,9 +114,21 @@ const denied = [];
 for (const [url, why] of [...resources].slice(0, MOST_MESSAGES)) {
   if (!why.includes('SOCKS')) continue;
   // The browser knows only that the guard did not connect.
-  const error = await sys.fetch({ url, init: { method: 'HEAD' }, timeoutMs: 5000 }).then(() => undefined, error => error);
+  const error = await sys.fetch({ url, init: { method: 'HEAD' }, timeoutMs: 5000 }).then(
+    () => undefined,
+    error => error,
+  );
   if (error?.code === 'NET_DENIED' && resources.delete(url)) denied.push([url, error.message]);
   else if (error) resources.set(url, error.message);
 }
 await enqueue([...new Set(seen.links.map(bare))].map(url => ({ url, site: input.site, scope })));
-return { ...seen, url: bare(seen.url), status: response.status(), hasLoaded, resources: [...resources], denied, errors: [...errors], messages: [...messages] };
+return {
+  ...seen,
+  url: bare(seen.url),
+  status: response.status(),
+  hasLoaded,
+  resources: [...resources],
+  denied,
+  errors: [...errors],
+  messages: [...messages],
+};

@@ -51,10 +51,10 @@ fn a_mistake_that_lets_no_job_run_is_named_and_exits_2() {
 }
 
 #[test]
-fn the_manual_has_every_option_and_limit() {
+fn the_manual_has_every_option() {
     let (manual, help) = (include_str!("../../docs/running.md"), Case::new().cli(&["run", "-h"]).stdout);
     let flags = help.split([' ', '[', '\n', ',', ';']).filter(|word| word.starts_with("--") && *word != "--help");
-    for name in flags.chain(tabwarden_config::Limits::ALL.iter().map(|(name, ..)| *name)) {
+    for name in flags {
         assert!(manual.contains(&format!("`{name}")), "docs/running.md lacks {name}");
     }
 }

@@ -56,7 +56,7 @@ fn a_failure_shows_its_values_its_source_and_its_picture_in_every_report() {
     {
         assert_contains(&said, part);
     }
-    assert_contains(case.read("junit.xml"), r#"tests="2" failures="1""#);
+    assert_contains(case.read("junit.xml"), r#"tests="2" skipped="0" failures="1""#);
     assert_contains(case.read("junit.xml"), "has a &lt;title&gt;");
 
     let folder = case.path("report");

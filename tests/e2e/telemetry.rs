@@ -16,7 +16,7 @@ fn a_job_is_one_tree_that_continues_its_callers_trace() {
     let record = case.job("\nreturn sys.eval({ code: 'return 1' })", &["--url", &site.url("/")]);
     assert_eq!(record["traceId"], TRACE);
     let lines = collector.lines_of_descent(TRACE);
-    for line in ["syscall eval > lease", "syscall eval > target > cdp Runtime.evaluate"] {
+    for line in ["syscall eval > lease", "syscall eval > target > cdp Runtime.callFunctionOn"] {
         assert!(lines.contains(&format!("job > attempt > guest > {line}")), "{line} is not in {lines:#?}");
     }
     assert!(lines.contains(&"job > attempt > egress 127.0.0.1".to_owned()), "{lines:#?}");
@@ -66,10 +66,10 @@ fn every_grafana_panel_has_data_in_prometheus() {
     assert!(empty.len() > 10);
 
     // Both jobs want one tab, so one waits for it, and then both fail.
-    let script = "let tab = (await sys.tabs.list()).tabs.find(tab => tab.url === input.page);
+    let script = "let tab = (await sys.tabs.list()).find(tab => tab.url === input.page);
         if (input.opens) tab = await sys.tabs.open({ url: input.page, keep: true });
-        while (!tab) tab = (await sys.tabs.list()).tabs.find(tab => tab.url === input.page);
-        await sys.tabs.acquire({ tabId: tab.tabId ?? tab.id }); await sleep(300); throw new Error('on purpose')";
+        while (!tab) tab = (await sys.tabs.list()).find(tab => tab.url === input.page);
+        await sys.tabs.acquire({ tabId: tab.id }); await sleep(300); throw new Error('on purpose')";
     let inputs = [true, false].map(|opens| json!({ "page": site.url("/"), "opens": opens }));
     until("every panel to have data", || {
         let run = api.submit(json!({ "script": script, "inputs": inputs, "options": { "isolation": "shared" } }));

@@ -8,7 +8,8 @@ const PATIENCE_MS = 4000;
 const PICKING_MS = 30 * 60_000;
 
 /** @param {string} call @param {number} timeoutMs @returns {Promise<any>} */
-const inPage = async (call, timeoutMs) => (await sys.eval({ code: `${library.code}\nreturn ${call};`, world: 'ISOLATED', timeoutMs })).value;
+const inPage = async (call, timeoutMs) =>
+  (await sys.eval({ code: `${library.code}\nreturn ${call};`, world: 'ISOLATED', timeoutMs })).value;
 
 async function fromExamples() {
   for (const end = Date.now() + PATIENCE_MS; ; await sleep(500)) {
@@ -38,7 +39,8 @@ async function fromClicks() {
 async function continuesList(/** @type {any} */ { recipe, next }) {
   if (!next?.url) return !!next;
   if (next.url === page.url()) return false;
-  const subjectOf = async (/** @type {typeof page} */ tab) => (await tab.title()).replace(/\bpage\b|\bof\b|[\d\W]/gi, '');
+  const subjectOf = async (/** @type {typeof page} */ tab) =>
+    (await tab.title()).replace(/\bpage\b|\bof\b|[\d\W]/gi, '');
   const tab = await context.newPage();
   try {
     await tab.goto(next.url);
@@ -56,7 +58,13 @@ export default async function () {
   await settle();
   const found = input.examples.length ? await fromExamples() : await fromClicks();
   if (found.problem) return found;
-  if (!found.recipe) return { problem: 'the examples are on the page, but not in one record; take them all from the same one' };
+  if (!found.recipe)
+    return { problem: 'the examples are on the page, but not in one record; take them all from the same one' };
   const next = input.follows && (await continuesList(found)) ? found.next : undefined;
-  return { script: scriptFor(found.recipe, next), url: page.url(), examples: found.examples ?? input.examples, follows: !!next };
+  return {
+    script: scriptFor(found.recipe, next),
+    url: page.url(),
+    examples: found.examples ?? input.examples,
+    follows: !!next,
+  };
 }

@@ -28,7 +28,10 @@ function readerOf({ record, start, fields, required, onlyVisible }) {
     `const records = page.locator(${quoted(record)});`,
     'const read = () => records.evaluateAll(found => {',
     String.raw`  const tidy = value => (value ?? '').replace(/\s+/g, ' ').trim();`,
-    ...ifAny(field => !field.own && !field.attribute, '  const text = element => tidy(element?.innerText ?? element?.textContent);'),
+    ...ifAny(
+      field => !field.own && !field.attribute,
+      '  const text = element => tidy(element?.innerText ?? element?.textContent);',
+    ),
     ...ifAny(
       field => field.own,
       "  const ownText = element => tidy([...(element?.childNodes ?? [])].map(node => (node.nodeType === 3 ? node.data : '')).join(''));",
@@ -42,7 +45,10 @@ function readerOf({ record, start, fields, required, onlyVisible }) {
       '  };',
     ),
     `  return found${onlyVisible ? '.filter(record => record.checkVisibility())' : ''}.map(record => ({`,
-    ...fields.map((/** @type {any} */ field) => `    ${isPlain(field.name) ? field.name : `[${quoted(field.name)}]`}: ${valueOf(field)},`),
+    ...fields.map(
+      (/** @type {any} */ field) =>
+        `    ${isPlain(field.name) ? field.name : `[${quoted(field.name)}]`}: ${valueOf(field)},`,
+    ),
     `  }))${required.length ? `.filter(row => ${required.map(has).join(' && ')})` : ''};`,
     '});',
     '',
@@ -51,7 +57,8 @@ function readerOf({ record, start, fields, required, onlyVisible }) {
 
 /** @param {any} next @param {string} waiting */
 function pagerOf({ css, text, url }, waiting) {
-  const exactly = text && new RegExp(String.raw`^\s*${text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replaceAll(' ', '\\s*')}\s*$`, 'i');
+  const exactly =
+    text && new RegExp(String.raw`^\s*${text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replaceAll(' ', '\\s*')}\s*$`, 'i');
   const turning = url
     ? [
         "  const url = await next.evaluateAll(links => links[0]?.href?.split('#')[0]);",
@@ -79,6 +86,8 @@ function pagerOf({ css, text, url }, waiting) {
 
 /** @param {any} recipe @param {any} next */
 export function scriptFor(recipe, next) {
-  const waiting = recipe.onlyVisible ? 'await records.filter({ visible: true }).first().waitFor();' : "await records.first().waitFor({ state: 'attached' });";
+  const waiting = recipe.onlyVisible
+    ? 'await records.filter({ visible: true }).first().waitFor();'
+    : "await records.first().waitFor({ state: 'attached' });";
   return [...readerOf(recipe), ...(next ? pagerOf(next, waiting) : [waiting, 'return read();']), ''].join('\n');
 }

@@ -4,7 +4,8 @@ import { settle } from './settle.js';
 
 const MOST_CHARS = 12_000;
 const LEFT_OUT = /^(head|link|meta|noscript|script|style|svg|template)$/;
-const SHOWN_ATTRIBUTES = /^(alt|aria-label|data-[\w-]+|datetime|href|itemprop|name|placeholder|rel|role|src|title|type)$/;
+const SHOWN_ATTRIBUTES =
+  /^(alt|aria-label|data-[\w-]+|datetime|href|itemprop|name|placeholder|rel|role|src|title|type)$/;
 
 /** @param {string | null} text @param {number} most */
 function short(text, most) {
@@ -13,7 +14,8 @@ function short(text, most) {
 }
 
 /** @param {Element} element */
-const kindOf = element => [element.localName, ...[...element.classList].slice(0, 3)].map(name => short(name, 40)).join('.');
+const kindOf = element =>
+  [element.localName, ...[...element.classList].slice(0, 3)].map(name => short(name, 40)).join('.');
 
 /**
  * Of siblings that are alike, only the first few are shown.
@@ -21,7 +23,10 @@ const kindOf = element => [element.localName, ...[...element.classList].slice(0,
  */
 function outline(element, indent, repeats, lines) {
   const attributes = [...element.attributes].filter(({ name }) => SHOWN_ATTRIBUTES.test(name)).slice(0, 3);
-  const own = short([...element.childNodes].map(node => (node.nodeType === 3 ? node.nodeValue : ' ')).join(''), 40 * repeats);
+  const own = short(
+    [...element.childNodes].map(node => (node.nodeType === 3 ? node.nodeValue : ' ')).join(''),
+    40 * repeats,
+  );
   const line = [
     kindOf(element),
     element.id && `#${short(element.id, 40)}`,
@@ -72,5 +77,12 @@ export default async function () {
       return [];
     }
   });
-  return { url, html, title: short(parsed.title, 200), selection: short(selection, 4000), outline: fitted(parsed.body), counts };
+  return {
+    url,
+    html,
+    title: short(parsed.title, 200),
+    selection: short(selection, 4000),
+    outline: fitted(parsed.body),
+    counts,
+  };
 }

@@ -33,7 +33,11 @@ function read(element, { attribute, own, pattern }) {
   const any = /** @type {any} */ (element);
   let text = any.innerText ?? element.textContent;
   if (attribute) text = attribute === 'href' || attribute === 'src' ? any[attribute] : element.getAttribute(attribute);
-  else if (own) text = [...element.childNodes].map(node => node.nodeType === 3 && node.nodeValue).filter(Boolean).join('');
+  else if (own)
+    text = [...element.childNodes]
+      .map(node => node.nodeType === 3 && node.nodeValue)
+      .filter(Boolean)
+      .join('');
   text = tidy(typeof text === 'string' ? text : '');
   return pattern ? (new RegExp(pattern).exec(text)?.[1] ?? '') : text;
 }
@@ -77,7 +81,8 @@ function matchesOf(value) {
   if (!matches.some(match => match.isWhole)) {
     for (const element of document.body.querySelectorAll(`:not(${UNSHOWN})`)) {
       /** @param {Attr} given */
-      const gives = ({ name, value }) => [value, read(element, { attribute: name })].some(text => folded(text) === wanted);
+      const gives = ({ name, value }) =>
+        [value, read(element, { attribute: name })].some(text => folded(text) === wanted);
       const attribute = [...element.attributes].find(given => given.name !== 'class' && gives(given))?.name;
       if (attribute) matches.push({ element, readings: [{ attribute }], isWhole: true });
     }

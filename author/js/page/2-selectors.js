@@ -2,17 +2,30 @@
 
 /** @typedef {{ css: string, cost: number }} Selector */
 
-const NAMING_ATTRIBUTES = ['itemprop', 'itemtype', 'data-testid', 'data-test', 'data-field', 'data-label', 'data-qa', 'role'];
+const NAMING_ATTRIBUTES = [
+  'itemprop',
+  'itemtype',
+  'data-testid',
+  'data-test',
+  'data-field',
+  'data-label',
+  'data-qa',
+  'role',
+];
 const TELLING_TAGS = /^(a|article|dd|dl|dt|figure|h[1-6]|img|li|main|ol|table|tbody|time|tr|ul)$/;
+const DATA_ROW = 'tr:has(> td)';
 const POSITION_COST = 6;
 
 /** What a build tool made up: a long number, or letters and digits in a jumble. @param {string} name */
 const isMadeUp = name =>
-  /^(css|sc|jsx|svelte|emotion)-|^_|\d{3}|\d[a-z]+\d|[a-z]\d+[a-z]{2}|__[\w-]*(\d|[a-z][A-Z]{2})/i.test(name) && !/__[a-z-]+$/.test(name);
+  /^(css|sc|jsx|svelte|emotion)-|^_|\d{3}|\d[a-z]+\d|[a-z]\d+[a-z]{2}|__[\w-]*(\d|[a-z][A-Z]{2})/i.test(name) &&
+  !/__[a-z-]+$/.test(name);
 
 /** What tells a record's state or place, and not its kind. @param {string} name */
 const isPassing = name =>
-  /(^|[-_])(odd|even|first|last|active|selected|current|hover|focus|open|visible|loaded|alt)($|[-_])|^(is|has|ng)-|^(row|item|r)[-_]?\d+$|[:[/]/i.test(name);
+  /(^|[-_])(odd|even|first|last|active|selected|current|hover|focus|open|visible|loaded|alt)($|[-_])|^(is|has|ng)-|^(row|item|r)[-_]?\d+$|[:[/]/i.test(
+    name,
+  );
 
 /** What only lays out, and changes with any new design. @param {string} name */
 const isLayout = name =>
@@ -25,8 +38,12 @@ const lastingClasses = element => [...element.classList].filter(name => !isMadeU
 function descriptors(element) {
   const tag = CSS.escape(element.localName);
   const ways = [{ css: tag, cost: TELLING_TAGS.test(tag) ? 2.5 : 4 }];
+  if (element.matches(DATA_ROW)) ways.push({ css: DATA_ROW, cost: 3.5 });
   for (const name of lastingClasses(element).slice(0, 6)) {
-    ways.push({ css: `${tag === 'div' || tag === 'span' ? '' : tag}.${CSS.escape(name)}`, cost: isLayout(name) ? 3.5 : 2 });
+    ways.push({
+      css: `${tag === 'div' || tag === 'span' ? '' : tag}.${CSS.escape(name)}`,
+      cost: isLayout(name) ? 3.5 : 2,
+    });
   }
   for (const { name, value } of element.attributes) {
     if (NAMING_ATTRIBUTES.includes(name) && !/\d/.test(value)) {
@@ -54,7 +71,9 @@ function ancestors(element, top = document.documentElement) {
 /** @param {Element} element */
 function byPosition(element) {
   const isCell = element.matches('td, th');
-  const kin = [...(element.parentElement?.children ?? [])].filter(other => isCell || other.localName === element.localName);
+  const kin = [...(element.parentElement?.children ?? [])].filter(
+    other => isCell || other.localName === element.localName,
+  );
   const place = kin.length > 1 ? `:nth-${isCell ? 'child' : 'of-type'}(${kin.indexOf(element) + 1})` : '';
   return CSS.escape(element.localName) + place;
 }
@@ -68,10 +87,14 @@ function fieldSelectors(base, element) {
   const ways = own.filter(({ css }) => !cell || css !== element.localName);
   for (const above of chain.slice(0, 5)) {
     const scopes = above === cell ? [{ css: byPosition(cell), cost: 3 }] : descriptors(above).filter(() => !cell);
-    for (const scope of scopes) ways.push(...own.map(way => ({ css: `${scope.css} ${way.css}`, cost: scope.cost + way.cost / 2 + 1 })));
+    for (const scope of scopes)
+      ways.push(...own.map(way => ({ css: `${scope.css} ${way.css}`, cost: scope.cost + way.cost / 2 + 1 })));
   }
   if (element === cell) ways.push({ css: `:scope > :nth-child(${/** @type {any} */ (cell).cellIndex + 1})`, cost: 5 });
-  ways.push({ css: element === cell ? byPosition(cell) : `:scope > ${[element, ...chain].reverse().map(byPosition).join(' > ')}`, cost: element === cell ? 3 : POSITION_COST + chain.length });
+  ways.push({
+    css: element === cell ? byPosition(cell) : `:scope > ${[element, ...chain].reverse().map(byPosition).join(' > ')}`,
+    cost: element === cell ? 3 : POSITION_COST + chain.length,
+  });
   return ways.filter(({ css }) => base.querySelector(css) === element);
 }
 
@@ -82,10 +105,19 @@ function recordSelectors(record) {
   chain.slice(0, 10).forEach((above, depth) => {
     const between = chain.slice(0, depth).reverse();
     for (const scope of scopeDescriptors(above)) {
-      const paths = [[' ', 0], [` > ${between.map(at => `${CSS.escape(at.localName)} > `).join('')}`, 0.2 + depth / 2]];
-      if (depth) paths.push([` ${CSS.escape(chain[0].localName)} > `, 0.6], [` > ${between.map(at => `${byPosition(at)} > `).join('')}`, POSITION_COST + depth]);
+      const paths = [
+        [' ', 0],
+        [` > ${between.map(at => `${CSS.escape(at.localName)} > `).join('')}`, 0.2 + depth / 2],
+      ];
+      if (depth)
+        paths.push(
+          [` ${CSS.escape(chain[0].localName)} > `, 0.6],
+          [` > ${between.map(at => `${byPosition(at)} > `).join('')}`, POSITION_COST + depth],
+        );
       for (const [path, cost] of paths) {
-        ways.push(...own.map(way => ({ css: `${scope.css}${path}${way.css}`, cost: way.cost + scope.cost / 2 + Number(cost) })));
+        ways.push(
+          ...own.map(way => ({ css: `${scope.css}${path}${way.css}`, cost: way.cost + scope.cost / 2 + Number(cost) })),
+        );
       }
     }
   });

@@ -40,7 +40,8 @@ function areAlike(one, other) {
 }
 
 /** @param {Element} element */
-const headingsOf = element => tidy(element.closest('table')?.querySelector('tr:has(> th):not(:has(> td))')?.textContent);
+const headingsOf = element =>
+  tidy(element.closest('table')?.querySelector('tr:has(> th):not(:has(> td))')?.textContent);
 
 /** The elements of `record`'s kind that stand in a place of its kind. @param {Element} record */
 function peersOf(record) {
@@ -63,6 +64,7 @@ function peersOf(record) {
   return [...document.getElementsByTagName(record.localName)].filter(other => {
     if (kind.length && !kind.some(name => other.classList.contains(name))) return false;
     if (record.localName === 'tr' && other.children.length !== record.children.length) return false;
+    if (record.matches(DATA_ROW) && !other.matches(DATA_ROW)) return false;
     if (!places.has(other.parentElement)) places.set(other.parentElement, standsAlike(other));
     return places.get(other.parentElement) && (!isShown || other.checkVisibility());
   });
@@ -80,10 +82,18 @@ function isCutOff(element, levels) {
 function fieldFor({ name, match }, record, start, peers) {
   const { element, readings } = match;
   const base = [element, ...ancestors(element)].find(at => at.parentElement === record.parentElement) ?? record;
-  const afters = base === record ? [undefined] : descriptors(base).map(({ css }) => css).reverse();
+  const afters =
+    base === record
+      ? [undefined]
+      : descriptors(base)
+          .map(({ css }) => css)
+          .reverse();
   const after = afters.filter(after => elementOf(record, start, { css: '', after }) === base);
   const isSameText = (/** @type {Element} */ at) => base.contains(at) && read(at, {}) === read(element, {});
-  const wrappers = [element, ...(readings[0].attribute || readings[0].own ? [] : ancestors(element).filter(isSameText))];
+  const wrappers = [
+    element,
+    ...(readings[0].attribute || readings[0].own ? [] : ancestors(element).filter(isSameText)),
+  ];
   const sample = peers.filter((_, at) => at % Math.ceil(peers.length / 150) === 0);
   const ways = wrappers.flatMap((wrapper, level) =>
     after.slice(0, 1).flatMap(after =>
@@ -92,34 +102,59 @@ function fieldFor({ name, match }, record, start, peers) {
         const isCut = found.some(at => at && isCutOff(at, wrappers.length - 1 - level));
         return (level ? readings.filter(({ own }) => !own) : readings).map(reading => {
           const values = found.map(at => read(at, reading)).filter(Boolean);
-          return { field: { name, css, after, ...reading }, cost, isCut, filled: values.length, size: values.join('').length };
+          return {
+            field: { name, css, after, ...reading },
+            cost,
+            isCut,
+            filled: values.length,
+            size: values.join('').length,
+          };
         });
       }),
     ),
   );
   // Where some records lack a named field, a looser selector would fill it with whatever stands in its place.
-  const named = ways.filter(way => way.cost <= 2.2 && way.field.css && way.filled >= 0.6 * Math.max(...ways.map(way => way.filled)));
+  const named = ways.filter(
+    way => way.cost <= 2.2 && way.field.css && way.filled >= 0.6 * Math.max(...ways.map(way => way.filled)),
+  );
   const isWrapper = (/** @type {typeof ways[0]} */ way) => !way.field.css || /(child\(\d+\))$/.test(way.field.css);
   const contenders = named.length ? [...named, ...ways.filter(isWrapper)] : ways;
-  return best(contenders, way => [-way.filled, Number(way.isCut), Number(!!way.field.own), way.field.pattern ? 0 : way.size, way.cost])?.field;
+  return best(contenders, way => [
+    -way.filled,
+    Number(way.isCut),
+    Number(!!way.field.own),
+    way.field.pattern ? 0 : way.size,
+    way.cost,
+  ])?.field;
 }
 
 /** @param {Anchor[]} anchors @param {Element} record @returns {Option | undefined} */
 function optionFor(anchors, record) {
   const peers = peersOf(record);
-  const start = best(descriptors(record), ({ css, cost }) => [-peers.filter(peer => peer.matches(css)).length, cost]).css;
+  const start = best(descriptors(record), ({ css, cost }) => [
+    -peers.filter(peer => peer.matches(css)).length,
+    cost,
+  ]).css;
   const fields = anchors.flatMap(anchor => fieldFor(anchor, record, start, peers) ?? []);
   if (fields.length < anchors.length) return undefined;
   const rows = peers.map(peer => fields.map(field => read(elementOf(peer, start, field), field)));
   const isMarked = start !== record.localName || record.matches('dt');
   const keeps = peers.map((peer, at) => {
     const filled = rows[at].filter(Boolean).length;
-    return isMarked || peer.parentElement === record.parentElement ? filled * 2 >= fields.length : filled === fields.length;
+    return isMarked || peer.parentElement === record.parentElement
+      ? filled * 2 >= fields.length
+      : filled === fields.length;
   });
   const distinct = new Set(rows.filter((row, at) => keeps[at] && row.every(Boolean)).map(row => row.join('\n'))).size;
   const weight = anchors.reduce((weight, { match }) => weight * (match.isWhole ? 1 : 0.3), 1);
   const prominence = (record.closest(LANDMARKS) ? 0.05 : 1) * (record.checkVisibility() ? 1 : 0.3);
-  return { record, start, fields, kept: peers.filter((_, at) => keeps[at]), score: (distinct - 0.9) * weight * prominence };
+  return {
+    record,
+    start,
+    fields,
+    kept: peers.filter((_, at) => keeps[at]),
+    score: (distinct - 0.9) * weight * prominence,
+  };
 }
 
 /** @param {Element[]} elements */
@@ -132,7 +167,11 @@ function optionsFor(anchors) {
   const common = commonAncestor(elements);
   /** A cell, or a bare bit of text, is a part of a record, however many of them there are. @param {Element} at */
   const isPart = at =>
-    at.matches('td, th') || (at.matches('span, div, b, p') && !at.children.length && !lastingClasses(at).length && (at.parentElement?.children.length ?? 0) < 6);
+    at.matches('td, th') ||
+    (at.matches('span, div, b, p') &&
+      !at.children.length &&
+      !lastingClasses(at).length &&
+      (at.parentElement?.children.length ?? 0) < 6);
   const options = [];
   for (const record of [common, ...ancestors(common)].filter(at => !isPart(at)).slice(0, 5)) {
     const option = optionFor(anchors, record);
@@ -153,7 +192,11 @@ function recipeFor({ record, start, fields, kept }) {
   const filled = new Map();
   /** @param {Element} at @param {number[]} required */
   const passes = (at, required) => {
-    if (required.length && !filled.has(at)) filled.set(at, fields.map(field => read(elementOf(at, start, field), field) !== ''));
+    if (required.length && !filled.has(at))
+      filled.set(
+        at,
+        fields.map(field => read(elementOf(at, start, field), field) !== ''),
+      );
     return required.every(index => filled.get(at)?.[index]);
   };
   const filters = [[], ...fields.map((_, index) => [index]), fields.map((_, index) => index)];
@@ -180,7 +223,10 @@ function recipeFor({ record, start, fields, kept }) {
  * @returns {Recipe | undefined}
  */
 function infer(examples) {
-  const rarest = best(examples, ({ matches }) => [matches.filter(match => match.isWhole).length || 1e6, matches.length]);
+  const rarest = best(examples, ({ matches }) => [
+    matches.filter(match => match.isWhole).length || 1e6,
+    matches.length,
+  ]);
   const options = rarest.matches.slice(0, MOST_MATCHES).flatMap(first => {
     const order = [...document.body.querySelectorAll('*')];
     const [taken, place] = [[first], order.indexOf(first.element)];
@@ -198,8 +244,12 @@ function infer(examples) {
     return optionsFor(anchors);
   });
   const top = Math.max(...options.map(option => option.score));
-  const recipes = options.filter(option => option.score === top).slice(0, 6).map(recipeFor);
-  return best(recipes, ({ errors, cost, recipe }) => [errors, Number(recipe.fields.some(field => field.after)), cost])?.recipe;
+  const recipes = options
+    .filter(option => option.score === top)
+    .slice(0, 6)
+    .map(recipeFor);
+  return best(recipes, ({ errors, cost, recipe }) => [errors, Number(recipe.fields.some(field => field.after)), cost])
+    ?.recipe;
 }
 
 /** @param {[string, string][]} given */

@@ -23,7 +23,18 @@ function pick(style) {
   const sheet = new CSSStyleSheet();
   sheet.replaceSync(style);
   root.adoptedStyleSheets = [sheet];
-  root.append(make('section', {}, make('h1', {}, 'tabwarden'), hint, name, list, make('label', {}, browsing, ' Use the page'), done));
+  root.append(
+    make(
+      'section',
+      {},
+      make('h1', {}, 'tabwarden'),
+      hint,
+      name,
+      list,
+      make('label', {}, browsing, ' Use the page'),
+      done,
+    ),
+  );
   document.documentElement.append(host);
 
   /** @type {Map<string, Match>} */
@@ -41,7 +52,9 @@ function pick(style) {
 
   function show() {
     marks.forEach(old => old.cancel());
-    const made = (recipe = picked.size ? infer([...picked].map(([name, match]) => ({ name, matches: [match] }))) : undefined);
+    const made = (recipe = picked.size
+      ? infer([...picked].map(([name, match]) => ({ name, matches: [match] })))
+      : undefined);
     const records = made ? [...document.querySelectorAll(made.record)] : [];
     marks = (made?.fields ?? []).flatMap((field, at) => {
       const elements = records.flatMap(record => elementOf(record, made?.start ?? '', field) ?? []);
@@ -54,20 +67,27 @@ function pick(style) {
       return entry;
     };
     list.replaceChildren(...[...picked].map(item));
-    hint.textContent = made ? `${records.length} records. Click another value of the same record, or press Enter.` : 'Click a value of one record.';
+    hint.textContent = made
+      ? `${records.length} records. Click another value of the same record, or press Enter.`
+      : 'Click a value of one record.';
     done.disabled = !made;
     done.focus();
   }
 
   /** @param {Event} event */
-  const targetOf = ({ target }) => (target instanceof Element && target !== host && !browsing.checked ? target : undefined);
+  const targetOf = ({ target }) =>
+    target instanceof Element && target !== host && !browsing.checked ? target : undefined;
   const listening = new AbortController();
   /** @param {string} type @param {(element: Element, event: Event) => void} action */
   const on = (type, action) =>
-    addEventListener(type, event => {
-      const target = targetOf(event);
-      if (target) action(target, event);
-    }, { capture: true, signal: listening.signal });
+    addEventListener(
+      type,
+      event => {
+        const target = targetOf(event);
+        if (target) action(target, event);
+      },
+      { capture: true, signal: listening.signal },
+    );
   on('mouseover', element => {
     hovered?.cancel();
     hovered = mark(element, '2px dashed #64748b');

@@ -15,7 +15,10 @@ ops.scrollOffset = () => ({ x: scrollX, y: scrollY });
 
 ops.extent = ({ fullPage }) => {
   const whole = fullPage ? document.scrollingElement : null;
-  return { width: Math.max(innerWidth, whole?.scrollWidth ?? 0), height: Math.max(innerHeight, whole?.scrollHeight ?? 0) };
+  return {
+    width: Math.max(innerWidth, whole?.scrollWidth ?? 0),
+    height: Math.max(innerHeight, whole?.scrollHeight ?? 0),
+  };
 };
 
 /**

@@ -4,10 +4,12 @@ const MOST_REQUESTS = 250;
 /** The document's HTML and requests, for the trace of a job that failed. */
 function evidence() {
   // A copy in a document of its own loads nothing and runs nothing.
-  const root = document.documentElement && document.implementation.createHTMLDocument().importNode(document.documentElement, true);
+  const root =
+    document.documentElement && document.implementation.createHTMLDocument().importNode(document.documentElement, true);
   // Some frameworks mirror what is typed into the attribute, and a page can show a password as text.
   for (const field of root?.querySelectorAll('input[value]') ?? []) {
-    if (!/^(button|submit|reset|checkbox|radio)$/i.test(field.getAttribute('type') ?? '')) field.removeAttribute('value');
+    if (!/^(button|submit|reset|checkbox|radio)$/i.test(field.getAttribute('type') ?? ''))
+      field.removeAttribute('value');
   }
   const html = root?.outerHTML ?? '';
   const entries = /** @type {PerformanceResourceTiming[]} */ (

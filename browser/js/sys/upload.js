@@ -26,7 +26,9 @@ function upload({ selector, method, filename, mimeType, base64 }) {
   }
   if (method !== 'auto' && method !== 'drop') return { missing: `${selector ?? ''} ${FILE_INPUT}`.trim() };
   for (const type of ['dragenter', 'dragover', 'drop']) {
-    target.dispatchEvent(new DragEvent(type, { bubbles: true, cancelable: true, composed: true, dataTransfer: transfer }));
+    target.dispatchEvent(
+      new DragEvent(type, { bubbles: true, cancelable: true, composed: true, dataTransfer: transfer }),
+    );
   }
   return { methodUsed: 'drop', changeDispatched: false, target: describe(target) };
 }

@@ -238,7 +238,8 @@ impl Executor for Cluster {
 
 impl Inspect for Cluster {
     fn snapshot(&self) -> Answer<Snapshot> {
-        let (local, workers, capacity) = (self.local.snapshot(), self.roll.lock().views(), self.capacity());
+        let workers = self.roll.lock().views();
+        let (local, capacity) = (self.local.snapshot(), self.capacity());
         Box::pin(async move { Some(Snapshot { workers, capacity, ..local.await? }) })
     }
 

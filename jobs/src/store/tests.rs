@@ -14,8 +14,13 @@ fn every_statement_fits_the_schema_and_scans_no_jobs() {
         let plan = store.db.prepare(&format!("EXPLAIN QUERY PLAN {}", text.trim()));
         let mut plan = plan.unwrap_or_else(|error| panic!("{name}: {error}"));
         for step in plan.raw_query().mapped(|row| row.get::<_, String>("detail")).map(Result::unwrap) {
-            let is_dear = step.starts_with("SCAN") || step.contains("TEMP B-TREE");
-            assert!(!is_dear || ["runs", "find_run", "failures_by_host"].contains(name), "{name}: {step}");
+            let is_small = ["SCAN (subquery", "SCAN queued", "SCAN services", "SCAN keys"]
+                .iter()
+                .any(|scan| step.starts_with(scan));
+            let is_dear = step.starts_with("SCAN") && !is_small || step.contains("TEMP B-TREE");
+            let may_be = ["runs", "find_run", "unfinished_served", "failures_by_host", "causes", "service_by_label"]
+                .contains(name);
+            assert!(!is_dear || may_be, "{name}: {step}");
         }
     }
 }

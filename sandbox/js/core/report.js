@@ -21,7 +21,8 @@ function describe({ op, subject }) {
 function list(calls) {
   // A façade's later calls are made with no script on the stack.
   const facadeSite = [...callSites].map(siteOf).findLast(Boolean);
-  const waits = calls.length > 0 ? calls.map(call => ({ what: describe(call), stack: call.stack })) : [...timers.values()];
+  const waits =
+    calls.length > 0 ? calls.map(call => ({ what: describe(call), stack: call.stack })) : [...timers.values()];
   const named = waits.slice(0, NAMED_AT_MOST).map(wait => withSite(wait.what, siteOf(wait) ?? facadeSite));
   if (waits.length > NAMED_AT_MOST) named.unshift(`${waits.length} things, among them ${named.shift()}`);
   if (named.length === 0 && facadeSite) named.push(withSite('the page', facadeSite));

@@ -124,7 +124,13 @@ export class APIRequestContext {
     const method = options.method ?? original?.method() ?? 'GET';
     const init = { method, headers, ...(body instanceof Uint8Array ? { base64: toBase64(body) } : { body }) };
     const timeoutMs = new Deadline(options.timeout ?? limits.navigation_ms).left;
-    const fetched = await syscall('fetch', { url: url.href, as: 'session', contextId: this.#context._id, init, timeoutMs }).catch(error => {
+    const fetched = await syscall('fetch', {
+      url: url.href,
+      as: 'session',
+      contextId: this.#context._id,
+      init,
+      timeoutMs,
+    }).catch(error => {
       throw hasCode(error, 'SYS_TIMEOUT') ? asTimeout(error) : error;
     });
     if (options.failOnStatusCode && fetched.status >= 400)

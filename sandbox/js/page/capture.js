@@ -93,7 +93,9 @@ function trimmed(clip, extent) {
   const width = Math.min(clip.x + clip.width, extent.width) - x;
   const height = Math.min(clip.y + clip.height, extent.height) - y;
   if (width > 0 && height > 0) return { x, y, width, height };
-  throw badInput(`options.clip is outside the picture of ${extent.width} by ${extent.height}; move it, or add fullPage`);
+  throw badInput(
+    `options.clip is outside the picture of ${extent.width} by ${extent.height}; move it, or add fullPage`,
+  );
 }
 
 /** @param {import('./target.js').Target} target @param {Options} [given] */

@@ -65,7 +65,11 @@ export class ConsoleMessage extends Happening {
     return this._event.args.map((/** @type {any} */ remote) => {
       if (remote.objectId) return new LoggedObject(frame, remote);
       const { type, value, unserializableValue: text } = remote;
-      return new JSHandle(frame, undefined, !text ? value : type === 'bigint' ? BigInt(text.slice(0, -1)) : Number(text));
+      return new JSHandle(
+        frame,
+        undefined,
+        !text ? value : type === 'bigint' ? BigInt(text.slice(0, -1)) : Number(text),
+      );
     });
   }
 

@@ -157,7 +157,9 @@ export class BrowserContext extends Emitter {
 
   async newPage() {
     if (this.#isClosed) throw fault('NEED_PAGE', 'the context has been closed; close it last');
-    const page = this.#mayUseDefaultTab ? this._defaultPage() : this.#add(await this.#call('context.newPage'), 'about:blank', null);
+    const page = this.#mayUseDefaultTab
+      ? this._defaultPage()
+      : this.#add(await this.#call('context.newPage'), 'about:blank', null);
     const scripts = this.#initScripts.map(initScript => ({ initScript }));
     await Promise.all([
       page._watch(),

@@ -55,7 +55,8 @@ export const guestPath = path =>
 async function readable(path) {
   const own = guestPath(path);
   if (own === path) return own;
-  for (const place of [own, `/context/${path}`, `/context/${path.split('/').pop()}`]) if (await fs.exists(place)) return place;
+  for (const place of [own, `/context/${path}`, `/context/${path.split('/').pop()}`])
+    if (await fs.exists(place)) return place;
   throw fault('ENOENT', `there is no file ${path}; give it to the run with --context FILE`);
 }
 

@@ -56,7 +56,12 @@ export class Dialog extends Happening {
 export class Download extends Happening {
   /** @param {string} [saveTo] @returns {Promise<{ path: string }>} */
   #finished(saveTo) {
-    return syscall('page.download', { downloadId: this._event.downloadId, tabId: this._event.tabId, saveTo, timeoutMs: limits.wait_ms });
+    return syscall('page.download', {
+      downloadId: this._event.downloadId,
+      tabId: this._event.tabId,
+      saveTo,
+      timeoutMs: limits.wait_ms,
+    });
   }
 
   url() {

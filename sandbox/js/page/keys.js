@@ -18,7 +18,9 @@ const KEYS = new Map();
 function addPrinting(code, keyCode, [plain, shifted]) {
   const [lower, upper] = [plain, shifted].map(text => ({ key: text, text, code, keyCode }));
   // Shift changes what a key prints, but a character that is asked for stays itself.
-  KEYS.set(code, { ...lower, shifted: upper }).set(plain, lower).set(shifted, upper);
+  KEYS.set(code, { ...lower, shifted: upper })
+    .set(plain, lower)
+    .set(shifted, upper);
 }
 
 for (let keyCode = 65; keyCode <= 90; keyCode++) {

@@ -16,7 +16,12 @@ export const chromium = { launch: async () => browser, name: () => 'chromium' };
 
 /** @param {any[]} configs */
 export const defineConfig = (...configs) =>
-  configs.reduce((all, next) => ({ ...all, ...next, use: { ...all.use, ...next.use }, expect: { ...all.expect, ...next.expect } }));
+  configs.reduce((all, next) => ({
+    ...all,
+    ...next,
+    use: { ...all.use, ...next.use },
+    expect: { ...all.expect, ...next.expect },
+  }));
 
 /** @param {any[]} tests */
 export const mergeTests = (...tests) => makeTest([...new Set(tests.flatMap(one => one._layers))]);

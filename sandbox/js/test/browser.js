@@ -38,16 +38,26 @@ async function open(given, mayBeOwn) {
   for (const [name, [unset, advice]] of Object.entries(LACKING)) {
     if ((options[name] ?? unset) !== unset) throw unsupported(`the option ${name}`, String(advice));
   }
-  if (options.unknownDevice) throw badInput(`the size of the device "${options.unknownDevice}" is not known; give a viewport instead`);
+  if (options.unknownDevice)
+    throw badInput(`the size of the device "${options.unknownDevice}" is not known; give a viewport instead`);
   const { viewport, userAgent, locale, timezoneId: timezone, storageState } = options;
   const state = typeof storageState === 'string' ? JSON.parse(await readText(storageState)) : storageState;
-  const asked = { viewport: viewport ? `${viewport.width}x${viewport.height}` : undefined, userAgent, locale, timezone, state };
+  const asked = {
+    viewport: viewport ? `${viewport.width}x${viewport.height}` : undefined,
+    userAgent,
+    locale,
+    timezone,
+    state,
+  };
   const isOwn = mayBeOwn && isOwnContextFree && Object.values(asked).every(value => value == null);
   isOwnContextFree &&= !isOwn;
   const context = new BrowserContext(isOwn ? undefined : await syscall('context.open', asked));
   const media = MEDIA.filter(name => options[name]).map(name => [name, options[name]]);
   if (media.length) context._media = Object.fromEntries(media);
-  context._timeouts = { action: options.actionTimeout || undefined, navigation: options.navigationTimeout || undefined };
+  context._timeouts = {
+    action: options.actionTimeout || undefined,
+    navigation: options.navigationTimeout || undefined,
+  };
   context.request._baseURL = options.baseURL;
   if (options.extraHTTPHeaders) await context.setExtraHTTPHeaders(options.extraHTTPHeaders);
   contexts.add(context);

@@ -8,7 +8,16 @@ import { globToRegExp } from '../page/urls.js';
 const USUAL_TIMEOUT_MS = 30_000;
 const USUAL_FILES = /\.(spec|test)\.[cm]?[jt]s$/;
 /** Keys that change what a run does, and that we do not follow. */
-const UNREAD = ['globalSetup', 'globalTeardown', 'webServer', 'repeatEach', 'snapshotDir', 'snapshotPathTemplate', 'maxFailures', 'teardown'];
+const UNREAD = [
+  'globalSetup',
+  'globalTeardown',
+  'webServer',
+  'repeatEach',
+  'snapshotDir',
+  'snapshotPathTemplate',
+  'maxFailures',
+  'teardown',
+];
 
 /** Each project, with what it takes from the top of the file. @param {any} config @returns {any[]} */
 export function projectsOf(config) {
@@ -30,7 +39,10 @@ const defined = fields => Object.fromEntries(Object.entries(fields).filter(([, v
 /** @param {unknown} patterns Globs and regular expressions. @param {string} file */
 function matches(patterns, file) {
   /** Of the extended syntax, the two forms that name a choice. @param {string} glob */
-  const plain = glob => glob.replace(/([@?])\(([^()]*)\)/g, (_, kind, names) => `{${names.replaceAll('|', ',')}${kind === '?' ? ',' : ''}}`).replace('[jt]', '{j,t}');
+  const plain = glob =>
+    glob
+      .replace(/([@?])\(([^()]*)\)/g, (_, kind, names) => `{${names.replaceAll('|', ',')}${kind === '?' ? ',' : ''}}`)
+      .replace('[jt]', '{j,t}');
   return [patterns].flat().some(pattern => {
     if (pattern instanceof RegExp) return `/${file}`.search(pattern) >= 0;
     if (typeof pattern !== 'string') throw badInput('testMatch and testIgnore take globs and regular expressions');
@@ -40,16 +52,23 @@ function matches(patterns, file) {
 
 /** What the host needs for its plan. @param {any} config @param {string[]} files Paths from the config's folder. */
 export function describeConfig(config, files) {
-  const projects = projectsOf(config).map(({ name, testDir = '.', testMatch = USUAL_FILES, testIgnore = [], use, dependencies = [] }) => {
-    const folder = `${testDir}/`.replace(/^(\.\/+)+/, '').replace(/\/+$/, '/');
-    return {
-      name,
-      dependencies,
-      browser: use.browserName ?? use.defaultBrowserType ?? 'chromium',
-      baseUrl: use.baseURL || undefined,
-      files: files.filter(file => file.startsWith(folder) && matches(testMatch, file) && !matches(testIgnore, file)),
-    };
-  });
+  const projects = projectsOf(config).map(
+    ({ name, testDir = '.', testMatch = USUAL_FILES, testIgnore = [], use, dependencies = [] }) => {
+      const folder = `${testDir}/`.replace(/^(\.\/+)+/, '').replace(/\/+$/, '/');
+      return {
+        name,
+        dependencies,
+        browser: use.browserName ?? use.defaultBrowserType ?? 'chromium',
+        baseUrl: use.baseURL || undefined,
+        files: files.filter(file => file.startsWith(folder) && matches(testMatch, file) && !matches(testIgnore, file)),
+      };
+    },
+  );
   const unread = UNREAD.filter(key => projectsOf(config).some(project => project[key] && project[key] !== 1));
-  return { projects, unread, workers: Number.isInteger(config.workers) && config.workers > 0 ? config.workers : undefined, forbidsOnly: !!config.forbidOnly };
+  return {
+    projects,
+    unread,
+    workers: Number.isInteger(config.workers) && config.workers > 0 ? config.workers : undefined,
+    forbidsOnly: !!config.forbidOnly,
+  };
 }

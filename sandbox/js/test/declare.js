@@ -68,7 +68,10 @@ function declaring(what) {
 /** @param {string} kind @param {unknown[]} given A title, details and a function; the first two may be missing. @param {string} [mark] */
 function add(kind, given, mark) {
   const work = /** @type {Function} */ (check(`the last argument of ${kind}`, given.at(-1), 'function'));
-  const entry = new Entry(given.length > 1 ? check('the title', /** @type {string} */ (given[0]), 'string') : '', declaring(kind));
+  const entry = new Entry(
+    given.length > 1 ? check('the title', /** @type {string} */ (given[0]), 'string') : '',
+    declaring(kind),
+  );
   const { tag = [], annotation = [] } = /** @type {any} */ (given.length > 2 ? given[1] : {});
   Object.assign(entry, { tags: [tag].flat(), annotations: [annotation].flat(), isOnly: mark === 'only' });
   if (mark && mark !== 'only') entry.annotations.push({ type: mark });
@@ -76,16 +79,18 @@ function add(kind, given, mark) {
 }
 
 /** @param {string} [mode] @param {string} [mark] */
-const describer = (mode, mark) => (/** @type {unknown[]} */ ...given) => {
-  const [outer, { entry, work }] = [suite, add('test.describe', given, mark)];
-  entry.settings.mode = mode;
-  suite = entry;
-  try {
-    if (work() instanceof Promise) throw badInput('the function of a describe must not be async');
-  } finally {
-    suite = outer;
-  }
-};
+const describer =
+  (mode, mark) =>
+  (/** @type {unknown[]} */ ...given) => {
+    const [outer, { entry, work }] = [suite, add('test.describe', given, mark)];
+    entry.settings.mode = mode;
+    suite = entry;
+    try {
+      if (work() instanceof Promise) throw badInput('the function of a describe must not be async');
+    } finally {
+      suite = outer;
+    }
+  };
 
 /** @param {string} mode */
 const describeIn = mode => Object.assign(describer(mode), { only: describer(mode, 'only') });
@@ -106,21 +111,30 @@ const step = (title, body) => running.require('test.step')._step(title, body);
 /** @param {Layer[]} layers @returns {any} */
 export function makeTest(layers) {
   /** @param {string} [mark] */
-  const declarer = mark => (/** @type {unknown[]} */ ...given) => {
-    const { entry, work } = add('test', given, mark);
-    Object.assign(entry, { body: work, layers });
-  };
+  const declarer =
+    mark =>
+    (/** @type {unknown[]} */ ...given) => {
+      const { entry, work } = add('test', given, mark);
+      Object.assign(entry, { body: work, layers });
+    };
   /** @param {Modifier} type */
-  const modifier = type => (/** @type {any[]} */ ...given) => {
-    const [condition, description] = given.length ? given : [true];
-    if (typeof condition === 'string' && typeof given.at(-1) === 'function') declarer(type)(...given);
-    else if (running.info) running.info[type](condition, description);
-    else if (typeof condition === 'function') suite.conditions.push({ type, condition, description });
-    else if (condition) suite.annotations.push({ type, description });
-  };
+  const modifier =
+    type =>
+    (/** @type {any[]} */ ...given) => {
+      const [condition, description] = given.length ? given : [true];
+      if (typeof condition === 'string' && typeof given.at(-1) === 'function') declarer(type)(...given);
+      else if (running.info) running.info[type](condition, description);
+      else if (typeof condition === 'function') suite.conditions.push({ type, condition, description });
+      else if (condition) suite.annotations.push({ type, description });
+    };
   /** @param {HookKind} kind */
-  const hook = kind => (/** @type {any[]} */ ...given) =>
-    void declaring(`test.${kind}`).hooks[kind].push({ body: check(`the last argument of ${kind}`, given.at(-1), 'function'), layers });
+  const hook =
+    kind =>
+    (/** @type {any[]} */ ...given) =>
+      void declaring(`test.${kind}`).hooks[kind].push({
+        body: check(`the last argument of ${kind}`, given.at(-1), 'function'),
+        layers,
+      });
   const test = Object.assign(declarer(), {
     _layers: layers,
     describe,
@@ -128,7 +142,12 @@ export function makeTest(layers) {
     only: declarer('only'),
     skip: modifier('skip'),
     fixme: modifier('fixme'),
-    fail: Object.assign(modifier('fail'), { only: (/** @type {unknown[]} */ ...given) => (declarer('fail')(...given), (suite.children[suite.children.length - 1].isOnly = true)) }),
+    fail: Object.assign(modifier('fail'), {
+      only: (/** @type {unknown[]} */ ...given) => (
+        declarer('fail')(...given),
+        (suite.children[suite.children.length - 1].isOnly = true)
+      ),
+    }),
     slow: modifier('slow'),
     beforeAll: hook('beforeAll'),
     beforeEach: hook('beforeEach'),

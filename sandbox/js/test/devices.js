@@ -1,9 +1,20 @@
 // `devices`: which browser each name stands for, and the sizes of the commonest.
 
 /** @type {Record<string, [number, number]>} */
-const ANDROID_SIZES = { 'Galaxy S9+': [320, 658], 'Galaxy S24': [360, 780], 'Pixel 5': [393, 727], 'Pixel 7': [412, 839] };
+const ANDROID_SIZES = {
+  'Galaxy S9+': [320, 658],
+  'Galaxy S24': [360, 780],
+  'Pixel 5': [393, 727],
+  'Pixel 7': [412, 839],
+};
 /** @type {Record<string, [number, number]>} */
-const APPLE_SIZES = { 'iPhone 12': [390, 664], 'iPhone 13': [390, 664], 'iPhone 14': [390, 664], 'iPhone 15': [393, 659], 'iPhone SE': [320, 568] };
+const APPLE_SIZES = {
+  'iPhone 12': [390, 664],
+  'iPhone 13': [390, 664],
+  'iPhone 14': [390, 664],
+  'iPhone 15': [393, 659],
+  'iPhone SE': [320, 568],
+};
 
 /** @param {string} name */
 function describe(name) {

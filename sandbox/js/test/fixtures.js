@@ -16,7 +16,9 @@ const needing = (needs, make) => Object.assign(make, { _needs: needs });
 
 /** @type {Layer} */
 export const BUILT_IN = {
-  ...Object.fromEntries([...CONTEXT_OPTIONS, 'hasTouch', 'permissions', 'channel'].map(name => [name, [undefined, { option: true }]])),
+  ...Object.fromEntries(
+    [...CONTEXT_OPTIONS, 'hasTouch', 'permissions', 'channel'].map(name => [name, [undefined, { option: true }]]),
+  ),
   isMobile: [false, { option: true }],
   headless: [true, { option: true }],
   testIdAttribute: ['data-testid', { option: true }],
@@ -35,7 +37,9 @@ export const BUILT_IN = {
     await use(context);
     if (!last.isRunning) await context.close();
   }),
-  page: needing(['context'], async (/** @type {any} */ { context }, /** @type {Function} */ use) => use(await context.newPage())),
+  page: needing(['context'], async (/** @type {any} */ { context }, /** @type {Function} */ use) =>
+    use(await context.newPage()),
+  ),
   request: needing(['_options'], async (/** @type {unknown} */ _, /** @type {Function} */ use) => {
     const client = await request.newContext();
     await use(client);
@@ -49,7 +53,8 @@ export function namesOf(body) {
   const source = String(body).replace(/\/\*[^]*?\*\/|\/\/.*/g, '');
   const [, first, rest] = /^(?:async\b)?\s*(?:function\b)?[\s*]*[\w$]*\s*\(\s*([^])([^]*)/.exec(source) ?? [];
   if (first === ')') return [];
-  if (first !== '{') throw badInput('the first parameter of a test, a hook or a fixture must take fixtures apart, as in ({ page })');
+  if (first !== '{')
+    throw badInput('the first parameter of a test, a hook or a fixture must take fixtures apart, as in ({ page })');
   const names = [''];
   let depth = 0;
   for (const letter of rest) {
@@ -58,13 +63,23 @@ export function namesOf(body) {
     if (depth === 0 && letter === ',') names.push('');
     else names[names.length - 1] += letter;
   }
-  if (names.some(name => name.includes('...'))) throw badInput('fixtures must each be named; a rest parameter cannot have them');
-  return names.map(name => name.split(/[:=]/)[0].trim().replace(/^['"]|['"]$/g, '')).filter(Boolean);
+  if (names.some(name => name.includes('...')))
+    throw badInput('fixtures must each be named; a rest parameter cannot have them');
+  return names
+    .map(name =>
+      name
+        .split(/[:=]/)[0]
+        .trim()
+        .replace(/^['"]|['"]$/g, ''),
+    )
+    .filter(Boolean);
 }
 
 /** @param {any} value */
 const hasOptions = value =>
-  Array.isArray(value) && value.length === 2 && ['scope', 'auto', 'option', 'timeout', 'title', 'box'].some(key => value[1]?.[key] !== undefined);
+  Array.isArray(value) &&
+  value.length === 2 &&
+  ['scope', 'auto', 'option', 'timeout', 'title', 'box'].some(key => value[1]?.[key] !== undefined);
 
 /**
  * Each fixture's latest definition, which leads to those that it overrides.
@@ -76,9 +91,16 @@ export function define(layers, configured) {
   const pool = new Map();
   for (const [name, given] of layers.flatMap(layer => Object.entries(layer))) {
     const base = pool.get(name);
-    const [make, { scope = base?.scope ?? 'test', auto = base?.auto ?? false, option = false }] = hasOptions(given) ? given : [given, {}];
+    const [make, { scope = base?.scope ?? 'test', auto = base?.auto ?? false, option = false }] = hasOptions(given)
+      ? given
+      : [given, {}];
     const definition = { name, make, scope, auto, option, base };
-    pool.set(name, option && configured[name] !== undefined ? { ...definition, make: configured[name], base: definition } : definition);
+    pool.set(
+      name,
+      option && configured[name] !== undefined
+        ? { ...definition, make: configured[name], base: definition }
+        : definition,
+    );
   }
   return pool;
 }
@@ -103,8 +125,12 @@ export class Fixtures {
     const asker = waiting.at(-1);
     for (const name of names) {
       const definition = name === asker?.name ? asker.base : pool.get(name);
-      if (!definition) throw badInput(`there is no fixture "${name}"${asker ? `, which "${asker.name}" asks for` : ''}; add it with test.extend`);
-      if (waiting.includes(definition)) throw badInput(`fixtures wait for each other: ${[...waiting, definition].map(it => it.name).join(', ')}`);
+      if (!definition)
+        throw badInput(
+          `there is no fixture "${name}"${asker ? `, which "${asker.name}" asks for` : ''}; add it with test.extend`,
+        );
+      if (waiting.includes(definition))
+        throw badInput(`fixtures wait for each other: ${[...waiting, definition].map(it => it.name).join(', ')}`);
       const owner = definition.scope === 'worker' ? (this.#shared ?? this) : this;
       values[name] = await owner.#valueOf(definition, pool, [...waiting, definition]);
     }
@@ -116,13 +142,17 @@ export class Fixtures {
     if (typeof make !== 'function') return make;
     const given = await this.get(namesOf(make), pool, waiting);
     const needs = Object.values(given);
-    const known = this.#instances.find(it => it.make === make && it.needs.every((need, at) => Object.is(need, needs[at])));
+    const known = this.#instances.find(
+      it => it.make === make && it.needs.every((need, at) => Object.is(need, needs[at])),
+    );
     if (known) return known.value;
     /** @type {PromiseWithResolvers<{ value: unknown }>} */
     const ready = Promise.withResolvers();
     /** @type {PromiseWithResolvers<void>} */
     const released = Promise.withResolvers();
-    const life = Promise.try(() => make(given, (/** @type {unknown} */ value) => (ready.resolve({ value }), released.promise), this.#info));
+    const life = Promise.try(() =>
+      make(given, (/** @type {unknown} */ value) => (ready.resolve({ value }), released.promise), this.#info),
+    );
     life.then(() => ready.reject(badInput(`the fixture "${name}" ended without calling use()`)), ready.reject);
     const { value } = await ready.promise;
     this.#instances.push({ make, needs, value, tearDown: () => (released.resolve(), life) });

@@ -26,7 +26,11 @@ export const running = {
 };
 
 /** @param {string} text */
-export const fileSafe = text => text.replace(/[^\p{L}\d_]+/gu, '-').replace(/^-|-$/g, '').slice(0, 80);
+export const fileSafe = text =>
+  text
+    .replace(/[^\p{L}\d_]+/gu, '-')
+    .replace(/^-|-$/g, '')
+    .slice(0, 80);
 
 export class TestInfo {
   /** @type {'passed' | 'failed' | 'timedOut' | 'skipped'} */
@@ -156,7 +160,12 @@ export class TestInfo {
     const frames = typeof error?.stack === 'string' ? error.stack.split('\n') : [];
     const sites = new Set(frames.flatMap((/** @type {string} */ stack) => siteOf({ stack }) ?? []));
     const { code, message } = failureOf(error);
-    this.#errors.push({ code, message: message.slice(0, 8000).toWellFormed(), sites: [...sites].slice(0, 4), step: this.#stepOf.get(error) });
+    this.#errors.push({
+      code,
+      message: message.slice(0, 8000).toWellFormed(),
+      sites: [...sites].slice(0, 4),
+      step: this.#stepOf.get(error),
+    });
   }
 
   /**
@@ -186,7 +195,10 @@ export class TestInfo {
     softFailures.splice(0).forEach(error => this._fail(error));
     if (this.timeout && performance.now() >= this.#from + this.timeout) {
       this.status = 'timedOut';
-      const error = fault('SCRIPT_TIMEOUT', `Test timeout of ${this.timeout}ms exceeded${waiting && ` while ${waiting}`}`);
+      const error = fault(
+        'SCRIPT_TIMEOUT',
+        `Test timeout of ${this.timeout}ms exceeded${waiting && ` while ${waiting}`}`,
+      );
       this._fail(Object.assign(error, { stack: currentStack() }));
     }
     if (outcome.status === 'rejected') this._fail(outcome.reason);

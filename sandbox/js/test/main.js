@@ -23,14 +23,16 @@ function companyOf(test, project) {
   const mode = test.setting('mode') ?? (project.fullyParallel ? 'parallel' : undefined);
   /** @param {Entry} suite */
   const binds = ({ settings, hooks }) =>
-    settings.mode === 'serial' || (mode !== 'parallel' && (settings.mode === 'default' || hooks.beforeAll.length + hooks.afterAll.length > 0));
+    settings.mode === 'serial' ||
+    (mode !== 'parallel' && (settings.mode === 'default' || hooks.beforeAll.length + hooks.afterAll.length > 0));
   return test.path.find(binds);
 }
 
 /** @param {any} project @param {{ grep?: string, grepInvert?: string }} options */
 function list(project, { grep, grepInvert }) {
   /** @param {string} text As on Playwright's command line: a pattern between slashes has its own flags. */
-  const pattern = text => new RegExp(.../** @type {[string, string]} */ (/^\/(.*)\/([a-z]*)$/.exec(text)?.slice(1) ?? [text, 'i']));
+  const pattern = text =>
+    new RegExp(.../** @type {[string, string]} */ (/^\/(.*)\/([a-z]*)$/.exec(text)?.slice(1) ?? [text, 'i']));
   /** @param {RegExp | RegExp[]} patterns @param {string} text */
   const finds = (patterns, text) => [patterns].flat().some(one => text.search(one) >= 0);
   const tests = root.tests();
@@ -38,18 +40,25 @@ function list(project, { grep, grepInvert }) {
   const seen = new Set();
   return tests.flatMap((test, number) => {
     const titles = test.titles();
-    if (seen.has(titles.join('\0'))) throw badInput(`two tests are named "${titles.join(' › ')}" (${test.site}); rename one`);
+    if (seen.has(titles.join('\0')))
+      throw badInput(`two tests are named "${titles.join(' › ')}" (${test.site}); rename one`);
     seen.add(titles.join('\0'));
     const text = [project.name, input.file, ...titles, ...test.path.flatMap(({ tags }) => tags)].join(' ');
     const isWanted = [project.grep, grep && pattern(grep)].every(wanted => !wanted || finds(wanted, text));
-    if (!isWanted || [project.grepInvert, grepInvert && pattern(grepInvert)].some(unwanted => unwanted && finds(unwanted, text))) return [];
+    if (
+      !isWanted ||
+      [project.grepInvert, grepInvert && pattern(grepInvert)].some(unwanted => unwanted && finds(unwanted, text))
+    )
+      return [];
     const only = test.path.findLast(({ isOnly }) => isOnly);
     return {
       number,
       titles,
       lines: test.path.slice(1).map(({ site }) => Number(site?.split(':').pop()) || 0),
       // An `only` inside a suite that has one narrows it.
-      isOnly: !!only && (only === test || !only.tests().some(other => other.path.slice(only.path.length).some(({ isOnly }) => isOnly))),
+      isOnly:
+        !!only &&
+        (only === test || !only.tests().some(other => other.path.slice(only.path.length).some(({ isOnly }) => isOnly))),
       isSkipped: isSkipped(test),
       company: companies.indexOf(companies[number]),
       isSerial: test.path.some(({ settings }) => settings.mode === 'serial'),
@@ -70,7 +79,10 @@ async function run(setting) {
   const results = [];
   for (const [at, test] of tests.entries()) results.push(await group.run(test, input.tests[at], tests.slice(at + 1)));
   const [error] = results.flatMap(result => result.errors ?? []);
-  native.finish({ result: native.toJson(results, 'the results'), failure: error && { code: 'TEST_FAILED', message: error.message, site: error.sites[0] } });
+  native.finish({
+    result: native.toJson(results, 'the results'),
+    failure: error && { code: 'TEST_FAILED', message: error.message, site: error.sites[0] },
+  });
 }
 
 /**
@@ -88,5 +100,7 @@ export async function main(options, loadConfig, loadSpec) {
   Object.assign(settings, { browser, expectTimeout: project.expect.timeout ?? settings.expectTimeout });
   expect.extend(SNAPSHOT_MATCHERS);
   await loadSpec[input.file]();
-  return input.task === 'list' ? list(project, input.isFiltered ? options : {}) : run({ config, project, updatesSnapshots: options.updatesSnapshots });
+  return input.task === 'list'
+    ? list(project, input.isFiltered ? options : {})
+    : run({ config, project, updatesSnapshots: options.updatesSnapshots });
 }

@@ -7,7 +7,13 @@ class Buffer extends Uint8Array {
   static from(data, encoding) {
     if (typeof data !== 'string') return new Buffer(data);
     const decoders = /** @type {any} */ (Uint8Array);
-    return new Buffer(encoding === 'base64' ? decoders.fromBase64(data) : encoding === 'hex' ? decoders.fromHex(data) : bytesOf('data', data));
+    return new Buffer(
+      encoding === 'base64'
+        ? decoders.fromBase64(data)
+        : encoding === 'hex'
+          ? decoders.fromHex(data)
+          : bytesOf('data', data),
+    );
   }
 
   /** @param {Uint8Array[]} chunks */
@@ -19,7 +25,11 @@ class Buffer extends Uint8Array {
   /** @param {string} [encoding] @returns {string} */
   toString(encoding) {
     const bytes = /** @type {any} */ (this);
-    return encoding === 'base64' ? bytes.toBase64() : encoding === 'hex' ? bytes.toHex() : new TextDecoder(encoding).decode(this);
+    return encoding === 'base64'
+      ? bytes.toBase64()
+      : encoding === 'hex'
+        ? bytes.toHex()
+        : new TextDecoder(encoding).decode(this);
   }
 }
 

@@ -12,7 +12,15 @@ export function join(...parts) {
 }
 
 /** @param {string[]} parts */
-export const resolve = (...parts) => join(...parts.slice(Math.max(0, parts.findLastIndex(part => part.startsWith('/')))));
+export const resolve = (...parts) =>
+  join(
+    ...parts.slice(
+      Math.max(
+        0,
+        parts.findLastIndex(part => part.startsWith('/')),
+      ),
+    ),
+  );
 
 /** @param {string} path */
 export const dirname = path => join(path, '..');

@@ -18,7 +18,8 @@ const SCREENSHOT_MS = 2000;
 const blamed = new Set();
 
 /** @param {Entry} test */
-export const isSkipped = test => test.path.some(({ annotations }) => annotations.some(({ type }) => type === 'skip' || type === 'fixme'));
+export const isSkipped = test =>
+  test.path.some(({ annotations }) => annotations.some(({ type }) => type === 'skip' || type === 'fixme'));
 
 export class Group {
   /** The suites whose `beforeAll` has run, the outermost first. @type {Entry[]} */
@@ -47,7 +48,9 @@ export class Group {
     for (const { body, layers } of suite.hooks[kind]) {
       const [fixtures, pool] = [new Fixtures(info, this.#shared), this.#pool(layers, suite)];
       await info._within(async () => {
-        const autos = [...pool.values()].filter(({ auto, scope }) => auto && scope === 'worker').map(({ name }) => name);
+        const autos = [...pool.values()]
+          .filter(({ auto, scope }) => auto && scope === 'worker')
+          .map(({ name }) => name);
         await fixtures.get(['_options', ...autos], pool);
         await body(await fixtures.get(namesOf(body), pool), info);
       });
@@ -59,7 +62,9 @@ export class Group {
 
   /** @param {TestInfo} info */
   async #photograph(info) {
-    const pages = [...contexts].flatMap(context => context.pages()).filter(page => page.mainFrame().url() !== 'about:blank');
+    const pages = [...contexts]
+      .flatMap(context => context.pages())
+      .filter(page => page.mainFrame().url() !== 'about:blank');
     for (const page of pages.slice(-3)) {
       const path = info.outputPath(`failure-${info.attachments.length}.png`);
       const bytes = await page.screenshot({ timeout: SCREENSHOT_MS }).catch(() => undefined);
@@ -75,11 +80,23 @@ export class Group {
     const [fixtures, pool] = [new Fixtures(info, this.#shared), this.#pool(test.layers, test)];
     /** @param {Function} body @param {import('./declare.js').Layer[]} layers */
     const call = async (body, layers = test.layers) =>
-      body(await fixtures.get(namesOf(body), layers.every(layer => test.layers.includes(layer)) ? pool : this.#pool([...new Set([...layers, ...test.layers])], test)), info);
+      body(
+        await fixtures.get(
+          namesOf(body),
+          layers.every(layer => test.layers.includes(layer))
+            ? pool
+            : this.#pool([...new Set([...layers, ...test.layers])], test),
+        ),
+        info,
+      );
     let hasBegun = false;
     await info._within(async () => {
-      for (const { type, condition, description } of suites.flatMap(({ conditions }) => conditions)) info[type](await call(condition), description);
-      await fixtures.get([...pool.values()].filter(({ auto }) => auto).map(({ name }) => name), pool);
+      for (const { type, condition, description } of suites.flatMap(({ conditions }) => conditions))
+        info[type](await call(condition), description);
+      await fixtures.get(
+        [...pool.values()].filter(({ auto }) => auto).map(({ name }) => name),
+        pool,
+      );
       hasBegun = true;
       for (const { body, layers } of suites.flatMap(({ hooks }) => hooks.beforeEach)) await call(body, layers);
       await call(/** @type {Function} */ (test.body));
@@ -100,8 +117,14 @@ export class Group {
   /** @param {Entry} test @param {number} number @param {Entry[]} later The tests that are still to run. */
   async run(test, number, later) {
     const info = new TestInfo(test, this.#setting, this.#job, number);
-    const isLeftOut = (/** @type {Entry} */ other) => isSkipped(other) || other.path.some(suite => this.#abandoned.has(suite));
-    if (isLeftOut(test)) return { number, status: 'skipped', reason: info.annotations.find(({ description }) => description)?.description };
+    const isLeftOut = (/** @type {Entry} */ other) =>
+      isSkipped(other) || other.path.some(suite => this.#abandoned.has(suite));
+    if (isLeftOut(test))
+      return {
+        number,
+        status: 'skipped',
+        reason: info.annotations.find(({ description }) => description)?.description,
+      };
     running.info = info;
     settings.usualTimeout = () => info._timeLeft;
     for (const { type } of [...info.annotations]) if (type === 'fail' || type === 'slow') info[type]();
@@ -124,9 +147,19 @@ export class Group {
     if (!next) await info._within(() => this.#shared.tearDown(error => info._fail(error)));
     running.info = undefined;
 
-    const errors = info.status === 'passed' && !isAsExpected() ? [{ code: 'TEST_FAILED', message: 'It was expected to fail, and passed.', sites: [] }] : info.errors;
+    const errors =
+      info.status === 'passed' && !isAsExpected()
+        ? [{ code: 'TEST_FAILED', message: 'It was expected to fail, and passed.', sites: [] }]
+        : info.errors;
     const status = info.status === 'skipped' ? 'skipped' : isAsExpected() ? 'passed' : 'failed';
     const reason = info.annotations.findLast(({ description }) => description)?.description;
-    return { number, status, reason, durationMs: info.duration, errors: status === 'failed' ? errors.slice(0, 20) : [], attachments: info.attachments };
+    return {
+      number,
+      status,
+      reason,
+      durationMs: info.duration,
+      errors: status === 'failed' ? errors.slice(0, 20) : [],
+      attachments: info.attachments,
+    };
   }
 }

@@ -27,7 +27,13 @@ class Baseline {
     this.options = { ...info.project.expect[matcher], ...options };
     const full = name ? [name].flat().join('-') : `${info.titlePath.slice(1).join(' ')} ${++info._pictures}.${ending}`;
     const [, stem, own = ending] = /^(.*?)(?:\.(\w+))?$/s.exec(full) ?? [];
-    this.name = [name ? fileSafe(stem) : `${fileSafe(stem.replace(/ \d+$/, ''))}-${info._pictures}`, fileSafe(info.project.name), fileSafe(info._site ?? '')].filter(Boolean).join('-');
+    this.name = [
+      name ? fileSafe(stem) : `${fileSafe(stem.replace(/ \d+$/, ''))}-${info._pictures}`,
+      fileSafe(info.project.name),
+      fileSafe(info._site ?? ''),
+    ]
+      .filter(Boolean)
+      .join('-');
     this.ending = own;
     this.path = `${info.file}-snapshots/${this.name}-linux.${own}`;
   }
@@ -38,32 +44,57 @@ class Baseline {
   /** @param {Uint8Array} expected @param {Uint8Array} actual @returns {{ problem?: string, difference?: Uint8Array }} */
   compare(expected, actual) {
     if (areSame(expected, actual)) return {};
-    if (this.ending !== 'png') return { problem: `Expected: ${JSON.stringify(textOf(expected).slice(0, 2000))}\nReceived: ${JSON.stringify(textOf(actual).slice(0, 2000))}` };
+    if (this.ending !== 'png')
+      return {
+        problem: `Expected: ${JSON.stringify(textOf(expected).slice(0, 2000))}\nReceived: ${JSON.stringify(textOf(actual).slice(0, 2000))}`,
+      };
     const { threshold = 0.2, maxDiffPixels, maxDiffPixelRatio } = this.options;
     const { sizes, different, difference } = pictures.compare(expected, actual, threshold);
-    if (different === undefined) return { problem: `Expected a picture of ${sizes[0].join(' by ')}, and received one of ${sizes[1].join(' by ')}.` };
+    if (different === undefined)
+      return {
+        problem: `Expected a picture of ${sizes[0].join(' by ')}, and received one of ${sizes[1].join(' by ')}.`,
+      };
     const area = sizes[0][0] * sizes[0][1];
-    const allowed = Math.min(maxDiffPixels ?? Infinity, maxDiffPixelRatio === undefined ? Infinity : maxDiffPixelRatio * area);
+    const allowed = Math.min(
+      maxDiffPixels ?? Infinity,
+      maxDiffPixelRatio === undefined ? Infinity : maxDiffPixelRatio * area,
+    );
     const problem = `${different} pixels (${((100 * different) / area).toFixed(2)}% of all) are different.`;
     return different > (allowed === Infinity ? 0 : allowed) ? { problem, difference } : {};
   }
 
   /** @param {Uint8Array | undefined} expected @param {Uint8Array} actual @param {boolean} isNot */
   async judge(expected, actual, isNot) {
-    const { problem, difference } = expected ? this.compare(expected, actual) : { problem: 'there is no baseline', difference: undefined };
-    if (isNot) return { pass: !expected || !problem, message: `Expected a difference from ${this.path}, which ${expected ? 'is the same' : 'does not exist'}.` };
+    const { problem, difference } = expected
+      ? this.compare(expected, actual)
+      : { problem: 'there is no baseline', difference: undefined };
+    if (isNot)
+      return {
+        pass: !expected || !problem,
+        message: `Expected a difference from ${this.path}, which ${expected ? 'is the same' : 'does not exist'}.`,
+      };
     if (!problem) return { pass: true };
     const { updatesSnapshots } = this.info._setting;
     if (!expected || updatesSnapshots) {
       await fs.writeFile(`/artifacts/baselines/${this.path}`, actual);
       // The test goes on, so that one run writes all of its baselines.
-      if (!updatesSnapshots) softFailures.push(fault('EXPECT_FAILED', `There was no baseline, so ${this.path} has been written. Look at it, and run again.`));
+      if (!updatesSnapshots)
+        softFailures.push(
+          fault('EXPECT_FAILED', `There was no baseline, so ${this.path} has been written. Look at it, and run again.`),
+        );
       return { pass: true };
     }
     for (const [kind, bytes] of Object.entries({ expected, actual, difference })) {
-      if (bytes) await this.info.attach(`${this.name} ${kind}`, { body: bytes, contentType: this.ending === 'png' ? 'image/png' : undefined });
+      if (bytes)
+        await this.info.attach(`${this.name} ${kind}`, {
+          body: bytes,
+          contentType: this.ending === 'png' ? 'image/png' : undefined,
+        });
     }
-    return { pass: false, message: `It does not match ${this.path}.\n${problem}\nIf it is right as it is, run with --update-snapshots.` };
+    return {
+      pass: false,
+      message: `It does not match ${this.path}.\n${problem}\nIf it is right as it is, run with --update-snapshots.`,
+    };
   }
 }
 
@@ -77,10 +108,19 @@ export const SNAPSHOT_MATCHERS = {
     let before;
     // A page is judged once two pictures in a row agree.
     for (let tries = 0; ; tries++) {
-      const actual = await subject.screenshot({ animations: 'disabled', ...options, timeout: Math.max(deadline.left, 1000) });
+      const actual = await subject.screenshot({
+        animations: 'disabled',
+        ...options,
+        timeout: Math.max(deadline.left, 1000),
+      });
       const isSettled = before && !baseline.compare(before, actual).problem;
-      if (isSettled || (!this.isNot && expected && !baseline.compare(expected, actual).problem)) return baseline.judge(expected, actual, this.isNot);
-      if (deadline.passed && before) return { pass: this.isNot, message: `The picture kept changing for ${timeout}ms; hide what moves with the option "mask".` };
+      if (isSettled || (!this.isNot && expected && !baseline.compare(expected, actual).problem))
+        return baseline.judge(expected, actual, this.isNot);
+      if (deadline.passed && before)
+        return {
+          pass: this.isNot,
+          message: `The picture kept changing for ${timeout}ms; hide what moves with the option "mask".`,
+        };
       before = actual;
       await pause(PAUSES_MS[Math.min(tries, PAUSES_MS.length - 1)]);
     }
@@ -91,7 +131,9 @@ export const SNAPSHOT_MATCHERS = {
     const baseline = new Baseline('toMatchSnapshot', given, typeof value === 'string' ? 'txt' : 'png');
     const [actual, error] = [bytesOf('the received value', value), fault('EXPECT_FAILED', '')];
     const judging = baseline.read().then(expected => baseline.judge(expected, actual, this.isNot));
-    pending.push(judging.then(({ pass, message }) => pass === this.isNot && softFailures.push(Object.assign(error, { message }))));
+    pending.push(
+      judging.then(({ pass, message }) => pass === this.isNot && softFailures.push(Object.assign(error, { message }))),
+    );
     return { pass: !this.isNot };
   },
 };

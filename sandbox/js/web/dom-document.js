@@ -33,7 +33,11 @@ export class Document extends ParentNode {
 
   /** @param {string[]} names */
   #section(names) {
-    return this.documentElement?.children.find((/** @type {import('./dom-element.js').Element} */ child) => names.includes(child.localName)) ?? null;
+    return (
+      this.documentElement?.children.find((/** @type {import('./dom-element.js').Element} */ child) =>
+        names.includes(child.localName),
+      ) ?? null
+    );
   }
 
   get title() {

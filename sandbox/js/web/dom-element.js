@@ -100,7 +100,9 @@ export class Element extends ParentNode {
   get dataset() {
     const data = this.#attributes().filter(([name]) => name.startsWith('data-'));
     const camelCase = (/** @type {string} */ name) => name.replace(/-([a-z])/g, (_, letter) => letter.toUpperCase());
-    return Object.freeze(Object.fromEntries(data.map(([name, value]) => [camelCase(name.slice('data-'.length)), value])));
+    return Object.freeze(
+      Object.fromEntries(data.map(([name, value]) => [camelCase(name.slice('data-'.length)), value])),
+    );
   }
 
   get classList() {
@@ -155,7 +157,9 @@ export class Element extends ParentNode {
   }
 
   get type() {
-    return this.getAttribute('type') ?? (Object.hasOwn(DEFAULT_TYPES, this.localName) ? DEFAULT_TYPES[this.localName] : '');
+    return (
+      this.getAttribute('type') ?? (Object.hasOwn(DEFAULT_TYPES, this.localName) ? DEFAULT_TYPES[this.localName] : '')
+    );
   }
 
   /** @returns {string} */

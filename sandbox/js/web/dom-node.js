@@ -216,7 +216,8 @@ export class CharacterData extends Node {
 export const wordsOf = text => text.split(/[ \t\n\f\r]+/).filter(Boolean);
 
 /** @param {unknown} text */
-export const cssString = text => `"${asText(text).replace(/["\\\n\f\r]/g, it => `\\${it.charCodeAt(0).toString(16)} `)}"`;
+export const cssString = text =>
+  `"${asText(text).replace(/["\\\n\f\r]/g, it => `\\${it.charCodeAt(0).toString(16)} `)}"`;
 
 export class ParentNode extends Node {
   /** @type {Readonly<NodeList<Element>> | undefined} */

@@ -1,8 +1,9 @@
 // Runs in each page and frame: `plant` leaves every kind of state, and `survey` names the kinds that it finds.
-const opened = request => new Promise((resolve, reject) => {
-  request.onsuccess = () => resolve(request.result);
-  request.onerror = reject;
-});
+const opened = request =>
+  new Promise((resolve, reject) => {
+    request.onsuccess = () => resolve(request.result);
+    request.onerror = reject;
+  });
 
 const kinds = {
   cookie: [() => (document.cookie = 'plain=1; SameSite=None; Secure'), () => document.cookie.includes('plain')],
@@ -14,7 +15,10 @@ const kinds = {
   localStorage: [() => (localStorage.planted = 1), () => localStorage.length],
   sessionStorage: [() => (sessionStorage.planted = 1), () => sessionStorage.length],
   indexedDB: [() => opened(indexedDB.open('planted')), async () => (await indexedDB.databases()).length],
-  caches: [async () => (await caches.open('planted')).put('/x', new Response('')), async () => (await caches.keys()).length],
+  caches: [
+    async () => (await caches.open('planted')).put('/x', new Response('')),
+    async () => (await caches.keys()).length,
+  ],
   files: [
     async () => (await navigator.storage.getDirectory()).getFileHandle('planted', { create: true }),
     async () => !(await (await navigator.storage.getDirectory()).keys().next()).done,
