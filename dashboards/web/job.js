@@ -103,11 +103,12 @@ function requestsView(spans, loaded) {
   const verdicts = groups
     .slice(0, 200)
     .map(({ 0: { place, verdict, why }, length }) => [badge(verdict), clipped(place), clipped(why, '.dim'), length]);
+  const origin = URL.parse(loaded[0]?.url ?? '')?.origin ?? '';
   const requests = loaded
     .slice(0, 200)
     .map(({ url, kind, status, durationMs }) => [
       h(status >= 400 ? 'span.bad' : 'span', status || '–'),
-      clipped(url),
+      clipped(url.startsWith(`${origin}/`) ? url.slice(origin.length) : url),
       dim(kind),
       lasting(durationMs),
     ]);

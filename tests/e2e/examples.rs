@@ -33,6 +33,11 @@ fn tables_and_definition_lists_are_records_too() {
     let expected = json!([{ "a": "a1", "c": "c1" }, { "a": "a2", "c": "" }, { "a": "a3", "c": "c3" }]);
     assert_eq!(rows(&Site::pages(&[("/", table)]), &["a=a1", "c=c1"]), expected);
 
+    // The first value is also a part of the second, and one cell has more than the example's does.
+    let table = "<table><tr><td><i>+</i><td><p><i>a + b</i></p><tr><td><i>-</i><td><p><i>-a</i></p><div>old</div><tr><td><i>+</i><td><p><i>+a</i></p></table>";
+    let expected = json!([{ "op": "+", "use": "a + b" }, { "op": "-", "use": "-a old" }, { "op": "+", "use": "+a" }]);
+    assert_eq!(rows(&Site::pages(&[("/", table)]), &["op=+", "use=a + b"]), expected);
+
     let list = "<dl><dt>One<dd>First<dt>Bare<dt>Three<dd>Third</dl>";
     let expected = json!([{ "t": "One", "d": "First" }, { "t": "Bare", "d": "" }, { "t": "Three", "d": "Third" }]);
     assert_eq!(rows(&Site::pages(&[("/", list)]), &["t=One", "d=First"]), expected);

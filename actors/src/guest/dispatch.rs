@@ -97,6 +97,7 @@ impl Execution {
             | Syscall::Download(Download { url: Some(url), .. }) => format!("{url:.200}"),
             Syscall::Cdp(Cdp { method: Some(method), .. }) => format!("{method:.80}"),
             Syscall::WaitFor(WaitFor { code: None, selector: Some(selector), .. }) => format!("'{selector:.200}'"),
+            Syscall::PageWatch(PageWatch { load: Some(true), .. }) => "its page to load".to_owned(),
             Syscall::TabsAcquire(_) => "another execution to release the tab".to_owned(),
             Syscall::StepDeadline(_) => "a step to end".to_owned(),
             _ => format!("the answer to {}", call.name()),

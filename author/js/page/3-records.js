@@ -75,7 +75,8 @@ function isCutOff(element, levels) {
   const parent = element.parentElement;
   if (!levels || !parent) return false;
   const hasTwin = [...parent.children].some(other => other !== element && areAlike(other, element));
-  return hasTwin || read(parent, { own: true }) !== '' || isCutOff(parent, levels - 1);
+  const isPartOfCell = parent.matches('td, th') && read(parent, {}) !== read(element, {});
+  return hasTwin || isPartOfCell || read(parent, { own: true }) !== '' || isCutOff(parent, levels - 1);
 }
 
 /** @param {Anchor} anchor @param {Element} record @param {string} start @param {Element[]} peers @returns {Field | undefined} */
@@ -227,13 +228,14 @@ function infer(examples) {
     matches.filter(match => match.isWhole).length || 1e6,
     matches.length,
   ]);
-  const options = rarest.matches.slice(0, MOST_MATCHES).flatMap(first => {
-    const order = [...document.body.querySelectorAll('*')];
+  const order = [...document.body.querySelectorAll('*')];
+  /** @param {Match} first @param {number} wholeness How many levels further off a whole text may stand than a part. */
+  const anchorsAround = (first, wholeness) => {
     const [taken, place] = [[first], order.indexOf(first.element)];
-    const anchors = examples.map(({ name, matches }) => {
+    return examples.map(({ name, matches }) => {
       if (name === rarest.name) return { name, match: first };
       const match = best(matches, ({ element, isWhole }) => [
-        -ancestors(commonAncestor([first.element, element])).length - Number(isWhole),
+        -ancestors(commonAncestor([first.element, element])).length - (isWhole ? wholeness : 0),
         Number(isWhole && taken.some(other => other.element === element && !other.readings[0].attribute)),
         // Of two records in a row, a field belongs to the one that it follows.
         Math.abs(order.indexOf(element) - place - 0.4),
@@ -241,7 +243,11 @@ function infer(examples) {
       taken.push(match);
       return { name, match };
     });
-    return optionsFor(anchors);
+  };
+  const options = rarest.matches.slice(0, MOST_MATCHES).flatMap(first => {
+    const [near, whole] = [anchorsAround(first, 1), anchorsAround(first, 1000)];
+    const areSame = near.every(({ match }, at) => match === whole[at].match);
+    return (areSame ? [near] : [near, whole]).flatMap(optionsFor);
   });
   const top = Math.max(...options.map(option => option.score));
   const recipes = options

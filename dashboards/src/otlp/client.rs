@@ -69,7 +69,8 @@ impl fmt::Debug for Client {
 #[async_trait::async_trait]
 impl HttpClient for Client {
     async fn send_bytes(&self, request: Request<Bytes>) -> std::result::Result<Response<Bytes>, HttpError> {
-        let place = format!("{}{}", request.uri().host().unwrap_or_default(), request.uri().path());
+        let port = request.uri().port().map(|port| format!(":{port}")).unwrap_or_default();
+        let place = format!("{}{port}{}", request.uri().host().unwrap_or_default(), request.uri().path());
         let answer = self.runtime.spawn(self.clone().exchange(request)).await?;
         let trouble = match &answer {
             Ok(response) if response.status().is_success() => return answer,

@@ -46,7 +46,7 @@ pub fn is_filled(value: &RawValue) -> bool {
         let starts_blank = quoted[1..].starts_with(|c: char| c.is_whitespace() || c == '"' || c == '\\');
         starts_blank && serde_json::from_str::<String>(quoted).is_ok_and(|text| text.trim().is_empty())
     };
-    !matches!(value.get(), "null" | "[]" | "{}") && !(value.get().starts_with('"') && is_blank(value.get()))
+    !(matches!(value.get(), "null" | "[]" | "{}") || value.get().starts_with('"') && is_blank(value.get()))
 }
 
 /// The rows that a table would have for `result`.

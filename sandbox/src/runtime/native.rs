@@ -100,14 +100,11 @@ fn print(ctx: Ctx, level: String, mut text: String) -> Result<bool> {
     state.console_bytes_left.set(left.checked_sub(text.len() + 1));
     text.truncate(text.floor_char_boundary(left));
     let piece_bytes = (max_frame_bytes(limits) - FRAME_FIELDS_BYTES) / WORST_ESCAPE;
-    let mut rest = text.as_str();
-    while left > 0 {
-        let piece;
-        (piece, rest) = rest.split_at(rest.floor_char_boundary(piece_bytes));
+    let mut unsent = (left > 0).then_some(text.as_str());
+    while let Some(text) = unsent {
+        let (piece, rest) = text.split_at(text.floor_char_boundary(piece_bytes));
         send(level, piece.to_owned())?;
-        if rest.is_empty() {
-            break;
-        }
+        unsent = (!rest.is_empty()).then_some(rest);
     }
     let full = state.console_bytes_left.get().is_none();
     if full {
