@@ -32,6 +32,8 @@ pub fn prepare() -> io::Result<()> {
     // Every session holds sockets and pipes. macOS refuses an unlimited number, and failing here only lowers the ceiling.
     let maximum = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum.or(Some(10_240)), maximum });
+    #[cfg(target_os = "linux")]
+    schedule_as_batch();
 
     // On a thread of its own, so that nothing that blocks can make the process deaf.
     let runtime = runtime()?;
@@ -53,6 +55,18 @@ pub fn prepare() -> io::Result<()> {
         }
     };
     std::thread::Builder::new().name("signals".into()).spawn(move || runtime.block_on(listen)).map(drop)
+}
+
+/// A browser's threads wake each other thousands of times a page. Under this policy, which all that we start inherits,
+/// the woken one waits its turn, and a busy machine does a tenth more. A policy that the user chose is kept.
+#[cfg(target_os = "linux")]
+fn schedule_as_batch() {
+    // SAFETY: both calls concern this thread alone, and the parameters, for which zero is valid, outlive the second.
+    unsafe {
+        if libc::sched_getscheduler(0) == libc::SCHED_OTHER {
+            libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed());
+        }
+    }
 }
 
 /// While it lives, the first Ctrl-C or SIGTERM only cancels `token`, so that there is time to clean up.

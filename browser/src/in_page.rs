@@ -33,12 +33,14 @@ pub(crate) fn async_body(code: &str) -> String {
 }
 
 /// Declares a function that settles `function(args, nodes, call)`. With `held`, `this` is the call.
-/// `function` is an argument, so it sees none of our names.
-pub(crate) fn evaluation(function: &str, args: &str, timeout_ms: u128, limit: u64, held: bool) -> String {
+/// `function` is an argument, so it sees none of our names. The milliseconds left are passed after the nodes, so that
+/// the text stays the same and the page compiles it once.
+pub(crate) fn evaluation(function: &str, args: &str, limit: u64, held: bool) -> String {
     let call = if held { "this" } else { "{ cancelled: false }" };
     format!(
         "function () {{ return ((call, nodes, run, args) => {{ {SETTLE}\n\
-         call.timeoutMs = {timeout_ms}; return settle(() => run(args, nodes, call), {limit}); \
+         call.timeoutMs = nodes[--nodes.length]; delete nodes[nodes.length]; \
+         return settle(() => run(args, nodes, call), {limit}); \
          }})({call}, arguments, (\n{function}\n), {args}); }}"
     )
 }

@@ -192,19 +192,20 @@ impl Realm {
     pub async fn invoke(&self, invocation: &Invocation<'_>, this: Option<&RemoteObjectId>) -> Result<Json, Miss> {
         let Invocation { function, args, nodes, deadline, limit } = *invocation;
         let nodes = self.resolve(nodes).await?;
-        let mut call =
-            self.declare(in_page::evaluation(function, args, millis_until(deadline), limit.value, this.is_some()));
+        let mut call = self.declare(in_page::evaluation(function, args, limit.value, this.is_some()));
+        call.arguments = Some(vec![CallArgument { value: Some(json!(millis_until(deadline))), ..Default::default() }]);
         if this.is_some() {
             (call.object_id, call.unique_context_id) = (this.cloned(), None);
         }
         settled(self.send_awaited(call, &nodes), limit).await
     }
 
+    /// The nodes go before the call's own arguments.
     fn send_awaited(&self, call: CallFunctionOnParams, nodes: &[Handle]) -> Reply {
         let arguments =
             nodes.iter().map(|node| CallArgument { object_id: Some(node.id.clone()), ..Default::default() });
         self.session.send(CallFunctionOnParams {
-            arguments: Some(arguments.collect()),
+            arguments: Some(arguments.chain(call.arguments.into_iter().flatten()).collect()),
             await_promise: Some(true),
             return_by_value: Some(true),
             user_gesture: Some(true),

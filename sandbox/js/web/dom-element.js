@@ -202,7 +202,7 @@ export class Element extends ParentNode {
   get rows() {
     if (this.#rows) return this.#rows;
     const sections = [':scope > thead > tr', ':scope > tr, :scope > tbody > tr', ':scope > tfoot > tr'];
-    const rows = sections.flatMap(selector => this[OWNER].tree.select(this[INDEX], selector, false));
+    const rows = sections.flatMap(selector => this[OWNER].tree.select(this[INDEX], selector));
     return (this.#rows = Object.freeze(listOf(this[OWNER], rows, true)));
   }
 

@@ -8,9 +8,10 @@ import { asText } from './strings.js';
 export const OWNER = Symbol('owner');
 export const INDEX = Symbol('index');
 
-const MUTATORS = `after append appendChild before cloneNode createDocumentFragment createElement createTextNode
-  insertAdjacentElement insertAdjacentHTML insertAdjacentText insertBefore prepend remove removeAttribute removeChild
-  replaceChild replaceChildren replaceWith setAttribute toggleAttribute write`;
+const MUTATORS =
+  'after append appendChild before cloneNode createDocumentFragment createElement createTextNode ' +
+  'insertAdjacentElement insertAdjacentHTML insertAdjacentText insertBefore prepend remove removeAttribute ' +
+  'removeChild replaceChild replaceChildren replaceWith setAttribute toggleAttribute write';
 
 /** @param {string} member */
 export const refuseChange = member => () => {
@@ -23,12 +24,13 @@ export const refuseChange = member => () => {
  * @param {(typeof Node)[]} classes
  */
 export function forbidChanges(classes) {
-  for (const name of MUTATORS.split(/\s+/)) Reflect.set(Node.prototype, name, refuseChange(name));
-  for (const { prototype } of classes) {
-    for (const [name, { get }] of Object.entries(Object.getOwnPropertyDescriptors(prototype))) {
-      if (get) Object.defineProperty(prototype, name, { set: refuseChange(`setting ${name}`) });
+  // Every job that parses runs this, and these two methods make no descriptor objects.
+  for (const { prototype } of /** @type {any[]} */ (classes)) {
+    for (const name of Object.getOwnPropertyNames(prototype)) {
+      if (prototype.__lookupGetter__(name)) prototype.__defineSetter__(name, refuseChange(`setting ${name}`));
     }
   }
+  for (const name of MUTATORS.split(' ')) Reflect.set(Node.prototype, name, refuseChange(name));
 }
 
 /**
@@ -246,7 +248,7 @@ export class ParentNode extends Node {
    */
   querySelector(selector) {
     const owner = this[OWNER];
-    return owner.node(owner.tree.select(this[INDEX], asText(selector), true)[0], true);
+    return owner.node(owner.tree.first(this[INDEX], asText(selector)), true);
   }
 
   /**
@@ -255,7 +257,7 @@ export class ParentNode extends Node {
    */
   querySelectorAll(selector) {
     const owner = this[OWNER];
-    return listOf(owner, owner.tree.select(this[INDEX], asText(selector), false), true);
+    return listOf(owner, owner.tree.select(this[INDEX], asText(selector)), true);
   }
 
   /** @param {string} name */

@@ -18,7 +18,8 @@ export interface Tree {
   markup(node: number, outer: boolean): string;
   byId(id: string): number | undefined;
   byTag(node: number, name: string, local: boolean): number[];
-  select(node: number, selector: string, firstOnly: boolean): number[];
+  select(node: number, selector: string): number[];
+  first(node: number, selector: string): number | undefined;
   closest(node: number, selector: string, climb: boolean): number | undefined;
 }
 

@@ -30,6 +30,9 @@ const HOOKS: &str = "core/main.js";
 /// The rest of the thread's stack is for native code, which QuickJS does not watch.
 const MAX_STACK_BYTES: usize = THREAD_STACK_BYTES / 2;
 
+/// Most jobs end below this, and so never pay for a collection.
+const FIRST_COLLECTION_BYTES: usize = 4 << 20;
+
 /// How long a stopped script's runtime may take to say where it was.
 const REPORT_TIME: Duration = Duration::from_millis(100);
 
@@ -43,6 +46,7 @@ impl Instance {
         runtime.set_host_promise_rejection_tracker(Some(Box::new(|ctx, promise, reason, handled| {
             State::of(&ctx).track_rejection(promise, reason, handled);
         })));
+        runtime.set_gc_threshold(FIRST_COLLECTION_BYTES.min(engine.limits.heap_bytes().as_usize() / 2));
         let context = Context::full(&runtime)?;
         context.with(|ctx| State::install(&ctx, engine.clone(), budget.clone()));
         let (raw_runtime, link) = (context.get_runtime_ptr(), engine.link.clone());

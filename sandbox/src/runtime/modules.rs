@@ -107,7 +107,10 @@ fn compile<'js>(ctx: &Ctx<'js>, state: &State, name: &str) -> Result<Module<'js>
     };
     let source = source.ok_or_else(|| Exception::throw_message(ctx, &format!("there is no module {name}")))?;
     let module = Module::declare(ctx.clone(), name, source)?;
-    let bytecode = module.write(WriteOptions::default())?;
+    // Each load would copy the text of every function. Only the façades send theirs to pages.
+    let strip_source =
+        name.strip_prefix(INTERNAL).is_some_and(|path| path.starts_with("core/") || path.starts_with("web/"));
+    let bytecode = module.write(WriteOptions { strip_source, ..WriteOptions::default() })?;
     // What was compiled short of memory is not to be trusted with later jobs.
     if state.budget.spent().is_none() {
         engine.bytecode.borrow_mut().entry(name.to_owned()).or_insert_with(|| Rc::from(bytecode));

@@ -52,7 +52,8 @@ fn expose<'js>(ctx: &Ctx<'js>, document: Document) -> Result<Object<'js>> {
         "markup" => markup(node: Index, outer: bool);
         "byId" => by_id(id: String);
         "byTag" => by_tag(&ctx, node: Index, name: String, local: bool);
-        "select" => select(&ctx, node: Index, selector: String, first_only: bool);
+        "select" => select(&ctx, node: Index, selector: String);
+        "first" => first(&ctx, node: Index, selector: String);
         "closest" => closest(&ctx, node: Index, selector: String, climb: bool);
     }
     Ok(object)

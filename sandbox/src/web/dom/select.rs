@@ -52,8 +52,12 @@ impl Selectors {
 }
 
 impl Document {
-    pub fn select(&self, ctx: &Ctx, root: Index, selector: String, first_only: bool) -> Result<Vec<Index>> {
-        self.matching(ctx, root, selector, self.descendants(root), first_only)
+    pub fn select(&self, ctx: &Ctx, root: Index, selector: String) -> Result<Vec<Index>> {
+        self.matching(ctx, root, selector, self.descendants(root), false)
+    }
+
+    pub fn first(&self, ctx: &Ctx, root: Index, selector: String) -> Result<Option<Index>> {
+        Ok(self.matching(ctx, root, selector, self.descendants(root), true)?.pop())
     }
 
     /// The node if it matches, or with `climb` its nearest ancestor that does.
