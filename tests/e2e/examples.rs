@@ -44,6 +44,21 @@ fn tables_and_definition_lists_are_records_too() {
 }
 
 #[test]
+fn mentions_pieces_and_long_texts_do_not_mislead() {
+    let mentions =
+        ["Two", "Four", "Five", "Six", "Seven"].map(|word| format!("as is said of <a>{word}</a>")).join(", ");
+    let list = format!("<dl><dt><a>One</a> <a>(1)</a><dd>x<dt><a>Two</a><dd>y<dt><a>Three</a><dd>z</dl><p>{mentions}");
+    let expected = json!([{ "t": "One (1)" }, { "t": "Two" }, { "t": "Three" }]);
+    assert_eq!(rows(&Site::pages(&[("/", &list)]), &["t=Two"]), expected);
+
+    // A pattern that counts the first paragraph's words is tried on the second, which has too few.
+    let prose = format!("<p>{}one two</p><p>{}</p>", "word ".repeat(80), "word ".repeat(70));
+    let page = format!("{prose}<table><tr><td>one<td>two<tr><td>three<td>four</table>");
+    let expected = json!([{ "a": "one", "b": "two" }, { "a": "three", "b": "four" }]);
+    assert_eq!(rows(&Site::pages(&[("/", &page)]), &["a=one", "b=two"]), expected);
+}
+
+#[test]
 fn a_value_that_is_not_there_gets_the_nearest_text_and_no_file() {
     let (case, site) = (Case::new(), Site::pages(&[("/", "<li>Blue Mug<li>Red Plate")]));
     let said =

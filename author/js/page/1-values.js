@@ -51,12 +51,15 @@ function patternsFor(text, value) {
   const patterns = [];
   if (new RegExp(`^${NUMBER}$`).test(value)) {
     const earlier = before.match(new RegExp(NUMBER, 'g'))?.length ?? 0;
-    patterns.push(earlier ? String.raw`^\D*(?:${NUMBER}\D+?){${earlier}}(${NUMBER})` : `(${NUMBER})`);
+    const whole = String.raw`\d+(?:[.,]\d+)*(?![.,]?\d)`;
+    patterns.push(earlier ? String.raw`^\D*(?:${whole}\D+?){${earlier}}(${NUMBER})` : `(${NUMBER})`);
   }
   if (before.length + after.length < 40) patterns.push(`^${literally(before)}(.+)${literally(after)}$`);
   const [opening, closing] = [/[^\p{L}\d]*$/u.exec(before)?.[0] ?? '', /^[^\p{L}\d]*/u.exec(after)?.[0] ?? ''];
   const skipped = opening ? before.split(opening).length - 1 : 0;
-  const start = skipped ? `(?:.*?${literally(opening)})${skipped > 1 ? `{${skipped}}` : ''}` : '';
+  // A repeated `.*?` would try every way to split a text that does not match.
+  const piece = `(?:(?!${literally(opening)}).)*${literally(opening)}`;
+  const start = skipped > 1 ? `(?:${piece}){${skipped}}` : skipped ? `.*?${literally(opening)}` : '';
   patterns.push(`^${start}(.+?)${closing ? `(?:${literally(closing)}|$)` : '$'}`);
   return patterns.filter(pattern => folded(new RegExp(pattern).exec(text)?.[1] ?? '') === folded(value));
 }

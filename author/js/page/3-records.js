@@ -129,6 +129,13 @@ function fieldFor({ name, match }, record, start, peers) {
   ])?.field;
 }
 
+/** A word of running text, such as a link, mentions a record and is none. @param {Element} element @returns {boolean} */
+function isInSentence(element) {
+  const parent = element.parentElement;
+  if (!parent || getComputedStyle(element).display !== 'inline') return false;
+  return /\p{L}+ \p{L}+ \p{L}/u.test(read(parent, { own: true })) || isInSentence(parent);
+}
+
 /** @param {Anchor[]} anchors @param {Element} record @returns {Option | undefined} */
 function optionFor(anchors, record) {
   const peers = peersOf(record);
@@ -148,7 +155,8 @@ function optionFor(anchors, record) {
   });
   const distinct = new Set(rows.filter((row, at) => keeps[at] && row.every(Boolean)).map(row => row.join('\n'))).size;
   const weight = anchors.reduce((weight, { match }) => weight * (match.isWhole ? 1 : 0.3), 1);
-  const prominence = (record.closest(LANDMARKS) ? 0.05 : 1) * (record.checkVisibility() ? 1 : 0.3);
+  const prominence =
+    (record.closest(LANDMARKS) || isInSentence(record) ? 0.05 : 1) * (record.checkVisibility() ? 1 : 0.3);
   return {
     record,
     start,
@@ -173,9 +181,18 @@ function optionsFor(anchors) {
       !at.children.length &&
       !lastingClasses(at).length &&
       (at.parentElement?.children.length ?? 0) < 6);
-  const options = [];
+  /** @type {Option[]} */
+  let options = [];
   for (const record of [common, ...ancestors(common)].filter(at => !isPart(at)).slice(0, 5)) {
     const option = optionFor(anchors, record);
+    // Where a few items of a list are written in two pieces, the pieces outnumber them but are not the records.
+    const isPiece = (/** @type {Option} */ inner) =>
+      option !== undefined &&
+      record.matches('li, dt') &&
+      read(inner.record, {}) === read(record, {}) &&
+      inner.kept.length > option.kept.length &&
+      inner.kept.length < 2 * option.kept.length;
+    options = options.filter(inner => !isPiece(inner));
     if (option) options.push(option);
     if (option && option.kept.length < options[0].kept.length) break;
   }
