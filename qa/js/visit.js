@@ -121,6 +121,9 @@ for (const [url, why] of [...resources].slice(0, MOST_MESSAGES)) {
   if (error?.code === 'NET_DENIED' && resources.delete(url)) denied.push([url, error.message]);
   else if (error) resources.set(url, error.message);
 }
+// A fetch that the guard refused is no fault of the page's. One that failed by itself is among the resources.
+/** @param {string} text */
+const isPagesOwn = text => denied.length === 0 || !text.includes('Failed to fetch');
 await enqueue([...new Set(seen.links.map(bare))].map(url => ({ url, site: input.site, scope })));
 return {
   ...seen,
@@ -129,6 +132,6 @@ return {
   hasLoaded,
   resources: [...resources],
   denied,
-  errors: [...errors],
-  messages: [...messages],
+  errors: [...errors].filter(isPagesOwn),
+  messages: [...messages].filter(isPagesOwn),
 };

@@ -12,7 +12,8 @@ fn each_fault_is_found_once_with_the_pages_that_have_it() {
         let both = "<a href=/gone></a><a href=/b#there></a><img src=/gone.png><script src=/app.js></script>";
         match &*request.path {
             "/" => Reply::html(format!(
-                "{both}<a href=/b#nowhere></a><a href=/loop></a><a href={elsewhere}></a><a href=mailto:a@b></a>"
+                "{both}<a href=/b#nowhere></a><a href=/loop></a><a href={elsewhere}></a><a href=mailto:a@b></a>\
+                 <script>fetch('{elsewhere}')</script>"
             )),
             "/b" => Reply::html(format!(
                 "{both}<h1 id=there></h1><a href=/moved></a><script>console.error('logged')</script>"
