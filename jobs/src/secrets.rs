@@ -10,9 +10,10 @@ use base64::{
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use tabwarden_protocol::URI_COMPONENT;
 use tabwarden_protocol::json::{Json, to_json};
 
-use crate::{Error, Result, input::URI_COMPONENT};
+use crate::{Error, Result};
 
 /// Values by name.
 pub type Secrets = BTreeMap<String, String>;

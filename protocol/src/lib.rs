@@ -17,4 +17,4 @@ pub use attempt::*;
 pub use fault::{Cause, Code, Fault};
 pub use page_event::PageEvent;
 pub use record::{JobRecord, JobStatus};
-pub use service::{InputSchema, JobPage, Service};
+pub use service::{InputSchema, JobPage, Service, URI_COMPONENT};

@@ -93,6 +93,7 @@ mod network {
     cases! { "page/network.js":
         the_default_tab_loads_for_whatever_needs_it,
         history_and_load_events_follow_navigations,
+        the_url_is_current_after_a_move_within_the_document,
         content_scripts_styles_and_media_can_be_set,
         requests_and_redirects_are_reported,
         routes_abort_fulfil_and_continue,

@@ -144,6 +144,10 @@ impl Page {
             Ok(_) => None,
             Err(fault) => Some(Err(fault)),
         };
+        if !self.wait(arrived).await??.committed {
+            // The browser may say that loading has stopped before the renderer has said where it now is.
+            let _ = self.ping().await;
+        }
         self.wait(arrived).await?
     }
 

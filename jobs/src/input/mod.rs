@@ -19,7 +19,6 @@ use std::{
 
 pub(crate) use intake::{Intake, host_of};
 pub(crate) use json::deliver as deliver_json;
-pub(crate) use shape::URI_COMPONENT;
 pub use shape::{RowShape, with_scheme};
 use tabwarden_config::Limit;
 use tabwarden_protocol::Input;

@@ -2,25 +2,13 @@
 
 use std::borrow::Cow;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tabwarden_protocol::Input;
+use tabwarden_protocol::{Input, URI_COMPONENT};
 use url::{Host, Url};
 
 use super::tidy;
-
-/// What `encodeURIComponent` encodes.
-pub(crate) const URI_COMPONENT: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'-')
-    .remove(b'_')
-    .remove(b'.')
-    .remove(b'!')
-    .remove(b'~')
-    .remove(b'*')
-    .remove(b'\'')
-    .remove(b'(')
-    .remove(b')');
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::graph::Step;
-pub use self::input::InputSchema;
+pub use self::{input::InputSchema, template::URI_COMPONENT};
 use crate::{Attempt, Cause, Code, Fault, Input, Program, json::to_json};
 
 /// Its serialised form is the definition in `Program::Service`, which runs store.

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{Fault, Input};
 
 /// What `encodeURIComponent` escapes.
-const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC
+pub const URI_COMPONENT: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'_')
     .remove(b'.')
@@ -41,7 +41,7 @@ pub(super) fn fill(template: &str, input: &Input) -> Result<String, Fault> {
         if url.is_empty() {
             url = value;
         } else {
-            url.extend(utf8_percent_encode(&value, COMPONENT));
+            url.extend(utf8_percent_encode(&value, URI_COMPONENT));
         }
         rest = after;
     }

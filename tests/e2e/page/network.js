@@ -25,6 +25,19 @@ const cases = {
     expect((await refuses(page.goto('/hang', SOON), 'WAIT_TIMEOUT', /hang/)).name).toBe('TimeoutError');
   },
 
+  // Two of the browser's processes report such a move, in either order.
+  async the_url_is_current_after_a_move_within_the_document() {
+    await page.goto(input.url);
+    for (let n = 0; n < 40; n++) {
+      for (const hash of [`#a${n}`, `#b${n}`]) {
+        await page.goto(new URL(hash, input.url).href);
+        expect(new URL(page.url()).hash).toBe(hash);
+      }
+      await page.goBack();
+      expect(new URL(page.url()).hash).toBe(`#a${n}`);
+    }
+  },
+
   async content_scripts_styles_and_media_can_be_set() {
     await page.goto(input.url);
     await page.setContent('<!doctype html><p>x</p><script>var n = 1</script>');
