@@ -57,6 +57,8 @@ pub enum Parcel {
 pub struct Hold {
     pub number: u64,
     pub worker: String,
+    /// Tells two deliveries of one ticket to one worker apart.
+    pub delivery: u64,
 }
 
 #[derive(Serialize, Deserialize)]

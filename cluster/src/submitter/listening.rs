@@ -119,11 +119,11 @@ impl Cluster {
         Ok(())
     }
 
-    /// The first worker to ask has the attempt, so a ticket that is delivered twice still runs once.
-    fn may_hold(&self, Hold { number, worker }: Hold) -> bool {
+    /// The first delivery to ask has the attempt, so a ticket that is delivered twice still runs once.
+    fn may_hold(&self, Hold { number, worker, delivery }: Hold) -> bool {
         let mut out = self.out.lock();
         let Some(out) = out.get_mut(&number) else { return false };
-        let is_holder = *out.holder.get_or_insert_with(|| worker.clone()) == worker;
+        let is_holder = out.holder.get_or_insert((worker, delivery)).1 == delivery;
         if is_holder {
             out.heard = Instant::now();
         }

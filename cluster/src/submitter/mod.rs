@@ -57,8 +57,8 @@ pub struct Cluster {
 /// An attempt that is on its way, or running.
 struct Out {
     reply: oneshot::Sender<Parcel>,
-    /// The worker that has it.
-    holder: Option<String>,
+    /// The worker that has it, and by which delivery.
+    holder: Option<(String, u64)>,
     heard: Instant,
 }
 
@@ -151,7 +151,7 @@ impl Cluster {
             }
             let held = self.out.lock().get(&number).map(|out| (out.holder.clone(), out.heard));
             match held {
-                Some((Some(worker), heard)) if heard.elapsed() > SILENCE => {
+                Some((Some((worker, _)), heard)) if heard.elapsed() > SILENCE => {
                     return lost(format!("the worker {worker} fell silent while it had this job"));
                 }
                 Some((None, _)) if posted.is_none_or(|at| has_room && at.elapsed() > POST_AGAIN) => {

@@ -161,10 +161,11 @@ impl Worker {
         let envelope = serde_json::from_slice::<Envelope>(&message.payload).ok();
         let envelope = envelope.filter(|envelope| envelope.submitter.bytes().all(|byte| byte.is_ascii_alphanumeric()));
         let may_wait = message.info().is_ok_and(|info| info.delivered < DELIVERIES);
+        let delivery = fastrand::u64(..);
         let answer = match envelope {
             None => AckKind::Term,
-            Some(envelope) => match self.may_hold(&envelope).await {
-                Ok(true) => self.hold(envelope, &message).await,
+            Some(envelope) => match self.may_hold(&envelope, delivery).await {
+                Ok(true) => self.hold(envelope, delivery, &message).await,
                 Err(_) if may_wait => AckKind::Nak(Some(2 * BEAT)),
                 Ok(false) | Err(_) => AckKind::Term,
             },
@@ -174,20 +175,20 @@ impl Worker {
         self.has_room.notify_one();
     }
 
-    async fn may_hold(&self, envelope: &Envelope) -> Result<bool, RequestErrorKind> {
-        let hold = to_json(&Hold { number: envelope.number, worker: self.id.clone() }).to_string();
+    async fn may_hold(&self, envelope: &Envelope, delivery: u64) -> Result<bool, RequestErrorKind> {
+        let hold = to_json(&Hold { number: envelope.number, worker: self.id.clone(), delivery }).to_string();
         let answer = timeout(SILENCE, self.broker.client.request(wire::holds(&envelope.submitter), hold.into())).await;
         Ok(&*answer.map_err(|_| RequestErrorKind::TimedOut)?.map_err(|error| error.kind())?.payload == b"true")
     }
 
     /// Runs the attempt and reports on it, for as long as its submitter wants that.
-    async fn hold(&self, envelope: Envelope, message: &Message) -> AckKind {
+    async fn hold(&self, envelope: Envelope, delivery: u64, message: &Message) -> AckKind {
         let unwanted = async {
             let mut heard = Instant::now();
             loop {
                 sleep(BEAT).await;
                 let _ = timeout(BEAT, message.ack_with(AckKind::Progress)).await;
-                match self.may_hold(&envelope).await {
+                match self.may_hold(&envelope, delivery).await {
                     Ok(false) => return,
                     Err(RequestErrorKind::NoResponders) if heard.elapsed() > SILENCE => return,
                     Err(RequestErrorKind::NoResponders) => {}
