@@ -58,7 +58,12 @@ impl Workspace {
     }
 
     pub fn remove(&self) {
-        self.made.lock().take();
+        // A killed engine's browser that was still starting may have made its folder again since the first sweep.
+        if let Some((_, lock)) = self.made.lock().take()
+            && let Ok(metadata) = lock.metadata()
+        {
+            sweep(&self.parent, metadata.uid());
+        }
     }
 }
 

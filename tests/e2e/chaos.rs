@@ -71,10 +71,9 @@ fn every_row_is_there_once_and_right_whatever_died() {
     let mut numbers: Vec<_> = records.iter().map(|record| record["result"]["n"].as_u64().unwrap()).collect();
     numbers.sort();
     assert_eq!(numbers, Vec::from_iter(0..PAGES), "seed {seed}");
-    let repeats: u64 = records.iter().map(|record| record["attempts"].as_u64().unwrap() - 1).sum();
-    assert!(repeats >= ROUNDS / 2, "seed {seed}: the kills interrupted only {repeats} attempts");
+    assert!(records.iter().filter(|record| record["attempts"] != 1).count() >= ROUNDS as usize, "seed {seed}");
     until("every child to end", || {
         !processes().iter().any(|live| seen.iter().any(|old| (old.id, &old.command) == (live.id, &live.command)))
     });
-    assert!(case.leftovers().is_empty(), "seed {seed}");
+    assert!(case.leftovers().is_empty(), "seed {seed}: {:?}", case.leftovers());
 }
