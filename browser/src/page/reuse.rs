@@ -8,7 +8,7 @@ use chromiumoxide_cdp::cdp::{
     },
     js_protocol::runtime::EvaluateParams,
 };
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::join_all;
 use tabwarden_protocol::{Code, Fault, syscall::LoadState};
 use tokio::time::Instant;
 use url::{Position, Url};
@@ -79,10 +79,9 @@ impl Page {
     async fn blank(&self, deadline: Instant) -> Result<(), Fault> {
         let to = Destination::Url { url: web_url("about:blank")?, referer: None };
         self.navigate(0, to, Until::State(LoadState::Commit), deadline).await?;
-        let session = &self.0.session;
-        try_join_all([session.send(EvaluateParams::new("name = ''")), session.send(ResetNavigationHistoryParams {})])
-            .await
-            .map(drop)
+        // This is answered only once the browser has the new entry. An earlier reset would keep the old one.
+        self.0.session.send(EvaluateParams::new("name = ''")).await?;
+        self.0.session.send(ResetNavigationHistoryParams {}).await.map(drop)
     }
 
     /// Lets go of the buttons, and takes the mouse off the page.
