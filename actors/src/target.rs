@@ -156,10 +156,10 @@ pub struct UploadToPage(pub Value, pub Spot);
 
 page_ops! {
     Navigate => Arrival, |op, page, deadline| op.arrive(page, deadline).await;
-    RunCode => Evaluated, |op, page, deadline| page.eval(&op.code, op.world, &op.spot, deadline).await;
+    RunCode => Evaluated, |op, page, _| page.eval(&op.code, op.world, &op.spot).await;
     (WaitFor, Spot) => (Evaluated, bool, bool), |(wait, spot), page, deadline| page.wait_for(&wait, &spot, deadline).await;
     FetchInPage => (PageResponse, PageBody), |op, page, deadline| page.fetch(&op.0, &op.1, deadline).await;
-    UploadToPage => (Value, String), |op, page, deadline| page.upload(&op.0, &op.1, deadline).await;
+    UploadToPage => (Value, String), |op, page, _| page.upload(&op.0, &op.1).await;
     Screenshot => String, |op, page, _| page.screenshot(&op).await;
     PagePdf => String, |op, page, _| page.pdf(op.params.as_deref()).await;
     DomCall => Evaluated, |op, page, deadline| page.call_library(&op, deadline).await;

@@ -32,17 +32,25 @@ pub(crate) fn async_body(code: &str) -> String {
     format!("async function () {{\n{code}\n}}")
 }
 
-/// Declares a function that settles `function(args, nodes, call)`. With `held`, `this` is the call.
-/// `function` is an argument, so it sees none of our names. The milliseconds left are passed after the nodes, so that
-/// the text stays the same and the page compiles it once.
-pub(crate) fn evaluation(function: &str, args: &str, limit: u64, held: bool) -> String {
-    let call = if held { "this" } else { "{ cancelled: false }" };
+/// Declares a function of nodes that settles `function(args, nodes, call)`. With `held`, `this` is the call. With
+/// `settler`, the page's kept `settle` comes before the nodes. `function` stands outside, and sees none of our names.
+pub(crate) fn evaluation(function: &str, args: &str, limit: u64, held: bool, settler: bool) -> String {
+    let call = if held { "this" } else { "undefined" };
+    let head = if settler { "(settle, ...nodes) {".to_owned() } else { format!("(...nodes) {{ {SETTLE}") };
     format!(
-        "function () {{ return ((call, nodes, run, args) => {{ {SETTLE}\n\
-         call.timeoutMs = nodes[--nodes.length]; delete nodes[nodes.length]; \
-         return settle(() => run(args, nodes, call), {limit}); \
-         }})({call}, arguments, (\n{function}\n), {args}); }}"
+        "((run, args) => function {head} return settle(() => run(args, nodes, {call}), {limit}); }})\
+         ((\n{function}\n), {args})"
     )
+}
+
+/// Declares a function that gives `settle`, for the host to keep.
+pub(crate) fn settler() -> String {
+    format!("function () {{ {SETTLE}\nreturn settle; }}")
+}
+
+/// Declares a function that gives a new `HeldCall`.
+pub(crate) fn held_call(timeout_ms: u128) -> String {
+    format!("function () {{ return {{ __proto__: null, cancelled: false, timeoutMs: {timeout_ms} }}; }}")
 }
 
 /// Declares a function that adds a library to the private world.

@@ -67,8 +67,24 @@ const AUTOMATION_FLAGS: &[&str] = &[
     "--disable-prompt-on-repost",
     "--allow-pre-commit-input",
     "--force-color-profile=srgb",
-    "--disable-features=BackForwardCache,RenderDocument,Prerender2,PaintHolding,HttpsUpgrades,Translate,MediaRouter,\
-     OptimizationHints,SpareRendererForSitePerProcess",
+];
+
+const DISABLED_FEATURES: &[&str] = &[
+    // Pages load as they are asked for, and at once.
+    "BackForwardCache",
+    "HttpsUpgrades",
+    "MediaRouter",
+    "OptimizationHints",
+    "PaintHolding",
+    "Prerender2",
+    "Translate",
+    // A spare renderer serves one context only, and a new frame for each document costs time.
+    "RenderDocument",
+    "SpareRendererForSitePerProcess",
+    // Every new context would compile the first one's URL patterns, and make a database for each of the others.
+    "CacheSharingForPervasiveResources",
+    "DeclarativePerformanceObserver",
+    "DIPS",
 ];
 
 const HEADLESS_FLAGS: &[&str] = &[
@@ -208,6 +224,7 @@ fn flags(options: &LaunchOptions) -> Vec<String> {
         [GUARD_FLAGS, QUIET_FLAGS, AUTOMATION_FLAGS, headless].concat().into_iter().map(String::from).collect();
     flags.extend([
         "--remote-debugging-pipe".to_owned(),
+        format!("--disable-features={}", DISABLED_FEATURES.join(",")),
         format!("--user-data-dir={}", options.folder.join("profile").display()),
         format!("--proxy-server={}", options.backstop_proxy),
         format!("--window-size={},{}", DEFAULT_VIEWPORT.width, DEFAULT_VIEWPORT.height),

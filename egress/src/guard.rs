@@ -8,10 +8,11 @@ use std::{
     time::Duration,
 };
 
+use futures_util::FutureExt;
 use tabwarden_config::Endpoint;
 use tabwarden_protocol::{Code, Fault};
 use tokio::{
-    io::AsyncWriteExt,
+    io::{AsyncReadExt, AsyncWriteExt},
     net::{
         TcpListener, TcpStream,
         tcp::{ReadHalf, WriteHalf},
@@ -196,15 +197,16 @@ enum Broken {
 }
 
 /// Holds a buffer only while bytes are passing, since most tunnels are idle.
-async fn pump(from: ReadHalf<'_>, mut to: WriteHalf<'_>) -> Result<(), Broken> {
+async fn pump(mut from: ReadHalf<'_>, mut to: WriteHalf<'_>) -> Result<(), Broken> {
     loop {
         from.readable().await.map_err(|_| Broken::Source)?;
         let mut buffer = Vec::with_capacity(RELAY_BYTES);
-        match from.try_read_buf(&mut buffer) {
-            Ok(0) => return Ok(()),
-            Ok(_) => to.write_all(&buffer).await.map_err(|_| Broken::Sink)?,
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-            Err(_) => return Err(Broken::Source),
+        // Unlike `try_read_buf`, this takes a short read to mean that nothing is left, which saves a system call.
+        match from.read_buf(&mut buffer).now_or_never() {
+            Some(Ok(0)) => return Ok(()),
+            Some(Ok(_)) => to.write_all(&buffer).await.map_err(|_| Broken::Sink)?,
+            Some(Err(_)) => return Err(Broken::Source),
+            None => tokio::task::consume_budget().await,
         }
     }
 }

@@ -7,7 +7,7 @@ use std::{
 
 use tabwarden_config::Endpoint;
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
+    io::{AsyncReadExt, AsyncWriteExt, BufReader},
     net::TcpStream,
 };
 
@@ -17,6 +17,7 @@ const CONNECT: u8 = 1;
 const IPV4: u8 = 1;
 const NAME: u8 = 3;
 const IPV6: u8 = 4;
+const LONGEST_REQUEST: usize = 262;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Reply {
@@ -27,6 +28,8 @@ pub(crate) enum Reply {
 
 /// Answers the greeting and reads the request. An error means that the connection is to be dropped.
 pub(crate) async fn accept(client: &mut TcpStream) -> io::Result<Endpoint> {
+    // Chromium sends nothing more until it has its reply, so the buffer takes nothing of the tunnel's.
+    let client = &mut BufReader::with_capacity(LONGEST_REQUEST, client);
     let malformed = || io::Error::from(io::ErrorKind::InvalidData);
     let [VERSION, method_count] = read_array(client).await? else { return Err(malformed()) };
     if !read_vec(client, method_count).await?.contains(&NO_AUTHENTICATION) {
@@ -50,12 +53,12 @@ pub(crate) async fn reply(client: &mut TcpStream, reply: Reply) -> io::Result<()
     client.write_all(&[VERSION, reply as u8, 0, IPV4, 0, 0, 0, 0, 0, 0]).await
 }
 
-async fn read_array<const N: usize>(client: &mut TcpStream) -> io::Result<[u8; N]> {
+async fn read_array<const N: usize>(client: &mut BufReader<&mut TcpStream>) -> io::Result<[u8; N]> {
     let mut bytes = [0; N];
     client.read_exact(&mut bytes).await.map(|_| bytes)
 }
 
-async fn read_vec(client: &mut TcpStream, length: u8) -> io::Result<Vec<u8>> {
+async fn read_vec(client: &mut BufReader<&mut TcpStream>, length: u8) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; length.into()];
     client.read_exact(&mut bytes).await.map(|_| bytes)
 }

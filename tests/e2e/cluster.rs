@@ -111,7 +111,7 @@ fn an_outcome_waits_for_a_broker_that_is_restarted() {
     until("the user to be told", || running.stderr().contains("does not answer"));
     nats.restart();
     assert_eq!(running.finish().expect_code(0).outcomes(), json!(["/0", "/1", "held back", "/3", "/4"]));
-    assert_eq!(site.hits().iter().filter(|path| *path == "/2").count(), 1);
+    assert_eq!(site.hits().len(), 5, "{:?}", site.hits());
 }
 
 #[test]

@@ -142,8 +142,10 @@ impl Execution {
             (result["path"], result["bytes"]) = (path.into(), bytes.into());
         } else {
             let bytes = self.read_body(&mut fetched.body, &mut held).await?;
-            result["text"] = decode_text(&bytes, &content_type).into();
-            (result["base64"], result["bytes"]) = (BASE64_STANDARD.encode(&bytes).into(), bytes.len().into());
+            let text = decode_text(&bytes, &content_type);
+            // Where the text says it all, the guest makes the base64 if it is read.
+            let base64 = (text.as_bytes() != bytes).then(|| BASE64_STANDARD.encode(&bytes));
+            (result["text"], result["base64"], result["bytes"]) = (text.into(), base64.into(), bytes.len().into());
         }
         (result["ok"], result["status"]) = (fetched.require_success().is_ok().into(), fetched.status.into());
         result["statusText"] =

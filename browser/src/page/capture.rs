@@ -109,7 +109,7 @@ impl Page {
             return None;
         }
         let (screenshot, document) =
-            tokio::join!(self.glimpse(deadline), timeout_at(deadline, self.document_evidence(deadline)));
+            tokio::join!(self.glimpse(deadline), timeout_at(deadline, self.document_evidence()));
         Some(Evidence { url: self.url(), screenshot, ..document.ok().and_then(Result::ok).unwrap_or_default() })
     }
 

@@ -12,7 +12,7 @@ use chromiumoxide_cdp::cdp::{
         SerializationOptions, SerializationOptionsSerialization,
     },
 };
-use futures_util::future::try_join_all;
+use futures_util::{FutureExt, future::try_join_all};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 use tabwarden_config::Limit;
@@ -25,7 +25,7 @@ use tokio::time::Instant;
 
 use super::{
     OnDrop, Page, State,
-    frames::{Heap, Realm},
+    frames::{Heap, Realm, Settler},
 };
 use crate::{in_page, transport::Reply};
 
@@ -161,7 +161,6 @@ pub(super) struct Invocation<'a> {
     /// A JavaScript expression.
     pub args: &'a str,
     pub nodes: &'a [NodeId],
-    pub deadline: Instant,
     pub limit: Limit,
 }
 
@@ -183,29 +182,44 @@ impl Realm {
         }
     }
 
-    pub async fn hold(&self) -> Result<HeldCall, Miss> {
-        let make = self.declare("function () { return { __proto__: null, cancelled: false }; }".to_owned());
+    pub async fn hold(&self, deadline: Instant) -> Result<HeldCall, Miss> {
+        let make = self.declare(in_page::held_call(millis_until(deadline)));
         let made: Called<ByReference> = self.session.send(make).decode().await?;
         Ok(HeldCall(Handle { realm: self.clone(), id: made.result.object_id }))
     }
 
     pub async fn invoke(&self, invocation: &Invocation<'_>, this: Option<&RemoteObjectId>) -> Result<Json, Miss> {
-        let Invocation { function, args, nodes, deadline, limit } = *invocation;
+        let Invocation { function, args, nodes, limit } = *invocation;
         let nodes = self.resolve(nodes).await?;
-        let mut call = self.declare(in_page::evaluation(function, args, limit.value, this.is_some()));
-        call.arguments = Some(vec![CallArgument { value: Some(json!(millis_until(deadline))), ..Default::default() }]);
+        let settler = self.settler();
+        let mut call =
+            self.declare(in_page::evaluation(function, args, limit.value, this.is_some(), settler.is_some()));
         if this.is_some() {
             (call.object_id, call.unique_context_id) = (this.cloned(), None);
         }
-        settled(self.send_awaited(call, &nodes), limit).await
+        settled(self.send_awaited(call, settler, &nodes), limit).await
     }
 
-    /// The nodes go before the call's own arguments.
-    fn send_awaited(&self, call: CallFunctionOnParams, nodes: &[Handle]) -> Reply {
-        let arguments =
-            nodes.iter().map(|node| CallArgument { object_id: Some(node.id.clone()), ..Default::default() });
+    /// The page's own copy of `settle`, once it has one. No call waits for it, so calls keep their order.
+    fn settler(&self) -> Option<RemoteObjectId> {
+        let mut settler = self.settler.lock();
+        match &mut *settler {
+            Settler::Unneeded => *settler = Settler::Wanted,
+            Settler::Wanted => *settler = Settler::Asked(self.session.send(self.declare(in_page::settler()))),
+            Settler::Asked(reply) => {
+                let made = reply.now_or_never()?.ok().and_then(|json| serde_json::from_str(json.get()).ok());
+                *settler =
+                    made.map_or(Settler::Wanted, |made: Called<ByReference>| Settler::Kept(made.result.object_id));
+            }
+            Settler::Kept(id) => return Some(id.clone()),
+        }
+        None
+    }
+
+    fn send_awaited(&self, call: CallFunctionOnParams, settler: Option<RemoteObjectId>, nodes: &[Handle]) -> Reply {
+        let objects = settler.into_iter().chain(nodes.iter().map(|node| node.id.clone()));
         self.session.send(CallFunctionOnParams {
-            arguments: Some(arguments.chain(call.arguments.into_iter().flatten()).collect()),
+            arguments: Some(objects.map(|id| CallArgument { object_id: Some(id), ..Default::default() }).collect()),
             await_promise: Some(true),
             return_by_value: Some(true),
             user_gesture: Some(true),
@@ -381,8 +395,8 @@ impl Page {
         let request =
             Request { id, library, op, args, timeout_ms: millis_until(deadline), limit: limit.value, returns_nodes };
         let abort = OnDrop::new(|| drop(realm.session.send(realm.declare(in_page::library_abort(id)))));
-        let mut outcome =
-            settled(realm.send_awaited(realm.declare(in_page::library_call(&to_json(&request))), &nodes), limit).await;
+        let run = realm.declare(in_page::library_call(&to_json(&request)));
+        let mut outcome = settled(realm.send_awaited(run, None, &nodes), limit).await;
         if returns_nodes && outcome.is_ok() {
             outcome = self.found_nodes(&realm, id).await;
         }

@@ -377,7 +377,8 @@ impl State {
         if let Some(frame) = self.frames.by_id(&info.aux_data.frame_id) {
             frame.realms.retain(|realm| realm.heap != heap);
             let ContextInfo { id, unique_id, .. } = info;
-            frame.realms.push(Realm { session: session.clone(), heap, id, unique_id, libraries: Vec::new() });
+            let (libraries, settler) = Default::default();
+            frame.realms.push(Realm { session: session.clone(), heap, id, unique_id, libraries, settler });
         }
     }
 }

@@ -2,9 +2,12 @@
 
 use std::{
     collections::{BTreeMap, HashMap, VecDeque},
+    sync::Arc,
     time::Duration,
 };
 
+use chromiumoxide_cdp::cdp::js_protocol::runtime::RemoteObjectId;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tabwarden_protocol::{
     Code, Fault,
@@ -12,7 +15,7 @@ use tabwarden_protocol::{
 };
 use tokio::time::Instant;
 
-use crate::transport::Session;
+use crate::transport::{Reply, Session};
 
 /// A page asks for navigations that never start, such as one to a `mailto:` link.
 const START_GRACE: Duration = Duration::from_secs(1);
@@ -52,6 +55,17 @@ pub(super) struct Realm {
     /// Unlike `id`, it is never reused by the next process.
     pub unique_id: String,
     pub libraries: Vec<Library>,
+    pub settler: Arc<Mutex<Settler>>,
+}
+
+/// `settle.js` travels with each evaluation, until a second one shows that the context is worth a copy of its own.
+#[derive(Default)]
+pub(super) enum Settler {
+    #[default]
+    Unneeded,
+    Wanted,
+    Asked(Reply),
+    Kept(RemoteObjectId),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

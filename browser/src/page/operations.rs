@@ -16,7 +16,7 @@ use tokio::time::Instant;
 use super::{
     Destination, Evaluated, Page, Spot, Until,
     evaluate::{HeldCall, Invocation, Miss},
-    frames::Heap,
+    frames::{Heap, Realm},
     web_url,
 };
 use crate::in_page;
@@ -47,7 +47,6 @@ pub struct PageResponse {
 pub struct PageBody {
     call: HeldCall,
     done: bool,
-    deadline: Instant,
     limit: Limit,
 }
 
@@ -64,7 +63,7 @@ impl PageBody {
             return Ok(None);
         }
         let function = &in_page::READ_BODY.function();
-        let invocation = Invocation { function, args: "null", nodes: &[], deadline: self.deadline, limit: self.limit };
+        let invocation = Invocation { function, args: "null", nodes: &[], limit: self.limit };
         let part: Part = read(&self.call.invoke(&invocation).await.map_err(|miss| fetch_failed(miss.into_fault()))?)?;
         self.done = part.done;
         let bytes = BASE64_STANDARD.decode(part.data_url.split_once(',').map_or("", |(_, base64)| base64));
@@ -81,24 +80,30 @@ fn fetch_failed(fault: Fault) -> Fault {
 }
 
 impl Page {
-    fn invocation<'a>(&self, function: &'a str, args: &'a str, deadline: Instant) -> Invocation<'a> {
-        Invocation { function, args, nodes: &[], deadline, limit: self.limits().eval_result_bytes() }
+    fn invocation<'a>(&self, function: &'a str, args: &'a str) -> Invocation<'a> {
+        Invocation { function, args, nodes: &[], limit: self.limits().eval_result_bytes() }
     }
 
-    /// A function that waits is held, so that it stops when its caller gives up.
     async fn invoke(&self, spot: &Spot, heap: Heap, invocation: &Invocation<'_>) -> Result<Evaluated, Fault> {
-        let run = |realm: super::frames::Realm| async move {
-            match spot.repeat {
-                true => realm.hold().await?.invoke(invocation).await,
-                false => realm.invoke(invocation, None).await,
-            }
-        };
+        let run = |realm: Realm| async move { realm.invoke(invocation, None).await };
         Ok(self.evaluated(self.in_realm(spot, heap, run).await?))
     }
 
-    pub async fn eval(&self, code: &str, world: World, spot: &Spot, deadline: Instant) -> Result<Evaluated, Fault> {
+    /// For a function that waits. It is told its time, and stops when its caller gives up.
+    async fn invoke_held(
+        &self,
+        spot: &Spot,
+        heap: Heap,
+        invocation: &Invocation<'_>,
+        deadline: Instant,
+    ) -> Result<Evaluated, Fault> {
+        let run = |realm: Realm| async move { realm.hold(deadline).await?.invoke(invocation).await };
+        Ok(self.evaluated(self.in_realm(spot, heap, run).await?))
+    }
+
+    pub async fn eval(&self, code: &str, world: World, spot: &Spot) -> Result<Evaluated, Fault> {
         let function = format!("(body => () => body())({})", in_page::async_body(code));
-        self.invoke(spot, heap(world), &self.invocation(&function, "null", deadline)).await
+        self.invoke(spot, heap(world), &self.invocation(&function, "null")).await
     }
 
     pub async fn evaluate(&self, call: &DomEvaluate, deadline: Instant) -> Result<Evaluated, Fault> {
@@ -108,9 +113,12 @@ impl Page {
             repeat: call.repeat == Some(true),
             ..Spot::default()
         };
-        let invocation = self.invocation(&call.function, call.args.as_deref().map_or("null", RawValue::get), deadline);
-        self.invoke(&spot, Heap::Main, &Invocation { nodes: call.nodes.as_deref().unwrap_or_default(), ..invocation })
-            .await
+        let invocation = self.invocation(&call.function, call.args.as_deref().map_or("null", RawValue::get));
+        let invocation = Invocation { nodes: call.nodes.as_deref().unwrap_or_default(), ..invocation };
+        match spot.repeat {
+            true => self.invoke_held(&spot, Heap::Main, &invocation, deadline).await,
+            false => self.invoke(&spot, Heap::Main, &invocation).await,
+        }
     }
 
     /// Gives the value, whether it was stable, and whether time ran out.
@@ -146,7 +154,7 @@ impl Page {
         let stable_ms = wait.stable_ms.map_or(0, |stable| stable.0.as_millis().min(15_000));
         let args = format!("{{ __proto__: null, pollMs: {poll_ms}, stableMs: {stable_ms}, {condition} }}");
         let evaluated =
-            self.invoke(spot, heap, &self.invocation(&in_page::WAIT_FOR.function(), &args, deadline)).await?;
+            self.invoke_held(spot, heap, &self.invocation(&in_page::WAIT_FOR.function(), &args), deadline).await?;
         match read(&evaluated.value)? {
             Waited { invalid: true, .. } => Err(Fault::bad_input(format!("{awaited} is not valid CSS"))),
             Waited { value: Some(value), stable, timed_out, .. } => {
@@ -167,20 +175,20 @@ impl Page {
         deadline: Instant,
     ) -> Result<(PageResponse, PageBody), Fault> {
         let (function, args) = (in_page::FETCH.function(), request.to_string());
-        let invocation = &self.invocation(&function, &args, deadline);
-        let begin = |realm: super::frames::Realm| async move {
-            let call = realm.hold().await?;
+        let invocation = &self.invocation(&function, &args);
+        let begin = |realm: Realm| async move {
+            let call = realm.hold(deadline).await?;
             Ok::<_, Miss>((call.invoke(invocation).await?, call))
         };
         let ((head, call), document_id) = self.in_realm(spot, Heap::Main, begin).await.map_err(fetch_failed)?;
-        let body = PageBody { call, done: false, deadline, limit: self.limits().result_bytes() };
+        let body = PageBody { call, done: false, limit: self.limits().result_bytes() };
         Ok((PageResponse { document_id, ..read(&head)? }, body))
     }
 
     /// `file` is the argument of `upload`.
-    pub async fn upload(&self, file: &Value, spot: &Spot, deadline: Instant) -> Result<(Value, String), Fault> {
+    pub async fn upload(&self, file: &Value, spot: &Spot) -> Result<(Value, String), Fault> {
         let (function, args) = (in_page::UPLOAD.function(), file.to_string());
-        let evaluated = self.invoke(spot, Heap::Private, &self.invocation(&function, &args, deadline)).await?;
+        let evaluated = self.invoke(spot, Heap::Private, &self.invocation(&function, &args)).await?;
         let outcome: Value = read(&evaluated.value)?;
         match (outcome["problem"].as_str(), outcome["missing"].as_str()) {
             (Some(problem), _) => Err(Fault::bad_input(problem)),
@@ -189,15 +197,15 @@ impl Page {
         }
     }
 
-    pub(super) async fn document_status(&self, timeout: Duration) -> Result<u16, Fault> {
+    pub(super) async fn document_status(&self) -> Result<u16, Fault> {
         let function = in_page::DOCUMENT_STATUS.function();
-        let invocation = self.invocation(&function, "null", Instant::now() + timeout);
+        let invocation = self.invocation(&function, "null");
         read(&self.invoke(&Spot::default(), Heap::Private, &invocation).await?.value)
     }
 
-    pub(super) async fn document_evidence(&self, deadline: Instant) -> Result<Evidence, Fault> {
+    pub(super) async fn document_evidence(&self) -> Result<Evidence, Fault> {
         let function = in_page::EVIDENCE.function();
-        read(&self.invoke(&Spot::default(), Heap::Private, &self.invocation(&function, "null", deadline)).await?.value)
+        read(&self.invoke(&Spot::default(), Heap::Private, &self.invocation(&function, "null")).await?.value)
     }
 
     /// Goes to `origin`, adds `items` to its local storage, and gives all that it holds.
@@ -206,8 +214,7 @@ impl Page {
         let destination = Destination::Url { url: web_url(origin)?, referer: None };
         self.navigate(0, destination, Until::State(LoadState::Commit), deadline).await?;
         let (function, args) = (in_page::LOCAL_STORAGE.function(), json!(items).to_string());
-        let invocation =
-            Invocation { limit: self.limits().result_bytes(), ..self.invocation(&function, &args, deadline) };
+        let invocation = Invocation { limit: self.limits().result_bytes(), ..self.invocation(&function, &args) };
         read(&self.invoke(&Spot::default(), Heap::Main, &invocation).await?.value)
     }
 }

@@ -53,7 +53,8 @@ impl Page {
         let leaves =
             matches!(&to, Destination::Url { url, .. } if url.fragment().is_none() || Some(unmarked(url)) != shown);
         let (quiet, commits) = self.state().frames.by_number(0).map(|main| (main.at_rest().is_ok(), main.commits))?;
-        if leaves && quiet {
+        // At the commit, the browser may not have the new history entry yet, and a reset would keep the old one.
+        if leaves && quiet && !matches!(until, Until::State(LoadState::Commit)) {
             // Whatever ends this early, the old page must not be taken for the new one.
             let restore = super::OnDrop::new(|| {
                 let mut state = self.state();

@@ -59,7 +59,7 @@ impl Page {
             }
             (main.url.clone(), main.commits)
         };
-        let status = timeout(STATUS_TIMEOUT, self.document_status(STATUS_TIMEOUT)).await.ok()?.ok();
+        let status = timeout(STATUS_TIMEOUT, self.document_status()).await.ok()?.ok();
         let mut state = self.state();
         let main = state.frames.by_id(self.target_id())?;
         if main.commits == commits && main.response.is_none() {

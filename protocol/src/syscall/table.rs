@@ -235,8 +235,8 @@ syscalls! {
         document_id: Option<String>,
     } -> "{ tabId: number, documentId: string, value: any | { nodeId: number, frameId: number | null }[] }";
 
-    /// Calls `function(args, nodes, call)` in the page's own world, which may be blank. `call` has `timeoutMs`
-    /// and `cancelled`. The value is copied as `eval` copies it, and a throw is `EVAL_FAILED`.
+    /// Calls `function(args, nodes, call)` in the page's own world, which may be blank. With `repeat`, `call` has
+    /// `timeoutMs` and `cancelled`. The value is copied as `eval` copies it, and a throw is `EVAL_FAILED`.
     Facade "dom.evaluate" => DomEvaluate {
         /// Source text. No CSP applies to compiling it.
         function: String,

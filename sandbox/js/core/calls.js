@@ -124,10 +124,28 @@ function take(id) {
 
 /**
  * @param {number} id
- * @param {unknown} value
+ * @param {any} value
  */
 export function resolve(id, value) {
-  take(id)?.resolve(value);
+  const call = take(id);
+  if (call?.op === 'fetch' && value.base64 === null) deriveBase64(value, value.text);
+  call?.resolve(value);
+}
+
+/**
+ * The host sends a UTF-8 body once, as text, since few scripts read both forms.
+ * @param {object} fetched
+ * @param {string} text
+ */
+function deriveBase64(fetched, text) {
+  /** @type {unknown} */
+  let base64;
+  Object.defineProperty(fetched, 'base64', {
+    get: () => (base64 ??= native.require('web/native-text.js').default.encode(text).toBase64()),
+    set(value) {
+      base64 = value;
+    },
+  });
 }
 
 /**

@@ -83,7 +83,7 @@ export async function callInPage(frame, source, values, mode = {}, deadline = ne
     function: `function () { return ${RUNNER}() => (${source}\n), arguments[0], arguments[1], arguments[2]); }`,
     args: { ...mode, values: sent, store: STORE },
     what: mode.polling ? 'the function to give a truthy value' : 'the function to return',
-    repeat: !!mode.polling && !documentId,
+    repeat: !!mode.polling,
   };
   try {
     return (await frame._tab.call('dom.evaluate', { ...params, nodes, documentId, frameId: frame._id }, deadline))

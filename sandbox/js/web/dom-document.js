@@ -1,22 +1,29 @@
 // The root of a parsed document.
-import { Node, OWNER, ParentNode, cssString, wordsOf } from './dom-node.js';
+import { OWNER } from './dom-base.js';
+import { CONSTANTS, ParentMembers, cssString, kept, wordsOf } from './dom-node.js';
 import { asText } from './strings.js';
 
-export class Document extends ParentNode {
-  /** @type {string | undefined} */
-  #baseURI;
+const BASE_URI = Symbol('baseURI');
 
+/**
+ * @param {DocumentMembers} root
+ * @param {string[]} names
+ */
+const section = (root, names) => root.documentElement?.children.find(child => names.includes(child.localName)) ?? null;
+
+export class DocumentMembers extends ParentMembers {
   get contentType() {
     return this[OWNER].contentType;
   }
 
+  /** @returns {string} */
   get baseURI() {
-    this.#baseURI ??= URL.parse(this.querySelector('base[href]')?.getAttribute('href') ?? '')?.href ?? 'about:blank';
-    return this.#baseURI;
+    const written = () => this.querySelector('base[href]')?.getAttribute('href') ?? '';
+    return kept(this, BASE_URI, () => URL.parse(written())?.href ?? 'about:blank');
   }
 
   get doctype() {
-    return this.childNodes.find(node => node.nodeType === Node.DOCUMENT_TYPE_NODE) ?? null;
+    return this.childNodes.find(node => node.nodeType === CONSTANTS.DOCUMENT_TYPE_NODE) ?? null;
   }
 
   get documentElement() {
@@ -24,20 +31,11 @@ export class Document extends ParentNode {
   }
 
   get head() {
-    return this.#section(['head']);
+    return section(this, ['head']);
   }
 
   get body() {
-    return this.#section(['body', 'frameset']);
-  }
-
-  /** @param {string[]} names */
-  #section(names) {
-    return (
-      this.documentElement?.children.find((/** @type {import('./dom-element.js').Element} */ child) =>
-        names.includes(child.localName),
-      ) ?? null
-    );
+    return section(this, ['body', 'frameset']);
   }
 
   get title() {
@@ -64,7 +62,7 @@ export class Document extends ParentNode {
 
   /**
    * @param {string} id
-   * @returns {import('./dom-element.js').Element | null}
+   * @returns {import('./dom-element.js').ElementMembers | null}
    */
   getElementById(id) {
     return this[OWNER].node(this[OWNER].tree.byId(asText(id)), true);

@@ -1,11 +1,14 @@
 // Elements: their attributes, and the properties of HTML's elements that mirror those.
-import { INDEX, NodeList, OWNER, ParentNode, listOf, refuseChange, wordsOf } from './dom-node.js';
+import { Element, INDEX, NodeList, OWNER, listOf, refuseChange } from './dom-base.js';
+import { kept, wordsOf } from './dom-node.js';
 import { asText } from './strings.js';
 
 const TEXT_PROPERTIES = ['id', 'title', 'lang', 'dir', 'name', 'alt', 'rel', 'target', 'placeholder', 'srcset'];
 const RENAMED_PROPERTIES = { className: 'class', htmlFor: 'for', dateTime: 'datetime' };
 const FLAG_PROPERTIES = ['hidden', 'checked', 'disabled', 'required', 'multiple', 'readOnly'];
 const URL_PROPERTIES = ['href', 'src', 'action'];
+const ROW_SELECTORS = [':scope > thead > tr', ':scope > tr, :scope > tbody > tr', ':scope > tfoot > tr'];
+const ROWS = Symbol('rows');
 
 /** @type {Record<string, string>} */
 const DEFAULT_TYPES = { input: 'text', button: 'submit' };
@@ -32,9 +35,22 @@ class TokenList extends NodeList {
   }
 }
 
-export class Element extends ParentNode {
+/** @param {Element} element */
+const attributesOf = element => element[OWNER].tree.attributes(element[INDEX]);
+
+/**
+ * A parsed document has no address, so without a `<base>` a relative URL stays as it was written.
+ * @param {ElementMembers} element
+ * @param {string} name
+ */
+function urlOf(element, name) {
+  const written = element.getAttribute(name);
+  return written === null ? '' : (URL.parse(written, element.ownerDocument?.baseURI)?.href ?? written);
+}
+
+export class ElementMembers extends /** @type {new () => import('./dom-node.js').ParentMembers & Element} */ (Element) {
   static {
-    /** @type {(name: string, read: (element: Element) => unknown) => void} */
+    /** @type {(name: string, read: (element: ElementMembers) => unknown) => void} */
     const define = (name, read) => {
       Object.defineProperty(this.prototype, name, {
         get() {
@@ -47,7 +63,7 @@ export class Element extends ParentNode {
       define(name, element => element.getAttribute(attribute) ?? '');
     }
     for (const name of FLAG_PROPERTIES) define(name, element => element.hasAttribute(name));
-    for (const name of URL_PROPERTIES) define(name, element => element.#url(name));
+    for (const name of URL_PROPERTIES) define(name, element => urlOf(element, name));
   }
 
   get tagName() {
@@ -68,29 +84,20 @@ export class Element extends ParentNode {
   }
 
   /** @param {string} name */
-  getAttribute(name) {
-    return this[OWNER].tree.attribute(this[INDEX], asText(name)) ?? null;
-  }
-
-  /** @param {string} name */
   hasAttribute(name) {
     return this.getAttribute(name) !== null;
   }
 
   hasAttributes() {
-    return this.#attributes().length > 0;
+    return attributesOf(this).length > 0;
   }
 
   getAttributeNames() {
-    return this.#attributes().map(([name]) => name);
-  }
-
-  #attributes() {
-    return this[OWNER].tree.attributes(this[INDEX]);
+    return attributesOf(this).map(([name]) => name);
   }
 
   get attributes() {
-    const list = NodeList.from(this.#attributes(), ([name, value]) => Object.freeze({ name, value }));
+    const list = NodeList.from(attributesOf(this), ([name, value]) => Object.freeze({ name, value }));
     const getNamedItem = (/** @type {string} */ name) => list.find(attribute => attribute.name === name) ?? null;
     Object.defineProperty(list, 'getNamedItem', { value: getNamedItem });
     for (const value of list) if (!(value.name in list)) Object.defineProperty(list, value.name, { value });
@@ -98,7 +105,7 @@ export class Element extends ParentNode {
   }
 
   get dataset() {
-    const data = this.#attributes().filter(([name]) => name.startsWith('data-'));
+    const data = attributesOf(this).filter(([name]) => name.startsWith('data-'));
     const camelCase = (/** @type {string} */ name) => name.replace(/-([a-z])/g, (_, letter) => letter.toUpperCase());
     return Object.freeze(
       Object.fromEntries(data.map(([name, value]) => [camelCase(name.slice('data-'.length)), value])),
@@ -134,21 +141,10 @@ export class Element extends ParentNode {
 
   /**
    * @param {string} selector
-   * @returns {Element | null}
+   * @returns {ElementMembers | null}
    */
   closest(selector) {
     return this[OWNER].node(this[OWNER].tree.closest(this[INDEX], asText(selector), true), true);
-  }
-
-  /**
-   * A parsed document has no address, so without a `<base>` a relative URL stays as it was written.
-   * @param {string} name
-   */
-  #url(name) {
-    const written = this.getAttribute(name);
-    if (written === null) return '';
-    const base = this.ownerDocument?.baseURI;
-    return URL.parse(written, base)?.href ?? written;
   }
 
   /** A template's fragment, or the attribute of a `<meta>`. */
@@ -180,7 +176,7 @@ export class Element extends ParentNode {
     return this.querySelectorAll('option');
   }
 
-  /** @returns {Element[]} */
+  /** @returns {ElementMembers[]} */
   get selectedOptions() {
     const marked = this.querySelectorAll('option[selected]');
     if (this.hasAttribute('multiple')) return marked;
@@ -196,14 +192,9 @@ export class Element extends ParentNode {
     return this.closest('select')?.selectedOptions.includes(this) ?? this.hasAttribute('selected');
   }
 
-  /** @type {Readonly<NodeList<Element>> | undefined} */
-  #rows;
-
   get rows() {
-    if (this.#rows) return this.#rows;
-    const sections = [':scope > thead > tr', ':scope > tr, :scope > tbody > tr', ':scope > tfoot > tr'];
-    const rows = sections.flatMap(selector => this[OWNER].tree.select(this[INDEX], selector));
-    return (this.#rows = Object.freeze(listOf(this[OWNER], rows, true)));
+    const rows = () => ROW_SELECTORS.flatMap(selector => this[OWNER].tree.select(this[INDEX], selector));
+    return kept(this, ROWS, () => listOf(this[OWNER], rows(), true));
   }
 
   get tHead() {

@@ -1,99 +1,43 @@
-// The nodes of a parsed document. Each holds only its owner and its number; the data stays in the native tree.
-import { fault } from '../core/errors.js';
+// The members of every node, and of every parent, that `dom-base.js` leaves out.
+import { CharacterData, INDEX, Node, OWNER, ParentNode, listOf } from './dom-base.js';
 import { asText } from './strings.js';
 
-/** @typedef {import('./dom.js').Owner} Owner */
-/** @typedef {import('./dom-element.js').Element} Element */
+/** @typedef {import('./dom-element.js').ElementMembers} Element */
+/**
+ * @template T
+ * @typedef {import('./dom-base.js').NodeList<T>} NodeList
+ */
 
-export const OWNER = Symbol('owner');
-export const INDEX = Symbol('index');
+/** Lists are kept, so that a loop over `childNodes[n]` is not quadratic. */
+const CHILD_NODES = Symbol('childNodes');
+const CHILDREN = Symbol('children');
 
-const MUTATORS =
-  'after append appendChild before cloneNode createDocumentFragment createElement createTextNode ' +
-  'insertAdjacentElement insertAdjacentHTML insertAdjacentText insertBefore prepend remove removeAttribute ' +
-  'removeChild replaceChild replaceChildren replaceWith setAttribute toggleAttribute write';
+/**
+ * @template T
+ * @param {any} node
+ * @param {symbol} key
+ * @param {() => T} make
+ * @returns {Readonly<T>}
+ */
+export const kept = (node, key, make) => (node[key] ??= Object.freeze(make()));
 
-/** @param {string} member */
-export const refuseChange = member => () => {
-  const advice = 'leave out what you do not want with a selector or a filter, or change the real page in page.evaluate';
-  throw fault('UNSUPPORTED', `${member} is not available: a DOMParser document is read-only; ${advice}`);
+export const CONSTANTS = {
+  ELEMENT_NODE: 1,
+  TEXT_NODE: 3,
+  CDATA_SECTION_NODE: 4,
+  PROCESSING_INSTRUCTION_NODE: 7,
+  COMMENT_NODE: 8,
+  DOCUMENT_NODE: 9,
+  DOCUMENT_TYPE_NODE: 10,
+  DOCUMENT_FRAGMENT_NODE: 11,
+  DOCUMENT_POSITION_DISCONNECTED: 1,
+  DOCUMENT_POSITION_PRECEDING: 2,
+  DOCUMENT_POSITION_FOLLOWING: 4,
+  DOCUMENT_POSITION_CONTAINS: 8,
+  DOCUMENT_POSITION_CONTAINED_BY: 16,
 };
 
-/**
- * Makes every change an error. In non-strict code, an assignment with no setter would be silently ignored.
- * @param {(typeof Node)[]} classes
- */
-export function forbidChanges(classes) {
-  // Every job that parses runs this, and these two methods make no descriptor objects.
-  for (const { prototype } of /** @type {any[]} */ (classes)) {
-    for (const name of Object.getOwnPropertyNames(prototype)) {
-      if (prototype.__lookupGetter__(name)) prototype.__defineSetter__(name, refuseChange(`setting ${name}`));
-    }
-  }
-  for (const name of MUTATORS.split(' ')) Reflect.set(Node.prototype, name, refuseChange(name));
-}
-
-/**
- * A real array, so that `map` and `filter` work as well.
- * @template T
- * @extends {Array<T>}
- */
-export class NodeList extends Array {
-  static get [Symbol.species]() {
-    return Array;
-  }
-
-  /** @param {number} index */
-  item(index) {
-    return this[index] ?? null;
-  }
-}
-
-/**
- * @param {Owner} owner
- * @param {number[]} indexes
- * @param {boolean} areElements
- * @returns {NodeList<any>}
- */
-export function listOf(owner, indexes, areElements) {
-  const nodes = indexes.map(index => owner.node(index, areElements));
-  return Object.setPrototypeOf(nodes, NodeList.prototype);
-}
-
-export class Node {
-  static ELEMENT_NODE = 1;
-  static TEXT_NODE = 3;
-  static CDATA_SECTION_NODE = 4;
-  static PROCESSING_INSTRUCTION_NODE = 7;
-  static COMMENT_NODE = 8;
-  static DOCUMENT_NODE = 9;
-  static DOCUMENT_TYPE_NODE = 10;
-  static DOCUMENT_FRAGMENT_NODE = 11;
-  static DOCUMENT_POSITION_DISCONNECTED = 1;
-  static DOCUMENT_POSITION_PRECEDING = 2;
-  static DOCUMENT_POSITION_FOLLOWING = 4;
-  static DOCUMENT_POSITION_CONTAINS = 8;
-  static DOCUMENT_POSITION_CONTAINED_BY = 16;
-
-  static {
-    Object.assign(this.prototype, this);
-  }
-
-  /**
-   * Kept, so that a loop over `childNodes[n]` is not quadratic.
-   * @type {Readonly<NodeList<Node>> | undefined}
-   */
-  #childNodes;
-
-  /**
-   * @param {Owner} owner
-   * @param {number} index
-   */
-  constructor(owner, index) {
-    this[OWNER] = owner;
-    this[INDEX] = index;
-  }
-
+export class NodeMembers extends Node {
   get nodeType() {
     return this[OWNER].tree.type(this[INDEX]);
   }
@@ -107,32 +51,28 @@ export class Node {
     return this instanceof CharacterData ? this.textContent : null;
   }
 
-  get textContent() {
-    return this[OWNER].tree.text(this[INDEX]) ?? null;
-  }
-
-  /** @returns {import('./dom-document.js').Document | null} */
+  /** @returns {import('./dom-document.js').DocumentMembers | null} */
   get ownerDocument() {
     return this[INDEX] === 0 ? null : this[OWNER].node(0);
   }
 
-  /** @returns {ParentNode | null} */
+  /** @returns {ParentMembers | null} */
   get parentNode() {
     return this[OWNER].node(this[OWNER].tree.parent(this[INDEX]));
   }
 
-  /** @returns {ParentNode | null} */
+  /** @returns {ParentMembers | null} */
   get parentElement() {
     const parent = this.parentNode;
-    return parent?.nodeType === Node.ELEMENT_NODE ? parent : null;
+    return parent?.nodeType === CONSTANTS.ELEMENT_NODE ? parent : null;
   }
 
   get childNodes() {
     const owner = this[OWNER];
-    return (this.#childNodes ??= Object.freeze(listOf(owner, owner.tree.children(this[INDEX], false), false)));
+    return kept(this, CHILD_NODES, () => listOf(owner, owner.tree.children(this[INDEX], false), false));
   }
 
-  /** @returns {Node | null} */
+  /** @returns {NodeMembers | null} */
   get firstChild() {
     return this.hasChildNodes() ? this[OWNER].node(this[INDEX] + 1) : null;
   }
@@ -161,22 +101,22 @@ export class Node {
     return this[OWNER].tree.end(this[INDEX]) > this[INDEX] + 1;
   }
 
-  /** @param {Node | null} other */
+  /** @param {NodeMembers | null} other */
   contains(other) {
     if (other?.[OWNER] !== this[OWNER]) return false;
     return other[INDEX] >= this[INDEX] && other[INDEX] < this[OWNER].tree.end(this[INDEX]);
   }
 
-  /** @param {Node} other */
+  /** @param {NodeMembers} other */
   compareDocumentPosition(other) {
     if (other === this) return 0;
-    if (other[OWNER] !== this[OWNER]) return Node.DOCUMENT_POSITION_DISCONNECTED;
+    if (other[OWNER] !== this[OWNER]) return CONSTANTS.DOCUMENT_POSITION_DISCONNECTED;
     return other[INDEX] < this[INDEX]
-      ? Node.DOCUMENT_POSITION_PRECEDING | (other.contains(this) ? Node.DOCUMENT_POSITION_CONTAINS : 0)
-      : Node.DOCUMENT_POSITION_FOLLOWING | (this.contains(other) ? Node.DOCUMENT_POSITION_CONTAINED_BY : 0);
+      ? CONSTANTS.DOCUMENT_POSITION_PRECEDING | (other.contains(this) ? CONSTANTS.DOCUMENT_POSITION_CONTAINS : 0)
+      : CONSTANTS.DOCUMENT_POSITION_FOLLOWING | (this.contains(other) ? CONSTANTS.DOCUMENT_POSITION_CONTAINED_BY : 0);
   }
 
-  /** @param {Node | null} other */
+  /** @param {NodeMembers | null} other */
   isSameNode(other) {
     return this === other;
   }
@@ -194,13 +134,13 @@ export class Node {
  * @param {Node} node
  * @param {boolean} forward
  * @param {boolean} elementsOnly
- * @returns {Node | null}
+ * @returns {NodeMembers | null}
  */
 function sibling(node, forward, elementsOnly) {
   return node[OWNER].node(node[OWNER].tree.sibling(node[INDEX], forward, elementsOnly), elementsOnly);
 }
 
-export class CharacterData extends Node {
+export class CharacterDataMembers extends NodeMembers {
   get data() {
     return this.textContent ?? '';
   }
@@ -221,13 +161,11 @@ export const wordsOf = text => text.split(/[ \t\n\f\r]+/).filter(Boolean);
 export const cssString = text =>
   `"${asText(text).replace(/["\\\n\f\r]/g, it => `\\${it.charCodeAt(0).toString(16)} `)}"`;
 
-export class ParentNode extends Node {
-  /** @type {Readonly<NodeList<Element>> | undefined} */
-  #children;
-
+export class ParentMembers extends /** @type {new () => NodeMembers & ParentNode} */ (ParentNode) {
+  /** @returns {Readonly<NodeList<Element>>} */
   get children() {
     const owner = this[OWNER];
-    return (this.#children ??= Object.freeze(listOf(owner, owner.tree.children(this[INDEX], true), true)));
+    return kept(this, CHILDREN, () => listOf(owner, owner.tree.children(this[INDEX], true), true));
   }
 
   get childElementCount() {
@@ -238,26 +176,9 @@ export class ParentNode extends Node {
     return this.children.item(0);
   }
 
+  /** @returns {Element | null} */
   get lastElementChild() {
     return this.children.at(-1) ?? null;
-  }
-
-  /**
-   * @param {string} selector
-   * @returns {Element | null}
-   */
-  querySelector(selector) {
-    const owner = this[OWNER];
-    return owner.node(owner.tree.first(this[INDEX], asText(selector)), true);
-  }
-
-  /**
-   * @param {string} selector
-   * @returns {NodeList<Element>}
-   */
-  querySelectorAll(selector) {
-    const owner = this[OWNER];
-    return listOf(owner, owner.tree.select(this[INDEX], asText(selector)), true);
   }
 
   /** @param {string} name */

@@ -1,18 +1,12 @@
 // `DOMParser`: documents that can be searched and read, but not changed.
-import { Document } from './dom-document.js';
-import { Element } from './dom-element.js';
-import { CharacterData, Node, ParentNode, forbidChanges } from './dom-node.js';
+import { CharacterData, Document, Element, INDEX, Node, OWNER, ParentNode } from './dom-base.js';
 import native from './native-dom.js';
 import { asText } from './strings.js';
-
-export { Node };
 
 const XML_TYPES = ['text/xml', 'application/xml', 'application/xhtml+xml', 'image/svg+xml'];
 
 /** @type {Record<number, typeof Node>} */
 const CLASSES = { 1: Element, 3: CharacterData, 7: CharacterData, 8: CharacterData, 9: Document, 11: ParentNode };
-
-forbidChanges([Node, CharacterData, ParentNode, Element, Document]);
 
 /** One document's tree, and the one object that stands for each of its nodes. */
 export class Owner {
@@ -37,7 +31,12 @@ export class Owner {
     if (index === undefined) return null;
     let node = this.#nodes.get(index);
     if (!node) {
-      node = new (isElement ? Element : (CLASSES[this.tree.type(index)] ?? Node))(this, index);
+      // A chain of constructors would take several times as long.
+      node = /** @type {Node} */ (
+        Object.create((isElement ? Element : (CLASSES[this.tree.type(index)] ?? Node)).prototype)
+      );
+      node[OWNER] = this;
+      node[INDEX] = index;
       this.#nodes.set(index, node);
     }
     return node;
@@ -48,7 +47,7 @@ export class DOMParser {
   /**
    * @param {unknown} source
    * @param {string} type
-   * @returns {Document}
+   * @returns {import('./dom-document.js').DocumentMembers}
    */
   parseFromString(source, type) {
     if (type !== 'text/html' && !XML_TYPES.includes(type)) {

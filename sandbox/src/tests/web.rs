@@ -38,6 +38,28 @@ fn html_is_parsed_as_a_browser_would_and_can_be_searched() {
 }
 
 #[test]
+fn whatever_is_first_asked_of_a_node_finds_all_its_members() {
+    for (first, expected) in [
+        ("link.title", json!("T")),
+        ("['href' in link, 'href' in doc]", json!([true, false])),
+        ("['href' in doc, 'body' in doc]", json!([false, true])),
+        ("[link instanceof Node, link.constructor.name]", json!([true, "Element"])),
+        ("`${await doc}`", json!("[object Document]")),
+        ("[link.missing, link.tagName]", json!([null, "A"])),
+        ("(link.note = 1, [link.note, doc.note])", json!([1, null])),
+        ("Promise.try(() => { link.href = '' }).catch(error => error.code)", json!("UNSUPPORTED")),
+        ("Promise.try(() => { link.textContent = '' }).catch(error => error.code)", json!("UNSUPPORTED")),
+        ("Promise.try(() => JSON.stringify(link)).catch(error => error.name)", json!("TypeError")),
+    ] {
+        let source = format!(
+            "const doc = new DOMParser().parseFromString('<a title=T>', 'text/html'), link = doc.querySelector('a');
+             return await ({first})"
+        );
+        assert_eq!(run(&source).value(), expected, "{first}");
+    }
+}
+
+#[test]
 fn xml_keeps_its_case_namespaces_and_cdata() {
     expressions(
         r#"const parse = text => new DOMParser().parseFromString(text, 'application/xml');
