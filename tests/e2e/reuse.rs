@@ -119,6 +119,20 @@ fn a_shared_job_takes_over_the_last_ones_tab_but_never_sees_its_page() {
 }
 
 #[test]
+fn a_shared_job_cannot_go_back_to_the_last_ones_page() {
+    let site = Site::new(|request| Reply::html(format!("<p>{}", request.path)));
+    let script = "await page.goto(input.url, { waitUntil: input.waitUntil });
+        await page.waitForLoadState();
+        await page.goBack();
+        return [input.url, 'about:blank'].includes(page.url()) || page.url();";
+    let case = Case::new();
+    let row = |(job, wait): (usize, &str)| json!({ "url": site.url(&format!("/{job}")), "waitUntil": wait });
+    let rows = case.rows(["load", "commit", "commit", "domcontentloaded", "load"].into_iter().enumerate().map(row));
+    let arguments = ["--input", &rows, "--isolation", "shared", "-j", "1", "--allow", &site.origin];
+    assert_eq!(case.run(script, &arguments).expect_code(0).outcomes(), json!(vec![true; 5]));
+}
+
+#[test]
 fn a_page_whose_requests_are_not_followed_still_gives_its_status_and_errors() {
     let denied = Site::pages(&[]);
     let away = format!("<a id=missing href=/missing>x</a><a id=denied href='{}'>x</a>", denied.origin);

@@ -166,6 +166,25 @@ fn fetch_as_session_shares_cookies_with_the_browser_before_and_after_it_starts()
 }
 
 #[test]
+fn base64_is_the_body_as_it_was_sent_whatever_its_text() {
+    let site = Site::new(|request| match request.path.as_str() {
+        "/utf8" => Reply::text("é😀"),
+        "/marked" => Reply::text("\u{feff}é"),
+        "/latin" => Reply::new("text/plain; charset=latin1", [0xe9]),
+        "/broken" => Reply::text([0xff, 0]),
+        _ => Reply::text(""),
+    });
+    let script = "const seen = [];
+        for (const path of ['/utf8', '/marked', '/latin', '/broken', '/empty']) {
+          const { text, base64 } = structuredClone(await sys.fetch({ url: input.url + path }));
+          seen.push([text, base64]);
+        }
+        return seen;";
+    let expected = json!([["é😀", "w6nwn5iA"], ["é", "77u/w6k="], ["é", "6Q=="], ["\u{fffd}\0", "/wA="], ["", ""]]);
+    assert_eq!(on(&site, script), expected);
+}
+
+#[test]
 fn bodies_over_the_limit_are_refused_or_streamed_and_a_cut_one_leaves_no_file() {
     let site = Site::new(|request| match request.path.as_str() {
         "/large" => Reply::new("application/octet-stream", vec![7; 3 << 20]),

@@ -9,7 +9,8 @@
 
 const MOST_MATCHES = 40;
 const UNSHOWN = 'head, script, style, noscript, template';
-const NUMBER = String.raw`-?\d+(?:[.,]\d+)*`;
+const DIGITS = String.raw`\d+(?:[.,]\d+)*`;
+const NUMBER = `-?${DIGITS}`;
 
 /** @param {string | null | undefined} text */
 const tidy = text => (text ?? '').replace(/\s+/g, ' ').trim();
@@ -51,7 +52,7 @@ function patternsFor(text, value) {
   const patterns = [];
   if (new RegExp(`^${NUMBER}$`).test(value)) {
     const earlier = before.match(new RegExp(NUMBER, 'g'))?.length ?? 0;
-    const whole = String.raw`\d+(?:[.,]\d+)*(?![.,]?\d)`;
+    const whole = String.raw`${DIGITS}(?![.,]?\d)`;
     patterns.push(earlier ? String.raw`^\D*(?:${whole}\D+?){${earlier}}(${NUMBER})` : `(${NUMBER})`);
   }
   if (before.length + after.length < 40) patterns.push(`^${literally(before)}(.+)${literally(after)}$`);
@@ -59,7 +60,7 @@ function patternsFor(text, value) {
   const skipped = opening ? before.split(opening).length - 1 : 0;
   // A repeated `.*?` would try every way to split a text that does not match.
   const piece = `(?:(?!${literally(opening)}).)*${literally(opening)}`;
-  const start = skipped > 1 ? `(?:${piece}){${skipped}}` : skipped ? `.*?${literally(opening)}` : '';
+  const start = skipped > 1 ? `(?:${piece}){${skipped}}` : piece.repeat(skipped);
   patterns.push(`^${start}(.+?)${closing ? `(?:${literally(closing)}|$)` : '$'}`);
   return patterns.filter(pattern => folded(new RegExp(pattern).exec(text)?.[1] ?? '') === folded(value));
 }
