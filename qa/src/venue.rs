@@ -24,7 +24,11 @@ pub struct Venue {
 }
 
 impl Venue {
-    /// Stores and drives a run. `hear` gets each record, and may add jobs.
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.interrupt.is_cancelled()
+    }
+
+    /// Stores and drives a run, until it ends or is stopped. `hear` gets each record, and may add jobs.
     pub(crate) async fn run(
         &self,
         spec: RunSpec,
@@ -60,7 +64,7 @@ impl Venue {
         queue.close();
         match ending? {
             Ending::Halted(fault) => bail!(fault),
-            Ending::Interrupted => bail!("it was interrupted"),
+            Ending::Interrupted => Ok(()),
             Ending::Finished | Ending::ReaderGone => listened,
         }
     }

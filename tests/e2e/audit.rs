@@ -1,8 +1,9 @@
 //! `tabwarden check`.
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::harness::{Case, Reply, Site};
+use crate::harness::{Case, Reply, Site, assert_contains};
 
 #[test]
 fn each_fault_is_found_once_with_the_pages_that_have_it() {
@@ -50,4 +51,23 @@ fn a_sound_site_passes_unless_it_is_slow() {
     case.cli(&["check", &site.url("/"), "--slow", "80s"]).expect_code(0);
     let said = case.cli(&["check", &site.url("/"), "--slow", "1ms"]).expect_code(1).stdout;
     assert_eq!(said.matches("slow-page").count(), 2, "{said}");
+}
+
+#[test]
+fn a_stopped_check_reports_what_it_found_and_blames_nothing_that_it_did_not_try() {
+    let site = Site::new(|request| match &*request.path {
+        "/" => Reply::html("<img src=/gone.png><a href=#nowhere></a><a href=/stalls></a>"),
+        "/stalls" => Reply::stall_after(""),
+        _ => Reply::not_found(),
+    });
+    let case = Case::new();
+    let running = case.start(&["check", &site.url("/"), "--slow", "80s", "-j", "1", "-o", "findings.json"]);
+    site.wait_for("/stalls");
+    running.signal(Signal::INT);
+    let finished = running.finish().expect_code(130);
+    assert_contains(finished.stdout, "/gone.png");
+    assert_contains(finished.stderr, "Stopped early");
+    let findings: Vec<Value> = serde_json::from_str(&case.read("findings.json").replace(&site.origin, "")).unwrap();
+    let found: Value = findings.iter().map(|finding| json!([finding["kind"], finding["target"]])).collect();
+    assert_eq!(found, json!([["broken-resource", "/gone.png"], ["unchecked", "/#nowhere"], ["unchecked", "/stalls"]]));
 }

@@ -1,5 +1,6 @@
 //! `tabwarden test`.
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::harness::{Case, Finished, Reply, Site, assert_contains};
@@ -122,4 +123,19 @@ fn a_screenshot_is_compared_with_its_baseline_within_a_threshold() {
     assert_contains(&said, "home difference: ");
     run("#ff0000", &["--update-snapshots"]).expect_code(0);
     run("#ff0000", &[]).expect_code(0);
+}
+
+#[test]
+fn a_stopped_suite_reports_the_tests_that_finished() {
+    let (case, site) = (Case::new(), Site::echo_stalling_once_at("/stalls"));
+    let body = "test('passes', () => {}); test('fails', () => expect(1).toBe(2));
+        test('stalls', ({ request }) => request.get('/stalls')); test('waits', () => {});";
+    spec(&case, "a.spec.js", body);
+    let running = case.start(&["test", "--base-url", &site.origin, "-j", "1", "--junit", "junit.xml"]);
+    site.wait_for("/stalls");
+    running.signal(Signal::TERM);
+    let finished = running.finish().expect_code(130);
+    assert_contains(finished.stdout, "1 passed, 1 failed, 2 skipped");
+    assert_contains(finished.stderr, "Stopped early");
+    assert_eq!(case.read("junit.xml").matches("<skipped").count(), 2);
 }

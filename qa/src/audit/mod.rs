@@ -68,19 +68,20 @@ pub async fn audit(venue: &Venue, options: &AuditOptions) -> Result<bool> {
         .iter()
         .flat_map(|(site, survey)| survey.missing_anchors().map(move |url| json!({ "url": url, "site": site })));
     let doubted: Vec<_> = doubted.collect();
-    if !doubted.is_empty() {
+    if !doubted.is_empty() && !venue.is_stopped() {
         let mut spec = spec();
         spec.settings.max_jobs = None;
         venue.run(spec, "check anchors", &doubted, async |record, _| hear(&mut surveys, &record)).await?;
     }
 
-    let (mut findings, mut cases) = (Vec::new(), Vec::new());
+    let (mut findings, mut cases, is_stopped) = (Vec::new(), Vec::new(), venue.is_stopped());
     for survey in surveys.values() {
-        let own = survey.findings();
+        let own = survey.findings(is_stopped);
         cases.extend(KINDS.map(|kind| case_of(kind, &survey.label, &own)));
         findings.extend(own);
     }
-    for finding in &findings {
+    // All that a stopped check did not reach would bury what it found.
+    for finding in findings.iter().filter(|finding| !is_stopped || finding.kind != UNCHECKED) {
         let details = crate::report::indented(&finding.describe(SHOWN_PAGES), 4);
         (venue.print)(&format!("{}  {}\n{details}", finding.kind, finding.target));
     }
@@ -88,8 +89,11 @@ pub async fn audit(venue: &Venue, options: &AuditOptions) -> Result<bool> {
     let (pages, addresses) = surveys.values().map(Survey::size).fold((0, 0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
     let (faults, time) = (findings.len() - unchecked, format!("{:.1} s", began.elapsed().as_secs_f64()));
     (venue.print)(&format!(
-        "Findings: {faults}. Pages: {pages}. Addresses: {addresses}, of which {unchecked} unchecked. ({time})"
+        "Findings: {faults}. Pages: {pages}. Addresses tried: {addresses}. Unchecked: {unchecked}. ({time})"
     ));
+    if is_stopped {
+        (venue.say)("Stopped early: the links that were not reached count as unchecked.");
+    }
     let totals = [("Findings", faults), ("Pages", pages), ("Addresses", addresses), ("Unchecked", unchecked)];
     let totals = totals.map(|(name, count)| (name, count.to_string())).into_iter().chain([("Time", time)]).collect();
     options.reports.write(

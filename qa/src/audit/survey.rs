@@ -58,7 +58,8 @@ pub struct Survey {
     outcomes: HashMap<String, Outcome>,
     /// By kind and target: the detail, and the pages.
     faults: BTreeMap<(&'static str, String), (String, BTreeSet<usize>)>,
-    followed: HashSet<String>,
+    /// Each link with a fragment that was tried, and whether the page followed it.
+    followed: HashMap<String, bool>,
 }
 
 enum Outcome {
@@ -93,7 +94,7 @@ impl Survey {
         let visit: Visit =
             record.result.as_ref().map(|json| serde_json::from_str(json.get())).transpose()?.unwrap_or_default();
         if url.contains('#') {
-            self.followed.extend(visit.is_followed.then(|| url.to_owned()));
+            self.followed.insert(url.to_owned(), visit.is_followed);
             return Ok(());
         }
         let wrong = |kind, detail: &str| {
@@ -174,11 +175,13 @@ impl Survey {
             let is_there = [fragment, &percent_decode_str(fragment).decode_utf8_lossy()]
                 .iter()
                 .any(|name| self.anchors[*page].contains(*name));
-            !names_nothing && !is_there && !self.followed.contains(*link)
+            !names_nothing && !is_there && self.followed.get(*link) != Some(&true)
         })
     }
 
-    pub(super) fn findings(&self) -> Vec<Finding> {
+    pub(super) fn findings(&self, is_stopped: bool) -> Vec<Finding> {
+        let unreached =
+            if is_stopped { "the check was stopped before it" } else { "it is past --max-jobs or --max-depth" };
         let mut faults = self.faults.clone();
         for outcome in self.outcomes.values() {
             if let Outcome::Wrong { kind, url, detail } = outcome {
@@ -188,16 +191,17 @@ impl Survey {
         for (link, pages) in &self.links {
             let (key, detail) = match self.outcomes.get(&identity(link)) {
                 Some(Outcome::Wrong { kind, url, detail }) => ((*kind, url.clone()), &**detail),
-                None => ((UNCHECKED, bare(link).to_owned()), "it is past --max-jobs or --max-depth"),
+                None => ((UNCHECKED, bare(link).to_owned()), unreached),
                 Some(_) => continue,
             };
             faults.entry(key).or_insert((detail.to_owned(), BTreeSet::new())).1.extend(pages);
         }
         for link in self.missing_anchors() {
-            faults.insert(
-                ("broken-anchor", link.clone()),
-                ("no element has that id or name".into(), self.links[link].iter().copied().collect()),
-            );
+            let (kind, detail) = match is_stopped && !self.followed.contains_key(link) {
+                true => (UNCHECKED, unreached),
+                false => ("broken-anchor", "no element has that id or name"),
+            };
+            faults.insert((kind, link.clone()), (detail.into(), self.links[link].iter().copied().collect()));
         }
         let finding = |((kind, target), (detail, pages)): (_, (_, BTreeSet<usize>))| {
             let pages =

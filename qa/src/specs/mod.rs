@@ -80,7 +80,7 @@ pub async fn test(venue: &Venue, options: &TestOptions) -> Result<bool> {
     let mut results = Results::new(&plan, &program, venue);
     // Files that one stage's tests write, such as a sign-in, are given to the next.
     let mut files = baselines::find(&found.root, plan.tests.iter().map(|test| &*test.file));
-    for stage in 0..plan.stages() {
+    for stage in (0..plan.stages()).take_while(|_| !venue.is_stopped()) {
         let jobs: Vec<Job> = plan.jobs(stage).into_iter().filter(|job| results.may_run(job)).collect();
         if jobs.is_empty() {
             continue;
@@ -103,6 +103,9 @@ pub async fn test(venue: &Venue, options: &TestOptions) -> Result<bool> {
     }
 
     let (grid, rows) = results.conclude(began.elapsed());
+    if venue.is_stopped() {
+        (venue.say)("Stopped early: the tests that did not finish count as skipped.");
+    }
     options.reports.write(&grid, &rows, &venue.settings.data_dir(), venue.say)?;
     Ok(grid.cases.iter().all(|case| case.status != Status::Failed))
 }
