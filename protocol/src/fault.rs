@@ -24,6 +24,8 @@ macro_rules! codes {
 codes! {
     /// A parameter or an input row is missing or invalid
     BAD_INPUT,
+    /// The site answered with a challenge for robots in place of the job's page
+    BLOCKED,
     /// The browser ended or stopped answering
     BROWSER_LOST,
     /// No browser was found, or it would not start
@@ -60,7 +62,7 @@ codes! {
     INDEX_OUT_OF_RANGE,
     /// The attempt passed `--timeout`
     JOB_TIMEOUT,
-    /// The script found a login wall, and said so
+    /// The job was sent to a sign-in page, or the script said that it was
     LOGIN_REQUIRED,
     /// The script passed its heap limit
     MEMORY_LIMIT,
@@ -70,6 +72,8 @@ codes! {
     NEED_PAGE,
     /// The network policy refused the address
     NET_DENIED,
+    /// The address is a download or has no content, so there is no page to read
+    NOT_A_PAGE,
     /// A value from the page cannot be written as JSON
     NOT_CLONEABLE,
     /// A polling step was not ready at its last visit
@@ -137,6 +141,29 @@ pub enum Cause {
     Fatal,
 }
 
+/// Why a load or a fetch failed, where its code leaves that open. A script sees it as `error.reason`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    RedirectLoop,
+    /// The two sides have no TLS version or cipher in common.
+    TlsHandshake,
+    Certificate,
+    /// The body ended early, or did not unpack.
+    CutOff,
+}
+
+impl Reason {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::RedirectLoop => "redirect-loop",
+            Self::TlsHandshake => "tls-handshake",
+            Self::Certificate => "certificate",
+            Self::CutOff => "cut-off",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Fault {
@@ -145,11 +172,13 @@ pub struct Fault {
     pub message: String,
     #[serde(default)]
     pub cause: Cause,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
 }
 
 impl Fault {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), cause: Cause::Lasting }
+        Self { code, message: message.into(), cause: Cause::Lasting, reason: None }
     }
 
     pub fn bad_input(message: impl Into<String>) -> Self {
@@ -162,6 +191,10 @@ impl Fault {
 
     pub fn caused_by(self, cause: Cause) -> Self {
         Self { cause, ..self }
+    }
+
+    pub fn with_reason(self, reason: Reason) -> Self {
+        Self { reason: Some(reason), ..self }
     }
 
     pub fn passing(self) -> Self {

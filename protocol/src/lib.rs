@@ -14,7 +14,7 @@ pub mod syscall;
 pub mod wire;
 
 pub use attempt::*;
-pub use fault::{Cause, Code, Fault};
+pub use fault::{Cause, Code, Fault, Reason};
 pub use page_event::PageEvent;
 pub use record::{JobRecord, JobStatus};
 pub use service::{InputSchema, JobPage, Service, URI_COMPONENT};

@@ -3,6 +3,7 @@
 mod harness;
 
 mod access;
+mod arguments;
 mod audit;
 mod chaos;
 mod cluster;
@@ -16,14 +17,19 @@ mod examples;
 mod expect;
 mod exports;
 mod faults;
+mod fetch;
 mod guard;
 mod guide;
 mod identity;
 mod inputs;
+mod intl;
 mod leases;
+mod links;
 mod mcp;
 mod model;
+mod own_page;
 mod page;
+mod parser;
 mod reference;
 mod reuse;
 mod run;

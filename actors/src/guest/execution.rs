@@ -200,6 +200,7 @@ impl Execution {
             cause: self.causes.borrow().get(&error.code).copied().unwrap_or_default(),
             code: Code(format!("{:.100}", error.code).into()),
             message: format!("{:.20000}", error.message),
+            reason: None,
         });
         let enqueued = if fault.is_none() { self.enqueued.take().inputs } else { Vec::new() };
         Outcome { result, fault, enqueued, pages, ..Outcome::default() }

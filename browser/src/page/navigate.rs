@@ -8,7 +8,7 @@ use chromiumoxide_cdp::cdp::browser_protocol::page::{
 };
 use serde::Deserialize;
 use tabwarden_protocol::{
-    Code, Fault,
+    Code, Fault, Reason,
     syscall::{FrameId, LoadState},
 };
 use tokio::time::{Instant, timeout, timeout_at};
@@ -235,12 +235,15 @@ impl Page {
             }
             "ABORTED" => failed("; another navigation took its place, or it was stopped"),
             "UNSAFE_PORT" => failed("; Chromium never connects to this port"),
-            name if name.starts_with("CERT_") => failed("; pass --insecure to accept the certificate"),
+            "TOO_MANY_REDIRECTS" => failed("").with_reason(Reason::RedirectLoop),
+            "SSL_VERSION_OR_CIPHER_MISMATCH" => failed("").with_reason(Reason::TlsHandshake),
+            name if name.starts_with("CERT_") => {
+                failed("; pass --insecure to accept the certificate").with_reason(Reason::Certificate)
+            }
             name if LASTING.iter().any(|prefix| name.starts_with(prefix)) => failed(""),
             _ => failed("").passing(),
         }
     }
 }
 
-const LASTING: &[&str] =
-    &["BLOCKED_", "INVALID_", "UNSAFE_", "UNKNOWN_URL", "TOO_MANY_REDIRECTS", "SSL_VERSION", "BAD_SSL"];
+const LASTING: &[&str] = &["BLOCKED_", "INVALID_", "UNSAFE_", "UNKNOWN_URL", "SSL_VERSION", "BAD_SSL"];

@@ -159,10 +159,10 @@ impl Attempts {
         Outcome {
             result: result.map(|result| data.json(result)),
             pages: pages.map(|pages| data.json(pages)),
-            fault: fault.map(|Fault { code, message, cause }| Fault {
-                code: Code(data.text(code.0.into()).into()),
-                message: self.masker.text(message),
-                cause,
+            fault: fault.map(|fault| Fault {
+                code: Code(data.text(fault.code.0.into()).into()),
+                message: self.masker.text(fault.message),
+                ..fault
             }),
             enqueued: enqueued
                 .iter()

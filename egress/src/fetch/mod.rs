@@ -25,7 +25,7 @@ use hyper_util::{
 pub use request::Request;
 pub use response::{Response, retry_after};
 use tabwarden_config::{Endpoint, Permit};
-use tabwarden_protocol::{Code, Fault};
+use tabwarden_protocol::{Code, Fault, Reason};
 pub use text::decode_text;
 pub(crate) use tls::Tls;
 pub use tls::crypto;
@@ -123,7 +123,8 @@ impl Client {
             }
         }
         let host = request.url.host_str().unwrap_or("");
-        Err(Fault::new(Code::FETCH_FAILED, format!("{host} redirected more than {MAX_REDIRECTS} times")))
+        Err(Fault::new(Code::FETCH_FAILED, format!("{host} redirected more than {MAX_REDIRECTS} times"))
+            .with_reason(Reason::RedirectLoop))
     }
 
     async fn exchange(

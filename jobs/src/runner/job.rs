@@ -208,6 +208,6 @@ impl Shared {
 
     fn masked(&self, fault: Fault) -> Fault {
         let code = Code(self.batch.data_masker.text(fault.code.0.into_owned()).into());
-        Fault { code, message: self.batch.message_masker.text(fault.message), cause: fault.cause }
+        Fault { code, message: self.batch.message_masker.text(fault.message), ..fault }
     }
 }

@@ -99,9 +99,10 @@ function abandon(call, promise) {
  * @param {Call} call
  * @param {string} code
  * @param {string} message
+ * @param {string} [reason]
  */
-function fail(call, code, message) {
-  const error = fault(code, message);
+function fail(call, code, message, reason) {
+  const error = Object.assign(fault(code, message), reason && { reason });
   error.stack = call.stack;
   call.reject(error);
 }
@@ -152,8 +153,9 @@ function deriveBase64(fetched, text) {
  * @param {number} id
  * @param {string} code
  * @param {string} message
+ * @param {string} [reason]
  */
-export function reject(id, code, message) {
+export function reject(id, code, message, reason) {
   const call = take(id);
-  if (call) fail(call, code, message);
+  if (call) fail(call, code, message, reason);
 }

@@ -192,7 +192,7 @@ impl<'js> EventLoop<'js> {
                 }
             },
             Some(HostFrame::Reply { id, outcome: Err(fault) }) => {
-                self.hook("reject", (id, &*fault.code.0, fault.message))
+                self.hook("reject", (id, &*fault.code.0, fault.message, fault.reason.map(|reason| reason.as_str())))
             }
             Some(HostFrame::Event(json)) => self.parse(json).and_then(|event| self.hook("dispatch", (event,))),
             Some(_) => return Err(io::Error::other("the host sent a command during an execution")),
