@@ -26,7 +26,7 @@ pub use request::Request;
 pub use response::{Response, retry_after};
 use tabwarden_config::{Endpoint, Permit};
 use tabwarden_protocol::{Code, Fault, Reason};
-pub use text::decode_text;
+pub use text::{decode_text, decode_with_encoding};
 pub(crate) use tls::Tls;
 pub use tls::crypto;
 use tower_http::decompression::Decompression;

@@ -6,12 +6,17 @@ use html5gum::{Token, Tokenizer};
 /// The standard looks at 1024 bytes, but browsers also obey a `<meta>` that comes later in the head.
 const SCANNED_BYTES: usize = 16 * 1024;
 
-/// Decodes by the byte-order mark, else `content_type`'s charset, else an HTML `<meta>`, else as UTF-8.
 pub fn decode_text(bytes: &[u8], content_type: &str) -> String {
+    decode_with_encoding(bytes, content_type).0
+}
+
+/// Decodes by the byte-order mark, else `content_type`'s charset, else an HTML `<meta>`, else as UTF-8.
+pub fn decode_with_encoding(bytes: &[u8], content_type: &str) -> (String, &'static Encoding) {
     let content_type = content_type.to_ascii_lowercase();
     let is_html = content_type.is_empty() || content_type.contains("html");
     let encoding = charset_in(&content_type).or_else(|| is_html.then(|| declared_in_meta(bytes))?);
-    encoding.unwrap_or(UTF_8).decode(bytes).0.into_owned()
+    let (text, encoding, _) = encoding.unwrap_or(UTF_8).decode(bytes);
+    (text.into_owned(), encoding)
 }
 
 fn charset_in(content_type: &str) -> Option<&'static Encoding> {
