@@ -4,6 +4,7 @@
 //! Internal to tabwarden: this crate has no stable API.
 
 mod attempt;
+pub mod challenge;
 mod fault;
 pub mod inspect;
 pub mod json;
