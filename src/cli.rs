@@ -126,7 +126,7 @@ pub struct RunArguments {
     /// Every job's input.url. It may hold {{column}}; an origin typed out here is allowed
     #[arg(long)]
     pub url: Option<String>,
-    /// One job for each row: CSV, TSV, XLSX, JSON, JSON Lines or a list of URLs; - is stdin
+    /// One job for each row: CSV, TSV, XLSX, JSON, JSON Lines, a sitemap or a list of URLs; - is stdin
     #[arg(short, long, value_name = "FILE")]
     pub input: Option<PathBuf>,
     /// Add a field to every input
@@ -164,7 +164,7 @@ pub struct ReadingArguments {
 
 impl ReadingArguments {
     pub fn of(self, path: PathBuf) -> InputFile {
-        InputFile { path, encoding: self.encoding, sheet: self.sheet, header_line: self.header_line }
+        InputFile { path, encoding: self.encoding, sheet: self.sheet, header_line: self.header_line, url_column: None }
     }
 }
 

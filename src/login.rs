@@ -5,7 +5,7 @@ use std::{io, thread};
 use anyhow::{Context, Result, bail};
 use tabwarden_config::{Rule, Settings};
 use tabwarden_jobs::{Batch, RowShape, RunSpec, Secrets, read_profile, with_scheme, write_profile};
-use tabwarden_protocol::{Attempt, Cause, Input, Program};
+use tabwarden_protocol::{Attempt, Cause, Input, PageChecks, Plan, Program};
 
 use crate::{
     cli::{LoginArguments, Places},
@@ -33,7 +33,8 @@ pub fn login(LoginArguments { url, settings }: LoginArguments, places: &Places) 
     let batch = Batch::prepare(RunSpec::new(program, settings), Secrets::new())?;
     let scratch = tempfile::tempdir()?;
     let attempt = batch.lone_attempt("login", Input::from_iter([("url".into(), url.into())]), scratch.path().into());
-    let mut attempt = Attempt { timeout: None, capture_state: true, ..attempt };
+    let plan = Plan { page_checks: PageChecks::Off, ..Plan::clone(&attempt.plan) }.into();
+    let mut attempt = Attempt { plan, timeout: None, capture_state: true, ..attempt };
     attempt.identity.state = earlier.map(Into::into);
 
     let interrupt = Interrupt::catch();

@@ -64,6 +64,11 @@ fn check(settings: &Settings) -> Result<()> {
         bail!("--connect cannot send your own browser's pages through a proxy; start that browser with --proxy-server");
     } else if settings.profile.is_some() || sites().any(|site| site.profile.is_some()) {
         bail!("with --connect, a profile would replace the cookies of your own browser; use one or the other");
+    } else if !settings.auth.is_empty()
+        || !settings.header.is_empty()
+        || sites().any(|site| !site.auth.is_empty() || !site.header.is_empty())
+    {
+        crate::terminal::say("note: with --connect, WebSockets and shared workers go without --auth and --header");
     }
     Ok(())
 }

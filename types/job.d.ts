@@ -19,22 +19,23 @@ declare namespace tabwarden {
   /** A URL or an input. Null, and a link to anything but a web page, are left out. */
   type Enqueued = string | Record<string, unknown> | null;
   type FileData = string | ArrayBuffer | ArrayBufferView | number[] | null;
+  type Utf8 = 'utf8' | 'utf-8';
   type Written = { ok: true; path: string; bytes: number };
 
   interface Files {
-    readFile(path: string, encoding?: 'utf8' | 'utf-8'): Promise<string>;
+    readFile(path: string, encoding?: Utf8 | { encoding?: Utf8 }): Promise<string>;
     readFile(path: string, encoding: 'binary' | null): Promise<number[]>;
     readBytes(path: string): Promise<Uint8Array>;
     /** Makes folders as needed. */
-    writeFile(path: string, data: FileData, options?: { mimeType?: string }): Promise<Written>;
-    appendFile(path: string, data: FileData): Promise<Written>;
+    writeFile(path: string, data: FileData, options?: Utf8 | { encoding?: Utf8; mimeType?: string }): Promise<Written>;
+    appendFile(path: string, data: FileData, options?: Utf8 | { encoding?: Utf8 }): Promise<Written>;
     /** Every path below a folder (`/artifacts` by default), whole and sorted. */
-    readdir(path?: string): Promise<string[]>;
+    readdir(path?: string, options?: { recursive?: true }): Promise<string[]>;
     stat(path: string): Promise<{ size: number; isFile: boolean; isDirectory: boolean }>;
     exists(path: string): Promise<boolean>;
-    mkdir(path: string): Promise<{ ok: true }>;
-    /** Removes a file, or a folder with all in it. */
-    remove(path: string): Promise<{ ok: true }>;
+    mkdir(path: string, options?: { recursive?: true }): Promise<{ ok: true }>;
+    /** Removes a file, or a folder with all in it. With `force`, a missing one is no error. */
+    remove(path: string, options?: { recursive?: true; force?: boolean }): Promise<{ ok: true }>;
     rm: Files['remove'];
   }
 }

@@ -119,6 +119,7 @@ declare namespace tabwarden {
     isEnabled(options?: Timeout & More): Promise<boolean>;
     isDisabled(options?: Timeout & More): Promise<boolean>;
     isEditable(options?: Timeout & More): Promise<boolean>;
+    /** Answers at once. A `timeout` is `BAD_INPUT`, except in a spec, which ignores it as Playwright does. */
     isVisible(options?: Timeout & More): Promise<boolean>;
     isHidden(options?: Timeout & More): Promise<boolean>;
   }

@@ -168,11 +168,13 @@ async fn start(services: &Services, number: u64) -> Result<Running, Fault> {
     }
     let backstop =
         services.egress.deny_all().map_err(|error| unavailable(&format!("the guard could not listen: {error}")))?;
+    let guard_pin = services.egress.guard_pin();
     let options = LaunchOptions {
         executable: locate(choice.path.as_deref(), choice.headed)?,
         headed: choice.headed,
         folder: services.workspace.place(&format!("b{number}"))?,
         backstop_proxy: backstop.proxy_url(),
+        guard_pin: guard_pin.map_err(|error| unavailable(&format!("the guard could not make its key: {error}")))?,
     };
     // A browser that is killed as it starts looks like one that cannot start, but only once.
     let mut launched = Process::launch(&options).await;

@@ -11,6 +11,7 @@ mod engine;
 mod guest;
 mod lease;
 mod ledger;
+mod loads;
 mod pool;
 mod roster;
 mod session;

@@ -5,7 +5,7 @@ use std::panic::AssertUnwindSafe;
 use actix::{WeakAddr, prelude::*};
 use futures_util::FutureExt;
 use serde_json::{Value, json};
-use tabwarden_browser::{Arrival, Destination, Evaluated, Page, PageBody, PageResponse, Spot, Until};
+use tabwarden_browser::{Arrival, Brought, Destination, Evaluated, Inspection, Page, PageBody, PageResponse, Spot, Until};
 use tabwarden_protocol::{
     Code, Fault,
     json::{Json, to_json},
@@ -129,6 +129,7 @@ pub struct Navigate {
     pub frame: FrameId,
     pub to: Destination,
     pub until: Until,
+    pub follows_forwards: bool,
 }
 
 impl Navigate {
@@ -137,7 +138,10 @@ impl Navigate {
         if let Destination::Url { url, .. } = &self.to {
             span.record("url.full", url.as_str());
         }
-        let arrival = page.navigate(self.frame, self.to, self.until, deadline).await?;
+        let mut arrival = page.navigate(self.frame, self.to, self.until, deadline).await?;
+        if self.follows_forwards && arrival.brought == Brought::Document {
+            arrival = page.follow_forwards(self.until, deadline).await?;
+        }
         if let Some(response) = &arrival.response {
             span.record("url.full", response.url.as_str()).record("http.response.status_code", response.status);
         }
@@ -151,11 +155,13 @@ pub struct RunCode {
     pub spot: Spot,
 }
 
+pub struct Inspect;
 pub struct FetchInPage(pub Value, pub Spot);
 pub struct UploadToPage(pub Value, pub Spot);
 
 page_ops! {
     Navigate => Arrival, |op, page, deadline| op.arrive(page, deadline).await;
+    Inspect => Inspection, |Inspect, page, _| page.inspect().await;
     RunCode => Evaluated, |op, page, _| page.eval(&op.code, op.world, &op.spot).await;
     (WaitFor, Spot) => (Evaluated, bool, bool), |(wait, spot), page, deadline| page.wait_for(&wait, &spot, deadline).await;
     FetchInPage => (PageResponse, PageBody), |op, page, deadline| page.fetch(&op.0, &op.1, deadline).await;

@@ -19,6 +19,7 @@ use crate::{
     Context, ContextOptions,
     context::ContextState,
     locate::unavailable,
+    page::{SERVICE_WORKER, SHARED_WORKER},
     transport::{Connection, Listener, Session},
 };
 
@@ -66,7 +67,7 @@ pub struct Chromium {
 impl Chromium {
     pub(crate) async fn launched(connection: Connection, downloads: PathBuf, sized: bool) -> Result<Self, Fault> {
         let chromium = Self::new(connection, Some(downloads), sized);
-        chromium.session().send(auto_attach(&["page"])).await?;
+        chromium.session().send(auto_attach(&["page", SERVICE_WORKER, SHARED_WORKER])).await?;
         Ok(chromium)
     }
 
@@ -97,7 +98,7 @@ impl Chromium {
         Ok(self.session().send(GetVersionParams {}).decode::<Version>().await?.product)
     }
 
-    /// A new context whose traffic all goes to `proxy`; or, in the user's own browser, theirs as it is.
+    /// A new context whose traffic all goes by the rules in `proxy`; or, in the user's own browser, theirs as it is.
     pub async fn open_context(&self, proxy: &str, mut options: ContextOptions) -> Result<Context, Fault> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
@@ -143,6 +144,9 @@ impl Contexts {
         let named = target_info.browser_context_id.as_deref().and_then(|id| self.0.get(id));
         let context = named.or_else(|| self.0.get("")).and_then(|context| context.upgrade());
         match context {
+            Some(context) if [SERVICE_WORKER, SHARED_WORKER].contains(&target_info.r#type.as_str()) => {
+                context.worker_attached(session, target_info);
+            }
             Some(context) if target_info.subtype.is_none() => context.attached(session, target_info),
             _ => drop(session.send(RunIfWaitingForDebuggerParams {})),
         }

@@ -25,6 +25,7 @@ use crate::{
     Page,
     chromium::{Contexts, TargetInfo},
     downloads::Downloads,
+    page::{Redirects, Workers},
     transport::Session,
 };
 
@@ -75,6 +76,8 @@ pub(crate) struct ContextState {
     pub origins: Mutex<BTreeSet<String>>,
     /// It holds something that no command removes.
     pub spoilt: AtomicBool,
+    pub workers: Mutex<Workers>,
+    pub redirects: Mutex<Redirects>,
     pages: Mutex<Pages>,
 }
 
@@ -111,6 +114,8 @@ impl Context {
             downloads,
             origins: Mutex::default(),
             spoilt: AtomicBool::new(false),
+            workers: Mutex::default(),
+            redirects: Mutex::default(),
             pages,
         });
         registry.0.insert(key, Arc::downgrade(&state));

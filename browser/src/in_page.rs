@@ -7,6 +7,7 @@ const SETTLE: &str = include_str!("../js/runtime/settle.js");
 const LIBRARIES: &str = include_str!("../js/runtime/libraries.js");
 
 pub(crate) const ATTENTION: &str = include_str!("../js/sys/attention.js");
+pub(crate) const NO_PRELOAD: &str = include_str!("../js/worker/no-preload.js");
 
 /// A file under `js/sys/`, and the function in it that is called.
 #[derive(Clone, Copy)]
@@ -17,6 +18,8 @@ pub(crate) const FETCH: Builtin = Builtin(include_str!("../js/sys/fetch.js"), "b
 pub(crate) const READ_BODY: Builtin = Builtin(include_str!("../js/sys/read-body.js"), "readBody");
 pub(crate) const UPLOAD: Builtin = Builtin(include_str!("../js/sys/upload.js"), "upload");
 pub(crate) const DOCUMENT_STATUS: Builtin = Builtin(include_str!("../js/sys/document-status.js"), "documentStatus");
+pub(crate) const FIRST_LOOK: Builtin = Builtin(include_str!("../js/sys/first-look.js"), "firstLook");
+pub(crate) const INSPECT: Builtin = Builtin(include_str!("../js/sys/inspect.js"), "inspect");
 pub(crate) const EVIDENCE: Builtin = Builtin(include_str!("../js/sys/evidence.js"), "evidence");
 pub(crate) const LOCAL_STORAGE: Builtin = Builtin(include_str!("../js/sys/local-storage.js"), "exchangeLocalStorage");
 

@@ -81,6 +81,8 @@ const DISABLED_FEATURES: &[&str] = &[
     // A spare renderer serves one context only, and a new frame for each document costs time.
     "RenderDocument",
     "SpareRendererForSitePerProcess",
+    // It requests a service worker's page where no header can be added.
+    "ServiceWorkerAutoPreload",
     // Every new context would compile the first one's URL patterns, and make a database for each of the others.
     "CacheSharingForPervasiveResources",
     "DeclarativePerformanceObserver",
@@ -119,6 +121,8 @@ pub struct LaunchOptions {
     pub folder: PathBuf,
     /// A proxy that refuses everything, for traffic that belongs to no session.
     pub backstop_proxy: String,
+    /// The hash of the one key that is trusted for any host: the guards', for a WebSocket that needs credentials.
+    pub guard_pin: String,
 }
 
 /// A browser's process group and folder. Dropping it kills the one and removes the other.
@@ -227,6 +231,7 @@ fn flags(options: &LaunchOptions) -> Vec<String> {
         format!("--disable-features={}", DISABLED_FEATURES.join(",")),
         format!("--user-data-dir={}", options.folder.join("profile").display()),
         format!("--proxy-server={}", options.backstop_proxy),
+        format!("--ignore-certificate-errors-spki-list={}", options.guard_pin),
         format!("--window-size={},{}", DEFAULT_VIEWPORT.width, DEFAULT_VIEWPORT.height),
     ]);
     // Chromium refuses to start its sandbox as root.

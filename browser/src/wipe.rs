@@ -40,6 +40,7 @@ impl Context {
         page.reset_mouse();
         // Only a clearing that begins when nothing else runs is final. The first one ends the service workers.
         loop {
+            self.state.release_workers();
             let others = self.targets_besides(page).await?;
             for target in &others {
                 self.state.browser.send(CloseTargetParams::new(target.target_id.clone()));

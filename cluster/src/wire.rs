@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tabwarden_protocol::{Input, Named, Outcome, Plan, json::Json};
 
 /// Raised by any change below that an earlier version would misread.
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u32 = 2;
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The work queue.
@@ -67,6 +67,7 @@ pub struct Ticket {
     pub plan: String,
     pub job_id: String,
     pub number: u32,
+    pub is_last: bool,
     pub input: Input,
     pub named: Named,
     pub headers: Vec<(String, String)>,

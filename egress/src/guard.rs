@@ -29,18 +29,23 @@ use crate::{
     lock,
     socks::{self, Reply},
     upstream::Upstream,
+    websocket::Credentials,
 };
 
 /// More than Chromium opens for one context. Further connections wait in the listener's backlog.
 const MAX_CONNECTIONS: usize = 512;
 const MAX_FAILURES: usize = 256;
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(30);
+pub(crate) const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(30);
 const ACCEPT_BACK_OFF: Duration = Duration::from_millis(50);
 const RELAY_BYTES: usize = 32 * 1024;
 
-/// Dropping it closes the port and every tunnel.
+type OriginHeaders = Vec<(String, Vec<(String, String)>)>;
+
+/// Dropping it closes the ports and every tunnel.
 pub struct Guard {
     address: SocketAddr,
+    /// WebSockets come to a port of their own, since nothing else tells `wss:` from `https:`.
+    websocket_address: SocketAddr,
     state: Arc<State>,
     serving: AbortHandle,
 }
@@ -48,6 +53,7 @@ pub struct Guard {
 struct State {
     dialer: Dialer,
     witness: Mutex<Witness>,
+    origin_headers: Mutex<OriginHeaders>,
     /// Cancelled while the guard is shut.
     open: Mutex<CancellationToken>,
     /// Chromium reports every SOCKS failure alike, so the reasons are kept here, oldest first.
@@ -56,23 +62,32 @@ struct State {
 
 impl Guard {
     pub(crate) fn start(dialer: Dialer, witness: Witness) -> io::Result<Self> {
-        let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        listener.set_nonblocking(true)?;
-        let address = listener.local_addr()?;
-        let reservation = dialer.egress.reserve(address);
+        let (web, websockets) = (Port::open(&dialer)?, Port::open(&dialer)?);
+        let (address, websocket_address) = (web.listener.local_addr()?, websockets.listener.local_addr()?);
         let state = Arc::new(State {
             dialer,
             witness: Mutex::new(witness),
+            origin_headers: Mutex::default(),
             open: Mutex::default(),
             failures: Mutex::default(),
         });
-        let serving = tokio::spawn(serve(TcpListener::from_std(listener)?, reservation, state.clone())).abort_handle();
-        Ok(Self { address, state, serving })
+        let serving = tokio::spawn(serve(web, websockets, state.clone())).abort_handle();
+        Ok(Self { address, websocket_address, state, serving })
     }
 
-    /// For Chromium's `proxyServer`, which also needs the bypass list `<-loopback>`.
     pub fn proxy_url(&self) -> String {
         format!("socks5://{}", self.address)
+    }
+
+    /// For Chromium's `proxyServer`, which also needs the bypass list `<-loopback>`. The rule named `socks` is its
+    /// fallback, which WebSockets take.
+    pub fn proxy_rules(&self) -> String {
+        format!("http={0};https={0};socks=socks5://{1}", self.proxy_url(), self.websocket_address)
+    }
+
+    /// The headers that later WebSockets get, by `http:` or `https:` origin.
+    pub fn set_origin_headers(&self, headers: OriginHeaders) {
+        *lock(&self.state.origin_headers) = headers;
     }
 
     /// Sends later verdicts to `witness`, and lets go of the one before.
@@ -105,53 +120,75 @@ impl Drop for Guard {
     }
 }
 
-async fn serve(listener: TcpListener, _reservation: Reservation, state: Arc<State>) {
+struct Port {
+    listener: TcpListener,
+    _reservation: Reservation,
+}
+
+impl Port {
+    fn open(dialer: &Dialer) -> io::Result<Self> {
+        let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        listener.set_nonblocking(true)?;
+        let _reservation = dialer.egress.reserve(listener.local_addr()?);
+        Ok(Self { listener: TcpListener::from_std(listener)?, _reservation })
+    }
+}
+
+async fn serve(web: Port, websockets: Port, state: Arc<State>) {
     let mut tunnels = JoinSet::new();
     loop {
-        tokio::select! {
-            accepted = listener.accept(), if tunnels.len() < MAX_CONNECTIONS => match accepted {
-                Ok((browser, _)) => _ = tunnels.spawn(state.clone().tunnel(browser)),
-                // Out of descriptors, most likely: the connection stays in the backlog.
-                Err(_) => tokio::time::sleep(ACCEPT_BACK_OFF).await,
-            },
-            Some(_) = tunnels.join_next() => {}
+        let has_room = tunnels.len() < MAX_CONNECTIONS;
+        let (accepted, is_websocket) = tokio::select! {
+            accepted = web.listener.accept(), if has_room => (accepted, false),
+            accepted = websockets.listener.accept(), if has_room => (accepted, true),
+            Some(_) = tunnels.join_next() => continue,
+        };
+        match accepted {
+            Ok((browser, _)) => _ = tunnels.spawn(state.clone().tunnel(browser, is_websocket)),
+            // Out of descriptors, most likely: the connection stays in the backlog.
+            Err(_) => tokio::time::sleep(ACCEPT_BACK_OFF).await,
         }
     }
 }
 
 impl State {
-    async fn tunnel(self: Arc<Self>, mut browser: TcpStream) -> io::Result<()> {
+    async fn tunnel(self: Arc<Self>, mut browser: TcpStream, is_websocket: bool) -> io::Result<()> {
         browser.set_nodelay(true)?;
         let open = lock(&self.open).clone();
         let carrying = async {
+            let endpoint = Box::pin(timeout(HANDSHAKE_TIMEOUT, socks::accept(&mut browser))).await??;
             // Boxed, so that an open tunnel does not keep the memory of its handshake.
-            match Box::pin(self.open(&mut browser)).await? {
-                Some(site) => relay(&mut browser, site).await,
-                None => Ok(()),
+            let Some(site) = Box::pin(self.open(&mut browser, &endpoint)).await? else { return Ok(()) };
+            match is_websocket.then(|| Credentials::at(&endpoint, &lock(&self.origin_headers))).flatten() {
+                Some(credentials) => Box::pin(credentials.carry(&mut browser, site, &endpoint, &self.dialer))
+                    .await
+                    .inspect_err(|error| {
+                        lock(&self.witness).begin(&endpoint).broke(&format!("a WebSocket was not opened: {error}"));
+                    }),
+                None => relay(&mut browser, site).await,
             }
         };
         let carried = open.run_until_cancelled(carrying).await;
         carried.unwrap_or_else(|| browser.set_zero_linger())
     }
 
-    async fn open(&self, browser: &mut TcpStream) -> io::Result<Option<TcpStream>> {
-        let endpoint = timeout(HANDSHAKE_TIMEOUT, socks::accept(browser)).await??;
-        let report = lock(&self.witness).begin(&endpoint);
-        let error = match self.dialer.connect(&endpoint).await {
+    async fn open(&self, browser: &mut TcpStream, endpoint: &Endpoint) -> io::Result<Option<TcpStream>> {
+        let report = lock(&self.witness).begin(endpoint);
+        let error = match self.dialer.connect(endpoint).await {
             Ok(Link { stream, permit }) => {
                 report.allowed(&permit);
-                self.note(&endpoint, None);
+                self.note(endpoint, None);
                 return socks::reply(browser, Reply::Connected).await.map(|()| Some(stream));
             }
             Err(error) => error,
         };
         if error.is_refused_tunnel()
             && endpoint.port != 443
-            && let Some((upstream, permit)) = self.dialer.forwarder(&endpoint)
+            && let Some((upstream, permit)) = self.dialer.forwarder(endpoint)
         {
             socks::reply(browser, Reply::Connected).await?;
-            let forwarded = self.forward(browser, &endpoint, &upstream).await;
-            self.note(&endpoint, forwarded.is_none().then_some(&error));
+            let forwarded = self.forward(browser, endpoint, &upstream).await;
+            self.note(endpoint, forwarded.is_none().then_some(&error));
             match forwarded {
                 Some(_) => report.allowed(&permit),
                 None => report.failed(&error),
@@ -159,7 +196,7 @@ impl State {
             return Ok(forwarded);
         }
         report.failed(&error);
-        self.note(&endpoint, Some(&error));
+        self.note(endpoint, Some(&error));
         let reply = if matches!(error, DialError::Denied(_)) { Reply::NotAllowed } else { Reply::Unreachable };
         socks::reply(browser, reply).await.map(|()| None)
     }
@@ -180,7 +217,7 @@ impl State {
     }
 }
 
-async fn relay(browser: &mut TcpStream, mut site: TcpStream) -> io::Result<()> {
+pub(crate) async fn relay(browser: &mut TcpStream, mut site: TcpStream) -> io::Result<()> {
     let ((from_browser, to_browser), (from_site, to_site)) = (browser.split(), site.split());
     let received = tokio::select! {
         // A browser that closes its half wants no answer. If the site stops reading, its answer may yet come.

@@ -12,12 +12,13 @@ mod socks;
 #[cfg(test)]
 mod tests;
 mod upstream;
+mod websocket;
 mod witness;
 
 use std::{
     io,
     net::SocketAddr,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
 pub use fetch::{Client, Hops, Request, Response, crypto, decode_text, decode_with_encoding, retry_after};
@@ -29,7 +30,7 @@ use tabwarden_protocol::{Code, Fault};
 use url::Url;
 pub use witness::Witness;
 
-use crate::{dial::Dialer, fetch::Tls, listeners::Listeners};
+use crate::{dial::Dialer, fetch::Tls, listeners::Listeners, websocket::Certificate};
 
 /// How one session's traffic leaves. It has no `Debug`, since `upstream` may hold a password.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -37,7 +38,7 @@ pub struct Route {
     pub policy: Arc<Policy>,
     /// An `http:` or `socks5:` proxy, with percent-encoded credentials. The policy is judged before it is asked.
     pub upstream: Option<Url>,
-    /// Accept bad certificates. The guard only relays TLS, so this concerns fetch alone.
+    /// Accept bad certificates. It concerns fetch, and the WebSockets that the guard adds credentials to.
     pub insecure: bool,
 }
 
@@ -47,11 +48,12 @@ pub struct Egress {
     resolver: Arc<dyn Resolver>,
     listeners: Listeners,
     tls: Arc<Tls>,
+    certificate: Arc<OnceLock<Certificate>>,
 }
 
 impl Egress {
     pub fn new(resolver: Arc<dyn Resolver>) -> Self {
-        Self { resolver, listeners: Listeners::default(), tls: Arc::default() }
+        Self { resolver, listeners: Listeners::default(), tls: Arc::default(), certificate: Arc::default() }
     }
 
     pub fn system() -> Self {
@@ -72,6 +74,19 @@ impl Egress {
     pub fn deny_all(&self) -> io::Result<Guard> {
         let policy = Arc::new(Policy { only: true, ..Policy::default() });
         self.guard(Route { policy, ..Route::default() }, Witness::default())
+    }
+
+    /// The hash of the key that the guards show for a `wss:` origin with credentials, which the browser must trust.
+    pub fn guard_pin(&self) -> io::Result<String> {
+        Ok(self.certificate()?.pin.clone())
+    }
+
+    fn certificate(&self) -> io::Result<&Certificate> {
+        if let Some(certificate) = self.certificate.get() {
+            return Ok(certificate);
+        }
+        let made = Certificate::generate()?;
+        Ok(self.certificate.get_or_init(|| made))
     }
 
     pub fn client(&self, route: Route) -> Client {

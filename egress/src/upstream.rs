@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use percent_encoding::percent_decode_str;
 use tabwarden_config::Endpoint;
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
+    io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
 };
 use tokio_socks::{IntoTargetAddr, tcp::Socks5Stream};
@@ -141,7 +141,7 @@ impl Upstream {
 }
 
 /// Reads up to the blank line and not a byte further, since what follows belongs to the tunnel.
-async fn read_head(stream: &mut TcpStream) -> io::Result<Vec<u8>> {
+pub(crate) async fn read_head(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
     let mut head = Vec::new();
     while !head.ends_with(b"\n\r\n") && !head.ends_with(b"\n\n") {
         if head.len() == MAX_HEAD_BYTES {

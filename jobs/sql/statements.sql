@@ -102,8 +102,8 @@ DELETE FROM queue WHERE run = ?1 AND idx = ?2 AND attempts = ?3 AND state = 'cla
 -- name: insert_outcome
 INSERT INTO outcomes (
     run, idx, status, attempts, finished_ms, duration_ms, trace_id, enqueued, error_code, error, artifacts, denied,
-    result, pages, started_ms
-) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15);
+    result, pages, started_ms, final_url, engine, http_status
+) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18);
 
 -- name: hold
 INSERT INTO holds (run, host, until_ms) VALUES (?1, ?2, ?3)

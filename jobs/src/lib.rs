@@ -3,10 +3,12 @@
 //!
 //! Internal to tabwarden: this crate has no stable API.
 
+mod apostrophe;
 mod error;
 #[cfg(test)]
 mod fixture;
 mod input;
+mod landings;
 mod output;
 mod profile;
 pub mod queue;

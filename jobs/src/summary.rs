@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use crate::{Counts, Result, Run, Store, output::Columns, store::StoredJob};
+use crate::{Counts, Result, Run, Store, landings::Landings, output::Columns, store::StoredJob};
 
 /// Codes and hosts come from scripts and pages, so only so many are told apart.
 const MOST_KEYS: usize = 1000;
@@ -53,6 +53,9 @@ pub struct Summary {
     pub(crate) unknown_columns: Vec<String>,
     failures: BTreeMap<String, Failures>,
     denied: Tallies,
+    /// Of completed jobs: where their pages led, and their error statuses.
+    landings: Landings,
+    error_statuses: Tallies,
 }
 
 impl Summary {
@@ -63,6 +66,8 @@ impl Summary {
             unknown_columns: Vec::new(),
             failures: BTreeMap::new(),
             denied: Tallies::default(),
+            landings: Landings::default(),
+            error_statuses: Tallies::default(),
         };
         store.each_job(run, |job| {
             summary.add(&job);
@@ -74,7 +79,10 @@ impl Summary {
     fn add(&mut self, job: &StoredJob) {
         self.columns.add(job);
         job.denied.iter().for_each(|(address, count)| self.denied.add(address, *count));
-        let Some(code) = &job.record.error_code else { return };
+        let Some(code) = &job.record.error_code else {
+            job.http_status.iter().for_each(|status| self.error_statuses.add(&status.to_string(), 1));
+            return self.landings.add(&job.record);
+        };
         let is_told_apart = self.failures.len() < MOST_CODES || self.failures.contains_key(&*code.0);
         let failures =
             self.failures.entry(shortened(if is_told_apart { &code.0 } else { "other codes" })).or_insert_with(|| {
@@ -128,6 +136,12 @@ impl fmt::Display for Summary {
             if fields.len() > SHOWN_FIELDS {
                 writeln!(f, "  and {} more fields", fields.len() - SHOWN_FIELDS)?;
             }
+        }
+        for (address, jobs) in self.landings.common(self.counts.completed) {
+            writeln!(f, "{jobs} completed jobs were led to one address; check that it is their page: {address}")?;
+        }
+        if self.error_statuses.total > 0 {
+            writeln!(f, "Completed jobs whose page had an error status: {}", self.error_statuses)?;
         }
         if self.denied.total > 0 {
             writeln!(f, "Connections denied by the network policy: {}", self.denied)?;

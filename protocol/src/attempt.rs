@@ -8,7 +8,7 @@ use tabwarden_config::{Limits, Policy};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use crate::{Fault, json::Json};
+use crate::{Fault, PageEngine, json::Json};
 
 /// A job's row.
 pub type Input = serde_json::Map<String, serde_json::Value>;
@@ -55,14 +55,6 @@ impl Program {
             }
         }
     }
-
-    /// Whether it may wait for the network to go quiet, so that a page's requests must be followed from its start.
-    pub fn may_await_quiet(&self) -> bool {
-        match self {
-            Self::Script { files, .. } => files.values().any(|source| source.contains("networkidle")),
-            Self::Service { .. } => true,
-        }
-    }
 }
 
 /// How the browser presents itself.
@@ -89,6 +81,18 @@ pub enum FirstPage {
     Front,
 }
 
+/// Which faults of the pages that an attempt loads make it fail.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum PageChecks {
+    #[default]
+    All,
+    /// Only those that another attempt may not meet. A sign-in script expects to be refused at first.
+    Transient,
+    /// None: a spec, for one, makes its own checks.
+    Off,
+}
+
 /// What all attempts of a run have in common. Workers and shared sessions are reused within one `id` only.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -101,6 +105,7 @@ pub struct Plan {
     pub conditions: Conditions,
     /// Error statuses that are data.
     pub accept_status: Vec<u16>,
+    pub page_checks: PageChecks,
     /// Accept bad certificates.
     pub insecure: bool,
     /// Files that scripts see under `/context`, by name.
@@ -121,6 +126,7 @@ impl Plan {
             isolation: Isolation::default(),
             conditions: Conditions::default(),
             accept_status: Vec::new(),
+            page_checks: PageChecks::default(),
             insecure: false,
             context_files: BTreeMap::new(),
             first_page: FirstPage::default(),
@@ -146,6 +152,10 @@ pub struct Identity {
     pub state: Option<Arc<StorageState>>,
     /// An upstream `http:` or `socks5:` proxy, with its credentials.
     pub proxy: Option<Url>,
+    /// Another attempt would take another proxy.
+    pub has_other_proxies: bool,
+    /// `state` comes from a setup script, which can sign in again.
+    pub is_renewable: bool,
     pub auth: Vec<BasicAuth>,
     /// Sent to the origin of `input.url` alone.
     pub headers: Vec<(String, String)>,
@@ -213,6 +223,8 @@ pub struct Attempt {
     pub job_id: String,
     /// From 1.
     pub number: u32,
+    /// The job has no retry left.
+    pub is_last: bool,
     pub plan: Arc<Plan>,
     pub input: Input,
     pub identity: Identity,
@@ -233,11 +245,12 @@ pub struct Attempt {
 pub type Rejects = Arc<dyn Fn(&Outcome) -> bool + Send + Sync>;
 
 impl Attempt {
-    /// A first attempt with no identity and no timeout.
+    /// A first and only attempt, with no identity and no timeout.
     pub fn new(job_id: impl Into<String>, plan: Arc<Plan>, input: Input, artifacts_dir: PathBuf) -> Self {
         Self {
             job_id: job_id.into(),
             number: 1,
+            is_last: true,
             plan,
             input,
             identity: Identity::default(),
@@ -285,8 +298,11 @@ pub struct Outcome {
     pub artifacts: Vec<PathBuf>,
     /// How many connections the guard refused, by `host:port`.
     pub denied: BTreeMap<String, u64>,
-    /// The status that `input.url` last gave, where that is an error which the plan does not accept.
+    /// The status that the job's own page last gave, where that is an error.
     pub http_status: Option<u16>,
+    /// Where the job's own page led, if that is another address.
+    pub final_url: Option<String>,
+    pub engine: Option<PageEngine>,
     /// A step service's page records, as `{pages, pagesTruncated}`.
     pub pages: Option<Json>,
     pub state: Option<StorageState>,

@@ -80,6 +80,8 @@ codes! {
     POLL_EXHAUSTED,
     /// The result lacks a required field
     REQUIRED_OUTPUT_MISSING,
+    /// The script threw `retry()`, and the job had no retries left
+    RETRY_REQUESTED,
     /// The site's robots.txt forbids the job's URL
     ROBOTS_DENIED,
     /// The script threw an error that has no code
@@ -133,6 +135,8 @@ pub enum Cause {
     Lasting,
     /// A crash, the network, the job's timeout or an HTTP 429 or 5xx: worth another attempt.
     Passing { retry_after: Option<Duration> },
+    /// The script asked for another attempt, no sooner than `after`.
+    Requested { after: Duration },
     /// The browser went away under the job, which may be blameless.
     Lost,
     /// The caller cancelled the attempt.

@@ -11,11 +11,13 @@ pub mod json;
 mod page_event;
 mod record;
 mod service;
+mod site;
 pub mod syscall;
 pub mod wire;
 
 pub use attempt::*;
 pub use fault::{Cause, Code, Fault, Reason};
 pub use page_event::PageEvent;
-pub use record::{JobRecord, JobStatus};
+pub use record::{JobRecord, JobStatus, PageEngine};
 pub use service::{InputSchema, JobPage, Service, URI_COMPONENT};
+pub use site::same_site;

@@ -16,6 +16,13 @@ pub enum JobStatus {
     Cancelled,
 }
 
+/// What loaded a job's pages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PageEngine {
+    Chromium,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct JobRecord {
@@ -27,6 +34,10 @@ pub struct JobRecord {
     pub result: Option<Json>,
     pub error: Option<String>,
     pub error_code: Option<Code>,
+    /// Where the job's own page led, if that is another address.
+    pub final_url: Option<String>,
+    /// `None` if the job used no page.
+    pub engine: Option<PageEngine>,
     pub attempts: u32,
     pub duration_ms: Option<u64>,
     pub trace_id: Option<String>,

@@ -66,8 +66,27 @@ pub enum GuestFrame {
         level: ConsoleLevel,
         text: String,
     },
+    Notice(Notice),
     /// The last frame of an execution.
     Finished(Finished),
+}
+
+/// Something that the script has done without a call. It gets no reply.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Notice {
+    /// It has read a part of the response that the host named `load_id`.
+    Read { load_id: String, part: ResponsePart },
+    /// It has called `retry()`.
+    Retry { after_ms: u32 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ResponsePart {
+    Status,
+    Text,
+    Bytes,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use std::{
     thread,
 };
 
-use crate::{jail, link::Link, worker};
+use crate::{jail, link::Link, web::intl::LOCAL_ZONE, worker};
 
 /// The hidden first argument that makes the binary a worker.
 pub const WORKER_ARGUMENT: &str = "__guest-worker";
@@ -61,6 +61,9 @@ fn read_time_zone() {
             env::set_var("TZ", zone);
         }
         tzset();
+    }
+    if let Some(name) = env::var("TZ").ok().or_else(|| iana_time_zone::get_timezone().ok()) {
+        _ = LOCAL_ZONE.set(name.trim_start_matches(':').to_owned());
     }
 }
 

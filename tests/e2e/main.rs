@@ -22,6 +22,7 @@ mod guard;
 mod guide;
 mod identity;
 mod inputs;
+mod interception;
 mod intl;
 mod leases;
 mod links;

@@ -15,7 +15,7 @@ use tokio::{sync::OwnedSemaphorePermit, time::Instant};
 use tokio_util::sync::CancellationToken;
 use tracing::Span;
 
-use super::{execution::Execution, tabs::DefaultUse};
+use super::{execution::Execution, own_page::touch_of, tabs::DefaultUse};
 use crate::{
     call::CallContext,
     session::{CaptureState, ExchangeCookies, Purpose},
@@ -28,10 +28,18 @@ const SHORTEST_WAIT: Duration = Duration::from_secs(1);
 pub struct Answer {
     pub json: Json,
     pub held: Vec<OwnedSemaphorePermit>,
+    /// The document that it was read from.
+    pub document_id: Option<String>,
+}
+
+impl Answer {
+    fn read_from(document_id: String, value: impl Serialize) -> Result<Self, Fault> {
+        Ok(Self { document_id: Some(document_id), ..answer(value)? })
+    }
 }
 
 pub fn answer(value: impl Serialize) -> Result<Answer, Fault> {
-    Ok(Answer { json: to_json(&value), held: Vec::new() })
+    Ok(Answer { json: to_json(&value), held: Vec::new(), document_id: None })
 }
 
 /// The preconditions of a `sys` call that runs in a frame.
@@ -157,7 +165,12 @@ impl Execution {
         };
         cx.span.record("call.id", cx.id).record("timeout_ms", timeout.as_millis() as u64);
         let crosses_network = matches!(call, Syscall::Fetch(_) | Syscall::Download(_) | Syscall::PageDownload(_));
-        let outcome = cx.bound(self.dispatch(call, &cx)).await;
+        let touch = touch_of(&call);
+        let work = std::pin::pin!(cx.bound(self.dispatch(call, &cx)));
+        let outcome = match touch {
+            Some(touch) => self.on_page(touch, &cx, work).await,
+            None => work.await,
+        };
         outcome.map_err(|fault| {
             if crosses_network && fault.code == tabwarden_protocol::Code::SYS_TIMEOUT { fault.passing() } else { fault }
         })
@@ -203,7 +216,7 @@ impl Execution {
                 let (world, spot) = (call.world.unwrap_or(World::Main), spot!(call));
                 let code = call.code.or(call.source).unwrap_or_default();
                 let evaluated = self.relay(call.tab_id, RunCode { code, world, spot }, cx).await?;
-                answer(Envelope::new(evaluated, world, call.frame_id, json!({})))
+                Answer::read_from(evaluated.document_id.clone(), Envelope::new(evaluated, world, call.frame_id, json!({})))
             }
             S::WaitFor(call) => {
                 let (began, world, frame) = (Instant::now(), call.world.unwrap_or(World::Main), call.frame_id);
@@ -211,7 +224,7 @@ impl Execution {
                 let (evaluated, stable, timed_out) = self.relay(call.tab_id, (call, spot), cx).await?;
                 let waited =
                     json!({ "waitedMs": began.elapsed().as_millis() as u64, "stable": stable, "timedOut": timed_out });
-                answer(Envelope::new(evaluated, world, frame, waited))
+                Answer::read_from(evaluated.document_id.clone(), Envelope::new(evaluated, world, frame, waited))
             }
             S::Fetch(call) => self.fetch(call, cx).await,
             S::Cdp(Cdp { action: Some(CdpAction::Targets), .. }) => answer(self.list_targets().await?),
@@ -236,8 +249,14 @@ impl Execution {
             S::FsStat(call) => answer(self.files.stat(&call.path).await?),
             S::FsMkdir(call) => self.files.make_folder(&call.path).await.and_then(|()| answer(json!({ "ok": true }))),
             S::FsRemove(call) => self.files.remove(&call.path).await.and_then(|()| answer(json!({ "ok": true }))),
-            S::DomCall(call) => answer(self.relay(call.tab_id, call, cx).await?),
-            S::DomEvaluate(call) => answer(self.relay(call.tab_id, call, cx).await?),
+            S::DomCall(call) => {
+                let evaluated = self.relay(call.tab_id, call, cx).await?;
+                Answer::read_from(evaluated.document_id.clone(), evaluated)
+            }
+            S::DomEvaluate(call) => {
+                let evaluated = self.relay(call.tab_id, call, cx).await?;
+                Answer::read_from(evaluated.document_id.clone(), evaluated)
+            }
             S::DomFrameOwner(call) => answer(self.relay(call.tab_id, call, cx).await?),
             S::PageWatch(call) => answer(self.relay(call.tab_id, call, cx).await?),
             S::PageNavigate(call) => answer(self.navigate_page(call, cx).await?),

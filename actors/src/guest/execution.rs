@@ -4,26 +4,29 @@ use std::{
     cell::{Cell, RefCell},
     collections::HashMap,
     sync::Arc,
+    time::Duration,
 };
 
 use actix::Addr;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use parking_lot::Mutex;
 use tabwarden_browser::Tenant;
 use tabwarden_config::Limits;
-use tabwarden_egress::{Witness, retry_after};
+use tabwarden_egress::Witness;
 use tabwarden_protocol::{
     Attempt, BasicAuth, Cause, Code, Fault, FirstPage, JobPage, Outcome,
     json::to_json,
-    syscall::{ContextOpen, Headers},
+    syscall::ContextOpen,
     wire::{Finished, HostFrame, Start},
 };
 use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::sync::CancellationToken;
-use url::{Position, Url};
+use url::Url;
 
 use super::{Assignment, Worker, enqueue::Enqueued, files::Files, outbox::Outbox, tabs::Tabs};
 use crate::{
     call::Ending,
+    loads::{LoadLog, Rules},
     pool::Services,
     session::{Join, Leave, Network, Session, Sibling, Tab, session_failed},
 };
@@ -52,9 +55,9 @@ pub struct Execution {
     pub page: JobPage,
     /// The page's URL, if it is one.
     pub url: Option<Url>,
-    /// Where a fetch of `input.url` was redirected to.
-    pub fetched_url: RefCell<Option<Url>>,
-    pub http_status: Cell<Option<u16>>,
+    pub loads: Arc<Mutex<LoadLog>>,
+    /// Counts the loads that the browser gave no id.
+    pub unnamed_loads: Cell<u64>,
     /// The cause of the last fault of each code that the host gave the script.
     causes: RefCell<HashMap<Code, Cause>>,
 }
@@ -75,10 +78,14 @@ impl Execution {
 
         let outbox = Arc::new(Outbox::new(worker.outgoing.clone(), attempt.plan.limits.heap_bytes()));
         let events = Arc::downgrade(&outbox);
+        let has_user = services.browser.connect.is_some() || services.browser.headed;
+        let loads = Arc::new(Mutex::new(LoadLog::new(url.clone(), Rules::of(&attempt, has_user))));
+        let log = loads.clone();
         let tenant = Arc::new(Tenant {
             id,
             origin_headers: origin_headers(&attempt, url.as_ref()),
             events: Box::new(move |event| events.upgrade().is_some_and(|outbox| outbox.event(&event))),
+            loads: Box::new(move |tab, event| log.lock().apply(tab, event)),
         });
         let ending = Ending::default();
         session.do_send(Join { tenant: tenant.clone(), ending: ending.clone(), witness: witness.clone() });
@@ -100,8 +107,8 @@ impl Execution {
             large_bodies: Arc::new(Semaphore::new(LARGE_BODIES)),
             page,
             url,
-            fetched_url: RefCell::default(),
-            http_status: Cell::default(),
+            loads,
+            unnamed_loads: Cell::default(),
             causes: RefCell::default(),
         })
     }
@@ -172,22 +179,10 @@ impl Execution {
         self.causes.borrow_mut().insert(fault.code.clone(), fault.cause);
     }
 
-    pub fn is_own_url(&self, url: &Url) -> bool {
-        self.url.as_ref().is_some_and(|own| own[..Position::AfterQuery] == url[..Position::AfterQuery])
-    }
-
-    /// Ends the attempt if the job's own page has an error status. Only a request to slow down counts when the
-    /// script asked for the page itself, since it then sees the status.
-    pub fn judge_own_page(&self, url: &str, status: u16, headers: &Headers, seen_by_script: bool) -> Result<(), Fault> {
-        let is_error = if seen_by_script { matches!(status, 429 | 503) } else { status >= 400 };
-        let is_accepted = self.attempt.plan.accept_status.contains(&status);
-        self.http_status.set(Some(status).filter(|status| *status >= 400 && !is_accepted));
-        if !is_error || is_accepted {
-            return Ok(());
-        }
-        let fault = http_error(url, status, headers);
-        Err(self
-            .fail(Fault { message: format!("{fault}; if that page is data, pass --accept-status {status}"), ..fault }))
+    /// Makes `RETRY_REQUESTED` worth another attempt, if the script goes on to throw it.
+    pub fn allow_retry(&self, after_ms: u32) {
+        let after = Duration::from_millis(after_ms.into());
+        self.causes.borrow_mut().insert(Code::RETRY_REQUESTED, Cause::Requested { after });
     }
 
     pub fn outcome_of(&self, Finished { result, error, pages }: Finished) -> Outcome {
@@ -204,15 +199,6 @@ impl Execution {
         });
         let enqueued = if fault.is_none() { self.enqueued.take().inputs } else { Vec::new() };
         Outcome { result, fault, enqueued, pages, ..Outcome::default() }
-    }
-}
-
-pub fn http_error(url: &str, status: u16, headers: &Headers) -> Fault {
-    let fault = Fault::new(Code::HTTP_ERROR, format!("HTTP {status} from {url:.200}"));
-    match status {
-        429 | 500.. => fault
-            .caused_by(Cause::Passing { retry_after: headers.get("retry-after").and_then(|value| retry_after(value)) }),
-        _ => fault,
     }
 }
 

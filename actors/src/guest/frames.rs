@@ -5,7 +5,7 @@ use std::sync::Arc;
 use actix::Addr;
 use tabwarden_protocol::{
     AttemptEvent, Fault,
-    wire::{self, Finished, GuestFrame},
+    wire::{self, Finished, GuestFrame, Notice},
 };
 use tokio::sync::Semaphore;
 use tracing::{Span, info};
@@ -63,6 +63,8 @@ pub async fn read(
                     let _ = execution.services.events.send(AttemptEvent::Console { job_id, level, text }).await;
                 }
             }
+            GuestFrame::Notice(Notice::Read { load_id, part }) => execution.loads.lock().read(&load_id, part),
+            GuestFrame::Notice(Notice::Retry { after_ms }) => execution.allow_retry(after_ms),
             GuestFrame::Finished(finished) => return Ok(finished),
             GuestFrame::Checked(_) => return Err(breach("it answered a check that was not asked for")),
         }

@@ -8,6 +8,7 @@ mod files;
 mod frames;
 mod home;
 mod outbox;
+mod own_page;
 mod tabs;
 mod transfer;
 mod worker;
@@ -16,7 +17,6 @@ use std::{collections::HashMap, panic::AssertUnwindSafe, rc::Rc, sync::Arc, time
 
 use actix::prelude::*;
 use futures_util::FutureExt;
-use tabwarden_browser::Page;
 use tabwarden_egress::Witness;
 use tabwarden_protocol::{
     Attempt, Cause, Code, Fault, Outcome,
@@ -68,8 +68,8 @@ pub struct Guest {
     _listing: Listing<Self>,
 }
 
-/// With the outcome come a worker that can be used again, and the page of which evidence is wanted.
-type Ended = (Outcome, Option<Worker>, Option<Page>);
+/// With the outcome comes a worker that can be used again.
+type Ended = (Outcome, Option<Worker>);
 
 struct InFlight {
     op: &'static str,
@@ -106,14 +106,15 @@ pub async fn run(assignment: Assignment) -> (Outcome, Option<Worker>) {
     let (done, ended) = oneshot::channel();
     let home = home::find(&assignment).await;
     let started = std::panic::catch_unwind(AssertUnwindSafe(|| Guest::begin(assignment, home?, witness.clone(), done)));
-    let (mut outcome, worker, page) = match started {
-        Ok(Err(fault)) => (fault.into(), None, None),
-        _ => ended.await.unwrap_or_else(|_| (internal(Code::GUEST_CRASHED, "guest").into(), None, None)),
+    let crashed = || (internal(Code::GUEST_CRASHED, "guest").into(), None);
+    let (mut outcome, worker) = match started {
+        Ok(Ok(execution)) => {
+            let (outcome, worker) = ended.await.unwrap_or_else(|_| crashed());
+            (with_evidence(&execution, execution.judge_pages(outcome).await).await, worker)
+        }
+        Ok(Err(fault)) => (fault.into(), None),
+        Err(_) => crashed(),
     };
-    if let Some(page) = page {
-        let evidence = page.evidence(Instant::now() + EVIDENCE_TIMEOUT).instrument(info_span!("evidence"));
-        outcome.evidence = evidence.await.map(Arc::new);
-    }
     if capture_state && outcome.fault.as_ref().is_none_or(|fault| fault.cause == Cause::Cancelled) {
         match timeout(patience, session.send(CaptureState)).await {
             Ok(Ok(Ok(state))) => outcome.state = Some(state),
@@ -126,13 +127,25 @@ pub async fn run(assignment: Assignment) -> (Outcome, Option<Worker>) {
     (outcome, worker)
 }
 
+async fn with_evidence(execution: &Execution, outcome: Outcome) -> Outcome {
+    let is_wanted = || match &outcome.fault {
+        Some(fault) => matches!(fault.cause, Cause::Lasting | Cause::Passing { .. } | Cause::Requested { .. }),
+        None => execution.attempt.rejects.as_ref().is_some_and(|rejects| rejects(&outcome)),
+    };
+    let Some(page) = execution.tabs.latest_page().filter(|_| execution.limits().trace_bytes > 0 && is_wanted()) else {
+        return outcome;
+    };
+    let evidence = page.evidence(Instant::now() + EVIDENCE_TIMEOUT).instrument(info_span!("evidence"));
+    Outcome { evidence: evidence.await.map(Arc::new), ..outcome }
+}
+
 impl Guest {
     fn begin(
         mut assignment: Assignment,
         home: Option<Tab>,
         witness: Witness,
         done: oneshot::Sender<Ended>,
-    ) -> Result<(), Fault> {
+    ) -> Result<Rc<Execution>, Fault> {
         let span = info_span!("guest", reused = assignment.worker.is_some(), killed = field::Empty);
         let mut worker = match assignment.worker.take() {
             Some(worker) => worker,
@@ -141,6 +154,7 @@ impl Guest {
         let cancel = assignment.cancel.clone();
         let execution = Rc::new(Execution::begin(assignment, home, &worker, witness)?);
         Self::create(|ctx| {
+            let execution = execution.clone();
             let guest = Self {
                 execution: execution.clone(),
                 in_flight: HashMap::new(),
@@ -178,7 +192,7 @@ impl Guest {
             }));
             guest
         });
-        Ok(())
+        Ok(execution)
     }
 
     fn is_late(&self) -> bool {
@@ -204,17 +218,11 @@ impl Guest {
             Ok(finished) => self.timed_out(finished.and_then(|finished| finished.error)).into(),
         };
         outcome.artifacts = execution.files.artifacts();
-        outcome.http_status = execution.http_status.get();
         if !reusable {
             self.span.record("killed", outcome.fault.as_ref().map(|fault| &*fault.code.0));
         }
-        let wants_evidence = || match &outcome.fault {
-            Some(fault) => matches!(fault.cause, Cause::Lasting | Cause::Passing { .. }),
-            None => execution.attempt.rejects.as_ref().is_some_and(|rejects| rejects(&outcome)),
-        };
-        let page = execution.tabs.latest_page().filter(|_| execution.limits().trace_bytes > 0 && wants_evidence());
         if let Some(done) = self.done.take() {
-            let _ = done.send((outcome, reusable.then_some(worker), page));
+            let _ = done.send((outcome, reusable.then_some(worker)));
         }
     }
 
@@ -287,7 +295,7 @@ impl Handler<FromWorker> for Guest {
             if let Err(fault) = &outcome {
                 record_fault(&Span::current(), fault);
             }
-            let outcome = outcome.map(|Answer { json, held }| {
+            let outcome = outcome.map(|Answer { json, held, .. }| {
                 permits.extend(held);
                 json
             });

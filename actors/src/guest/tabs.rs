@@ -1,11 +1,11 @@
 //! An execution's tabs: the default one, the leases that it holds, and the `tabs.*` calls.
 
-use std::{cell::RefCell, collections::HashMap, time::Duration};
+use std::{cell::{Cell, RefCell}, collections::HashMap, time::Duration};
 
 use actix::Addr;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
-use tabwarden_browser::{Arrival, Destination, Page, Until, web_url};
+use tabwarden_browser::{Destination, Page, Until, web_url};
 use tabwarden_protocol::{Code, Fault, syscall::*, wire::CallId};
 use tokio::{
     sync::{Mutex, oneshot},
@@ -14,13 +14,13 @@ use tokio::{
 use tracing::Span;
 use url::Url;
 
-use super::execution::Execution;
+use super::{execution::Execution, own_page::IfNoPage};
 use crate::{
     call::{CallContext, ExecutionId, internal},
     lease::{Acquire, Lease, Relay, Release, Withdraw},
     ledger::Token,
     session::{Focus, ListTabs, OpenTab, Purpose, SetHome, Tab, context_of},
-    target::{Navigate, PageOp},
+    target::PageOp,
 };
 
 /// What a call needs of the default tab.
@@ -43,6 +43,7 @@ pub struct Tabs {
     /// Whether the default tab has had its first page. The lock is fair, so calls pass it in their order.
     default_begun: Mutex<bool>,
     held: RefCell<HashMap<TabId, (Tab, Token)>>,
+    were_used: Cell<bool>,
 }
 
 impl Tabs {
@@ -65,7 +66,20 @@ impl Tabs {
         self.default_page()?.fate().filter(|fault| fault.code == Code::TAB_CRASHED)
     }
 
+    pub fn holds(&self, id: TabId) -> bool {
+        self.held.borrow().contains_key(&id)
+    }
+
+    pub fn held_ids(&self) -> Vec<TabId> {
+        self.held.borrow().keys().copied().collect()
+    }
+
+    pub fn were_used(&self) -> bool {
+        self.were_used.get()
+    }
+
     fn hold(&self, tab: Tab, token: Token) -> (Tab, Token) {
+        self.were_used.set(true);
         let mut held = self.held.borrow_mut();
         held.retain(|_, (tab, _)| tab.page.fate().is_none());
         held.insert(tab.page.id(), (tab.clone(), token));
@@ -150,14 +164,10 @@ impl Execution {
     }
 
     async fn load_own_page(&self, url: Url, cx: &CallContext) -> Result<(), Fault> {
-        let navigate = Navigate { frame: 0, to: Destination::Url { url, referer: None }, until: Until::Ready };
-        let arrival = self.relay(None, navigate, cx).await.map_err(|fault| match fault.code == Code::WAIT_TIMEOUT {
-            true => self.fail(Fault { code: Code::NAVIGATION_FAILED, ..fault }),
-            false => self.fail(fault),
-        })?;
-        arrival
-            .response
-            .map_or(Ok(()), |response| self.judge_own_page(&response.url, response.status, &response.headers, false))
+        let navigation = (0, Destination::Url { url, referer: None }, Until::Ready);
+        self.load(None, navigation, IfNoPage::Resolve, cx).await.map(drop).map_err(|fault| {
+            self.fail(if fault.code == Code::WAIT_TIMEOUT { Fault { code: Code::NAVIGATION_FAILED, ..fault } } else { fault })
+        })
     }
 
     fn end_on_crash(&self, page: Page) {
@@ -176,10 +186,6 @@ impl Execution {
             self.ask_in(context, OpenTab { who: self.tenant.id, purpose, span: Span::current() }).await??;
         let deadline = Instant::now() + Duration::from_millis(self.limits().navigation_ms);
         let mut unannounced = Unannounced(Some(&tab.page));
-        match purpose == Purpose::Default && !self.attempt.plan.program.may_await_quiet() {
-            true => tab.page.ignore_traffic(),
-            false => tab.page.follow_traffic(),
-        }
         let silent =
             |_| Fault::new(Code::TAB_CRASHED, "a new tab did not answer; the machine may be overloaded").passing();
         timeout_at(deadline, tab.page.start()).await.map_err(silent)??;
@@ -270,7 +276,7 @@ impl Execution {
             self.open_blank(None, if call.keep == Some(true) { Purpose::Kept } else { Purpose::Extra }).await?;
         let mut unannounced = Unannounced(Some(&tab.page));
         if url.has_host() {
-            self.navigate(Some(tab.page.id()), 0, Destination::Url { url, referer: None }, Until::Ready, cx).await?;
+            self.navigate(Some(tab.page.id()), Destination::Url { url, referer: None }, cx).await?;
         }
         if call.active != Some(false) {
             self.session.do_send(Focus(tab.page.id()));
@@ -280,37 +286,22 @@ impl Execution {
         Ok(described)
     }
 
-    async fn navigate(
-        &self,
-        id: Option<TabId>,
-        frame: FrameId,
-        to: Destination,
-        until: Until,
-        cx: &CallContext,
-    ) -> Result<Arrival, Fault> {
-        let asked_own = matches!(&to, Destination::Url { url, .. } if self.is_own_url(url));
-        let arrival = self.relay(id, Navigate { frame, to, until }, cx).await;
-        let arrival = arrival.map_err(|fault| match (until, fault.code == Code::WAIT_TIMEOUT) {
-            (Until::Ready, true) => Fault { code: Code::SYS_TIMEOUT, ..fault },
-            _ => fault,
-        })?;
-        if let Some(response) = &arrival.response
-            && (asked_own || Url::parse(&response.url).is_ok_and(|url| self.is_own_url(&url)))
-        {
-            self.judge_own_page(&response.url, response.status, &response.headers, true)?;
-        }
-        Ok(arrival)
+    /// A navigation of the `tabs.*` calls.
+    async fn navigate(&self, id: Option<TabId>, to: Destination, cx: &CallContext) -> Result<(), Fault> {
+        self.load(id, (0, to, Until::Ready), IfNoPage::Resolve, cx).await.map(drop).map_err(|fault| {
+            if fault.code == Code::WAIT_TIMEOUT { Fault { code: Code::SYS_TIMEOUT, ..fault } } else { fault }
+        })
     }
 
     pub async fn navigate_tab(&self, call: TabsNavigate, cx: &CallContext) -> Result<Value, Fault> {
         let url = web_url(&call.url)?;
-        self.navigate(call.tab_id, 0, Destination::Url { url, referer: None }, Until::Ready, cx).await?;
+        self.navigate(call.tab_id, Destination::Url { url, referer: None }, cx).await?;
         self.describe(&self.find(call.tab_id).await?).await
     }
 
     pub async fn reload(&self, call: TabsReload, cx: &CallContext) -> Result<Value, Fault> {
         let reload = Destination::Reload { bypass_cache: call.bypass_cache == Some(true) };
-        self.navigate(call.tab_id, 0, reload, Until::Ready, cx).await?;
+        self.navigate(call.tab_id, reload, cx).await?;
         self.describe(&self.find(call.tab_id).await?).await
     }
 
@@ -320,18 +311,27 @@ impl Execution {
             (None, Some(delta)) => Destination::History { delta },
             (None, None) => Destination::Reload { bypass_cache: false },
         };
-        let arrival = self.navigate(call.tab_id, call.frame_id.unwrap_or(0), to, Until::State(call.until), cx).await?;
+        let navigation = (call.frame_id.unwrap_or(0), to, Until::State(call.until));
+        let arrival = self.load(call.tab_id, navigation, IfNoPage::Throw, cx).await?;
         Ok(json!({ "tabId": self.find(call.tab_id).await?.page.id(), "response": arrival.response }))
     }
 
     pub async fn describe(&self, tab: &Tab) -> Result<Value, Fault> {
         let (_, active) = self.ask(ListTabs(self.tenant.id)).await??;
-        Ok(describe(&tab.page, active).await)
+        Ok(self.describe_page(&tab.page, active).await)
+    }
+
+    async fn describe_page(&self, page: &Page, active: Option<TabId>) -> Value {
+        let mut described = describe(page, active).await;
+        if let Some(id) = self.loads.lock().id_for_reads(page.id()) {
+            described["loadId"] = id.into();
+        }
+        described
     }
 
     pub async fn list_tabs(&self) -> Result<Vec<Value>, Fault> {
         let (tabs, active) = self.ask(ListTabs(self.tenant.id)).await??;
-        Ok(join_all(tabs.iter().map(|tab| describe(&tab.page, active))).await)
+        Ok(join_all(tabs.iter().map(|tab| self.describe_page(&tab.page, active))).await)
     }
 
     pub async fn list_targets(&self) -> Result<Vec<Value>, Fault> {

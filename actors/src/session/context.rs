@@ -104,6 +104,7 @@ impl Session {
         let cannot_listen =
             |error| Fault::new(Code::SYS_FAILED, format!("the guard could not listen: {error}")).passing();
         let guard = Arc::new(guard.map_err(cannot_listen)?);
+        guard.set_origin_headers(self.origin_headers());
         self.generation += 1;
         let ready = self.open(guard.clone(), span.clone(), ctx.address().downgrade()).boxed_local().shared();
         self.stage = Some(Stage { guard, ready: ready.clone() });
@@ -146,7 +147,7 @@ impl Session {
                     tab_base,
                     overseer,
                 };
-                let open = OpenContext { proxy: guard.proxy_url(), options, span: span.clone() };
+                let open = OpenContext { proxy: guard.proxy_rules(), options, span: span.clone() };
                 opened = browser.send(open).await.unwrap_or_else(|_| Err(lost()));
                 if !opened.as_ref().is_err_and(|fault| fault.cause == Cause::Lost) {
                     break;

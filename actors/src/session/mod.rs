@@ -130,9 +130,16 @@ impl Session {
         self.members.iter().max_by_key(|(id, _)| **id).map(|(_, member)| member.witness.clone()).unwrap_or_default()
     }
 
+    /// For the same reason, a WebSocket gets what any of its executions has for that origin, the newest last.
+    fn origin_headers(&self) -> Vec<(String, Vec<(String, String)>)> {
+        let members: BTreeMap<_, _> = self.members.iter().collect();
+        members.values().flat_map(|member| member.tenant.origin_headers.clone()).collect()
+    }
+
     fn members_changed(&self) {
         if let Some(stage) = &self.stage {
             stage.guard.set_witness(self.witness());
+            stage.guard.set_origin_headers(self.origin_headers());
         }
     }
 }

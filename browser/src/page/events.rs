@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chromiumoxide_cdp::cdp::{
     browser_protocol::page::HandleJavaScriptDialogParams, js_protocol::runtime::RunIfWaitingForDebuggerParams,
 };
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 use tabwarden_protocol::{
     Code, Fault, PageEvent,
@@ -14,7 +14,7 @@ use tabwarden_protocol::{
 use tokio::time::Instant;
 
 use super::{
-    Page, State,
+    LoadEvent, Page, State,
     frames::{DocumentRequest, DocumentResponse, Frame, Heap, Navigating, Realm},
 };
 use crate::{
@@ -82,11 +82,13 @@ struct Traffic<'a> {
     request: Option<Requested>,
     #[serde(borrow)]
     response: Option<&'a RawValue>,
+    redirect_response: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
 struct Requested {
     url: String,
+    method: String,
 }
 
 impl Listener for Page {
@@ -149,6 +151,9 @@ impl Page {
 
     fn frame_attached(&self, parent: &Session, Attached { session_id, target_info }: Attached) {
         let session = parent.sibling(&session_id);
+        if target_info.r#type == super::SERVICE_WORKER {
+            return drop(tokio::spawn(super::workers::release_script_request(parent.clone(), session)));
+        }
         if target_info.r#type != "iframe" {
             return drop(session.send(RunIfWaitingForDebuggerParams {}));
         }
@@ -181,9 +186,6 @@ impl Page {
             "Page.frameNavigated" => {
                 if let Some(info) = fields.frame {
                     self.0.context.visited(&info.url);
-                    if info.parent_id.is_none() {
-                        self.report_navigation(&mut state, false);
-                    }
                     state.commit(tab_id, session, info);
                 }
             }
@@ -214,14 +216,12 @@ impl Page {
                 state.frames.all_mut().for_each(|frame| frame.realms.retain(|realm| realm.session != *session));
             }
             _ => {
-                if matches!(method, "Page.frameRequestedNavigation" | "Page.frameStartedNavigating")
-                    && fields.frame_id == self.target_id()
-                {
-                    self.report_navigation(&mut state, true);
-                }
                 let Some(frame) = state.frames.by_id(&fields.frame_id) else { return };
                 if advance(frame, method, fields) {
                     let frame = frame.state();
+                    if method == "Page.navigatedWithinDocument" && frame.frame_id == 0 {
+                        state.report_load(tab_id, LoadEvent::Moved { url: frame.url.clone() });
+                    }
                     state.emit(|| PageEvent::Frame { tab_id, frame });
                 }
             }
@@ -238,14 +238,20 @@ impl Page {
         }
         let frames = &mut state.frames;
         match (method, traffic.request, traffic.response) {
-            ("Network.requestWillBeSent", Some(Requested { url }), _) => {
+            ("Network.requestWillBeSent", Some(Requested { url, method }), _) => {
                 // A worker's script has no loader, and ends in a session that we do not hear.
                 let ends_here = traffic.loader_id.is_some_and(|id| !id.is_empty()) && kind != Some("EventSource");
                 if let Some(number) = number.filter(|_| ends_here && !url.ends_with("/favicon.ico")) {
-                    frames.request_began(request_id, number, &url);
+                    frames.request_began(request_id, number, &url, matches!(kind, Some("Script" | "Stylesheet")));
                 }
                 if let Some(frame) = traffic.frame_id.filter(|_| is_document).and_then(|id| frames.by_id(id)) {
-                    frame.request = DocumentRequest { loader_id: request_id.to_owned(), url, ..Default::default() };
+                    let is_get = method == "GET";
+                    let asked = match traffic.redirect_response {
+                        Some(_) => frame.request.asked.take(),
+                        None => is_get.then(|| url.clone()),
+                    };
+                    let loader_id = request_id.to_owned();
+                    frame.request = DocumentRequest { loader_id, url, asked, is_get, ..Default::default() };
                 }
             }
             ("Network.responseReceived", _, Some(response)) if is_document => {
@@ -267,14 +273,8 @@ impl Page {
             }
             _ => {
                 frames.request_ended(request_id);
-                if let Some(error) = traffic.error_text.filter(|_| is_document)
-                    && let Some(frame) = frames.all_mut().find(|frame| frame.request.loader_id == request_id)
-                {
-                    // Any other error goes on to commit an error page.
-                    if error == "net::ERR_ABORTED" && frame.navigating.is_some() && frame.loader_id != request_id {
-                        frame.end_navigation();
-                    }
-                    frame.request.error = Some(error);
+                if let Some(error) = traffic.error_text.filter(|_| is_document) {
+                    state.document_failed(self.id(), request_id, error);
                 }
             }
         }
@@ -330,6 +330,21 @@ fn advance(frame: &mut Frame, method: &str, fields: Fields) -> bool {
 }
 
 impl State {
+    fn document_failed(&mut self, tab_id: TabId, request_id: &str, error: String) {
+        // That is a page which stops its own loading, or a navigation that another has replaced.
+        let is_aborted = error == "net::ERR_ABORTED";
+        let is_shown = self.frames.by_number(0).is_ok_and(|main| main.loader_id == request_id && !main.is_error_page);
+        if is_shown && !is_aborted {
+            self.report_load(tab_id, LoadEvent::CutOff { error: error.clone() });
+        }
+        let Some(frame) = self.frames.all_mut().find(|frame| frame.request.loader_id == request_id) else { return };
+        // Any other error goes on to commit an error page.
+        if is_aborted && frame.navigating.is_some() && frame.loader_id != request_id {
+            frame.end_navigation();
+        }
+        frame.request.error = Some(error);
+    }
+
     fn commit(&mut self, tab_id: TabId, session: &Session, info: FrameInfo) {
         let frame = self.describe(session, info);
         frame.load_state = LoadState::Commit;
@@ -338,7 +353,16 @@ impl State {
         frame.loaders.push_front(frame.loader_id.clone());
         frame.loaders.truncate(REMEMBERED_LOADERS);
         frame.end_navigation();
+        let committed = (frame.number == 0).then(|| LoadEvent::Committed {
+            url: frame.url.clone(),
+            asked: frame.request.asked.clone(),
+            is_get: frame.request.is_get,
+            response: frame.response.clone().filter(|_| frame.error.is_none()),
+        });
         let frame = frame.state();
+        if let Some(committed) = committed {
+            self.report_load(tab_id, committed);
+        }
         for frame_id in self.frames.empty(frame.frame_id) {
             self.emit(|| PageEvent::FrameDetached { tab_id, frame_id });
         }
@@ -354,6 +378,7 @@ impl State {
         let answered = frame.response.as_ref().is_some_and(|response| response.status >= 400);
         frame.error = (info.unreachable_url.is_some() && !answered)
             .then(|| request.and_then(|request| request.error.clone()).unwrap_or_else(|| "net::ERR_FAILED".to_owned()));
+        frame.is_error_page = info.unreachable_url.is_some();
         frame.url = info.unreachable_url.unwrap_or_else(|| info.url + info.url_fragment.as_deref().unwrap_or_default());
         frame.name = info.name.unwrap_or_default();
         frame.loader_id = info.loader_id;

@@ -80,6 +80,9 @@ pub(super) struct DocumentRequest {
     pub loader_id: String,
     /// Of the last redirect hop.
     pub url: String,
+    pub is_get: bool,
+    /// The address of the first hop, if that was a GET.
+    pub asked: Option<String>,
     pub response: Option<DocumentResponse>,
     pub error: Option<String>,
 }
@@ -99,6 +102,8 @@ pub(super) struct Frame {
     pub response: Option<DocumentResponse>,
     /// The network error that the frame shows instead of a page.
     pub error: Option<String>,
+    /// The document is one that the browser made, for `error` or for an error status.
+    pub is_error_page: bool,
     pub request: DocumentRequest,
     pub navigating: Option<Navigating>,
     /// Counts new documents; and those with moves within a document and navigations that came to nothing.
@@ -144,14 +149,22 @@ impl Frame {
     }
 }
 
+struct InFlight {
+    frame: FrameId,
+    url: String,
+    /// It is a script or a style sheet.
+    is_code: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Frames {
     by_number: BTreeMap<FrameId, Frame>,
     numbers: HashMap<String, FrameId>,
     next_number: FrameId,
-    /// The frame and URL of each request in flight.
-    requests: HashMap<String, (FrameId, String)>,
+    requests: HashMap<String, InFlight>,
     last_traffic: Option<Instant>,
+    /// When a script or a style sheet last arrived.
+    pub last_code: Option<Instant>,
 }
 
 impl Frames {
@@ -186,6 +199,7 @@ impl Frames {
             parsed_at: None,
             response: None,
             error: None,
+            is_error_page: false,
             request: DocumentRequest::default(),
             navigating: None,
             commits: 0,
@@ -240,7 +254,7 @@ impl Frames {
                 emptied.push(frame.number);
             }
         }
-        self.requests.retain(|_, (frame, _)| emptied.binary_search(frame).is_err());
+        self.requests.retain(|_, request| emptied.binary_search(&request.frame).is_err());
         self.last_traffic = Some(Instant::now());
         let removed = emptied.split_off(1);
         for number in &removed {
@@ -255,20 +269,29 @@ impl Frames {
         }
     }
 
-    pub fn request_began(&mut self, request_id: &str, frame: FrameId, url: &str) {
+    pub fn request_began(&mut self, request_id: &str, frame: FrameId, url: &str, is_code: bool) {
         if self.requests.len() < MAX_TRACKED_REQUESTS {
-            self.requests.insert(request_id.to_owned(), (frame, format!("{url:.200}")));
+            self.requests.insert(request_id.to_owned(), InFlight { frame, url: format!("{url:.200}"), is_code });
         }
     }
 
     pub fn request_ended(&mut self, request_id: &str) {
-        if self.requests.remove(request_id).is_some() {
+        if let Some(request) = self.requests.remove(request_id) {
             self.last_traffic = Some(Instant::now());
+            if request.is_code {
+                self.last_code = self.last_traffic;
+            }
         }
     }
 
     pub fn requests_in_flight(&self) -> impl Iterator<Item = &str> {
-        self.requests.values().map(|(_, url)| url.as_str())
+        self.requests.values().map(|request| request.url.as_str())
+    }
+
+    /// The addresses of the scripts and style sheets that a frame waits for.
+    pub fn code_in_flight(&self, frame: FrameId) -> impl Iterator<Item = &str> {
+        let code = self.requests.values().filter(move |request| request.is_code && request.frame == frame);
+        code.map(|request| request.url.as_str())
     }
 
     /// `Ok` once nothing has been in flight for `quiet`.

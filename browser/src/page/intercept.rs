@@ -1,13 +1,15 @@
 //! Requests that are held for blocking, for one origin's headers, or for a script's routes. Whatever goes on from
 //! here still passes the guard.
 
+use std::sync::Arc;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use chromiumoxide_cdp::cdp::browser_protocol::{
     fetch::{
         ContinueRequestParams, DisableParams, EnableParams, FailRequestParams, FulfillRequestParams, HeaderEntry,
         RequestPattern,
     },
-    network::{ErrorReason, ResourceType},
+    network::{ErrorReason, ResourceType, SetBypassServiceWorkerParams, SetCacheDisabledParams},
 };
 use serde::Deserialize;
 use tabwarden_protocol::{
@@ -17,8 +19,15 @@ use tabwarden_protocol::{
 };
 use url::Url;
 
-use super::{Page, State, web_url};
-use crate::transport::{Reply, Session};
+use super::{
+    Page, State, Tenant,
+    redirects::{HeaderChanges, Hop},
+    web_url,
+};
+use crate::{
+    context::ContextState,
+    transport::{Reply, Session},
+};
 
 const MAX_HELD_REQUESTS: usize = 4096;
 
@@ -27,9 +36,16 @@ const MAX_HELD_REQUESTS: usize = 4096;
 pub(super) struct Paused {
     request_id: String,
     network_id: Option<String>,
+    redirected_request_id: Option<String>,
     frame_id: Option<String>,
     resource_type: String,
     request: Request,
+}
+
+impl Paused {
+    pub fn url(&self) -> &str {
+        &self.request.url
+    }
 }
 
 #[derive(Deserialize)]
@@ -44,8 +60,25 @@ struct Request {
 #[derive(Clone)]
 pub(super) struct HeldRequest {
     session: Session,
+    id: String,
     url: String,
+    method: String,
     headers: Headers,
+    /// Those whose credentials it may get: a page's holder, or for a worker the holders of the context's pages.
+    tenants: Vec<Arc<Tenant>>,
+}
+
+pub(super) fn origin_of(url: &str) -> String {
+    Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default()
+}
+
+/// What a renderer has in its memory cache is never requested, so no route would see it. Disabling the cache also
+/// empties it, which at the end keeps what a route made up from those who come later.
+pub(super) fn bypass_cache(session: &Session, bypass: bool) {
+    session.send(SetCacheDisabledParams::new(true));
+    if !bypass {
+        session.send(SetCacheDisabledParams::new(false));
+    }
 }
 
 fn resource_type(blocked: Blocked) -> ResourceType {
@@ -80,6 +113,14 @@ impl Page {
 
     /// Holds the requests that need it now, and no others.
     pub(super) fn intercept(&self, state: &State, session: &Session) -> Reply {
+        let has_credentials = state.tenancy.as_ref().is_some_and(|tenancy| !tenancy.tenant.origin_headers.is_empty());
+        let concerns_workers = has_credentials || state.watches(Watch::Routes);
+        if self.0.context.id.is_none() {
+            // The user's own workers serve the user's tabs too, so they are left alone.
+            session.send(SetBypassServiceWorkerParams::new(concerns_workers || state.offline));
+        } else if concerns_workers {
+            self.0.context.intercept_workers();
+        }
         match self.interception_patterns(state) {
             patterns if patterns.is_empty() => session.send(DisableParams {}),
             patterns => session.send(EnableParams { patterns: Some(patterns), handle_auth_requests: None }),
@@ -87,7 +128,15 @@ impl Page {
     }
 
     pub(super) fn request_paused(&self, session: &Session, paused: Paused) {
-        let Paused { request_id: id, network_id, frame_id, resource_type: kind, request } = paused;
+        self.decide(HeldRequest::new(session, &paused, Vec::from_iter(self.tenant())), paused);
+    }
+
+    pub(super) fn tenant(&self) -> Option<Arc<Tenant>> {
+        self.state().tenancy.as_ref().map(|tenancy| tenancy.tenant.clone())
+    }
+
+    pub(super) fn decide(&self, held: HeldRequest, paused: Paused) {
+        let (session, id) = (held.session.clone(), held.id.clone());
         let mut state = self.state();
         if state.offline {
             let page = Some(BASE64_STANDARD.encode("<!doctype html>").into());
@@ -99,14 +148,16 @@ impl Page {
             });
             return;
         }
-        if self.0.context.options.conditions.block.iter().any(|blocked| resource_type(*blocked).as_ref() == kind) {
+        let mut blocked = self.0.context.options.conditions.block.iter();
+        if blocked.any(|blocked| resource_type(*blocked).as_ref() == paused.resource_type) {
             session.send(FailRequestParams::new(id, ErrorReason::BlockedByClient));
             return;
         }
-        let held = HeldRequest { session: session.clone(), url: request.url.clone(), headers: request.headers.clone() };
-        if !state.watches(Watch::Routes) {
-            return drop(proceed(&state, ContinueRequestParams::new(id), held, false));
+        // As in Playwright, a route sees the first request of a chain of redirects alone.
+        if !state.watches(Watch::Routes) || paused.redirected_request_id.is_some() {
+            return held.proceed_unrouted(&self.0.context, &paused);
         }
+        let Paused { network_id, frame_id, resource_type: kind, request, .. } = paused;
         let Request { url, method, headers, post_data_entries } = request;
         let route = || PageEvent::Route {
             tab_id: self.id(),
@@ -153,13 +204,13 @@ impl Page {
                 }),
                 RouteAnswer::Continue { url, method, headers, base64 } => {
                     let url = url.map(|url| web_url(&url).map(String::from)).transpose()?;
-                    let replaced = headers.is_some();
+                    let changes = headers.map(|headers| HeaderChanges::between(&held.headers, &headers));
                     held.url = url.clone().unwrap_or(held.url);
-                    held.headers = headers.unwrap_or(held.headers);
+                    held.method = method.clone().unwrap_or(held.method);
                     let post_data = base64.map(Into::into);
                     let command =
                         ContinueRequestParams { url, method, post_data, ..ContinueRequestParams::new(id.clone()) };
-                    proceed(&state, command, held, replaced)
+                    held.proceed(&self.0.context, command, changes.unwrap_or_default())
                 }
             };
             state.tenancy.as_mut().map(|tenancy| tenancy.held_requests.remove(&id));
@@ -176,20 +227,48 @@ impl Page {
         let mut state = self.state();
         let held = state.tenancy.as_mut().map(|tenancy| std::mem::take(&mut tenancy.held_requests));
         for (id, request) in held.into_iter().flatten() {
-            proceed(&state, ContinueRequestParams::new(id), request, false);
+            request.proceed(&self.0.context, ContinueRequestParams::new(id), HeaderChanges::default());
         }
     }
 }
 
-/// Lets a request go on, with its origin's headers. Chromium does not carry these over a redirect.
-fn proceed(state: &State, command: ContinueRequestParams, held: HeldRequest, mut changed: bool) -> Reply {
-    let HeldRequest { session, url, mut headers } = held;
-    let origin = Url::parse(&url).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
-    let origins = state.tenancy.iter().flat_map(|tenancy| &tenancy.tenant.origin_headers);
-    for (name, value) in origins.filter(|(other, _)| *other == origin).flat_map(|(_, added)| added) {
-        headers.retain(|other, _| !other.eq_ignore_ascii_case(name));
-        headers.insert(name.clone(), value.clone());
-        changed = true;
+impl State {
+    /// A worker outlives the page, and would wait for ever.
+    pub(super) fn fail_held_requests(&self) {
+        for (id, held) in self.tenancy.iter().flat_map(|tenancy| &tenancy.held_requests) {
+            held.session.send(FailRequestParams::new(id.clone(), ErrorReason::Aborted));
+        }
     }
-    session.send(ContinueRequestParams { headers: changed.then(|| entries(headers)), ..command })
+}
+
+impl HeldRequest {
+    pub fn new(session: &Session, paused: &Paused, tenants: Vec<Arc<Tenant>>) -> Self {
+        let Request { url, method, headers, .. } = &paused.request;
+        let (session, id) = (session.clone(), paused.request_id.clone());
+        Self { session, id, url: url.clone(), method: method.clone(), headers: headers.clone(), tenants }
+    }
+
+    /// Lets it go on, with what a route changed in the headers of the hop before it.
+    pub fn proceed_unrouted(self, context: &ContextState, paused: &Paused) {
+        let follow = |previous| context.redirects.lock().follow(previous, &origin_of(&self.url), &self.method);
+        let changes = paused.redirected_request_id.as_deref().map(follow).unwrap_or_default();
+        let command = ContinueRequestParams::new(self.id.clone());
+        self.proceed(context, command, changes);
+    }
+
+    /// Lets it go on, with its origin's headers. Chromium does not carry these over a redirect.
+    fn proceed(self, context: &ContextState, command: ContinueRequestParams, changes: HeaderChanges) -> Reply {
+        let Self { session, id, url, method, mut headers, mut tenants } = self;
+        let (origin, mut changed) = (origin_of(&url), !changes.is_empty());
+        changes.apply_to(&mut headers);
+        tenants.sort_by_key(|tenant| tenant.id);
+        let origins = tenants.iter().flat_map(|tenant| &tenant.origin_headers);
+        for (name, value) in origins.filter(|(other, _)| *other == origin).flat_map(|(_, added)| added) {
+            headers.retain(|other, _| !other.eq_ignore_ascii_case(name));
+            headers.insert(name.clone(), value.clone());
+            changed = true;
+        }
+        context.redirects.lock().remember(Hop { id, origin, method, changes });
+        session.send(ContinueRequestParams { headers: changed.then(|| entries(headers)), ..command })
+    }
 }

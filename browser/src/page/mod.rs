@@ -4,15 +4,18 @@ mod capture;
 mod devtools;
 mod evaluate;
 mod events;
+mod forward;
 mod frames;
 mod intercept;
+mod loads;
 mod navigate;
 mod operations;
+mod redirects;
 mod relay;
 mod reuse;
 mod setup;
 mod tenancy;
-mod traffic;
+mod workers;
 
 use std::{sync::Arc, time::Duration};
 
@@ -36,11 +39,16 @@ use url::Url;
 pub use self::{
     evaluate::{Evaluated, Spot},
     frames::DocumentResponse,
-    navigate::{Arrival, Destination, Until},
+    loads::{Inspection, LoadEvent},
+    navigate::{Arrival, Brought, Destination, Until},
     operations::{PageBody, PageResponse},
     tenancy::Tenant,
 };
-use self::{frames::Frames, tenancy::Tenancy, traffic::Reporting};
+use self::{frames::Frames, tenancy::Tenancy};
+pub(crate) use self::{
+    redirects::Redirects,
+    workers::{SERVICE_WORKER, SHARED_WORKER, Workers},
+};
 use crate::{chromium::TargetInfo, context::ContextState, transport::Session};
 
 pub(crate) const DEFAULT_VIEWPORT: Viewport = Viewport { width: 1280, height: 720 };
@@ -64,7 +72,6 @@ struct State {
     frame_sessions: Vec<Session>,
     /// The sessions that report their JavaScript contexts.
     runtimes: Vec<Session>,
-    reporting: Reporting,
     started: bool,
     /// How many executions had this tab as their own before the present one.
     earlier_lives: u32,
@@ -249,7 +256,9 @@ impl Page {
             return;
         }
         state.emit(|| PageEvent::Closed { tab_id: self.0.id, crashed: why.code == Code::TAB_CRASHED });
+        state.report_load(self.0.id, LoadEvent::Closed);
         state.gone = Some(why.clone());
+        state.fail_held_requests();
         state.tenancy = None;
         let frame_sessions = std::mem::take(&mut state.frame_sessions);
         drop(state);

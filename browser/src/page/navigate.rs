@@ -8,7 +8,7 @@ use chromiumoxide_cdp::cdp::browser_protocol::page::{
 };
 use serde::Deserialize;
 use tabwarden_protocol::{
-    Code, Fault, Reason,
+    Code, Fault, Reason, same_site,
     syscall::{FrameId, LoadState},
 };
 use tokio::time::{Instant, timeout, timeout_at};
@@ -16,11 +16,16 @@ use url::Url;
 
 use super::{
     OnDrop, Page, State,
-    frames::{DocumentResponse, Frame},
+    frames::{DocumentResponse, Frame, Frames},
 };
 
 /// How long after `DOMContentLoaded` a page counts as ready without `load`.
 const READY_AFTER: Duration = Duration::from_secs(3);
+/// How long after it a script or a style sheet of another site can keep the page from being ready.
+const OTHER_SITES_WAIT: Duration = Duration::from_secs(10);
+/// The time that a script which has just arrived gets to run.
+const CODE_RUNS_WITHIN: Duration = Duration::from_millis(250);
+const RESPONSE_REPORTED_WITHIN: Duration = Duration::from_millis(250);
 const NETWORK_QUIET: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
@@ -32,16 +37,29 @@ pub enum Destination {
 
 #[derive(Clone, Copy)]
 pub enum Until {
-    /// `load`, or a while after `DOMContentLoaded`.
+    /// `load`, or a while after `DOMContentLoaded` if no script or style sheet is still to come.
     Ready,
     State(LoadState),
 }
 
-/// How a navigation ended. A 204 or a download leaves the old document, and `committed` is false.
+/// How a navigation ended.
 #[derive(Default)]
 pub struct Arrival {
     pub response: Option<DocumentResponse>,
-    pub committed: bool,
+    pub brought: Brought,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Brought {
+    /// It moved within the document, or there was no such entry in the history.
+    #[default]
+    NoChange,
+    Document,
+    /// A document with nothing in it.
+    EmptyDocument,
+    /// The tab shows what it showed before, as it does after `NoContent`.
+    Download,
+    NoContent,
 }
 
 #[derive(Default, Deserialize)]
@@ -73,7 +91,7 @@ impl Page {
         let stop = OnDrop::new(|| drop(self.0.session.send(StopLoadingParams {})));
         let committed = timeout_at(deadline, self.commit(number, to)).await;
         let mut arrival = committed.map_err(|_| self.timed_out(number, until)).inspect(|_| stop.disarm())??;
-        if arrival.committed {
+        if arrival.brought == Brought::Document {
             self.loaded(number, until, deadline).await?;
             // The page may have sent itself elsewhere while it loaded.
             let latest = match number {
@@ -87,8 +105,7 @@ impl Page {
 
     async fn commit(&self, number: FrameId, to: Destination) -> Result<Arrival, Fault> {
         let (id, session, commits, ended) = {
-            let mut state = self.state();
-            self.report_navigation(&mut state, true);
+            let state = self.state();
             let frame = state.frames.by_number(number)?;
             (frame.id.clone(), frame.session.clone(), frame.commits, frame.navigations_ended)
         };
@@ -125,9 +142,9 @@ impl Page {
         if began.error_text.as_deref() == Some("net::ERR_ABORTED") || began.is_download {
             // The response is reported a moment after the refusal to show it.
             let answered = self.wait(|state| own_response(state.frames.by_number(number).ok()?));
-            return match timeout(Duration::from_millis(250), answered).await.ok().transpose()? {
-                Some(response) => Ok(Arrival { response: Some(response), committed: false }),
-                None if began.is_download => Ok(Arrival::default()),
+            return match timeout(RESPONSE_REPORTED_WITHIN, answered).await.ok().transpose()? {
+                response if began.is_download => Ok(Arrival { response, brought: Brought::Download }),
+                response @ Some(_) => Ok(Arrival { response, brought: Brought::NoContent }),
                 None => Err(self.failure(&asked, "net::ERR_ABORTED")),
             };
         }
@@ -138,13 +155,13 @@ impl Page {
         };
         let arrived = |state: &State| match state.frames.by_number(number) {
             Ok(frame) if frame.commits > commits && is_ours(frame) => {
-                Some(Ok(Arrival { response: frame.response.clone(), committed: true }))
+                Some(Ok(Arrival { response: frame.response.clone(), brought: Brought::Document }))
             }
             Ok(frame) if began.loader_id.is_none() && frame.navigations_ended > ended => Some(Ok(Arrival::default())),
             Ok(_) => None,
             Err(fault) => Some(Err(fault)),
         };
-        if !self.wait(arrived).await??.committed {
+        if self.wait(arrived).await??.brought != Brought::Document {
             // The browser may say that loading has stopped before the renderer has said where it now is.
             let _ = self.ping().await;
         }
@@ -172,9 +189,6 @@ impl Page {
 
     /// Waits until no navigation is under way and the document has loaded. An error page is an error.
     pub async fn loaded(&self, number: FrameId, until: Until, deadline: Instant) -> Result<(), Fault> {
-        if matches!(until, Until::State(LoadState::NetworkIdle)) {
-            self.follow_traffic();
-        }
         let waiting = self.wait_timed(|state| {
             let frame = match state.frames.by_number(number) {
                 Ok(frame) => frame,
@@ -191,10 +205,7 @@ impl Page {
                 Until::State(wanted) if frame.load_state >= wanted => {}
                 Until::State(_) => return Err(None),
                 Until::Ready if frame.load_state >= LoadState::Load => {}
-                Until::Ready => match frame.parsed_at.map(|at| at + READY_AFTER) {
-                    Some(ready) if ready <= Instant::now() => {}
-                    later => return Err(later),
-                },
+                Until::Ready => ready_without_load(&state.frames, frame)?,
             }
             Ok(Ok(()))
         });
@@ -208,7 +219,7 @@ impl Page {
         self.wait_timed(|state| state.frames.by_number(0).map_or(Ok(()), Frame::at_rest)).await
     }
 
-    fn timed_out(&self, number: FrameId, until: Until) -> Fault {
+    pub(super) fn timed_out(&self, number: FrameId, until: Until) -> Fault {
         let state = self.state();
         let awaited = match (state.frames.by_number(number), until) {
             (Ok(frame), _) if frame.navigating.is_some() => format!("a response from {:.200}", frame.request.url),
@@ -244,6 +255,23 @@ impl Page {
             _ => failed("").passing(),
         }
     }
+}
+
+/// `Ok` if a page whose `load` has not come is ready all the same; otherwise when to ask again.
+fn ready_without_load(frames: &Frames, frame: &Frame) -> Result<(), Option<Instant>> {
+    let parsed = frame.parsed_at.ok_or(None)?;
+    let page = Url::parse(&frame.url).ok();
+    let mut ready = parsed + READY_AFTER;
+    for url in frames.code_in_flight(frame.number) {
+        if page.as_ref().zip(Url::parse(url).ok()).is_some_and(|(page, url)| same_site(page, &url)) {
+            return Err(None);
+        }
+        ready = parsed + OTHER_SITES_WAIT;
+    }
+    // Capped, or a page that loads one script after another would never be ready.
+    let has_run = frames.last_code.map(|arrived| (arrived + CODE_RUNS_WITHIN).min(parsed + OTHER_SITES_WAIT * 2));
+    let ready = ready.max(has_run.unwrap_or(ready));
+    if ready <= Instant::now() { Ok(()) } else { Err(Some(ready)) }
 }
 
 const LASTING: &[&str] = &["BLOCKED_", "INVALID_", "UNSAFE_", "UNKNOWN_URL", "SSL_VERSION", "BAD_SSL"];

@@ -7,14 +7,14 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 use tabwarden_config::Limit;
 use tabwarden_protocol::{
-    Code, Evidence, Fault, StoredItem,
+    Code, Evidence, Fault, StoredItem, challenge,
     json::Json,
     syscall::{DomEvaluate, LoadState, WaitFor, World},
 };
 use tokio::time::Instant;
 
 use super::{
-    Destination, Evaluated, Page, Spot, Until,
+    Destination, Evaluated, Inspection, Page, Spot, Until,
     evaluate::{HeldCall, Invocation, Miss},
     frames::{Heap, Realm},
     web_url,
@@ -201,6 +201,13 @@ impl Page {
         let function = in_page::DOCUMENT_STATUS.function();
         let invocation = self.invocation(&function, "null");
         read(&self.invoke(&Spot::default(), Heap::Private, &invocation).await?.value)
+    }
+
+    pub async fn inspect(&self) -> Result<Inspection, Fault> {
+        let (function, args) = (in_page::INSPECT.function(), challenge::SEARCHED_BYTES.to_string());
+        let invocation = Invocation { limit: self.limits().result_bytes(), ..self.invocation(&function, &args) };
+        let Evaluated { document_id, value, .. } = self.invoke(&Spot::default(), Heap::Private, &invocation).await?;
+        Ok(Inspection { document_id, ..read(&value)? })
     }
 
     pub(super) async fn document_evidence(&self) -> Result<Evidence, Fault> {

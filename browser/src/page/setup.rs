@@ -14,7 +14,7 @@ use chromiumoxide_cdp::cdp::{
 use serde::Deserialize;
 use tabwarden_protocol::{Cause, Code, Fault, Viewport};
 
-use super::{Page, State, events::FrameInfo, traffic::Reporting};
+use super::{Page, State, events::FrameInfo};
 use crate::{
     chromium::auto_attach,
     transport::{Reply, Session},
@@ -61,12 +61,10 @@ impl Page {
         let mut replies = vec![
             (session.send(page::EnableParams::default()), None),
             (session.send(page::SetLifecycleEventsEnabledParams::new(true)), None),
+            (session.send(network::EnableParams::default()), None),
             // The renderer holds its workers too, whatever we ask for, so we must hear of them to let them go.
-            (session.send(auto_attach(&["iframe", "worker", "worklet"])), None),
+            (session.send(auto_attach(&["iframe", "worker", "worklet", super::SERVICE_WORKER])), None),
         ];
-        if state.reporting == Reporting::Always {
-            replies.push((session.send(network::EnableParams::default()), None));
-        }
         if *session == self.0.session {
             replies.push((session.send(SetFocusEmulationEnabledParams::new(true)), None));
             replies.extend(conditions.viewport.map(|viewport| (self.resize(viewport), Some("--viewport"))));

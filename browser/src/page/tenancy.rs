@@ -19,11 +19,15 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tabwarden_protocol::{
     Fault, PageEvent, Viewport,
-    syscall::{Headers, PageConfigure, Watch},
+    syscall::{Headers, PageConfigure, TabId, Watch},
 };
 use tokio::time::timeout;
 
-use super::{DEFAULT_VIEWPORT, Page, State, devtools::ScriptSession, intercept::HeldRequest};
+use super::{
+    DEFAULT_VIEWPORT, LoadEvent, Page, State,
+    devtools::ScriptSession,
+    intercept::{HeldRequest, bypass_cache},
+};
 use crate::{
     allow_list::MAX_VIEWPORT_SIDE,
     transport::{Reply, Session},
@@ -38,6 +42,8 @@ pub struct Tenant {
     pub origin_headers: Vec<(String, Vec<(String, String)>)>,
     /// Takes an event without waiting, and says whether there was room for it.
     pub events: Box<dyn Fn(PageEvent) -> bool + Send + Sync>,
+    /// Hears what the main frame of each of its tabs loads. It must not call back into the page.
+    pub loads: Box<dyn Fn(TabId, LoadEvent) + Send + Sync>,
 }
 
 /// What a popup takes over from its opener.
@@ -84,6 +90,9 @@ impl State {
     pub(super) fn extend_tenancy_to(&mut self, session: &Session) {
         if self.watches(Watch::Console) {
             self.hear_console(session);
+        }
+        if self.watches(Watch::Routes) {
+            bypass_cache(session, true);
         }
         let Some(Tenancy { wishes, installed, .. }) = &mut self.tenancy else { return };
         for source in &wishes.init_scripts {
@@ -137,7 +146,6 @@ impl Page {
 
     /// Starts the holder's events, and gives the state that they go on from.
     pub async fn watch(&self, kinds: Vec<Watch>) -> Result<Value, Fault> {
-        self.follow_traffic();
         let (replies, released) = {
             let mut state = self.state();
             let routed = state.watches(Watch::Routes);
@@ -148,9 +156,13 @@ impl Page {
             if state.watches(Watch::Console) {
                 sessions.iter().for_each(|session| state.hear_console(session));
             }
-            let changed = sessions.iter().filter(|_| routed != state.watches(Watch::Routes));
-            let replies: Vec<_> = changed.map(|session| self.intercept(&state, session)).collect();
-            (replies, routed && !state.watches(Watch::Routes))
+            let routes = state.watches(Watch::Routes);
+            let mut replies = if routes { self.0.context.intercept_workers() } else { Vec::new() };
+            for session in sessions.iter().filter(|_| routed != routes) {
+                bypass_cache(session, routes);
+                replies.push(self.intercept(&state, session));
+            }
+            (replies, routed && !routes)
         };
         if released {
             self.release_held_requests();
@@ -168,8 +180,6 @@ impl Page {
         if change.viewport.is_some_and(|size| !sides.contains(&size.width) || !sides.contains(&size.height)) {
             return Err(Fault::bad_input(format!("a viewport's width and height are from 1 to {MAX_VIEWPORT_SIDE}")));
         }
-        // Extra headers last only while requests are reported.
-        self.follow_traffic();
         let mut replies = Vec::new();
         {
             let mut state = self.state();
@@ -217,6 +227,7 @@ impl Page {
             return self.fate().is_none();
         };
         let intercepted = wishes.watch.is_some() || !tenant.origin_headers.is_empty();
+        let routed = wishes.watch.as_ref().is_some_and(|kinds| kinds.contains(&Watch::Routes));
         let cleaning = async {
             if self.state().dialog_open {
                 self.0.session.send(HandleJavaScriptDialogParams::new(false));
@@ -231,6 +242,7 @@ impl Page {
                 let state = self.state();
                 for session in self.sessions(&state) {
                     intercepted.then(|| self.intercept(&state, &session));
+                    routed.then(|| bypass_cache(&session, false));
                     wishes.headers.as_ref().map(|_| set_headers(&session, &Headers::new()));
                 }
             }

@@ -129,6 +129,7 @@ impl Attempts {
         let longest = self.settings.timeout.map(|timeout| timeout.0).filter(|timeout| !timeout.is_zero());
         let mut attempt = Attempt {
             number: ticket.number,
+            is_last: ticket.is_last,
             timeout: ticket.timeout.into_iter().chain(longest).min(),
             alone: ticket.alone,
             ..Attempt::new(&ticket.job_id, plan.clone(), ticket.input.clone(), artifacts.0.clone())
@@ -154,7 +155,7 @@ impl Attempts {
     }
 
     fn masked(&self, outcome: Outcome) -> Outcome {
-        let Outcome { result, fault, enqueued, denied, http_status, pages, .. } = outcome;
+        let Outcome { result, fault, enqueued, denied, http_status, final_url, engine, pages, .. } = outcome;
         let data = &self.data_masker;
         Outcome {
             result: result.map(|result| data.json(result)),
@@ -170,6 +171,8 @@ impl Attempts {
                 .collect(),
             denied: denied.into_iter().map(|(address, count)| (data.text(address), count)).collect(),
             http_status,
+            final_url: final_url.map(|url| data.text(url)),
+            engine,
             ..Outcome::default()
         }
     }

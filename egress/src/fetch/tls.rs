@@ -16,6 +16,7 @@ use tokio_rustls::{TlsConnector, client::TlsStream};
 use crate::dial::DIAL_TIMEOUT;
 
 pub(super) const HTTP2: &[u8] = b"h2";
+const HTTP1: &[u8] = b"http/1.1";
 
 /// The roots are read at the first HTTPS request, since many runs make none.
 #[derive(Default)]
@@ -35,12 +36,31 @@ impl Tls {
         endpoint: &Endpoint,
         insecure: bool,
     ) -> Result<TlsStream<TcpStream>, Fault> {
+        self.handshake(stream, endpoint, insecure, &[HTTP2, HTTP1]).await
+    }
+
+    pub(crate) async fn secure_http1(
+        &self,
+        stream: TcpStream,
+        endpoint: &Endpoint,
+        insecure: bool,
+    ) -> Result<TlsStream<TcpStream>, Fault> {
+        self.handshake(stream, endpoint, insecure, &[HTTP1]).await
+    }
+
+    async fn handshake(
+        &self,
+        stream: TcpStream,
+        endpoint: &Endpoint,
+        insecure: bool,
+        protocols: &[&[u8]],
+    ) -> Result<TlsStream<TcpStream>, Fault> {
         let handshake = async {
             let name = match endpoint.address() {
                 Some(address) => address.into(),
                 None => ServerName::try_from(endpoint.host().to_string()).map_err(io::Error::other)?,
             };
-            let connector = TlsConnector::from(Arc::new(self.config(insecure).await?));
+            let connector = TlsConnector::from(Arc::new(self.config(insecure, protocols).await?));
             timeout(DIAL_TIMEOUT, connector.connect(name, stream)).await?
         };
         handshake.await.map_err(|error: io::Error| {
@@ -55,7 +75,7 @@ impl Tls {
         })
     }
 
-    async fn config(&self, insecure: bool) -> io::Result<ClientConfig> {
+    async fn config(&self, insecure: bool, protocols: &[&[u8]]) -> io::Result<ClientConfig> {
         let builder = ClientConfig::builder_with_provider(crypto());
         let builder = builder.with_safe_default_protocol_versions().map_err(io::Error::other)?;
         let builder = if insecure {
@@ -65,7 +85,7 @@ impl Tls {
             builder.with_root_certificates(self.roots.get_or_try_init(load).await?.clone())
         };
         let mut config = builder.with_no_client_auth();
-        config.alpn_protocols = vec![HTTP2.into(), b"http/1.1".into()];
+        config.alpn_protocols = protocols.iter().map(|name| name.to_vec()).collect();
         // A resumed session would link one job, and its proxy's address, to another.
         config.resumption = rustls::client::Resumption::disabled();
         Ok(config)

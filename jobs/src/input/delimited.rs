@@ -11,6 +11,7 @@ use super::{
     text::{Text, each_line},
     tidy,
 };
+use crate::apostrophe;
 
 /// In order of preference.
 const SEPARATORS: [u8; 4] = [b'\t', b';', b',', b'|'];
@@ -46,9 +47,9 @@ pub(super) fn read(text: Text<'_>, file: &InputFile, sink: &mut dyn Sink) -> Res
         if record.as_slice().ends_with(ending.as_bytes()) {
             return Some(Err(Stop::Unreadable(format!("line {line} opens a quote that is never closed"))));
         }
-        let texts = record.iter().map(|cell| String::from_utf8_lossy(cell).into_owned()).collect();
+        let texts = record.iter().map(|cell| apostrophe::remove(&String::from_utf8_lossy(cell)).to_owned()).collect();
         let defect = record.iter().any(|cell| str::from_utf8(cell).is_err()).then(|| NOT_UTF8.to_owned());
-        Some(Ok(Cells { line: line - 1, texts, defect }))
+        Some(Ok(Cells { line: line - 1, texts, defect, ..Cells::default() }))
     });
     table::read(rows.skip(usize::from(declared.is_some())), file, sink)
 }
@@ -57,7 +58,7 @@ fn parser<R: Read>(text: R, separator: u8) -> csv::Reader<R> {
     csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text)
 }
 
-/// The separator that splits the most rows into the same number of cells.
+/// The separator that splits all rows, or else the most, into the same number of cells.
 fn likeliest_separator(head: &str) -> u8 {
     let is_lone_url_header = |line: &str| is_url_name(line.trim().trim_matches('"'));
     if head.lines().take(SAMPLE_ROWS).any(is_lone_url_header) {
@@ -74,7 +75,7 @@ fn likeliest_separator(head: &str) -> u8 {
         (names_url
             || agreeing >= 2 && agreeing * 2 >= rows.len()
             || first_is_split && (agreeing >= 2 || rows.len() <= 2 || !head.trim_start().starts_with("http")))
-        .then_some((names_url, agreeing, first_is_split, separator != b'|'))
+        .then_some((names_url, agreeing == rows.len(), agreeing, first_is_split, separator != b'|'))
     };
     let scored = SEPARATORS.into_iter().rev().filter_map(|separator| Some((score(separator)?, separator)));
     scored.max_by_key(|(score, _)| *score).map_or(NO_SEPARATOR, |(_, separator)| separator)

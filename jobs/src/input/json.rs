@@ -2,7 +2,7 @@
 
 use serde::de::{self, Deserializer};
 use serde_json::{Value, value::RawValue};
-use tabwarden_protocol::{Input, json::mend_surrogates};
+use tabwarden_protocol::{Input, json::parse_exactly};
 
 use super::{
     InputFile, NOT_UTF8, Place, Row, Sink, Stop, is_code_fence, is_url_name,
@@ -81,7 +81,7 @@ impl<'de> de::Visitor<'de> for &mut Items<'_> {
 }
 
 pub(crate) fn deliver(place: Place, json: &str, sink: &mut dyn Sink) -> Result<(), Stop> {
-    let (fields, defect) = match serde_json::from_slice(&mend_surrogates(json.as_bytes())) {
+    let (fields, defect) = match parse_exactly(json) {
         Ok(Value::Object(fields)) if fields.contains_key("url") => (fields, None),
         Ok(Value::Object(fields)) => {
             let rename = |(name, value): (String, _)| (if is_url_name(&name) { "url".into() } else { name }, value);

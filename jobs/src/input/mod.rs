@@ -1,9 +1,12 @@
 //! Reading input files, as people save them, one row at a time.
 
 mod delimited;
+mod formulas;
 mod intake;
 mod json;
 mod shape;
+mod sheet;
+mod sitemap;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -35,6 +38,8 @@ pub struct InputFile {
     pub sheet: Option<String>,
     /// From 1.
     pub header_line: Option<u64>,
+    /// The column that holds each row's address, if that is not `url`.
+    pub url_column: Option<String>,
 }
 
 /// Where a row stands in its file, from 1.
@@ -86,6 +91,10 @@ pub(crate) trait Sink {
 
 const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
 const OLE_SIGNATURE: &[u8] = b"\xD0\xCF\x11\xE0";
+const GZIP_SIGNATURE: &[u8] = b"\x1F\x8B";
+const SHEET: &str = "--sheet";
+const HEADER_LINE: &str = "--header-line";
+const ENCODING: &str = "--encoding";
 const NOT_UTF8: &str =
     "it is not UTF-8 text; save the file as UTF-8, or name its encoding, as in --encoding windows-1252";
 
@@ -148,15 +157,32 @@ impl InputFile {
             OLE_SIGNATURE => Err(Stop::Unreadable(
                 "it is an old .xls workbook or has a password; save it as .xlsx or .csv, with none".into(),
             )),
+            start if start.starts_with(GZIP_SIGNATURE) => {
+                Err(Stop::Unreadable("it is packed with gzip; unpack it, as in `zcat FILE | tabwarden … --input -`".into()))
+            }
             _ => {
                 let text = text::Text::open(bytes, self.encoding.as_deref(), longest_row)?;
                 let looks_like_json = text.head().trim_start().starts_with(['[', '{']);
                 if self.has_extension(&["json", "jsonl", "ndjson"]) || looks_like_json && !self.is_named_a_table() {
+                    self.refuse_options_but(&[ENCODING], "JSON")?;
                     json::read(text, self, sink)
+                } else if sitemap::is_markup(&text.head(), self) {
+                    self.refuse_options_but(&[ENCODING], "XML")?;
+                    sitemap::read(text, sink)
                 } else {
+                    self.refuse_options_but(&[ENCODING, HEADER_LINE], "text")?;
                     delimited::read(text, self, sink)
                 }
             }
+        }
+    }
+
+    fn refuse_options_but(&self, usable: &[&str], kind: &str) -> Result<(), Stop> {
+        let options =
+            [(SHEET, self.sheet.is_some()), (HEADER_LINE, self.header_line.is_some()), (ENCODING, self.encoding.is_some())];
+        match options.iter().find(|(option, is_given)| *is_given && !usable.contains(option)) {
+            Some((option, _)) => Err(Stop::Unreadable(format!("it is {kind}, to which {option} does not apply; leave that out"))),
+            None => Ok(()),
         }
     }
 

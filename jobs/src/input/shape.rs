@@ -42,6 +42,12 @@ impl RowShape {
         Ok(())
     }
 
+    /// The column whose value is the whole of `url`.
+    pub(crate) fn url_column(&self) -> Option<String> {
+        let name = self.url.as_deref()?.trim().strip_prefix("{{")?.strip_suffix("}}")?;
+        (!name.contains("}}")).then(|| name.trim().to_owned())
+    }
+
     /// The origin of `url`, where no column has a say in it.
     pub fn typed_origin(&self) -> Option<Url> {
         let template = self.url.as_deref()?;

@@ -31,7 +31,7 @@ impl<'a> Text<'a> {
             .strip_bom(true)
             .utf8_passthru(true)
             .build(bytes);
-        let mut rest = UnixLines { text: Box::new(decoded) as Box<dyn Read>, after_return: false };
+        let mut rest = UnixLines { text: Box::new(decoded) as Box<dyn Read>, after_return: false, is_unix: None, is_quoted: false };
         let mut head = Vec::new();
         rest.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
         if head.iter().take(64).filter(|&&byte| byte == 0).count() > 1 {
@@ -58,6 +58,9 @@ impl<'a> Text<'a> {
 struct UnixLines<R> {
     text: R,
     after_return: bool,
+    /// Whether the first line ended with a bare `\n`. In such a file, a `\r` between quotes is part of a value.
+    is_unix: Option<bool>,
+    is_quoted: bool,
 }
 
 impl<R: Read> Read for UnixLines<R> {
@@ -66,11 +69,16 @@ impl<R: Read> Read for UnixLines<R> {
             let (read, mut kept) = (self.text.read(buffer)?, 0);
             for at in 0..read {
                 let byte = buffer[at];
+                self.is_quoted ^= byte == b'"';
+                if matches!(byte, b'\r' | b'\n') {
+                    self.is_unix.get_or_insert(byte == b'\n');
+                }
+                let is_return = byte == b'\r' && !(self.is_quoted && self.is_unix == Some(true));
                 if !(byte == b'\n' && self.after_return) {
-                    buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
+                    buffer[kept] = if is_return { b'\n' } else { byte };
                     kept += 1;
                 }
-                self.after_return = byte == b'\r';
+                self.after_return = is_return;
             }
             if kept > 0 || read == 0 {
                 return Ok(kept);

@@ -12,7 +12,7 @@ use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 pub use frontier::Found;
 pub use stored::StoredQueue;
 use tabwarden_protocol::{
-    Fault, Input, JobRecord,
+    Fault, Input, JobRecord, PageEngine,
     json::{Json, to_json},
 };
 
@@ -143,4 +143,8 @@ pub struct Ended {
     pub artifacts: Vec<PathBuf>,
     pub denied: BTreeMap<String, u64>,
     pub pages: Option<Json>,
+    pub final_url: Option<String>,
+    pub engine: Option<PageEngine>,
+    /// The status of the job's own page, if it is an error.
+    pub http_status: Option<u16>,
 }

@@ -234,6 +234,8 @@ impl Schedule {
             result: ended.result,
             error,
             error_code,
+            final_url: ended.final_url,
+            engine: ended.engine,
             attempts: claim.attempt,
             duration_ms: ended.duration.map(|duration| duration.as_millis() as u64),
             trace_id: Some(claim.trace_id),
@@ -255,6 +257,9 @@ impl Schedule {
             record.result.as_ref().map(|json| json.get()),
             ended.pages.as_ref().map(|json| json.get()),
             claim.started_at,
+            record.final_url,
+            record.engine.map(|engine| to_json(&engine).to_string()),
+            ended.http_status,
         ];
         db.change("insert_outcome", outcome)?;
         if let Some(code) = &record.error_code {

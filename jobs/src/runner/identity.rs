@@ -10,7 +10,7 @@ use std::{
 };
 
 use tabwarden_config::{Isolation, Settings, Site};
-use tabwarden_protocol::{Attempt, BasicAuth, Fault, Identity, Named, Plan, Program, StorageState};
+use tabwarden_protocol::{Attempt, BasicAuth, Fault, Identity, Named, PageChecks, Plan, Program, StorageState};
 use tokio::sync::Mutex;
 use url::Url;
 
@@ -66,6 +66,8 @@ impl Identities {
             secrets: self.secrets.clone(),
             state: site.profile.as_ref().and_then(|path| self.profiles.get(path).cloned()),
             proxy: turn.checked_rem(site.proxy.len() as u64).map(|at| site.proxy[at as usize].0.clone()),
+            has_other_proxies: site.proxy.len() > 1,
+            is_renewable: false,
             auth: auth.collect(),
             headers: site.header.iter().map(|header| (header.name.clone(), header.value.clone())).collect(),
         }
@@ -101,7 +103,7 @@ impl Shared {
         let spec = &self.batch.spec;
         let id = format!("{}-setup", self.plan.id);
         let isolation = if spec.settings.connect.is_some() { Isolation::Shared } else { Isolation::Fresh };
-        let plan = Arc::new(Plan { id: id.clone(), program: setup.clone(), isolation, ..Plan::clone(&self.plan) });
+        let plan = Arc::new(Plan { id: id.clone(), program: setup.clone(), isolation, page_checks: PageChecks::Transient, ..Plan::clone(&self.plan) });
         let mut input = spec.shape.set.clone();
         input.extend(page.map(|url| ("url".to_owned(), url.as_str().into())));
         let site = spec.settings.for_host(host_of(page));
@@ -110,13 +112,14 @@ impl Shared {
             number += 1;
             let attempt = Attempt {
                 number,
+                is_last: tally.after_retry(self.batch.retries).is_none(),
                 identity: self.batch.identities.on_site(&site, page, (number - 1).into()),
                 timeout: self.batch.timeout,
                 capture_state: true,
                 ..Attempt::new(&id, plan.clone(), input.clone(), self.artifacts_dir.join("setup"))
             };
             let outcome = self.executor.execute(attempt, self.stop.child_token()).await;
-            match (verdict::next(&outcome, tally, self.batch.retries, site.proxy.len() > 1, false), &outcome.fault) {
+            match (verdict::next(&outcome, tally, self.batch.retries, false), &outcome.fault) {
                 (_, None) => return Ok(outcome.state.unwrap_or_default()),
                 (Next::Again { after, tally: used }, _) if !self.stop.is_cancelled() => {
                     tally = used;

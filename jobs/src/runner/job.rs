@@ -34,7 +34,6 @@ pub(super) struct Attempted {
 enum Reached {
     Ran {
         outcome: Box<Outcome>,
-        rotates: bool,
         signed_in_anew: bool,
     },
     /// It failed, and the script has been repaired since.
@@ -47,7 +46,7 @@ enum Reached {
 
 impl From<Outcome> for Reached {
     fn from(outcome: Outcome) -> Self {
-        Self::Ran { outcome: Box::new(outcome), rotates: false, signed_in_anew: false }
+        Self::Ran { outcome: Box::new(outcome), signed_in_anew: false }
     }
 }
 
@@ -79,9 +78,9 @@ impl Shared {
                 after: Duration::ZERO,
                 tally: Tally { sign_ins: claim.tally.sign_ins + 1, ..claim.tally },
             },
-            Reached::Ran { outcome, rotates, .. } => {
+            Reached::Ran { outcome, .. } => {
                 hold = verdict::hold(&outcome);
-                match verdict::next(&outcome, claim.tally, self.batch.retries, rotates, self.stop.is_cancelled()) {
+                match verdict::next(&outcome, claim.tally, self.batch.retries, self.stop.is_cancelled()) {
                     Next::End => Verdict::Ended(Box::new(self.end(*outcome, began.elapsed()))),
                     Next::Again { after, tally } => Verdict::Again { after, tally },
                     Next::Halt => {
@@ -114,6 +113,7 @@ impl Shared {
         let site = self.batch.spec.settings.for_host(host_of(page));
         let mut attempt = Attempt {
             number: claim.attempt,
+            is_last: claim.tally.after_retry(self.batch.retries).is_none(),
             identity: identities.on_site(&site, page, claim.index + u64::from(claim.attempt - 1)),
             timeout: self.batch.timeout,
             trace_parent: Some(trace_parent),
@@ -143,6 +143,7 @@ impl Shared {
 
         if let Some(session) = &session {
             attempt.identity.state = Some(session.state.clone());
+            attempt.identity.is_renewable = true;
         }
 
         let healing = self.healing.as_ref().map(|healing| (healing, attempt.clone()));
@@ -174,7 +175,7 @@ impl Shared {
         if self.batch.service.is_some() {
             outcome.fault = outcome.fault.map(Service::retrying);
         }
-        Reached::Ran { outcome: Box::new(outcome), rotates: site.proxy.len() > 1, signed_in_anew }
+        Reached::Ran { outcome: Box::new(outcome), signed_in_anew }
     }
 
     fn end(&self, outcome: Outcome, duration: Duration) -> Ended {
@@ -195,6 +196,9 @@ impl Shared {
             found: found.map(|input| self.batch.intake().found(input)).collect(),
             artifacts: outcome.artifacts.iter().map(|path| masker.text(path.to_string_lossy().into()).into()).collect(),
             denied: outcome.denied.into_iter().map(|(address, count)| (masker.text(address), count)).collect(),
+            final_url: outcome.final_url.map(|url| masker.text(url)),
+            engine: outcome.engine,
+            http_status: outcome.http_status,
             pages: outcome.pages.map(|pages| masker.json(pages)),
             fault: fault.map(|fault| self.masked(fault)),
         }

@@ -15,7 +15,7 @@ mod verdict;
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
 use tabwarden_config::{DEFAULT_TIMEOUT, Isolation};
-use tabwarden_protocol::{Attempt, Conditions, Executor, Fault, Input, JobRecord, Plan, Program, Service};
+use tabwarden_protocol::{Attempt, Conditions, Executor, Fault, FirstPage, Input, JobRecord, PageChecks, Plan, Program, Service};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -83,6 +83,7 @@ impl Batch {
                 timezone: settings.timezone.clone(),
             },
             accept_status: settings.accept_status.clone(),
+            page_checks: if spec.first_page == FirstPage::Blank { PageChecks::Off } else { PageChecks::All },
             insecure: settings.insecure.unwrap_or(false),
             context_files: context_files(&settings.context)?.into_iter().chain(spec.files.clone()).collect(),
             first_page: spec.first_page,

@@ -115,14 +115,13 @@ async fn a_reader_who_takes_nothing_pauses_admission_and_one_who_leaves_stops_th
 }
 
 #[tokio::test]
-async fn a_retry_takes_the_next_proxy_and_only_then_is_403_retried() {
-    for (proxies, expected) in [(json!(["one.test:1", "two.test:2"]), vec![1, 2]), (json!("one.test:1"), vec![1])] {
-        let fixture = Fixture::new(json!({ "proxy": proxies, "retries": 1 }), pages(1));
-        let refused = |_: &Attempt| Outcome { http_status: Some(403), ..failing(Code::HTTP_ERROR, Cause::Lasting) };
-        let (_, attempts) = drive(&fixture, refused).await;
-        let ports = attempts.iter().map(|attempt| attempt.identity.proxy.as_ref().unwrap().port().unwrap());
-        assert_eq!(Vec::from_iter(ports), expected);
-    }
+async fn a_retry_takes_the_next_proxy_and_knows_when_it_is_the_last() {
+    let fixture = Fixture::new(json!({ "proxy": ["one.test:1", "two.test:2"], "retries": 2 }), pages(1));
+    let (_, attempts) = drive(&fixture, |_| failing(Code::BLOCKED, Cause::Passing { retry_after: None })).await;
+    let told = attempts.iter().map(|Attempt { identity, is_last, .. }| {
+        (identity.proxy.as_ref().unwrap().port().unwrap(), identity.has_other_proxies, *is_last)
+    });
+    assert_eq!(Vec::from_iter(told), [(1, true, false), (2, true, false), (1, true, true)]);
 }
 
 #[tokio::test]

@@ -26,22 +26,21 @@ pub(super) enum Next {
     Halt,
 }
 
-/// `rotates` says that another attempt would take another proxy.
-pub(super) fn next(outcome: &Outcome, tally: Tally, retries: u32, rotates: bool, is_stopping: bool) -> Next {
+pub(super) fn next(outcome: &Outcome, tally: Tally, retries: u32, is_stopping: bool) -> Next {
     let at_once = |tally| Next::Again { after: Duration::ZERO, tally };
     let later = |tally: Tally| Next::Again { after: back_off(tally.retries), tally };
-    // Also where the script got the status and went on, since what it then read is the page that bans this proxy.
-    let is_banned = rotates && outcome.http_status == Some(403);
-    let Some(fault) = &outcome.fault else {
-        return tally.after_retry(retries).filter(|_| is_banned).map_or(Next::End, later);
-    };
+    let Some(fault) = &outcome.fault else { return Next::End };
     match fault.cause {
         Cause::Fatal => Next::Halt,
         // What stopped the run may be what failed the job: a signal reaches the browser too.
         _ if is_stopping => at_once(tally),
         Cause::Lost | Cause::Cancelled => tally.after_loss(retries).map_or(Next::End, at_once),
         Cause::Passing { .. } => tally.after_retry(retries).map_or(Next::End, later),
-        Cause::Lasting if is_banned => tally.after_retry(retries).map_or(Next::End, later),
+        Cause::Requested { after } => {
+            let after = after.min(LONGEST_HOLD);
+            let wait = |tally: Tally| if after.is_zero() { later(tally) } else { Next::Again { after, tally } };
+            tally.after_retry(retries).map_or(Next::End, wait)
+        }
         Cause::Lasting => Next::End,
     }
 }

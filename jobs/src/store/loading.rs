@@ -106,7 +106,10 @@ impl Loader<'_> {
     fn load(&mut self, source: Source<'_>) -> Result<()> {
         match source {
             Source::Later => return self.flush(true),
-            Source::File(file) => file.read(self.spec.settings.limits().result_bytes(), self)?,
+            Source::File(file) => {
+                let file = InputFile { url_column: self.spec.shape.url_column(), ..file.clone() };
+                file.read(self.spec.settings.limits().result_bytes(), self)?;
+            }
             Source::Rows(rows) => {
                 let taken =
                     (1..).zip(rows).try_for_each(|(number, row)| deliver_json(Place::Item(number), row.get(), self));

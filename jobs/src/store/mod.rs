@@ -34,7 +34,7 @@ pub(crate) use sql::Named;
 use crate::{Error, Result};
 
 /// The schema's version is the number of these that have been applied.
-const MIGRATIONS: &[&str] = &[include_str!("../../sql/migration-1.sql"), include_str!("../../sql/migration-2.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("../../sql/migration-1.sql"), include_str!("../../sql/migration-2.sql"), include_str!("../../sql/migration-3.sql")];
 
 /// One connection to a data folder. Any number of processes may each have some.
 pub struct Store {

@@ -15,6 +15,8 @@ pub(crate) struct StoredJob {
     pub host: String,
     pub has_enqueued: bool,
     pub denied: BTreeMap<String, u64>,
+    /// The status of its own page, if it is an error.
+    pub http_status: Option<u16>,
 }
 
 /// A column of JSON text, in which NULL stands for the default.
@@ -50,9 +52,11 @@ impl Store {
             error: row.get(10)?,
             artifacts: json_column(row, 11)?,
             result: json_column(row, 13)?,
+            final_url: row.get(15)?,
+            engine: json_column(row, 16)?,
         };
         let has_enqueued = row.get::<_, Option<u64>>(8)? > Some(0);
-        Ok(StoredJob { record, host: row.get(1)?, has_enqueued, denied: json_column(row, 12)? })
+        Ok(StoredJob { record, host: row.get(1)?, has_enqueued, denied: json_column(row, 12)?, http_status: row.get(17)? })
     }
 
     pub(crate) fn each_job(&self, run: &Run, mut each: impl FnMut(StoredJob) -> Result<()>) -> Result<()> {

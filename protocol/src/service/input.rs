@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Fault, Input};
+use crate::{Fault, Input, json::{is_long_integer, parse_exactly}};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, expecting = "a schema, as an object")]
@@ -25,10 +25,11 @@ impl InputSchema {
                 return false;
             }
             let read = match kind {
+                "number" | "integer" if is_long_integer(cell) => Some(cell.into()),
                 "number" | "integer" => number_in(cell),
                 // Spreadsheets write TRUE and FALSE.
                 "boolean" => cell.to_ascii_lowercase().parse::<bool>().ok().map(Value::from),
-                _ => serde_json::from_str(cell).ok(),
+                _ => parse_exactly(cell).ok(),
             };
             if let Some(read) = read.filter(|read| is_a(kind, read)) {
                 *value = read;
@@ -66,6 +67,7 @@ fn number_in(cell: &str) -> Option<Value> {
 fn is_a(kind: &str, value: &Value) -> bool {
     match kind {
         "string" => value.is_string(),
+        "number" | "integer" if value.as_str().is_some_and(is_long_integer) => true,
         "number" => value.is_number(),
         "integer" => value.as_f64().is_some_and(|number| number.fract() == 0.0),
         "boolean" => value.is_boolean(),

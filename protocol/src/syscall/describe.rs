@@ -3,6 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
+use super::unused::refuse_unknown;
 use crate::Fault;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +58,13 @@ pub(super) fn decode_params<T: DeserializeOwned>(op: &str, params: &RawValue) ->
     if !text.starts_with('{') {
         return Err(Fault::bad_input(format!("sys.{op} takes one object of named parameters; see sys.help()")));
     }
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(|error| {
+    let (mut json, mut unknown) = (serde_json::Deserializer::from_str(text), None);
+    // An `Option` shows in a path as a question mark.
+    let mut note = |path: serde_ignored::Path| _ = unknown.get_or_insert_with(|| path.to_string().replace(".?.", "."));
+    let decoded = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(&mut json, &mut note));
+    // This comes first, since a misspelt name is the usual reason for a missing one.
+    unknown.map(|path| refuse_unknown(op, &path)).transpose()?;
+    decoded.map_err(|error| {
         let path = error.path().to_string();
         let field = if path == "." { String::new() } else { format!("`{path}`: ") };
         // The position is one in the wire's JSON, which the script never saw.
@@ -106,10 +113,11 @@ macro_rules! syscalls {
             },)*];
 
             pub fn decode(op: &str, params: &serde_json::value::RawValue) -> Result<Self, Fault> {
-                match op {
-                    $($name => decode_params(op, params).map(Self::$variant),)*
-                    _ => Err(Fault::bad_input(format!("there is no call named sys.{op:.60}; see sys.help()"))),
-                }
+                let call = match op {
+                    $($name => Self::$variant(decode_params(op, params)?),)*
+                    _ => return Err(Fault::bad_input(format!("there is no call named sys.{op:.60}; see sys.help()"))),
+                };
+                call.refuse_overridden().map(|()| call)
             }
 
             pub fn name(&self) -> &'static str {

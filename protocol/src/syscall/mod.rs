@@ -4,6 +4,7 @@
 mod describe;
 mod table;
 mod types;
+mod unused;
 
 pub use describe::{Audience, Param, Spec};
 pub use table::*;

@@ -126,7 +126,7 @@ syscalls! {
         /// With `events`: empty the buffer after reading it.
         clear: Option<bool>,
         tab_id: Option<TabId>,
-        /// An id from `targets`; it wins over `tabId`.
+        /// An id from `targets`, in place of `tabId`.
         target_id: Option<String>,
     } -> "any";
 

@@ -130,6 +130,9 @@ function take(id) {
 export function resolve(id, value) {
   const call = take(id);
   if (call?.op === 'fetch' && value.base64 === null) deriveBase64(value, value.text);
+  if (call?.op === 'fetch' || call?.op.startsWith('tabs.')) {
+    for (const described of [value].flat()) if (described?.loadId) native.require('core/reads.js').watchReads(described);
+  }
   call?.resolve(value);
 }
 

@@ -56,7 +56,13 @@ export const console = {
   error,
   trace: debug,
   dir: (/** @type {unknown} */ value) => log(value),
-  table: (/** @type {unknown} */ rows) => (Array.isArray(rows) ? rows.forEach(row => log(row)) : log(rows)),
+  /** @param {any} rows @param {string[]} [columns] */
+  table(rows, columns) {
+    /** @param {any} row */
+    const chosen = row => (Array.isArray(columns) ? Object.fromEntries(columns.map(name => [name, row?.[name]])) : row);
+    if (Array.isArray(rows)) for (const row of rows) log(chosen(row));
+    else log(columns ? Object.fromEntries(Object.entries(rows).map(([key, row]) => [key, chosen(row)])) : rows);
+  },
   group: log,
   groupCollapsed: log,
   groupEnd() {},

@@ -1,4 +1,5 @@
 // `fs`: the job's files. The host knows the mounts and judges the paths.
+import { brief, knownOptions, strictAsync } from './arguments.js';
 import { atCallSite, fault, fromBase64, limits, mustFinish, syscall, toBase64 } from './host.js';
 
 /** Characters or bytes in one write. At six bytes of JSON each, they still fit a frame. */
@@ -76,36 +77,77 @@ const ask = (op, params) => inTurn(() => syscall(op, params));
 /** @param {string} path */
 const readBytes = path => ask('fs.read', { path, binary: true }).then(fromBase64);
 
-/** @param {string} path */
-const remove = path => mustFinish(() => ask('fs.remove', { path }));
+/**
+ * The encoding of a read or a write, which is given alone or among options, as in Node.
+ * @param {string} call
+ * @param {unknown} given
+ * @param {string[]} [others] the names of further options
+ */
+function encodingOf(call, given, others = []) {
+  if (typeof given !== 'object' || given === null) return given;
+  return knownOptions(`${call}: options`, given, ['encoding', ...others]).encoding;
+}
+
+/** @param {unknown} encoding */
+const isUtf8 = encoding => encoding === undefined || (typeof encoding === 'string' && /^utf-?8$/i.test(encoding));
+
+/**
+ * @param {string} path
+ * @param {unknown} [options] `'binary'` or null give an array of numbers
+ * @returns {Promise<any>}
+ */
+function readFile(path, options) {
+  const encoding = encodingOf('fs.readFile', options);
+  if (isUtf8(encoding)) return ask('fs.read', { path });
+  if (encoding === 'binary' || encoding === null) return readBytes(path).then(bytes => Array.from(bytes));
+  const advice = 'use fs.readBytes, then toBase64(), toHex() or a TextDecoder';
+  throw fault('BAD_INPUT', `fs.readFile reads 'utf8' or 'binary', not ${brief(encoding)}; ${advice}`);
+}
+
+/**
+ * `mimeType` describes the data and asks for nothing: a file here has a name and bytes.
+ * @param {string} call
+ * @param {boolean} append
+ * @returns {(path: string, data: unknown, options?: unknown) => ReturnType<typeof write>}
+ */
+const writer = (call, append) => (path, data, options) => {
+  const encoding = encodingOf(call, options, ['mimeType']) ?? undefined;
+  if (isUtf8(encoding) || (encoding === 'binary' && typeof data !== 'string')) return write(path, data, append);
+  const advice = 'for other bytes, give a Uint8Array, such as Uint8Array.fromBase64(text)';
+  throw fault('BAD_INPUT', `${call} writes text as 'utf8', not ${brief(encoding)}; ${advice}`);
+};
+
+/**
+ * The options of a call that always takes in all that is below or above its path.
+ * @param {string} call
+ * @param {unknown} given
+ * @param {string[]} [others] the names of further options
+ */
+function recursiveOptions(call, given, others = []) {
+  const options = knownOptions(`${call}: options`, given, ['recursive', ...others]);
+  if (options.recursive ?? true) return options;
+  throw fault('BAD_INPUT', `${call} is always recursive; remove \`recursive\``);
+}
+
+/** @param {string} path @param {unknown} [options] */
+function remove(path, options) {
+  const { force } = recursiveOptions('fs.remove', options, ['force']);
+  /** @param {any} error */
+  const unlessMissing = error => (force && error.code === 'ENOENT' ? { ok: true } : Promise.reject(error));
+  return mustFinish(() => ask('fs.remove', { path }).catch(unlessMissing));
+}
 
 export const fs = {
-  /**
-   * @param {string} path
-   * @param {string | null} [encoding] `'binary'` or null give an array of numbers, and anything else text
-   * @returns {Promise<any>}
-   */
-  readFile: (path, encoding) =>
-    encoding === 'binary' || encoding === null
-      ? readBytes(path).then(bytes => Array.from(bytes))
-      : ask('fs.read', { path }),
-
+  readFile,
   readBytes,
+  writeFile: writer('fs.writeFile', false),
+  appendFile: writer('fs.appendFile', true),
 
-  /**
-   * @param {string} path
-   * @param {unknown} data
-   */
-  writeFile: (path, data) => write(path, data, false),
-
-  /**
-   * @param {string} path
-   * @param {unknown} data
-   */
-  appendFile: (path, data) => write(path, data, true),
-
-  /** @returns {Promise<string[]>} */
-  readdir: (path = '/artifacts') => ask('fs.list', { path }),
+  /** @param {string} [path] @param {unknown} [options] @returns {Promise<string[]>} */
+  readdir(path, options) {
+    recursiveOptions('fs.readdir', options);
+    return ask('fs.list', { path: path === undefined ? '/artifacts' : path });
+  },
 
   /** @param {string} path */
   stat: path => ask('fs.stat', { path }),
@@ -117,9 +159,14 @@ export const fs = {
       error => (error.code === 'ENOENT' || error.code === 'FS_DENIED' ? false : Promise.reject(error)),
     ),
 
-  /** @param {string} path */
-  mkdir: path => mustFinish(() => ask('fs.mkdir', { path })),
+  /** @param {string} path @param {unknown} [options] */
+  mkdir(path, options) {
+    recursiveOptions('fs.mkdir', options);
+    return mustFinish(() => ask('fs.mkdir', { path }));
+  },
 
   remove,
   rm: remove,
 };
+
+for (const [name, work] of Object.entries(fs)) Reflect.set(fs, name, strictAsync(`fs.${name}`, work));

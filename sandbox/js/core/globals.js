@@ -36,6 +36,7 @@ export function installGlobals() {
     else if (isService && name === 'location') installFixedLocation();
     else installTrap(name, advice);
   }
+  installLocaleMethods();
   // That hook would hand a script the functions on the stack, ours among them.
   Reflect.deleteProperty(Error, 'prepareStackTrace');
   Reflect.set(Error, 'stackTraceLimit', STACK_FRAMES);
@@ -52,6 +53,30 @@ function installLazy(path, name) {
     return value;
   };
   defineProperty(globalThis, name, { get: () => set(native.require(path)[name]), set, configurable: true });
+}
+
+/** QuickJS's own ignore their arguments. */
+function installLocaleMethods() {
+  /** @type {Record<string, Function> | undefined} */
+  let methods;
+  /** @type {(type: Function, name: string, key?: string) => void} */
+  const install = (type, name, key = name) => {
+    type.prototype[name] = function (/** @type {unknown[]} */ ...args) {
+      methods ??= native.require('intl/methods.js');
+      return methods?.[key].apply(this, args);
+    };
+  };
+  install(Number, 'toLocaleString', 'numberToLocaleString');
+  install(Array, 'toLocaleString', 'arrayToLocaleString');
+  install(Object.getPrototypeOf(Int8Array), 'toLocaleString', 'arrayToLocaleString');
+  install(Date, 'toLocaleString', 'dateToLocaleString');
+  install(Date, 'toLocaleDateString');
+  install(Date, 'toLocaleTimeString');
+  install(String, 'localeCompare');
+  install(String, 'toLocaleUpperCase');
+  install(String, 'toLocaleLowerCase');
+  const value = Number.prototype.toLocaleString;
+  defineProperty(BigInt.prototype, 'toLocaleString', { value, writable: true, configurable: true });
 }
 
 /**

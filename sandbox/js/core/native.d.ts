@@ -26,6 +26,8 @@ declare const native: {
   /** Sends a call, and gives its id. */
   call(op: string, params: string, site: string | undefined): number;
   abandon(id: number): void;
+  /** Sends a `Notice`, given as JSON text. */
+  notify(notice: string): void;
   /** Writes a console line, and says whether there is room for more. */
   print(level: string, text: string): boolean;
   /** Sets a timer, or without a delay clears it. */

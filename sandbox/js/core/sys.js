@@ -1,6 +1,8 @@
 // `sys`: one function for each call that the syscall table offers to scripts.
+import { checkArity, strictAsync } from './arguments.js';
 import { callNames } from './call-names.js';
 import { syscall } from './calls.js';
+import { fault } from './errors.js';
 import native from './native.js';
 
 const NOTE =
@@ -17,15 +19,41 @@ const WALLS = [
 
 /** @type {Record<string, any>} */
 export const sys = {
-  help() {
+  help(/** @type {unknown[]} */ ...args) {
+    checkArity(args, 0, 'sys.help', 'look the call up in its `ops`');
     const { abi, callDocs } = native.require('core/call-docs.js');
     return { abi, note: NOTE, ops: { 'sys.help': 'This description, at once.', ...callDocs }, walls: [...WALLS] };
   },
 };
 
+/** Parameters are no deeper than `init.headers.name`. */
+const DEEPEST_PARAMETER = 3;
+
+/**
+ * Refuses a parameter that JSON would leave out, or turn into null or `{}`. A fetch's body has rules of its own.
+ * @param {string} op
+ * @param {any} value
+ * @param {string[]} path
+ */
+function refuseLost(op, value, path) {
+  const isOpaque = value instanceof Map || value instanceof Set || value instanceof Promise || value instanceof RegExp;
+  if (isOpaque || typeof value === 'function' || (typeof value === 'number' && Number.isNaN(value))) {
+    const kind = typeof value === 'number' ? 'NaN' : `a ${isOpaque ? value.constructor.name : 'function'}`;
+    const advice = value instanceof Promise ? 'await it first' : 'give JSON data; `code` is a string';
+    throw fault('BAD_INPUT', `sys.${op}: \`${path.join('.') || 'its argument'}\` is ${kind}; ${advice}`);
+  }
+  if (value?.constructor !== Object || path.length === DEEPEST_PARAMETER) return;
+  for (const key in value) if (key !== 'body') refuseLost(op, value[key], [...path, key]);
+}
+
 for (const op of callNames) {
   const [first, second] = op.split('.');
-  const call = (/** @type {unknown} */ params) => syscall(op, params);
+  const example = op === 'fetch' ? ', as in sys.fetch({ url, init: { method, headers, body } })' : '; see sys.help()';
+  const send = (/** @type {unknown} */ params) => {
+    refuseLost(op, params, []);
+    return syscall(op, params);
+  };
+  const call = strictAsync(`sys.${op}`, send, `put all parameters in one object${example}`);
   if (second) (sys[first] ??= {})[second] = call;
   else sys[first] = call;
 }

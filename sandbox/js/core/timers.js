@@ -1,6 +1,7 @@
 // `sleep` and the web's timers. A callback that throws fails the job.
+import { brief, strictAsync } from './arguments.js';
 import { timers } from './calls.js';
-import { currentStack } from './errors.js';
+import { currentStack, fault } from './errors.js';
 import native from './native.js';
 
 const LONGEST_SLEEP_MS = 120_000;
@@ -54,7 +55,12 @@ export const clearInterval = clearTimeout;
  * @param {unknown} delay
  * @returns {Promise<number>} the milliseconds that it used
  */
-export function sleep(delay) {
+function pause(delay) {
+  if (Number.isNaN(Number(delay ?? 0))) {
+    throw fault('BAD_INPUT', `sleep takes a number of milliseconds, such as 5000, not ${brief(delay)}`);
+  }
   const ms = clamp(delay, LONGEST_SLEEP_MS);
   return new Promise(resolve => schedule('sleep', resolve, ms, [ms]));
 }
+
+export const sleep = strictAsync('sleep', pause);

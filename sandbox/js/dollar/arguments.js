@@ -1,4 +1,5 @@
 // Checks of what a script passes, made before anything is sent. `name` is as in "$extract: attr".
+import { knownOptions } from '../core/arguments.js';
 import { fault } from '../core/host.js';
 
 /**
@@ -65,7 +66,7 @@ export function amount(name, value, fallback) {
  * @param {unknown} value
  * @returns {Record<string, any>}
  */
-export function options(name, value) {
+function record(name, value) {
   if (value === undefined || value === null) return {};
   if (typeof value !== 'object' || Array.isArray(value)) throw badArgument(name, 'an object', value);
   return value;
@@ -76,11 +77,12 @@ export function options(name, value) {
  * @param {unknown} fieldMap
  */
 export function fields(caller, fieldMap) {
-  const entries = Object.entries(options(`${caller}: fieldMap`, fieldMap));
+  const entries = Object.entries(record(`${caller}: fieldMap`, fieldMap));
   if (entries.length === 0) throw fault('BAD_INPUT', `${caller}: fieldMap is empty; pass, say, { title: 'h2' }`);
   return entries.map(([key, field]) => {
     const name = `${caller}: fieldMap.${key}`;
     const isRecord = typeof field === 'object' && field !== null && ('selector' in field || 'attr' in field);
+    if (isRecord) knownOptions(name, field, ['selector', 'attr']);
     const selector = isRecord ? (field.selector ?? '') : field;
     if (typeof selector !== 'string') throw badArgument(name, 'a CSS selector or { selector, attr }', selector);
     return [key, selector.trim(), isRecord ? attribute(`${name}.attr`, field.attr) : undefined];

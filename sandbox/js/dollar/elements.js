@@ -1,5 +1,6 @@
 // The `$` functions that work on the first match.
-import { amount, attribute, badArgument, optionalText, options, text } from './arguments.js';
+import { knownOptions } from '../core/arguments.js';
+import { amount, attribute, badArgument, optionalText, text } from './arguments.js';
 import { isTimeout, pause } from './tab.js';
 
 /** @typedef {import('./tab.js').Tab} Tab */
@@ -85,7 +86,7 @@ async function actOnceThere(tab, op, args) {
 
 /** @type {(tab: Tab, sel: unknown, settings: unknown) => Promise<boolean>} */
 export const $waitForStable = async (tab, sel, settings) => {
-  const given = options('$waitForStable: options', settings);
+  const given = knownOptions('$waitForStable: options', settings, ['attr', 'interval', 'stableChecks', 'maxMs']);
   const args = { selector: text('$waitForStable: sel', sel), attr: attribute('$waitForStable: attr', given.attr) };
   const interval = amount('$waitForStable: interval', given.interval, 0) || 1500;
   const stableChecks = amount('$waitForStable: stableChecks', given.stableChecks, 2);

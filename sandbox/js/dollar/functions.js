@@ -1,4 +1,5 @@
 // Binds the `$` functions to a tab.
+import { checkArity } from '../core/arguments.js';
 import { atCallSite } from '../core/host.js';
 import * as elements from './elements.js';
 import * as hover from './hover.js';
@@ -12,6 +13,8 @@ export function functionsOn(tab) {
   const unbound = { ...elements, ...lists, ...scroll, ...hover, ...openTab };
   /** @type {Record<string, (...values: any[]) => Promise<unknown>>} */
   const bound = {};
-  for (const name in unbound) bound[name] = (...values) => atCallSite(() => unbound[name](tab, ...values));
+  for (const [name, work] of Object.entries(unbound)) {
+    bound[name] = (...values) => atCallSite(() => work(tab, ...checkArity(values, work.length - 1, name)));
+  }
   return bound;
 }

@@ -1,6 +1,7 @@
 // The `$` functions that hover with the real mouse.
+import { knownOptions } from '../core/arguments.js';
 import { fault, limits } from '../core/host.js';
-import { amount, badArgument, fields, noContainers, optionalText, options, text } from './arguments.js';
+import { amount, badArgument, fields, noContainers, optionalText, text } from './arguments.js';
 
 /**
  * @typedef {import('./tab.js').Tab} Tab
@@ -8,10 +9,13 @@ import { amount, badArgument, fields, noContainers, optionalText, options, text 
  * @typedef {{ popover: string | undefined, waitMs: number, dismiss: boolean }} Manner
  */
 
+const MANNER = ['timeoutMs', 'dismiss'];
+const RANGES = ['containerIndex', 'containerRange', 'maxContainers'];
+
 /** @type {(tab: Tab, anchorSel: unknown, popoverSel: unknown, settings: unknown) => Promise<unknown>} */
 export const $hover = async (tab, anchorSel, popoverSel, settings) => {
   const selector = text('$hover: anchorSel', anchorSel);
-  const given = options('$hover: options', settings);
+  const given = knownOptions('$hover: options', settings, ['index', ...MANNER]);
   const manner = mannerOf('$hover: ', { ...given, popoverSel });
   const index = given.index ?? 0;
   amount('$hover: index', index, 0);
@@ -30,8 +34,8 @@ export const $hover = async (tab, anchorSel, popoverSel, settings) => {
 export const $extractWithHover = async (tab, containerSel, fieldMap, settings) => {
   const selector = text('$extractWithHover: containerSel', containerSel);
   const wanted = fields('$extractWithHover', fieldMap);
-  const given = options('$extractWithHover: options', settings);
-  const hover = options('$extractWithHover: hover', given.hover);
+  const given = knownOptions('$extractWithHover: options', settings, ['hover', 'allowEmpty', ...RANGES]);
+  const hover = knownOptions('$extractWithHover: hover', given.hover, ['anchorSel', 'popoverSel', ...MANNER]);
   const css = text('$extractWithHover: hover.anchorSel', hover.anchorSel);
   const manner = mannerOf('$extractWithHover: hover.', hover);
   const [start, end] = rangeOf(given);

@@ -1,5 +1,6 @@
 // The `$` functions that work on every match.
-import { amount, badArgument, fields, noContainers, options, text } from './arguments.js';
+import { knownOptions } from '../core/arguments.js';
+import { amount, badArgument, fields, noContainers, text } from './arguments.js';
 import { pause } from './tab.js';
 
 /** @typedef {import('./tab.js').Tab} Tab */
@@ -24,7 +25,7 @@ function anyText(name, value) {
 /** @type {(caller: string, multi: boolean) => ListFunction} */
 const extractor = (caller, multi) => async (tab, containerSel, fieldMap, settings) => {
   const selector = text(`${caller}: containerSel`, containerSel);
-  const { allowEmpty } = options(`${caller}: options`, settings);
+  const { allowEmpty } = knownOptions(`${caller}: options`, settings, ['allowEmpty']);
   const records = await tab.read('records', { selector, fields: fields(caller, fieldMap), multi });
   if (records.length === 0 && !allowEmpty) throw noContainers(caller, selector);
   return records;
@@ -37,7 +38,8 @@ export const $extractListMulti = extractor('$extractListMulti', true);
 export const $clickInList = async (tab, containerSel, subSel, settings) => {
   const selector = text('$clickInList: containerSel', containerSel);
   const css = text('$clickInList: subSel', subSel);
-  const delayMs = amount('$clickInList: delayMs', options('$clickInList: options', settings).delayMs, 500);
+  const given = knownOptions('$clickInList: options', settings, ['delayMs']);
+  const delayMs = amount('$clickInList: delayMs', given.delayMs, 500);
   const containers = await tab.hold('matches', { selector });
   const errors = [];
   for (const [index, container] of containers.entries()) {

@@ -1,5 +1,5 @@
 // The `$` functions that scroll.
-import { optionalText, text } from './arguments.js';
+import { badArgument, optionalText, text } from './arguments.js';
 import { pause } from './tab.js';
 
 /**
@@ -17,7 +17,8 @@ const MAX_WHEEL_TURNS = 3;
 
 /** @type {(tab: Tab, deltaY: unknown, sel: unknown) => Promise<unknown>} */
 export const $scrollBy = (tab, deltaY, sel) => {
-  const pixels = typeof deltaY === 'number' && Number.isFinite(deltaY) ? Math.trunc(deltaY) : 0;
+  const pixels = Math.trunc(Number(deltaY ?? 0));
+  if (!Number.isFinite(pixels)) throw badArgument('$scrollBy: deltaY', 'a number of pixels', deltaY);
   return tab.move('scrollBy', { selector: optionalText('$scrollBy: sel', sel), pixels });
 };
 

@@ -1,5 +1,6 @@
 // The global `expect`, as in Playwright's test runner.
 
+import { checkArity, strict } from '../core/arguments.js';
 import { atCallSite, beforeFinish, fault } from '../core/host.js';
 import { TIMEOUT, check, checkOptions, lackingMembers } from '../page/arguments.js';
 import { settings } from '../page/settings.js';
@@ -196,27 +197,36 @@ for (const [name, change] of Object.entries({
   });
 }
 
-/** @param {Record<string, Matcher>} matchers */
-function addMatchers(matchers) {
+/**
+ * @param {Record<string, Matcher>} matchers
+ * @param {boolean} [areBuiltIn] A script's own matchers take what they like.
+ */
+function addMatchers(matchers, areBuiltIn) {
   for (const [name, matcher] of Object.entries(matchers)) {
     check(`the matcher ${name}`, matcher, 'function');
+    // Of ours, only toHaveProperty has a rest parameter, to tell a missing value from undefined.
+    const count = areBuiltIn ? matcher.length - (name === 'toHaveProperty' ? 0 : 1) : Infinity;
     members[name] = function (/** @type {unknown[]} */ ...args) {
-      return assert(this._claim, name, matcher, args);
+      return assert(this._claim, name, matcher, checkArity(args, count, name));
     };
   }
 }
 
-addMatchers({ ...VALUE_MATCHERS, ...WEB_MATCHERS, toPass });
+addMatchers({ ...VALUE_MATCHERS, ...WEB_MATCHERS, toPass }, true);
 
 /** @param {boolean} isNot */
 const patterns = isNot =>
   Object.fromEntries(
     Object.entries(PATTERNS).map(([name, test]) => [
       name,
-      (/** @type {unknown[]} */ ...args) => ({
-        asymmetricMatch: (/** @type {unknown} */ received) => test(received, ...args) !== isNot,
-        toString: () => `expect.${isNot ? 'not.' : ''}${name}(${args.map(print).join(', ')})`,
-      }),
+      strict(
+        `expect.${name}`,
+        (/** @type {unknown[]} */ ...args) => ({
+          asymmetricMatch: (/** @type {unknown} */ received) => test(received, ...args) !== isNot,
+          toString: () => `expect.${isNot ? 'not.' : ''}${name}(${args.map(print).join(', ')})`,
+        }),
+        test.length - 1,
+      ),
     ]),
   );
 
@@ -226,8 +236,9 @@ const withMessage = given => (typeof given === 'string' ? { message: given } : (
 /** @param {Configuration} configuration @returns {any} */
 function configured(configuration) {
   /** @param {unknown} subject @param {string | Options} [message] */
-  const expect = (subject, message) =>
+  const begin = (subject, message) =>
     expectation({ ...configuration, ...checkOptions(withMessage(message), { message: 'string' }), subject });
+  const expect = strict('expect', begin);
   Object.assign(expect, patterns(false), {
     not: patterns(true),
     /** @param {unknown} subject @param {string | Options} [options] */
@@ -252,6 +263,9 @@ function configured(configuration) {
       return expect;
     },
   });
+  for (const name of ['poll', 'configure', 'extend']) {
+    Reflect.set(expect, name, strict(`expect.${name}`, Reflect.get(expect, name)));
+  }
   /** @type {unknown} */
   let soft;
   Object.defineProperty(expect, 'soft', { get: () => (soft ??= configured({ ...configuration, soft: true })) });

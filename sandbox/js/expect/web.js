@@ -213,6 +213,7 @@ export const WEB_MATCHERS = {
       checked: 'boolean',
       indeterminate: 'boolean',
     });
+    if (indeterminate && options?.checked !== undefined) throw badInput('give options.checked or options.indeterminate, not both');
     const wanted = indeterminate ? 'mixed' : checked;
     /** @param {boolean | string} value */
     const show = value => (value === 'mixed' ? 'indeterminate' : value ? 'checked' : 'unchecked');
@@ -247,6 +248,7 @@ export const WEB_MATCHERS = {
     check('name', name, 'string');
     if (typeof wanted === 'string' || wanted instanceof RegExp)
       return textMatcher('attribute', { name }).call(this, locator, wanted, options);
+    if (wanted !== undefined && options !== undefined) check('value', wanted, 'text');
     const given = checkOptions(wanted === undefined ? options : check('value', wanted, 'object'), TIMEOUT);
     return awaitLocator(this, locator, given, {
       read: 'attribute',
@@ -317,7 +319,7 @@ export const WEB_MATCHERS = {
   },
 
   toHaveURL(page, given, options) {
-    const { ignoreCase } = checkOptions(options, CASED);
+    const { ignoreCase } = checkOptions(options, typeof given === 'function' ? TIMEOUT : CASED);
     const wanted =
       typeof given === 'string' && URL.canParse(given, settings.baseURL)
         ? new URL(given, settings.baseURL).href

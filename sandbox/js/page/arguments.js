@@ -1,5 +1,6 @@
 // Checks on what scripts pass, made before anything is sent.
 
+import { brief, knownOptions } from '../core/arguments.js';
 import { fault } from '../core/host.js';
 
 /** @typedef {Record<string, any>} Options */
@@ -37,20 +38,18 @@ const KINDS = {
   ],
 };
 
+/**
+ * The fields that a kind may have. A DOMRect's edges only repeat the others.
+ * @type {Partial<Record<string, string[]>>}
+ */
+const FIELDS = { point: ['x', 'y'], box: ['x', 'y', 'width', 'height', 'top', 'right', 'bottom', 'left'] };
+
 /** @param {string} message */
 export const badInput = message => fault('BAD_INPUT', message);
 
 /** @param {string} name @param {string} [advice] */
 export const unsupported = (name, advice = 'docs/compatibility.md lists what is') =>
   fault('UNSUPPORTED', `${name} is not supported; ${advice}`);
-
-/** @param {unknown} value */
-function brief(value) {
-  if (typeof value === 'string') return JSON.stringify(value.slice(0, 60));
-  if (value instanceof Promise) return 'a promise (is an await missing?)';
-  if (typeof value === 'function') return 'a function';
-  return Array.isArray(value) ? 'an array' : isRecord(value) ? 'an object' : String(value);
-}
 
 /**
  * @template T
@@ -79,9 +78,22 @@ export function checkOptions(options, kinds) {
       const known = Object.keys(kinds).join(', ');
       throw unsupported(`the option "${name}"`, known ? `the options here are ${known}` : 'there are no options here');
     }
-    check(`options.${name}`, value, kinds[name]);
+    const kind = kinds[name];
+    check(`options.${name}`, value, kind);
+    const fields = typeof kind === 'string' && FIELDS[kind];
+    if (fields) knownOptions(`options.${name}`, value, fields);
   }
   return options;
+}
+
+/**
+ * Refuses two options of which one would override the other.
+ * @param {Options} options
+ * @param {string[]} names
+ */
+export function checkExclusive(options, ...names) {
+  const [first, second] = names.filter(name => options[name] !== undefined);
+  if (second) throw badInput(`give options.${first} or options.${second}, not both`);
 }
 
 /** @type {Record<string, Kind>} */

@@ -1,6 +1,6 @@
 // Screenshots and PDFs.
 
-import { TIMEOUT, badInput, check, checkOptions } from './arguments.js';
+import { TIMEOUT, badInput, check, checkExclusive, checkOptions } from './arguments.js';
 import { delivered, mediaTypeOf } from './files.js';
 import { boxInViewport, runOn, tryOn } from './target.js';
 
@@ -169,6 +169,8 @@ export async function pdfOf(page, options) {
     tagged: 'boolean',
     width: 'any',
   });
+  checkExclusive({ format, width }, 'format', 'width');
+  checkExclusive({ format, height }, 'format', 'height');
   const sides = checkOptions(margin, { top: 'any', right: 'any', bottom: 'any', left: 'any' });
   const [marginTop, marginRight, marginBottom, marginLeft] = ['top', 'right', 'bottom', 'left'].map(
     side => inches(`margin.${side}`, sides[side]) ?? 0,

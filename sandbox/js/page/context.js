@@ -184,7 +184,7 @@ export class BrowserContext extends Emitter {
     checkOptions(options, { reason: 'string' });
     if (this.#isClosed) return;
     this.#isClosed = true;
-    await this.#eachPage(page => page.close());
+    await this.#eachPage(page => page.close(options));
     if (this._id !== undefined) await this.#call('context.close');
     this.#stopListening();
     this._emit('close', this);
@@ -208,8 +208,8 @@ export class BrowserContext extends Emitter {
   }
 
   /** @param {string | string[]} [urls] @returns {Promise<Cookie[]>} */
-  async cookies(urls = []) {
-    const wanted = [urls].flat().map(url => {
+  async cookies(urls) {
+    const wanted = [urls ?? []].flat().map(url => {
       if (!URL.canParse(url)) throw badInput(`urls must be whole URLs, but has ${JSON.stringify(url)}`);
       return new URL(url);
     });
@@ -226,7 +226,7 @@ export class BrowserContext extends Emitter {
   /** @param {Options} [options] */
   async clearCookies(options) {
     const filters = Object.entries(checkOptions(options, { name: 'text', domain: 'text', path: 'text' })).filter(
-      ([, wanted]) => wanted,
+      ([, wanted]) => wanted !== undefined,
     );
     if (!filters.length) return void (await this.#call('context.cookies', { clear: true }));
     const cookies = (await this.cookies()).filter((/** @type {any} */ cookie) =>

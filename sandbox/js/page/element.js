@@ -8,6 +8,7 @@ import { readFiles } from './files.js';
 import { keyNamed, keysOf } from './keys.js';
 import { BUTTON, checkButton } from './mouse.js';
 import { pointAt } from './pointer.js';
+import { settings } from './settings.js';
 import { boxInViewport, isDocumentGone, runOn, sample, sampleUntil } from './target.js';
 
 /** @typedef {import('./arguments.js').Options} Options */
@@ -308,11 +309,13 @@ export class ElementActions {
   }
 
   /**
-   * As in Playwright, it answers at once, whatever `timeout` says.
+   * It answers at once. Playwright ignores `timeout` here, and specs keep that.
    * @param {Options} [options]
    */
   async isVisible(options) {
-    checkOptions(options, TIMEOUT);
+    if (checkOptions(options, TIMEOUT).timeout && !settings.browser) {
+      throw badInput('it answers at once, so options.timeout would be ignored; to wait, use locator.waitFor({ state, timeout })');
+    }
     return !!(await sample(this._target, { read: 'visible' }, this._deadline({}))).values[0];
   }
 

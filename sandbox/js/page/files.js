@@ -1,5 +1,6 @@
 // Bytes and the guest's files.
 
+import { knownOptions } from '../core/arguments.js';
 import { fs } from '../core/fs.js';
 import { fault, fromBase64, toBase64 } from '../core/host.js';
 import { badInput, check } from './arguments.js';
@@ -108,7 +109,8 @@ export const readFiles = files =>
     [files].flat().map(async file => {
       if (typeof file === 'string')
         return { name: file.split('/').pop(), mimeType: mediaTypeOf(file), base64: await readBase64(file) };
-      const { name, mimeType, buffer } = check('files (a path, or { name, mimeType, buffer })', file, 'object');
+      check('files (a path, or { name, mimeType, buffer })', file, 'object');
+      const { name, mimeType, buffer } = knownOptions('files', file, ['name', 'mimeType', 'buffer']);
       return {
         name: check('files.name', name, 'string'),
         mimeType: mimeType ?? mediaTypeOf(name),

@@ -187,10 +187,10 @@ export class Frame extends withFinders(Object) {
     return this._navigate(where, options);
   }
 
-  /** @param {string} state @param {Options} [options] */
-  async waitForLoadState(state = 'load', options) {
+  /** @param {string} [state] @param {Options} [options] */
+  async waitForLoadState(state, options) {
     await this.#loaded(
-      check('state', state, LOAD_STATES),
+      check('state', state ?? 'load', LOAD_STATES),
       this.#page._navigationDeadline(checkOptions(options, TIMEOUT)),
     );
   }
@@ -270,10 +270,10 @@ export class Frame extends withFinders(Object) {
     if (until === 'networkidle') await this.#loaded(until, deadline);
   }
 
-  /** @param {PageFunction} pageFunction @param {unknown[]} args */
-  async evaluate(pageFunction, ...args) {
-    if (args.length > 1) throw badInput('Too many arguments; put them in one object or array');
-    return evaluate(this, pageFunction, [args[0]]);
+  /** @param {PageFunction} pageFunction @param {unknown} [arg] @param {unknown} [extra] */
+  async evaluate(pageFunction, arg, extra) {
+    if (extra !== undefined) throw badInput('Too many arguments; put them in one object or array');
+    return evaluate(this, pageFunction, [arg]);
   }
 
   /** @param {PageFunction} pageFunction @param {unknown} [arg] */
@@ -383,7 +383,7 @@ for (const [name, count] of Object.entries(BY_SELECTOR)) {
     const locator = /** @type {any} */ (new Locator(this._select(selector, strict)));
     return locator[name](...Array.from({ length: count }, (_, index) => args[index]), options);
   };
-  Object.assign(Frame.prototype, { [name]: method });
+  Object.assign(Frame.prototype, { [name]: Object.defineProperty(method, 'length', { value: count + 2 }) });
 }
 
 publish(Frame, 'frame');

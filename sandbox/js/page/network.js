@@ -1,6 +1,7 @@
 // Requests and responses, as scripts see them.
 
 import { fault, fromBase64 } from '../core/host.js';
+import { reportRead } from '../core/reads.js';
 import { check } from './arguments.js';
 import { pause } from './deadline.js';
 import { bytesOf, joined, textOf } from './files.js';
@@ -200,6 +201,7 @@ export class Request extends PageMessage {
 export class Response extends PageMessage {
   #request;
   #received;
+  #wasStatusRead = false;
 
   /**
    * @param {Request} request
@@ -229,7 +231,12 @@ export class Response extends PageMessage {
 
   /** @returns {number} */
   status() {
-    return this.#received.status;
+    const { status } = this.#received;
+    if (status !== 200 && !this.#wasStatusRead && this.#request.isNavigationRequest()) {
+      this.#wasStatusRead = true;
+      if (status < 300 || status >= 400) reportRead(this.#request._id, 'status');
+    }
+    return status;
   }
 
   statusText() {
@@ -267,7 +274,7 @@ export class Response extends PageMessage {
       return (await frame._tab.send([command], undefined, { frameId: frame.isDetached() ? 0 : frame._id }))[0];
     } catch (error) {
       if (/** @type {any} */ (error).code !== 'CDP_FAILED') throw error;
-      if ([204, 205].includes(this.status()) || this.headers()['content-length'] === '0')
+      if ([204, 205].includes(this.#received.status) || this.headers()['content-length'] === '0')
         return { body: '', base64Encoded: false };
       throw fault(
         'FETCH_FAILED',

@@ -285,8 +285,8 @@ export class Page extends Emitter {
   frame(which) {
     const { name, url } =
       typeof which === 'string' ? { name: which, url: undefined } : checkOptions(which, { name: 'string', url: 'url' });
-    const test = name === undefined ? urlTest(url) : undefined;
-    return this.frames().find(frame => (test ? test(frame.url()) : frame.name() === name)) ?? null;
+    const test = name === undefined || url !== undefined ? urlTest(url) : () => true;
+    return this.frames().find(frame => test(frame.url()) && (name ?? frame.name()) === frame.name()) ?? null;
   }
 
   isClosed() {
@@ -295,8 +295,9 @@ export class Page extends Emitter {
 
   /** @param {Options} [options] */
   async close(options) {
-    checkOptions(options, { reason: 'string', runBeforeUnload: [false] });
+    const { reason } = checkOptions(options, { reason: 'string', runBeforeUnload: [false] });
     if (this._tab.closed) return;
+    this._tab.closeReason = reason;
     if (!this._tab.isDefault || this._tab.isUsed) {
       if (this._tab.id === undefined) await this._tab.prepare('page.configure', {});
       await syscall('tabs.close', { tabId: this._tab.id }).catch(error => {
@@ -428,7 +429,7 @@ export class Page extends Emitter {
 
   /** @param {{ width: number, height: number }} size */
   async setViewportSize(size) {
-    const { width, height } = check('viewportSize', size, 'object');
+    const { width, height } = checkOptions(check('viewportSize', size, 'object'), { width: 'any', height: 'any' });
     const viewport = { width: check('width', width, 'count'), height: check('height', height, 'count') };
     if (Math.max(width, height) > LONGEST_SIDE) throw badInput(`width and height must be ${LONGEST_SIDE} at most`);
     await this._tab.prepare('page.configure', { viewport: `${width}x${height}` });
@@ -481,7 +482,7 @@ for (const name of Object.getOwnPropertyNames(Frame.prototype)) {
     return /** @type {any} */ (this.mainFrame())[name](...args);
   };
   Object.defineProperty(Page.prototype, name, {
-    value: exposed(value, `page.${name}`),
+    value: exposed(value, `page.${name}`, Infinity),
     writable: true,
     configurable: true,
   });

@@ -1,5 +1,6 @@
 // Makes a class fit for scripts: its errors name the call and the script's line, and what it lacks says so.
 
+import { checkArity } from '../core/arguments.js';
 import { atCallSite } from '../core/host.js';
 import { lackingMembers } from './arguments.js';
 
@@ -22,18 +23,28 @@ function named(error, call) {
   return error;
 }
 
-/** @param {Function} method @param {string} call */
-export function exposed(method, call) {
+/**
+ * An argument past the method's `length` is refused, so its parameters must have no defaults.
+ * @param {Function} method
+ * @param {string} call
+ * @param {number} [count]
+ */
+export function exposed(method, call, count = method.length) {
   /** @param {unknown} error */
   const fail = error => {
     throw named(error, call);
   };
+  /** @type {(self: unknown, args: unknown[]) => any} */
+  const invoke = (self, args) => method.apply(self, checkArity(args, count));
   const isAsync = method.constructor.name === 'AsyncFunction';
   /** @this {unknown} @param {unknown[]} args */
   return function (...args) {
-    if (isAsync) return atCallSite(() => method.apply(this, args).catch(fail));
+    if (isAsync) {
+      const start = () => (args.length > count ? Promise.try(invoke, this, args) : method.apply(this, args));
+      return atCallSite(() => start().catch(fail));
+    }
     try {
-      const result = method.apply(this, args);
+      const result = invoke(this, args);
       return result instanceof Promise ? result.catch(fail) : result;
     } catch (error) {
       return fail(error);
@@ -53,7 +64,7 @@ export function publish(type, name) {
     for (const key of Object.getOwnPropertyNames(level)) {
       const { value } = Object.getOwnPropertyDescriptor(level, key) ?? {};
       if (typeof value === 'function' && key !== 'constructor' && key[0] !== '_')
-        members[key] ??= exposed(value, `${name}.${key}`);
+        members[key] ??= exposed(value, `${name}.${key}`, key === 'toJSON' ? Infinity : undefined);
     }
   }
   Object.setPrototypeOf(prototype, lackingMembers(name, Object.getPrototypeOf(prototype)));

@@ -2,7 +2,7 @@
 
 import { syscall, toBase64 } from '../core/host.js';
 import { bodyOf } from './api-request.js';
-import { TIMEOUT, badInput, check, checkOptions } from './arguments.js';
+import { TIMEOUT, badInput, check, checkExclusive, checkOptions } from './arguments.js';
 import { callbackFailed } from './emitter.js';
 import { bytesOf, mediaTypeOf, readBase64 } from './files.js';
 import { lowerCased } from './network.js';
@@ -172,9 +172,11 @@ export class Route {
     return this.#request;
   }
 
-  async abort(errorCode = 'failed') {
+  /** @param {string} [errorCode] */
+  async abort(errorCode) {
     const names = ABORT_REASONS.map(reason => reason.toLowerCase());
-    await this.#finish({ abort: { reason: ABORT_REASONS[names.indexOf(check('errorCode', errorCode, names))] } });
+    const reason = ABORT_REASONS[names.indexOf(check('errorCode', errorCode ?? 'failed', names))];
+    await this.#finish({ abort: { reason } });
   }
 
   /** @param {Options} [options] */
@@ -224,7 +226,7 @@ export class Route {
       response: 'object',
       status: 'count',
     });
-    if (json !== undefined && body !== undefined) throw badInput('give options.body or options.json, not both');
+    checkExclusive({ body, json, path }, 'body', 'json', 'path');
     const content = json === undefined ? body : JSON.stringify(json);
     const base64 = path
       ? await readBase64(path)

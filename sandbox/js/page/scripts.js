@@ -1,6 +1,6 @@
 // Init scripts, and the script's functions that a page may call.
 
-import { badInput, check, checkOptions } from './arguments.js';
+import { badInput, check, checkExclusive, checkOptions } from './arguments.js';
 import { STORE, decoded, encoded, evaluate, sourceOf, uniqueName } from './evaluate.js';
 import { readText } from './files.js';
 import { bind, decode, encode, interceptFileChoosers } from './in-page.js';
@@ -24,6 +24,7 @@ export function initScriptOf(script, arg) {
   if (arg !== undefined) throw badInput('arg needs a script that is a function');
   if (typeof script === 'string') return script;
   const { content, path } = checkOptions(check('script', script, 'object'), { content: 'string', path: 'string' });
+  checkExclusive(script, 'content', 'path');
   return content ?? readText(path);
 }
 

@@ -17,6 +17,8 @@ export const unanswered = new WeakSet();
 
 export class Tab {
   closed = false;
+  /** @type {string | undefined} */
+  closeReason;
   viewport = { width: 1280, height: 720 };
   /**
    * What was last asked of `page.watch`.
@@ -80,7 +82,7 @@ export class Tab {
    * @returns {Promise<any>}
    */
   async #syscall(op, params) {
-    const closed = () => fault('NEED_PAGE', 'the page has been closed; open another with context.newPage()');
+    const closed = () => fault('NEED_PAGE', this.closeReason ?? 'the page has been closed; open another with context.newPage()');
     if (this.closed) throw closed();
     try {
       return await syscall(op, this.isDefault ? params : { ...params, tabId: this.id });

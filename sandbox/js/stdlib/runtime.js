@@ -1,19 +1,27 @@
 // `pawwork:stdlib/runtime`
+import { strictAsync } from '../core/arguments.js';
 import { fs } from '../core/fs.js';
 import { atCallSite } from '../core/host.js';
 
 export { sys } from '../core/sys.js';
 export { fs };
 
-/**
- * @param {string} path
- * @param {unknown} value
- */
-export async function writeJson(path, value, spacing = 2) {
-  return fs.writeFile(path, JSON.stringify(value, null, spacing));
-}
+export const writeJson = strictAsync(
+  'writeJson',
+  /**
+   * @param {string} path
+   * @param {unknown} value
+   * @param {number} [spacing]
+   */
+  async (path, value, spacing) => {
+    return fs.writeFile(path, JSON.stringify(value, null, spacing === undefined ? 2 : spacing));
+  },
+);
 
-/** @param {string} path */
-export function readJson(path) {
-  return atCallSite(async () => JSON.parse((await fs.readFile(path)).replace(/^\uFEFF/, '')));
-}
+export const readJson = strictAsync(
+  'readJson',
+  /** @param {string} path */
+  (path) => {
+    return atCallSite(async () => JSON.parse((await fs.readFile(path)).replace(/^\uFEFF/, '')));
+  },
+);

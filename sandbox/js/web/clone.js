@@ -1,4 +1,5 @@
 // `structuredClone`.
+import { knownOptions, strict } from '../core/arguments.js';
 
 const ERROR_TYPES = [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError];
 
@@ -11,7 +12,8 @@ const refusal = what => new /** @type {any} */ (globalThis).DOMException(`${what
  * @param {{transfer?: ArrayBuffer[]}} [options]
  * @returns {T}
  */
-export function structuredClone(value, options) {
+function deepCopy(value, options) {
+  const { transfer = [] } = knownOptions('structuredClone: options', options, ['transfer']);
   /** @type {Map<object, any>} */
   const copies = new Map();
 
@@ -29,9 +31,11 @@ export function structuredClone(value, options) {
   const clone = copyOf(value);
   // A Map's iterator also visits what is added meanwhile, so depth needs no recursion.
   for (const [original, copy] of copies) fill(copy, original, copyOf);
-  for (const buffer of options?.transfer ?? []) buffer.transfer();
+  for (const buffer of transfer) buffer.transfer();
   return clone;
 }
+
+export const structuredClone = strict('structuredClone', deepCopy);
 
 /**
  * A copy of all but the values that `original` contains.

@@ -1,5 +1,6 @@
 // The nodes of a parsed document, with the members that search and read. Each node holds only its owner and its
 // number; the data stays in the native tree.
+import { strictMethods } from '../core/arguments.js';
 import { fault } from '../core/errors.js';
 import native from '../core/native.js';
 import { asText } from './strings.js';
@@ -109,6 +110,9 @@ function trapMisses(prototype) {
   };
   Object.setPrototypeOf(prototype, new Proxy(Object.create(ParentNode.prototype), handler));
 }
+
+strictMethods(ParentNode);
+strictMethods(Element);
 
 const { textContent } = Object.getOwnPropertyDescriptors(Node.prototype);
 const { querySelector, querySelectorAll } = Object.getOwnPropertyDescriptors(ParentNode.prototype);

@@ -1,4 +1,5 @@
 // Gives the classes of `dom-base.js` the rest of their members.
+import { strictMethods } from '../core/arguments.js';
 import { CharacterData, Document, Element, Node, ParentNode, refuseChange } from './dom-base.js';
 import { DocumentMembers } from './dom-document.js';
 import { ElementMembers } from './dom-element.js';
@@ -16,6 +17,7 @@ const MUTATORS =
  * @param {Function} members
  */
 function add(base, members) {
+  strictMethods(members);
   for (const name of Reflect.ownKeys(members.prototype)) {
     if (name === 'constructor') continue;
     const member = /** @type {PropertyDescriptor} */ (Object.getOwnPropertyDescriptor(members.prototype, name));

@@ -1,4 +1,5 @@
 // `DOMParser`: documents that can be searched and read, but not changed.
+import { checkArity, strictMethods } from '../core/arguments.js';
 import { CharacterData, Document, Element, INDEX, Node, OWNER, ParentNode } from './dom-base.js';
 import native from './native-dom.js';
 import { asText } from './strings.js';
@@ -44,6 +45,11 @@ export class Owner {
 }
 
 export class DOMParser {
+  /** @param {unknown[]} args */
+  constructor(...args) {
+    checkArity(args, 0, 'new DOMParser');
+  }
+
   /**
    * @param {unknown} source
    * @param {string} type
@@ -60,3 +66,5 @@ export class DOMParser {
     return new Owner(native.parse(asText(source), type !== 'text/html'), type).node(0);
   }
 }
+
+strictMethods(DOMParser);

@@ -1,14 +1,21 @@
 // `TextEncoder` and `TextDecoder`, with every encoding of the web.
+import { checkArity, knownOptions, strictMethods } from '../core/arguments.js';
 import native from './native-text.js';
 import { asText } from './strings.js';
 
 export class TextEncoder {
+  /** @param {unknown[]} args */
+  constructor(...args) {
+    checkArity(args, /^utf-?8$/i.test(`${args[0]}`) ? 1 : 0, 'new TextEncoder', 'it writes UTF-8 alone');
+  }
+
   get encoding() {
     return 'utf-8';
   }
 
-  encode(text = '') {
-    return native.encode(asText(text));
+  /** @param {unknown} [text] */
+  encode(text) {
+    return native.encode(text === undefined ? '' : asText(text));
   }
 
   /**
@@ -36,7 +43,10 @@ function bytesOf(source) {
 export class TextDecoder {
   #decode;
 
-  constructor(label = 'utf-8', { fatal = false, ignoreBOM = false } = {}) {
+  /** @param {unknown[]} args */
+  constructor(...args) {
+    const [label = 'utf-8', options] = checkArity(args, 2, 'new TextDecoder');
+    const { fatal, ignoreBOM } = knownOptions('new TextDecoder: options', options, ['fatal', 'ignoreBOM']);
     const encoding = native.encodingName(asText(label));
     if (!encoding) throw new RangeError(`'${label}' is not the name of an encoding`);
     this.encoding = encoding;
@@ -45,10 +55,14 @@ export class TextDecoder {
     this.#decode = native.decoder(encoding, this.fatal, this.ignoreBOM);
   }
 
-  /** @param {unknown} [source] */
-  decode(source = new Uint8Array(), { stream = false } = {}) {
-    const text = this.#decode(bytesOf(source), !stream);
+  /** @param {unknown} [source] @param {unknown} [options] */
+  decode(source, options) {
+    const { stream } = knownOptions('decode: options', options, ['stream']);
+    const text = this.#decode(source === undefined ? new Uint8Array() : bytesOf(source), !stream);
     if (text === undefined) throw new TypeError(`the bytes are not valid ${this.encoding}`);
     return text;
   }
 }
+
+strictMethods(TextEncoder);
+strictMethods(TextDecoder);

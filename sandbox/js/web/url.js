@@ -1,4 +1,5 @@
 // `URL` and `URLSearchParams`, as the WHATWG standard has them.
+import { checkArity, strictMethods } from '../core/arguments.js';
 import native from './native-url.js';
 import { asText } from './strings.js';
 
@@ -20,7 +21,8 @@ export class URLSearchParams {
   }
 
   /** @param {any} [init] */
-  constructor(init) {
+  constructor(init, /** @type {unknown[]} */ ...more) {
+    checkArity([init, ...more], 1, 'new URLSearchParams');
     if (typeof init !== 'object' || init === null) {
       this.#pairs = native.parseQuery(asText(init ?? '').replace(/^\?/, ''));
       return;
@@ -187,7 +189,8 @@ export class URL {
    * @param {unknown} url
    * @param {unknown} [base]
    */
-  constructor(url, base) {
+  constructor(url, base, /** @type {unknown[]} */ ...more) {
+    checkArity([url, base, ...more], 2, 'new URL');
     this.#parts = mustParse(url, base);
   }
 
@@ -251,3 +254,6 @@ export class URL {
     return 'URL';
   }
 }
+
+strictMethods(URLSearchParams);
+strictMethods(URL);

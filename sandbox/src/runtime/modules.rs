@@ -31,6 +31,7 @@ const NATIVE: &[(&str, Install)] = &[
     ("web/native-url.js", web::url::install),
     ("web/native-text.js", web::text::install),
     ("web/native-dom.js", web::dom::install),
+    ("intl/native.js", web::intl::install),
     ("test/native-pictures.js", web::pictures::install),
 ];
 
@@ -109,7 +110,7 @@ fn compile<'js>(ctx: &Ctx<'js>, state: &State, name: &str) -> Result<Module<'js>
     let module = Module::declare(ctx.clone(), name, source)?;
     // Each load would copy the text of every function. Only the façades send theirs to pages.
     let strip_source =
-        name.strip_prefix(INTERNAL).is_some_and(|path| path.starts_with("core/") || path.starts_with("web/"));
+        name.strip_prefix(INTERNAL).is_some_and(|path| ["core/", "web/", "intl/"].iter().any(|it| path.starts_with(it)));
     let bytecode = module.write(WriteOptions { strip_source, ..WriteOptions::default() })?;
     // What was compiled short of memory is not to be trusted with later jobs.
     if state.budget.spent().is_none() {

@@ -34,6 +34,7 @@ pub fn install<'js>(native: &Object<'js>) -> Result<()> {
     native.set("toJson", Func::from(to_json))?;
     native.set("call", Func::from(call))?;
     native.set("abandon", Func::from(|ctx: Ctx<'js>, id: CallId| queue(&ctx, &GuestFrame::Abandon { id })))?;
+    native.set("notify", Func::from(notify))?;
     native.set("print", Func::from(print))?;
     native.set("setTimer", Func::from(set_timer))?;
     native.set("unhandled", Func::from(|ctx: Ctx<'js>| Vec::from_iter(State::of(&ctx).first_unhandled())))?;
@@ -86,6 +87,12 @@ fn call(ctx: Ctx, op: String, params: String, site: Option<String>) -> Result<Ca
     let id = engine.last_call.get();
     queue(&ctx, &GuestFrame::Call { id, op, params: raw(&ctx, params)?, site })?;
     Ok(id)
+}
+
+fn notify(ctx: Ctx, notice: String) -> Result<()> {
+    let notice = serde_json::from_str(&notice).map_err(|error| Exception::throw_type(&ctx, &error.to_string()))?;
+    // Written at once, since the host may be about to end the attempt for want of it.
+    Ok(State::of(&ctx).engine.link.borrow_mut().send(&GuestFrame::Notice(notice))?)
 }
 
 /// Whether there is room for more.

@@ -161,7 +161,7 @@ fn timers_fire_in_order_and_can_be_cleared() {
         clearTimeout(setTimeout(() => seen.push('cleared')));
         setTimeout(() => seen.push('second'));
         await new Promise(done => { const id = setInterval(() => seen.push('tick') === 4 && done(clearInterval(id))); });
-        return [await sleep(5), await sleep('soon'), await sleep(-1), seen]";
+        return [await sleep(5), await sleep(null), await sleep(-1), seen]";
     assert_eq!(run(source).value(), json!([5, 0, 0, ["first", "second", "tick", "tick"]]));
 }
 

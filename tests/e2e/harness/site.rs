@@ -115,6 +115,8 @@ struct Log {
 /// A web server with a thread for each connection, so a handler may block.
 pub struct Site {
     pub origin: String,
+    /// In PEM; empty for plain HTTP.
+    pub certificate: String,
     log: Arc<Log>,
 }
 
@@ -141,7 +143,9 @@ impl Site {
     pub fn secure(handler: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
         let tls = tls_builder().with_single_cert(vec![made.cert.der().clone()], made.signing_key.into()).unwrap();
-        Self::listen("127.0.0.1", Some(Arc::new(tls)), handler)
+        let mut site = Self::listen("127.0.0.1", Some(Arc::new(tls)), handler);
+        site.certificate = made.cert.pem();
+        site
     }
 
     /// Serves each HTML body at its path.
@@ -162,7 +166,11 @@ impl Site {
     ) -> Self {
         let listener = TcpListener::bind((host, 0)).unwrap();
         let scheme = if tls.is_some() { "https" } else { "http" };
-        let site = Self { origin: format!("{scheme}://{}", listener.local_addr().unwrap()), log: Arc::default() };
+        let site = Self {
+            origin: format!("{scheme}://{}", listener.local_addr().unwrap()),
+            certificate: String::new(),
+            log: Arc::default(),
+        };
         let (log, handler) = (site.log.clone(), Arc::new(handler));
         thread::spawn(move || {
             for socket in listener.incoming().flatten().take_while(|_| !log.closed.load(Ordering::SeqCst)) {

@@ -1,0 +1,40 @@
+// Tells the host what the script has read of a response. A script that reads an error status decides for itself.
+import native from './native.js';
+
+/** @typedef {'status' | 'text' | 'bytes'} Part */
+
+/** @type {Record<string, Part>} */
+const PARTS = { status: 'status', ok: 'status', httpStatus: 'status', text: 'text', base64: 'bytes' };
+
+// Taken before a script can replace it.
+const { stringify } = JSON;
+
+/**
+ * @param {string} loadId
+ * @param {Part} part
+ */
+export function reportRead(loadId, part) {
+  native.notify(stringify({ read: { loadId, part } }));
+}
+
+/**
+ * Reports the first read of each field of a fetch's or a tab's description, if the host has marked it with `loadId`.
+ * @param {Record<string, any>} described
+ */
+export function watchReads(described) {
+  const { loadId } = described;
+  if (!loadId) return;
+  delete described.loadId;
+  for (const [name, part] of Object.entries(PARTS)) {
+    const field = Object.getOwnPropertyDescriptor(described, name);
+    if (!field) continue;
+    Object.defineProperty(described, name, {
+      get() {
+        reportRead(loadId, part);
+        Reflect.defineProperty(described, name, field);
+        return field.get ? field.get() : field.value;
+      },
+      set: value => void Reflect.defineProperty(described, name, { value, writable: true }),
+    });
+  }
+}
