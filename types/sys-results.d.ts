@@ -45,6 +45,8 @@ declare namespace tabwarden {
     bytes: number;
     /** Decoded as a browser would. With `saveTo`, `path` takes the place of this and of `base64`. */
     text: string;
+    /** The encoding that `text` was decoded from. */
+    charset: string;
     base64: string;
     path?: string;
     as: 'extension' | 'session' | 'page';
@@ -58,6 +60,11 @@ declare namespace tabwarden {
     /** The name that was asked for, cleaned. */
     filename: string | null;
     downloadId: number;
+    contentType: string;
+    /** Null for bytes that were given. */
+    status: number | null;
+    /** After redirects. */
+    url: string | null;
   }
 
   interface Picture {

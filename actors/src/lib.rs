@@ -7,6 +7,7 @@
 
 mod browser;
 mod call;
+mod cookies;
 mod engine;
 mod guest;
 mod lease;

@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tabwarden_browser::{Arrival, Brought, Destination, Evaluated, Inspection, Page, PageBody, PageResponse, Spot, Until};
 use tabwarden_protocol::{
-    Code, Fault,
+    Code, Fault, LinkBase,
     json::{Json, to_json},
     syscall::*,
 };
@@ -156,12 +156,14 @@ pub struct RunCode {
 }
 
 pub struct Inspect;
+pub struct ReadLinkBase;
 pub struct FetchInPage(pub Value, pub Spot);
 pub struct UploadToPage(pub Value, pub Spot);
 
 page_ops! {
     Navigate => Arrival, |op, page, deadline| op.arrive(page, deadline).await;
     Inspect => Inspection, |Inspect, page, _| page.inspect().await;
+    ReadLinkBase => LinkBase, |ReadLinkBase, page, _| page.link_base().await;
     RunCode => Evaluated, |op, page, _| page.eval(&op.code, op.world, &op.spot).await;
     (WaitFor, Spot) => (Evaluated, bool, bool), |(wait, spot), page, deadline| page.wait_for(&wait, &spot, deadline).await;
     FetchInPage => (PageResponse, PageBody), |op, page, deadline| page.fetch(&op.0, &op.1, deadline).await;

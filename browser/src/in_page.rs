@@ -19,6 +19,7 @@ pub(crate) const READ_BODY: Builtin = Builtin(include_str!("../js/sys/read-body.
 pub(crate) const UPLOAD: Builtin = Builtin(include_str!("../js/sys/upload.js"), "upload");
 pub(crate) const DOCUMENT_STATUS: Builtin = Builtin(include_str!("../js/sys/document-status.js"), "documentStatus");
 pub(crate) const FIRST_LOOK: Builtin = Builtin(include_str!("../js/sys/first-look.js"), "firstLook");
+pub(crate) const LINK_BASE: Builtin = Builtin(include_str!("../js/sys/link-base.js"), "linkBase");
 pub(crate) const INSPECT: Builtin = Builtin(include_str!("../js/sys/inspect.js"), "inspect");
 pub(crate) const EVIDENCE: Builtin = Builtin(include_str!("../js/sys/evidence.js"), "evidence");
 pub(crate) const LOCAL_STORAGE: Builtin = Builtin(include_str!("../js/sys/local-storage.js"), "exchangeLocalStorage");

@@ -2,6 +2,7 @@
 
 use std::{
     env,
+    ffi::OsString,
     os::{fd::OwnedFd, unix::net::UnixStream},
     path::PathBuf,
     process::Stdio,
@@ -164,12 +165,11 @@ impl Process {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let theirs = OwnedFd::from(theirs);
-        let inherited = |name: &str| INHERITED_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
         let mut command = Command::new(&options.executable.path);
         command
             .args(flags(options))
             .env_clear()
-            .envs(env::vars_os().filter(|(name, _)| name.to_str().is_some_and(inherited)))
+            .envs(inherited_variables())
             .env("TMPDIR", &folder)
             .stdin(Stdio::null())
             .stdout(Stdio::null())
@@ -220,6 +220,11 @@ impl Drop for Process {
         self.kill();
         let _ = std::fs::remove_dir_all(&self.folder);
     }
+}
+
+pub(crate) fn inherited_variables() -> impl Iterator<Item = (OsString, OsString)> {
+    let is_inherited = |name: &str| INHERITED_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+    env::vars_os().filter(move |(name, _)| name.to_str().is_some_and(is_inherited))
 }
 
 fn flags(options: &LaunchOptions) -> Vec<String> {

@@ -14,6 +14,7 @@ mod locate;
 mod page;
 mod storage;
 mod transport;
+mod user_agent;
 mod wipe;
 
 pub use allow_list::CDP_ALLOW_LIST;

@@ -21,7 +21,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
-pub use fetch::{Client, Hops, Request, Response, crypto, decode_text, decode_with_encoding, retry_after};
+pub use fetch::{Client, Decoded, Hops, Request, Response, crypto, decode_body, decode_text, retry_after};
 pub use guard::Guard;
 pub use listeners::Reservation;
 pub use resolver::{Resolver, Resolving, SystemResolver};

@@ -238,7 +238,7 @@ impl Execution {
             S::Download(call) => answer(self.download(call).await?),
             S::Screenshot(call) => answer(self.screenshot(call, cx).await?),
             S::Upload(call) => answer(self.upload(call, cx).await?),
-            S::Enqueue(call) => answer(self.enqueue(&call.inputs)?),
+            S::Enqueue(call) => answer(self.enqueue(&call.inputs, cx).await?),
             S::StepDeadline(call) => {
                 tokio::time::sleep_until(cx.deadline).await;
                 Err(self.fail(Fault::new(tabwarden_protocol::Code::SCRIPT_TIMEOUT, format!("{:.500}", call.message))))
@@ -268,7 +268,12 @@ impl Execution {
             S::PagePdf(call) => answer(json!({ "base64": self.relay(call.tab_id, call, cx).await? })),
             S::ContextCookies(call) => {
                 let exchange = ExchangeCookies { clear: call.clear == Some(true), set: call.set.unwrap_or_default() };
-                answer(self.ask_in(call.context_id, exchange).await??)
+                let mut cookies = self.ask_in(call.context_id, exchange).await??;
+                if let Some(urls) = call.urls {
+                    let urls: Vec<_> = urls.iter().filter_map(|url| url.parse().ok()).collect();
+                    cookies.retain(|cookie| urls.iter().any(|url| crate::cookies::is_sent_to(cookie, url)));
+                }
+                answer(cookies)
             }
             S::ContextState(call) => answer(self.ask_in(call.context_id, CaptureState).await??),
             S::ContextOpen(call) => answer(self.open_context(call).await?),

@@ -1,10 +1,12 @@
 //! The inputs that a job adds to its run.
 
+use html5gum::{DefaultEmitter, Token, Tokenizer};
 use serde_json::{Value, value::RawValue};
-use tabwarden_protocol::{Fault, Input};
+use tabwarden_protocol::{Fault, Input, LinkBase};
 use url::{ParseError, Url};
 
 use super::execution::Execution;
+use crate::{call::CallContext, target::ReadLinkBase};
 
 #[derive(Default)]
 pub struct Enqueued {
@@ -12,10 +14,50 @@ pub struct Enqueued {
     bytes: usize,
 }
 
+fn base_href(html: &str) -> Option<String> {
+    // Few pages have one, and this search costs far less than tokenizing.
+    let opens_base = |at: usize| html.as_bytes().get(at + 1..at + 5).is_some_and(|name| name.eq_ignore_ascii_case(b"base"));
+    html.match_indices('<').find(|(at, _)| opens_base(*at))?;
+    let mut emitter = DefaultEmitter::default();
+    emitter.naively_switch_states(true);
+    Tokenizer::new_with_emitter(html, emitter).flatten().find_map(|token| match token {
+        Token::StartTag(tag) if *tag.name == b"base" => Some(String::from_utf8_lossy(tag.attributes.get(&b"href"[..])?).into_owned()),
+        _ => None,
+    })
+}
+
+fn url_of(input: &Input) -> Option<&str> {
+    input.get("url")?.as_str()
+}
+
 impl Execution {
+    /// Keeps what the links of a fetched text are relative to, if it is the job's own page.
+    pub fn note_links(&self, asked: &Url, url: &str, text: &str, charset: &str) {
+        if self.loads.lock().is_own(asked) {
+            let page = LinkBase::new(Url::parse(url).ok(), charset);
+            let url = base_href(text).and_then(|href| page.resolve(&href).ok()).or_else(|| page.url.clone());
+            self.fetched_base.replace(Some(LinkBase { url, ..page }));
+        }
+    }
+
+    async fn link_base(&self, cx: &CallContext) -> Result<LinkBase, Fault> {
+        let shown = self.tabs.default_page().filter(|page| Url::parse(&page.url()).is_ok_and(|url| url.has_host()));
+        match shown {
+            Some(page) if self.tabs.holds(page.id()) => match self.relay(Some(page.id()), ReadLinkBase, cx).await {
+                // The links were read from a document that has gone since.
+                Err(fault) if fault.code == tabwarden_protocol::Code::TARGET_CHANGED => {
+                    Ok(LinkBase::new(Url::parse(&page.url()).ok(), "utf-8"))
+                }
+                base => base,
+            },
+            Some(page) => Ok(LinkBase::new(Url::parse(&page.url()).ok(), "utf-8")),
+            None => Ok(self.fetched_base.borrow().clone().unwrap_or_else(|| LinkBase::new(self.url.clone(), "utf-8"))),
+        }
+    }
+
     /// Links that lead to no web page (`mailto:`, or the null of a missing `href`) are left out, as pages are full of them.
-    pub fn enqueue(&self, inputs: &RawValue) -> Result<(), Fault> {
-        let mut enqueued = self.enqueued.borrow_mut();
+    pub async fn enqueue(&self, inputs: &RawValue, cx: &CallContext) -> Result<(), Fault> {
+        let mut enqueued = self.enqueued.lock().await;
         if enqueued.bytes + inputs.get().len() > self.limits().result_bytes().as_usize() {
             return Err(Fault::too_large("the size of the job's enqueued inputs", self.limits().result_bytes()));
         }
@@ -24,18 +66,24 @@ impl Execution {
         if enqueued.inputs.len() + given.len() > self.limits().enqueues().as_usize() {
             return Err(Fault::too_large("the job's enqueued inputs", self.limits().enqueues()));
         }
-        let shown = self.tabs.default_page().and_then(|page| Url::parse(&page.url()).ok()).filter(Url::has_host);
-        let base = shown.or_else(|| self.fetched_url.borrow().clone()).or_else(|| self.url.clone());
-        let mut accepted = Vec::new();
+        let mut parsed = Vec::new();
         for item in given {
-            let mut input = match serde_json::from_str(item.get()).map_err(|_| wrong())? {
-                Value::Null => continue,
-                Value::Object(input) => input,
-                url @ Value::String(_) => Input::from_iter([("url".to_owned(), url)]),
+            match serde_json::from_str(item.get()).map_err(|_| wrong())? {
+                Value::Null => {}
+                Value::Object(input) => parsed.push(input),
+                url @ Value::String(_) => parsed.push(Input::from_iter([("url".to_owned(), url)])),
                 _ => return Err(wrong()),
-            };
+            }
+        }
+        let is_whole = |url: &str| url.is_ascii() && (url.starts_with("http://") || url.starts_with("https://"));
+        let base = match parsed.iter().filter_map(url_of).all(is_whole) {
+            true => LinkBase::new(None, "utf-8"),
+            false => self.link_base(cx).await?,
+        };
+        let mut accepted = Vec::new();
+        for mut input in parsed {
             if let Some(Value::String(text)) = input.get_mut("url") {
-                match Url::options().base_url(base.as_ref()).parse(text) {
+                match base.resolve(text) {
                     Ok(url) if matches!(url.scheme(), "http" | "https") => *text = url.into(),
                     Ok(_) => continue,
                     Err(ParseError::RelativeUrlWithoutBase) => {

@@ -14,7 +14,7 @@ use tabwarden_browser::Tenant;
 use tabwarden_config::Limits;
 use tabwarden_egress::Witness;
 use tabwarden_protocol::{
-    Attempt, BasicAuth, Cause, Code, Fault, FirstPage, JobPage, Outcome,
+    Attempt, BasicAuth, Cause, Code, Fault, FirstPage, JobPage, LinkBase, Outcome,
     json::to_json,
     syscall::ContextOpen,
     wire::{Finished, HostFrame, Start},
@@ -50,7 +50,10 @@ pub struct Execution {
     pub closed: CancellationToken,
     pub files: Files,
     pub tabs: Tabs,
-    pub enqueued: RefCell<Enqueued>,
+    /// Fair, so that calls which a script did not await still take effect in their order.
+    pub enqueued: tokio::sync::Mutex<Enqueued>,
+    /// For the links of the job's own page, if that was fetched.
+    pub fetched_base: RefCell<Option<LinkBase>>,
     pub large_bodies: Arc<Semaphore>,
     pub page: JobPage,
     /// The page's URL, if it is one.
@@ -103,7 +106,8 @@ impl Execution {
             closed: CancellationToken::new(),
             files,
             tabs: Tabs::with_home(home),
-            enqueued: RefCell::default(),
+            enqueued: Default::default(),
+            fetched_base: RefCell::default(),
             large_bodies: Arc::new(Semaphore::new(LARGE_BODIES)),
             page,
             url,
@@ -197,7 +201,11 @@ impl Execution {
             message: format!("{:.20000}", error.message),
             reason: None,
         });
-        let enqueued = if fault.is_none() { self.enqueued.take().inputs } else { Vec::new() };
+        let enqueued = match (&fault, self.enqueued.try_lock()) {
+            (None, Ok(mut enqueued)) => std::mem::take(&mut enqueued.inputs),
+            (None, Err(_)) => return Fault::bad_input("the script ended during `enqueue`; await it").into(),
+            (Some(_), _) => Vec::new(),
+        };
         Outcome { result, fault, enqueued, pages, ..Outcome::default() }
     }
 }

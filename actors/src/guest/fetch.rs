@@ -3,28 +3,29 @@
 use actix::Addr;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::StatusCode;
+use serde::Serialize;
 use serde_json::{Value, json};
 use tabwarden_browser::PageBody;
-use tabwarden_egress::{Hops, Request, Response, decode_text};
+use tabwarden_egress::{Decoded, Request, Response, decode_body};
 use tabwarden_protocol::{
-    Fault,
+    Code, Fault,
     json::to_json,
-    syscall::{Fetch, FetchAs, FetchInit, Headers, HttpMethod},
+    syscall::{Fetch, FetchAs, FetchInit, Headers, HttpMethod, TabId},
 };
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::bytes::Bytes;
 use url::Url;
 
 use super::{
+    credentials::Credentials,
     dispatch::{Answer, spot},
-    execution::{Execution, http_error},
+    execution::Execution,
     files::check_save_to,
 };
-use crate::{
-    call::CallContext,
-    session::{ExchangeCookies, Session, cookie_header, parse_set_cookie, session_failed},
-    target::FetchInPage,
-};
+use crate::{call::CallContext, loads::http_error, session::Session, target::FetchInPage};
+
+/// What Chromium sends when it is given no locale.
+const DEFAULT_LANGUAGES: &str = "en-US,en;q=0.9";
 
 /// A body over this size waits for its turn to be read into memory.
 const LARGE_BODY_BYTES: usize = 256 << 10;
@@ -35,7 +36,7 @@ pub enum Body {
 }
 
 impl Body {
-    async fn chunk(&mut self) -> Result<Option<Bytes>, Fault> {
+    pub async fn chunk(&mut self) -> Result<Option<Bytes>, Fault> {
         match self {
             Self::Host(response) => response.chunk().await,
             Self::Page(body) => Ok(body.chunk().await?.map(Bytes::from)),
@@ -51,34 +52,78 @@ pub struct Fetched {
 }
 
 impl Fetched {
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).map_or("", String::as_str)
+    }
+
     pub fn require_success(&self) -> Result<(), Fault> {
         if (200..300).contains(&self.status) { Ok(()) } else { Err(http_error(&self.url, self.status, &self.headers)) }
     }
 }
 
-/// Adds what belongs to each hop of a request: its origin's headers and, for the session, its cookies.
-struct Credentials<'a> {
-    origin_headers: &'a [(String, Vec<(String, String)>)],
-    session: Option<&'a Addr<Session>>,
+/// The result of `sys.fetch`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Reply {
+    r#as: FetchAs,
+    #[serde(flatten)]
+    source: Option<Source>,
+    #[serde(flatten)]
+    content: Content,
+    ok: bool,
+    status: u16,
+    status_text: Option<&'static str>,
+    url: String,
+    content_type: String,
+    headers: Headers,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    load_id: Option<String>,
 }
 
-impl Hops for Credentials<'_> {
-    async fn headers_for(&self, url: &Url) -> Result<Vec<(String, String)>, Fault> {
-        let own = self.origin_headers.iter().filter(|(origin, _)| *origin == url.origin().ascii_serialization());
-        let mut headers: Vec<_> = own.flat_map(|(_, headers)| headers.clone()).collect();
-        if let Some(session) = self.session {
-            let cookies = session.send(ExchangeCookies::default()).await.map_err(|_| session_failed())??;
-            headers.extend(cookie_header(&cookies, url).map(|value| ("cookie".to_owned(), value)));
-        }
-        Ok(headers)
-    }
+/// The document whose `fetch` was used.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Source {
+    tab_id: TabId,
+    document_id: String,
+}
 
-    async fn received(&self, url: &Url, set_cookies: Vec<String>) {
-        let Some(session) = self.session else { return };
-        // One at a time, since the browser refuses a whole list for one bad cookie.
-        for cookie in set_cookies.iter().filter_map(|header| parse_set_cookie(header, url)) {
-            let _ = session.send(ExchangeCookies { clear: false, set: vec![cookie] }).await;
+#[derive(Serialize)]
+#[serde(untagged, rename_all_fields = "camelCase")]
+enum Content {
+    Saved { path: String, bytes: u64 },
+    /// Where the text says it all, there is no `base64`, and the guest makes it if it is read.
+    Text { text: String, charset: &'static str, base64: Option<String>, bytes: usize },
+    /// The guest throws the error if `text` is read.
+    Bytes { text_error: (Code, String), base64: String, bytes: usize },
+}
+
+/// The request that `init` describes.
+fn request_of(url: Url, FetchInit { method, headers, body, base64 }: FetchInit) -> Result<Request, Fault> {
+    let as_text = |value: Value| if let Value::String(text) = value { text } else { value.to_string() };
+    let mut headers: Vec<_> = headers.into_iter().flatten().map(|(name, value)| (name, as_text(value))).collect();
+    let body = match (body, base64) {
+        (Some(_), Some(_)) => return Err(Fault::bad_input("give `init.body` or `init.base64`, not both")),
+        (None, Some(base64)) => {
+            Some(BASE64_STANDARD.decode(base64).map_err(|why| Fault::bad_input(format!("`init.base64` is not base64: {why}")))?)
         }
+        (Some(json), None) => Some(serde_json::from_str::<String>(json.get()).unwrap_or_else(|_| {
+            add_missing(&mut headers, "content-type", "application/json");
+            json.get().to_owned()
+        }).into_bytes()),
+        (None, None) => None,
+    };
+    let method = method.unwrap_or(HttpMethod::Get);
+    let body = body.filter(|body| !body.is_empty()).map(Bytes::from);
+    if body.is_some() && matches!(method, HttpMethod::Get | HttpMethod::Head) {
+        return Err(Fault::bad_input(format!("a {} cannot have a `body`; add method: 'POST'", method.as_str())));
+    }
+    Ok(Request { url, method, headers, body })
+}
+
+fn add_missing(headers: &mut Vec<(String, String)>, name: &str, value: &str) {
+    if !headers.iter().any(|(given, _)| given.eq_ignore_ascii_case(name)) {
+        headers.push((name.to_owned(), value.to_owned()));
     }
 }
 
@@ -97,62 +142,54 @@ impl Execution {
         call.save_to.as_deref().map(check_save_to).transpose()?;
         let signed_in = self.attempt.identity.state.is_some();
         let by = call.r#as.unwrap_or(if signed_in { FetchAs::Session } else { FetchAs::Extension });
-        let FetchInit { method, headers, body, base64 } = call.init.clone().unwrap_or_default();
-        let method = method.unwrap_or(HttpMethod::Get);
-        let as_text = |value: Value| if let Value::String(text) = value { text } else { value.to_string() };
-        let headers: Vec<_> = headers.into_iter().flatten().map(|(name, value)| (name, as_text(value))).collect();
-        let body = body.filter(|_| !matches!(method, HttpMethod::Get | HttpMethod::Head));
-        let body = body.map(|json| serde_json::from_str(json.get()).unwrap_or_else(|_| json.get().to_owned()));
-        let bytes = base64.map(|base64| BASE64_STANDARD.decode(base64)).transpose();
-        let bytes = bytes.map_err(|why| Fault::bad_input(format!("`init.base64` is not base64: {why}")))?;
-        if bytes.is_some() && by == FetchAs::Page {
+        let base = match by {
+            FetchAs::Page => Url::parse(&self.find(call.tab_id).await?.page.url()).ok(),
+            FetchAs::Extension | FetchAs::Session => None,
+        };
+        let request = request_of(http_url(&call.url, base.as_ref())?, call.init.clone().unwrap_or_default())?;
+        let (asked, method) = (request.url.clone(), request.method);
+        let (mut fetched, source) = match by {
+            FetchAs::Page => self.fetch_in_page(request, &call, cx).await?,
+            FetchAs::Session => (self.fetch_from_host(request, Some(&self.session_of(call.context_id)?)).await?, None),
+            FetchAs::Extension => (self.fetch_from_host(request, None).await?, None),
+        };
+
+        let mut held = Vec::new();
+        let content = match &call.save_to {
+            Some(path) => self.save_file(&asked, &mut fetched, path).await.map(|(path, bytes)| Content::Saved { path, bytes }),
+            None => self.read_content(&mut fetched, &mut held).await,
+        };
+        let text = content.as_ref().map(|content| if let Content::Text { text, .. } = content { Some(&**text) } else { None });
+        let load_id = self.note_fetch(&asked, method, &fetched, text)?;
+        if let Ok(Content::Text { text, charset, .. }) = &content {
+            self.note_links(&asked, &fetched.url, text, charset);
+        }
+        let reply = Reply {
+            r#as: by,
+            source,
+            content: content?,
+            ok: (200..300).contains(&fetched.status),
+            status: fetched.status,
+            status_text: StatusCode::from_u16(fetched.status).ok().and_then(|code| code.canonical_reason()),
+            content_type: fetched.header("content-type").to_owned(),
+            url: fetched.url,
+            headers: fetched.headers,
+            load_id,
+        };
+        Ok(Answer { json: to_json(&reply), held, document_id: None })
+    }
+
+    async fn fetch_in_page(&self, request: Request, call: &Fetch, cx: &CallContext) -> Result<(Fetched, Option<Source>), Fault> {
+        if call.init.as_ref().is_some_and(|init| init.base64.is_some()) {
             return Err(Fault::bad_input("the page's fetch takes no `init.base64`; use as: 'session'"));
         }
-
-        let mut result = json!({ "as": by });
-        let (url, mut fetched) = if by == FetchAs::Page {
-            let page = self.find(call.tab_id).await?.page;
-            let url = http_url(&call.url, Url::parse(&page.url()).ok().as_ref())?;
-            self.loadable(url.as_str())?;
-            let request = json!({ "url": url, "method": method, "headers": headers, "body": body });
-            let (head, body) = self.relay(call.tab_id, FetchInPage(request, spot!(call)), cx).await?;
-            (result["tabId"], result["documentId"]) = (json!(page.id()), json!(head.document_id));
-            (url, Fetched { url: head.url, status: head.status, headers: head.headers, body: Body::Page(body) })
-        } else {
-            let url = http_url(&call.url, None)?;
-            let request = Request {
-                url: url.clone(),
-                method,
-                headers,
-                body: bytes.or(body.map(String::into_bytes)).map(Bytes::from),
-            };
-            let session = (by == FetchAs::Session).then(|| self.session_of(call.context_id)).transpose()?;
-            (url, self.fetch_from_host(request, session.as_ref()).await?)
-        };
-        if self.is_own_url(&url) {
-            self.judge_own_page(&fetched.url, fetched.status, &fetched.headers, true)?;
-            self.fetched_url.replace(Url::parse(&fetched.url).ok());
-        }
-
-        let content_type = fetched.headers.get("content-type").cloned().unwrap_or_default();
-        let mut held = Vec::new();
-        if let Some(path) = &call.save_to {
-            fetched.require_success()?;
-            let (path, bytes) = self.save_body(&mut fetched.body, path, false).await?;
-            (result["path"], result["bytes"]) = (path.into(), bytes.into());
-        } else {
-            let bytes = self.read_body(&mut fetched.body, &mut held).await?;
-            let text = decode_text(&bytes, &content_type);
-            // Where the text says it all, the guest makes the base64 if it is read.
-            let base64 = (text.as_bytes() != bytes).then(|| BASE64_STANDARD.encode(&bytes));
-            (result["text"], result["base64"], result["bytes"]) = (text.into(), base64.into(), bytes.len().into());
-        }
-        (result["ok"], result["status"]) = (fetched.require_success().is_ok().into(), fetched.status.into());
-        result["statusText"] =
-            StatusCode::from_u16(fetched.status).ok().and_then(|code| code.canonical_reason()).into();
-        (result["url"], result["contentType"], result["headers"]) =
-            (fetched.url.into(), content_type.into(), json!(fetched.headers));
-        Ok(Answer { json: to_json(&result), held })
+        let Request { url, method, headers, body } = request;
+        self.loadable(url.as_str())?;
+        let tab_id = self.find(call.tab_id).await?.page.id();
+        let request = json!({ "url": url, "method": method, "headers": headers, "body": body.as_deref().map(String::from_utf8_lossy) });
+        let (head, body) = self.relay(call.tab_id, FetchInPage(request, spot!(call)), cx).await?;
+        let fetched = Fetched { url: head.url, status: head.status, headers: head.headers, body: Body::Page(body) };
+        Ok((fetched, Some(Source { tab_id, document_id: head.document_id })))
     }
 
     pub async fn fetch_from_host(
@@ -161,17 +198,33 @@ impl Execution {
         session: Option<&Addr<Session>>,
     ) -> Result<Fetched, Fault> {
         let conditions = &self.attempt.plan.conditions;
-        for (name, value) in [("user-agent", &conditions.user_agent), ("accept-language", &conditions.locale)] {
-            if let Some(value) =
-                value.as_ref().filter(|_| !request.headers.iter().any(|(given, _)| given.eq_ignore_ascii_case(name)))
-            {
-                request.headers.push((name.to_owned(), value.clone()));
-            }
+        let user_agent = match &conditions.user_agent {
+            Some(user_agent) => Some(user_agent),
+            None => self.services.user_agent().await,
+        };
+        let languages = conditions.locale.as_deref().unwrap_or(DEFAULT_LANGUAGES);
+        let usual = user_agent.map(|value| ("user-agent", &**value)).into_iter().chain([("accept-language", languages)]);
+        // `--header` comes before these defaults, where it applies.
+        let origin = request.url.origin().ascii_serialization();
+        let given = self.tenant.origin_headers.iter().filter(|(to, _)| *to == origin).flat_map(|(_, headers)| headers);
+        for (name, value) in usual.filter(|(name, _)| !given.clone().any(|(given, _)| given.eq_ignore_ascii_case(name))) {
+            add_missing(&mut request.headers, name, value);
         }
-        let credentials = Credentials { origin_headers: &self.tenant.origin_headers, session };
+        let credentials = Credentials::new(&self.tenant.origin_headers, session);
         let response = self.network.client.fetch(request, &credentials, &self.witness).await?;
         let (url, status, headers) = (response.url.to_string(), response.status, response.headers.clone());
         Ok(Fetched { url, status, headers, body: Body::Host(Box::new(response)) })
+    }
+
+    async fn read_content(&self, fetched: &mut Fetched, held: &mut Vec<OwnedSemaphorePermit>) -> Result<Content, Fault> {
+        let body = self.read_body(&mut fetched.body, held).await?;
+        let (bytes, base64) = (body.len(), || BASE64_STANDARD.encode(&body));
+        Ok(match decode_body(&body, fetched.header("content-type"), self.limits().fetch_bytes()) {
+            Ok(Decoded { text, encoding }) => {
+                Content::Text { base64: (text.as_bytes() != body).then(base64), text, charset: encoding.name(), bytes }
+            }
+            Err(fault) => Content::Bytes { text_error: (fault.code, fault.message), base64: base64(), bytes },
+        })
     }
 
     async fn read_body(&self, body: &mut Body, held: &mut Vec<OwnedSemaphorePermit>) -> Result<Vec<u8>, Fault> {
@@ -189,14 +242,5 @@ impl Execution {
             bytes.extend_from_slice(&chunk);
         }
         Ok(bytes)
-    }
-
-    /// Streams a body into a file, and gives its guest path and size.
-    pub async fn save_body(&self, body: &mut Body, path: &str, unique: bool) -> Result<(String, u64), Fault> {
-        let mut draft = self.files.draft(path)?;
-        while let Some(chunk) = body.chunk().await? {
-            draft.write(&chunk).await?;
-        }
-        draft.keep(unique).await
     }
 }

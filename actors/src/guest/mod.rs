@@ -1,6 +1,8 @@
 //! The Guest actor: one execution of a script in a worker process, and its calls in flight.
 
+mod credentials;
 mod dispatch;
+mod download;
 mod enqueue;
 mod execution;
 mod fetch;

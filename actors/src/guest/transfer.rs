@@ -1,43 +1,19 @@
 //! The calls that move bytes between a job's files and its script, its pages or the network.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
-use tabwarden_egress::Request;
 use tabwarden_protocol::{Code, Fault, syscall::*};
-use url::Url;
 
-use super::{dispatch::spot, execution::Execution, fetch::http_url, files::check_save_to};
+use super::{dispatch::spot, execution::Execution, files::check_save_to};
 use crate::{
     call::CallContext,
     session::{OpenedContext, context_of},
     target::UploadToPage,
 };
 
-const MAX_FILENAME_CHARS: usize = 180;
-/// Leaves room, within the file system's 255, for a number that makes the name unique.
-const MAX_FILENAME_BYTES: usize = 240;
-
-fn decode(base64: &str) -> Result<Vec<u8>, Fault> {
+pub fn decode(base64: &str) -> Result<Vec<u8>, Fault> {
     let compact: Vec<u8> = base64.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
     BASE64_STANDARD.decode(compact).map_err(|why| Fault::bad_input(format!("`base64` is not base64: {why}")))
-}
-
-/// The last part of `name`, without what a file system could take amiss.
-fn clean_filename(name: &str) -> Option<String> {
-    let last = name.rsplit(['/', '\\']).next()?.trim();
-    let safe = |c: char| if c.is_control() || "<>:\"?*|".contains(c) { '_' } else { c };
-    let mut cleaned: String = last.chars().map(safe).take(MAX_FILENAME_CHARS).collect();
-    cleaned.truncate(cleaned.floor_char_boundary(MAX_FILENAME_BYTES));
-    (!cleaned.trim_matches('.').is_empty()).then_some(cleaned)
-}
-
-fn name_for(mime_type: &str) -> String {
-    let essence = mime_type.split(';').next().unwrap_or_default().trim();
-    let known = mime_guess::get_mime_extensions_str(essence).unwrap_or_default();
-    let subtype = essence.rsplit('/').next().unwrap_or_default();
-    let usual = known.iter().find(|extension| [subtype, "txt", "bin"].contains(extension)).or(known.first());
-    format!("download.{}", usual.unwrap_or(&"bin"))
 }
 
 impl Execution {
@@ -57,48 +33,6 @@ impl Execution {
         };
         let (path, bytes) = self.files.write(&call.path, bytes, call.append == Some(true)).await?;
         Ok(json!({ "ok": true, "path": path, "bytes": bytes }))
-    }
-
-    pub async fn download(&self, call: Download) -> Result<Value, Fault> {
-        let asked = call.filename.as_deref().and_then(clean_filename);
-        let path_for = |found: Option<String>, mime_type: &str| {
-            format!("/artifacts/{}", asked.clone().or(found).unwrap_or_else(|| name_for(mime_type)))
-        };
-        let (path, bytes) = match (call.base64, call.url) {
-            (Some(base64), _) => {
-                self.save_bytes(&path_for(None, call.mime_type.as_deref().unwrap_or_default()), &decode(&base64)?)
-                    .await?
-            }
-            (None, Some(url)) => match data_url::DataUrl::process(&url) {
-                Ok(data) => {
-                    let (bytes, _) =
-                        data.decode_to_vec().map_err(|_| Fault::bad_input("the data: URL's base64 is malformed"))?;
-                    self.save_bytes(&path_for(None, &data.mime_type().to_string()), &bytes).await?
-                }
-                Err(_) => {
-                    let mut fetched =
-                        self.fetch_from_host(Request::get(http_url(&url, None)?), Some(&self.session)).await?;
-                    fetched.require_success()?;
-                    let header = |name| fetched.headers.get(name).map_or("", String::as_str);
-                    let offered =
-                        header("content-disposition").split(';').find_map(|part| part.trim().strip_prefix("filename="));
-                    let in_url = Url::parse(&fetched.url)
-                        .map(|url| percent_decode_str(url.path()).decode_utf8_lossy().into_owned());
-                    let found =
-                        offered.map(|name| name.trim_matches('"')).or(in_url.as_deref().ok()).and_then(clean_filename);
-                    let path = path_for(found, header("content-type"));
-                    self.save_body(&mut fetched.body, &path, true).await?
-                }
-            },
-            (None, None) => return Err(Fault::bad_input("sys.download needs `url` or `base64`")),
-        };
-        Ok(json!({ "downloadId": self.files.next_download_id(), "filename": asked, "path": path, "bytes": bytes }))
-    }
-
-    async fn save_bytes(&self, path: &str, bytes: &[u8]) -> Result<(String, u64), Fault> {
-        let mut draft = self.files.draft(path)?;
-        draft.write(bytes).await?;
-        draft.keep(true).await
     }
 
     pub async fn take_download(&self, call: PageDownload) -> Result<Value, Fault> {

@@ -2,7 +2,7 @@
 
 mod judge;
 mod log;
-mod sign_in;
+pub mod sign_in;
 #[cfg(test)]
 mod tests;
 

@@ -66,6 +66,16 @@ pub struct Services {
     pub stopping: CancellationToken,
     pub sessions: Roster<Session>,
     pub guests: Roster<Guest>,
+    user_agent: tokio::sync::OnceCell<Option<String>>,
+}
+
+impl Services {
+    /// What the browser sends, if there is a browser.
+    pub async fn user_agent(&self) -> Option<&String> {
+        let BrowserChoice { path, headed, connect } = &self.browser;
+        let ask = async || tabwarden_browser::locate(path.as_deref(), *headed).ok()?.user_agent(*headed || connect.is_some()).await;
+        self.user_agent.get_or_init(ask).await.as_ref()
+    }
 }
 
 pub struct Pool {
@@ -149,6 +159,7 @@ impl Pool {
             stopping: CancellationToken::new(),
             sessions: Roster::default(),
             guests: Roster::default(),
+            user_agent: Default::default(),
         });
         Self {
             services,

@@ -15,10 +15,11 @@ use tokio::time::timeout;
 use tracing::{Instrument, Span};
 use url::Url;
 
-use super::{Session, cookies, session_failed, tabs::Appeared};
+use super::{Session, session_failed, tabs::Appeared};
 use crate::{
     browser::{OpenContext, lost},
     call::ExecutionId,
+    cookies,
     pool::{Admit, Seat},
 };
 

@@ -1,7 +1,6 @@
 //! The Session actor: one browser context with its guard, and the executions that use it.
 
 mod context;
-mod cookies;
 mod inspect;
 mod reuse;
 mod siblings;
@@ -22,7 +21,6 @@ use tabwarden_protocol::{Attempt, Code, Conditions, Fault, Isolation, StorageSta
 use self::context::Stage;
 pub use self::{
     context::{CaptureState, ExchangeCookies, OpenedContext},
-    cookies::{cookie_header, parse_set_cookie},
     inspect::{DescribeSession, PageOf},
     siblings::{Sibling, context_of},
     tabs::{Focus, Home, ListTabs, OpenTab, Purpose, SetHome, Tab, TabGone},

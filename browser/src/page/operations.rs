@@ -210,6 +210,13 @@ impl Page {
         Ok(Inspection { document_id, ..read(&value)? })
     }
 
+    pub async fn link_base(&self) -> Result<tabwarden_protocol::LinkBase, Fault> {
+        let function = in_page::LINK_BASE.function();
+        let value = self.invoke(&Spot::default(), Heap::Private, &self.invocation(&function, "null")).await?.value;
+        let (url, charset): (String, String) = read(&value)?;
+        Ok(tabwarden_protocol::LinkBase::new(url.parse().ok(), &charset))
+    }
+
     pub(super) async fn document_evidence(&self) -> Result<Evidence, Fault> {
         let function = in_page::EVIDENCE.function();
         read(&self.invoke(&Spot::default(), Heap::Private, &self.invocation(&function, "null")).await?.value)

@@ -1,5 +1,6 @@
 //! HTTP requests from the host, under the same policy as the browser's.
 
+mod coding;
 mod connector;
 mod request;
 mod response;
@@ -18,19 +19,19 @@ use std::{
 use bytes::Bytes;
 use http::{StatusCode, header};
 use http_body_util::Full;
+use hyper::body::Incoming;
 use hyper_util::{
     client::legacy,
     rt::{TokioExecutor, TokioTimer},
 };
+use percent_encoding::{CONTROLS, percent_encode};
 pub use request::Request;
 pub use response::{Response, retry_after};
 use tabwarden_config::{Endpoint, Permit};
 use tabwarden_protocol::{Code, Fault, Reason};
-pub use text::{decode_text, decode_with_encoding};
+pub use text::{Decoded, decode_body, decode_text};
 pub(crate) use tls::Tls;
 pub use tls::crypto;
-use tower_http::decompression::Decompression;
-use tower_service::Service;
 use url::Url;
 
 use self::connector::Connector;
@@ -51,18 +52,26 @@ const MAX_IDLE_PER_HOST: usize = 128;
 /// What an HTTP/2 server may send ahead of the reader.
 const STREAM_WINDOW_BYTES: u32 = 512 * 1024;
 
+/// Chromium's limit on a response's head, and more lines than a real one has.
+const MAX_HEADER_BYTES: u32 = 256 * 1024;
+const MAX_HEADER_LINES: usize = 2000;
+
 /// What the caller adds to each request of a redirect chain, and learns from each response.
 pub trait Hops: Sync {
-    /// Headers for `url` alone. The request's own win, but cookies are joined.
-    fn headers_for(&self, url: &Url) -> impl Future<Output = Result<Vec<(String, String)>, Fault>> + Send;
+    /// Headers for `url` alone. The request's own win, but for its `cookie` header, which is `own_cookies` here.
+    fn headers_for(
+        &self,
+        url: &Url,
+        own_cookies: Option<String>,
+    ) -> impl Future<Output = Result<Vec<(String, String)>, Fault>> + Send;
 
     /// Called for each response that sets cookies, before the next request.
     fn received(&self, url: &Url, set_cookies: Vec<String>) -> impl Future<Output = ()> + Send;
 }
 
 impl Hops for () {
-    async fn headers_for(&self, _: &Url) -> Result<Vec<(String, String)>, Fault> {
-        Ok(Vec::new())
+    async fn headers_for(&self, _: &Url, own_cookies: Option<String>) -> Result<Vec<(String, String)>, Fault> {
+        Ok(own_cookies.map(|cookies| ("cookie".to_owned(), cookies)).into_iter().collect())
     }
 
     async fn received(&self, _: &Url, _: Vec<String>) {}
@@ -79,10 +88,10 @@ pub struct Client {
     must_forward: Arc<AtomicBool>,
 }
 
-type Pool = Decompression<legacy::Client<Connector, Full<Bytes>>>;
+type Pool = legacy::Client<Connector, Full<Bytes>>;
 
 fn pool(connector: Connector) -> Pool {
-    let client = legacy::Client::builder(TokioExecutor::new())
+    legacy::Client::builder(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
         .pool_idle_timeout(IDLE_TIMEOUT)
         .pool_max_idle_per_host(MAX_IDLE_PER_HOST)
@@ -91,8 +100,9 @@ fn pool(connector: Connector) -> Pool {
         .http1_allow_spaces_after_header_name_in_responses(true)
         .http1_ignore_invalid_headers_in_responses(true)
         .http2_initial_stream_window_size(STREAM_WINDOW_BYTES)
-        .build(connector);
-    Decompression::new(client)
+        .http1_max_headers(MAX_HEADER_LINES)
+        .http2_max_header_list_size(MAX_HEADER_BYTES)
+        .build(connector)
 }
 
 impl Client {
@@ -109,6 +119,7 @@ impl Client {
                 request.url.scheme()
             )));
         }
+        request.refuse_ignored()?;
         for _ in 0..=MAX_REDIRECTS {
             request.take_credentials_from_url();
             let response = self.exchange(&request, hops, witness).await?;
@@ -118,7 +129,10 @@ impl Client {
                 hops.received(&request.url, cookies).await;
             }
             match (response.status().as_u16(), response.headers().get(header::LOCATION)) {
-                (status @ (301..=303 | 307 | 308), Some(to)) => request.redirect(status, &response::text_of(to))?,
+                (status @ (301..=303 | 307 | 308), Some(to)) if !to.is_empty() => {
+                    // The bytes go back as they came, whatever their encoding.
+                    request.redirect(status, &percent_encode(to.as_bytes(), CONTROLS).to_string())?;
+                }
                 _ => return Ok(Response::new(request.url, response)),
             }
         }
@@ -132,17 +146,17 @@ impl Client {
         request: &Request,
         hops: &impl Hops,
         witness: &Witness,
-    ) -> Result<http::Response<response::Body>, Fault> {
+    ) -> Result<http::Response<Incoming>, Fault> {
         let endpoint = endpoint_of(&request.url)?;
         if let Err(denial) = self.dialer.screen(&endpoint) {
             witness.begin(&endpoint).denied(&denial);
             return Err(denied(&denial));
         }
-        let message = request.message(hops.headers_for(&request.url).await?)?;
+        let message = request.message(hops.headers_for(&request.url, request.own_cookies()).await?)?;
         let report = witness.begin(&endpoint).of_request(message.method().as_str(), &request.url);
         let sent = match self.dialer.forwarder(&endpoint).filter(|_| request.url.scheme() == "http") {
             Some((upstream, _)) => self.tunnel_or_forward(message, &upstream).await,
-            None => self.tunnelled.clone().call(message).await.map_err(Into::into),
+            None => self.tunnelled.request(message).await.map_err(Into::into),
         };
         match sent {
             Ok(response) => {
@@ -160,9 +174,9 @@ impl Client {
         &self,
         mut message: http::Request<Full<Bytes>>,
         upstream: &Upstream,
-    ) -> Result<http::Response<response::Body>, AnyError> {
+    ) -> Result<http::Response<Incoming>, AnyError> {
         if !self.must_forward.load(Ordering::Relaxed) {
-            match self.tunnelled.clone().call(message.clone()).await {
+            match self.tunnelled.request(message.clone()).await {
                 Err(error) if cause_of(&error).is_some_and(DialError::is_refused_tunnel) => {}
                 sent => return Ok(sent?),
             }
@@ -171,7 +185,7 @@ impl Client {
         if let Some(credentials) = &upstream.credentials {
             message.headers_mut().insert(header::PROXY_AUTHORIZATION, credentials.basic().try_into()?);
         }
-        let response = self.forwarded.clone().call(message).await?;
+        let response = self.forwarded.request(message).await?;
         if response.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
             return Err(upstream.failure(ProxyError::Credentials).into());
         }

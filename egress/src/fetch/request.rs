@@ -4,27 +4,18 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use http_body_util::Full;
 use tabwarden_protocol::{Code, Fault, syscall::HttpMethod};
-use url::Url;
+use url::{Position, Url};
 
+use super::coding;
 use crate::upstream::Credentials;
 
 const USER_AGENT: &str = concat!("Mozilla/5.0 (compatible; tabwarden/", env!("CARGO_PKG_VERSION"), ")");
 
-/// These describe the connection, which is ours. As in a browser, a caller's are ignored.
-const TRANSPORT_HEADERS: &[&str] = &[
-    "accept-encoding",
-    "connection",
-    "content-length",
-    "expect",
-    "host",
-    "keep-alive",
-    "proxy-authorization",
-    "proxy-connection",
-    "te",
-    "trailer",
-    "transfer-encoding",
-    "upgrade",
-];
+/// These would change how the connection works, which is ours.
+const REFUSED_HEADERS: &[&str] =
+    &["expect", "proxy-authorization", "proxy-connection", "trailer", "transfer-encoding", "upgrade"];
+/// These are made for each request of a redirect chain.
+const DERIVED_HEADERS: &[&str] = &["content-length", "host"];
 const BODY_HEADERS: &[&str] = &["content-encoding", "content-language", "content-location", "content-type"];
 const CREDENTIAL_HEADERS: &[&str] = &["authorization", "cookie"];
 
@@ -32,13 +23,37 @@ pub struct Request {
     pub url: Url,
     pub method: HttpMethod,
     pub headers: Vec<(String, String)>,
-    /// Not sent with GET or HEAD.
+    /// Refused with GET or HEAD.
     pub body: Option<Bytes>,
 }
 
 impl Request {
     pub fn get(url: Url) -> Self {
         Self { url, method: HttpMethod::Get, headers: Vec::new(), body: None }
+    }
+
+    pub(super) fn refuse_ignored(&self) -> Result<(), Fault> {
+        let body_bytes = self.body.as_ref().map_or(0, Bytes::len);
+        if body_bytes > 0 && !self.takes_body() {
+            return Err(Fault::bad_input(format!("a {} has no body; add method: 'POST'", self.method.as_str())));
+        }
+        for (name, value) in &self.headers {
+            let is_kept = match &*name.to_ascii_lowercase() {
+                "host" => value.trim().eq_ignore_ascii_case(&self.url[Position::BeforeHost..Position::AfterPort]),
+                "content-length" => value.trim().parse() == Ok(body_bytes),
+                name => !REFUSED_HEADERS.contains(&name),
+            };
+            if !is_kept {
+                let why = "it follows from the URL, the body and the connection";
+                return Err(Fault::bad_input(format!("the header {name} cannot be set, since {why}; remove it")));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn own_cookies(&self) -> Option<String> {
+        let own = self.headers.iter().filter(|(name, _)| name.eq_ignore_ascii_case("cookie"));
+        own.map(|(_, value)| value.clone()).reduce(|first, next| format!("{first}; {next}"))
     }
 
     /// Leaves the URL as it is sent: with no user, password or fragment.
@@ -76,18 +91,18 @@ impl Request {
     pub(super) fn message(&self, added: Vec<(String, String)>) -> Result<http::Request<Full<Bytes>>, Fault> {
         let own = header_map(&self.headers)?;
         let mut headers = header_map(&added)?;
-        let cookies = headers.get_all(header::COOKIE).iter().chain(own.get_all(header::COOKIE));
-        let cookies = cookies.map(HeaderValue::as_bytes).collect::<Vec<_>>().join(&b"; "[..]);
+        let cookies: Vec<_> = headers.get_all(header::COOKIE).iter().map(HeaderValue::as_bytes).collect();
+        let cookies = cookies.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(&b"; "[..]);
         headers.extend(own);
+        headers.remove(header::COOKIE);
         if let Some(cookies) = HeaderValue::try_from(cookies).ok().filter(|cookies| !cookies.is_empty()) {
             headers.insert(header::COOKIE, cookies);
         }
         headers.entry(header::USER_AGENT).or_insert(HeaderValue::from_static(USER_AGENT));
         headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static("*/*"));
         // A part of a compressed body could not be decompressed.
-        if headers.contains_key(header::RANGE) {
-            headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-        }
+        let accepted = if headers.contains_key(header::RANGE) { "identity" } else { coding::ACCEPTED };
+        headers.entry(header::ACCEPT_ENCODING).or_insert(HeaderValue::from_static(accepted));
         let body = self.body.clone().filter(|_| self.takes_body()).unwrap_or_default();
         if matches!(self.method, HttpMethod::Post | HttpMethod::Put | HttpMethod::Patch) {
             headers.insert(header::CONTENT_LENGTH, body.len().into());
@@ -124,7 +139,7 @@ fn header_map(headers: &[(String, String)]) -> Result<HeaderMap, Fault> {
         let value = HeaderValue::try_from(value.trim_ascii()).map_err(|_| {
             Fault::bad_input(format!("the header {name} holds a line break or a control character; remove it"))
         })?;
-        if !TRANSPORT_HEADERS.contains(&name.as_str()) {
+        if ![REFUSED_HEADERS, DERIVED_HEADERS].iter().any(|names| names.contains(&name.as_str())) {
             map.append(name, value);
         }
     }

@@ -2,21 +2,26 @@
 
 use std::{
     collections::BTreeMap,
+    error::Error,
+    io,
     time::{Duration, SystemTime},
 };
 
 use bytes::Bytes;
+use futures_util::TryStreamExt;
 use http::{HeaderValue, header};
 use http_body_util::BodyExt;
 use hyper::body::{Body as _, Incoming};
 use tabwarden_config::Limit;
-use tabwarden_protocol::{Code, Fault};
-use tower_http::decompression::DecompressionBody;
+use tabwarden_protocol::{Code, Fault, Reason};
+use tokio::io::AsyncBufReadExt;
+use tokio_util::io::StreamReader;
 use url::Url;
 
-use super::root_cause;
-
-pub(super) type Body = DecompressionBody<Incoming>;
+use super::{
+    coding::{Coding, Reader, codings_of, unpack},
+    root_cause,
+};
 
 pub struct Response {
     /// After all redirects.
@@ -27,12 +32,22 @@ pub struct Response {
     body: Body,
 }
 
+enum Body {
+    Plain(Incoming),
+    Packed(Incoming, Vec<Coding>),
+    Unpacking(Reader),
+    /// A read failed or was abandoned before the decoders were ready.
+    Lost,
+}
+
 impl Response {
-    pub(super) fn new(url: Url, response: http::Response<Body>) -> Self {
+    pub(super) fn new(url: Url, response: http::Response<Incoming>) -> Self {
         let (head, body) = response.into_parts();
         let joined = |name| head.headers.get_all(name).iter().map(text_of).collect::<Vec<_>>().join(", ");
         let names = head.headers.keys().filter(|name| **name != header::SET_COOKIE);
-        let headers = names.map(|name| (name.to_string(), joined(name))).collect();
+        let headers: BTreeMap<_, _> = names.map(|name| (name.to_string(), joined(name))).collect();
+        let codings = headers.get("content-encoding").map(|header| codings_of(header)).unwrap_or_default();
+        let body = if codings.is_empty() { Body::Plain(body) } else { Body::Packed(body, codings) };
         Self { url, status: head.status.as_u16(), headers, body }
     }
 
@@ -40,22 +55,17 @@ impl Response {
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Fault> {
         // A few compressed bytes can give chunks for a long time without touching a socket.
         tokio::task::consume_budget().await;
-        while let Some(frame) = self.body.frame().await {
-            let frame = frame.map_err(|error| {
-                let (host, cause) = (self.url.host_str().unwrap_or(""), root_cause(&*error));
-                Fault::new(Code::FETCH_FAILED, format!("the response from {host} is cut or damaged: {cause}")).passing()
-            })?;
-            if let Ok(bytes) = frame.into_data() {
-                return Ok(Some(bytes));
-            }
-        }
-        Ok(None)
+        self.body.chunk().await.map_err(|error| {
+            let (host, cause) = (self.url.host_str().unwrap_or(""), root_cause(&*error));
+            let message = format!("the response from {host} is cut or damaged: {cause}");
+            Fault::new(Code::FETCH_FAILED, message).with_reason(Reason::CutOff).passing()
+        })
     }
 
     /// The rest of the body. It stops reading as soon as the body is known to pass `limit`.
     pub async fn bytes(&mut self, limit: Limit) -> Result<Vec<u8>, Fault> {
         let too_large = || Fault::too_large("the response's body (`saveTo` streams it to a file instead)", limit);
-        if self.body.size_hint().lower() > limit.value {
+        if matches!(&self.body, Body::Plain(body) if body.size_hint().lower() > limit.value) {
             return Err(too_large());
         }
         let mut body = Vec::new();
@@ -69,8 +79,36 @@ impl Response {
     }
 }
 
+impl Body {
+    async fn chunk(&mut self) -> Result<Option<Bytes>, Box<dyn Error + Send + Sync>> {
+        if matches!(self, Self::Packed(..))
+            && let Self::Packed(body, codings) = std::mem::replace(self, Self::Lost)
+        {
+            let packed = StreamReader::new(body.into_data_stream().map_err(io::Error::other));
+            *self = Self::Unpacking(unpack(Box::pin(packed), &codings).await?);
+        }
+        match self {
+            Self::Plain(body) => {
+                while let Some(frame) = body.frame().await {
+                    if let Ok(bytes) = frame?.into_data() {
+                        return Ok(Some(bytes));
+                    }
+                }
+                Ok(None)
+            }
+            Self::Unpacking(reader) => {
+                let bytes = Bytes::copy_from_slice(reader.fill_buf().await?);
+                reader.consume(bytes.len());
+                Ok(Some(bytes).filter(|bytes| !bytes.is_empty()))
+            }
+            Self::Packed(..) | Self::Lost => Err("an earlier read failed".into()),
+        }
+    }
+}
+
 pub(super) fn text_of(value: &HeaderValue) -> String {
-    String::from_utf8_lossy(value.as_bytes()).into_owned()
+    let bytes = value.as_bytes();
+    str::from_utf8(bytes).map_or_else(|_| encoding_rs::mem::decode_latin1(bytes).into_owned(), str::to_owned)
 }
 
 /// The wait that a `Retry-After` header asks for, in seconds or as a date.

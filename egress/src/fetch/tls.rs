@@ -3,13 +3,13 @@
 use std::{io, sync::Arc};
 
 use rustls::{
-    ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+    AlertDescription, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
     crypto::{CryptoProvider, ring},
     pki_types::{CertificateDer, ServerName, UnixTime},
 };
 use tabwarden_config::Endpoint;
-use tabwarden_protocol::{Code, Fault};
+use tabwarden_protocol::{Code, Fault, Reason};
 use tokio::{net::TcpStream, sync::OnceCell, time::timeout};
 use tokio_rustls::{TlsConnector, client::TlsStream};
 
@@ -69,7 +69,20 @@ impl Tls {
                 Some(rustls::Error::InvalidCertificate(problem)) => failed(format!(
                     "the certificate of {endpoint} is not trusted ({problem}); name its authority's file in \
                      SSL_CERT_FILE, or accept any certificate with --insecure"
-                )),
+                ))
+                .with_reason(Reason::Certificate),
+                Some(
+                    rustls::Error::PeerIncompatible(_)
+                    | rustls::Error::AlertReceived(
+                        AlertDescription::HandshakeFailure
+                        | AlertDescription::InsufficientSecurity
+                        | AlertDescription::ProtocolVersion,
+                    ),
+                ) => failed(format!(
+                    "{endpoint} has no TLS version or cipher in common with sys.fetch ({error}); a browser knows \
+                     older ones, so try `page`"
+                ))
+                .with_reason(Reason::TlsHandshake),
                 _ => failed(format!("the TLS handshake with {endpoint} failed: {error}")).passing(),
             }
         })

@@ -81,8 +81,8 @@ async fn a_redirect_loop_ends() {
 async fn a_cookie_from_one_hop_can_be_sent_on_the_next() {
     struct Jar(Mutex<Vec<String>>);
     impl Hops for Jar {
-        async fn headers_for(&self, _: &Url) -> Result<Vec<(String, String)>, Fault> {
-            Ok(self.0.lock().unwrap().iter().map(|cookie| ("cookie".into(), cookie.clone())).collect())
+        async fn headers_for(&self, _: &Url, own: Option<String>) -> Result<Vec<(String, String)>, Fault> {
+            Ok(self.0.lock().unwrap().iter().chain(&own).map(|cookie| ("cookie".into(), cookie.clone())).collect())
         }
 
         async fn received(&self, _: &Url, set_cookies: Vec<String>) {
@@ -99,12 +99,12 @@ async fn a_cookie_from_one_hop_can_be_sent_on_the_next() {
 #[tokio::test]
 async fn a_header_cannot_change_the_framing() {
     let site = Site::start(redirect_or_echo).await;
-    for header in [("x-a", "1\r\nx-b: 2"), ("x a", "1")] {
+    for header in [("x-a", "1\r\nx-b: 2"), ("x a", "1"), ("Host", "forged"), ("Transfer-Encoding", "x"), ("Content-Length", "1")] {
         assert_eq!(send(&client(), with_headers(&site.origin(), &[header])).await.unwrap_err().code, Code::BAD_INPUT);
     }
     assert_eq!(site.connections(), 0);
-    let request = with_headers(&site.origin(), &[("Host", "forged"), ("Transfer-Encoding", "forged")]);
-    assert!(!send(&client(), request).await.unwrap().contains("forged"));
+    let request = with_headers(&site.origin(), &[("Host", &site.address.to_string()), ("Accept-Encoding", "br")]);
+    assert!(send(&client(), request).await.unwrap().contains("Accept-Encoding: br\r\n"));
 }
 
 #[tokio::test]
@@ -153,6 +153,9 @@ fn text_is_decoded_by_mark_then_header_then_meta() {
         ("text/html; charset=windows-1251", "<meta charset=utf-8>", cyrillic),
         ("text/html; charset=windows-1251", "\u{feff}", utf8),
         ("text/html", "<meta charset=utf-16>", utf8),
+        ("application/rss+xml", "<?xml version='1.0' encoding='Windows-1251'?>", cyrillic),
+        ("text/xml; charset=utf-8", "<?xml version='1.0' encoding='Windows-1251'?>", utf8),
+        ("text/html", "<script>'<meta charset=koi8-r>'</script><meta charset=windows-1251>", cyrillic),
         ("application/json", "<meta charset=windows-1251>", utf8),
     ] {
         let text = decode_text(&[head.as_bytes(), word].concat(), content_type);

@@ -134,8 +134,9 @@ syscalls! {
     Script "download" => Download {
         /// http, https or `data:`.
         url: Option<String>,
-        /// Wins over `url`.
+        /// In place of `url`.
         base64: Option<String>,
+        /// The type that is expected, which names a file that has no other name.
         mime_type: Option<String>,
         filename: Option<String>,
     } -> "Downloaded";
@@ -323,6 +324,8 @@ syscalls! {
 
     /// Clears the session's cookies if asked, then sets the given ones, and gives all that there are.
     Facade "context.cookies" => ContextCookies {
+        /// Give only those that would be sent to one of these.
+        urls: Option<Vec<String>>,
         clear: Option<bool>,
         set: Option<Vec<Cookie>>,
         context_id: Option<u32>,

@@ -110,7 +110,7 @@ pub struct FetchInit {
     pub method: Option<HttpMethod>,
     /// Values that are not strings are sent as their JSON.
     pub headers: Option<serde_json::Map<String, serde_json::Value>>,
-    /// A string is sent as it is, and any other value as its JSON.
+    /// A string is sent as it is, and any other value as its JSON, with that content type.
     pub body: Option<Json>,
     /// A body of any bytes, in place of `body`. The page's own `fetch` does not take one.
     pub base64: Option<String>,
@@ -191,6 +191,7 @@ described! {
     RouteAnswer => "RouteAnswer",
     Vec<NodeId> => "number[]",
     Vec<Watch> => "string[]",
+    Vec<String> => "string[]",
     Vec<Command> => "{ method: string, params?: object }[]",
     Vec<Cookie> => "Cookie[]",
 }

@@ -70,6 +70,9 @@ impl Syscall {
                     .or(unless(action != CdpAction::Targets, tab, "`targets` lists every tab; filter its result"))
                     .or(unless(call.target_id.is_none(), call.tab_id.map(|_| "tabId"), "give it or `targetId`, not both"))
             }
+            Self::Download(call) => {
+                unless(call.base64.is_none(), first_given!(call: url = "url"), "give it or `base64`, not both")
+            }
             Self::Screenshot(call) => unless(
                 call.format == Some(ImageFormat::Jpeg) && call.quality <= Some(100),
                 first_given!(call: quality = "quality"),

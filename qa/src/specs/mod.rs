@@ -115,6 +115,5 @@ fn spec_of(venue: &Venue, plan: &Plan, program: Program, files: BTreeMap<String,
     let (timeout, retries) = (Some(Period(Duration::ZERO)), Some(0));
     let mut settings =
         Settings { timeout, retries, jobs: venue.settings.jobs.or(plan.workers), ..venue.settings.clone() };
-    settings.accept_status.extend([429, 503]);
     RunSpec { first_page: FirstPage::Blank, files, ..RunSpec::new(program, settings) }
 }

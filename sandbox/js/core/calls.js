@@ -129,11 +129,36 @@ function take(id) {
  */
 export function resolve(id, value) {
   const call = take(id);
-  if (call?.op === 'fetch' && value.base64 === null) deriveBase64(value, value.text);
+  if (call?.op === 'fetch') completeFetched(value);
   if (call?.op === 'fetch' || call?.op.startsWith('tabs.')) {
     for (const described of [value].flat()) if (described?.loadId) native.require('core/reads.js').watchReads(described);
   }
   call?.resolve(value);
+}
+
+/** The latest fetches, so that `DOMParser` can tell where a text came from. */
+export const recentFetches = /** @type {{ text: string, url: string, charset: string }[]} */ ([]);
+const RECENT_FETCHES = 64;
+const RECENT_CHARS = 8 << 20;
+
+/** @param {Record<string, any>} fetched */
+function completeFetched(fetched) {
+  const { text, url, charset, textError } = fetched;
+  if (fetched.base64 === null) deriveBase64(fetched, text);
+  if (text) {
+    let chars = 0;
+    recentFetches.unshift({ text, url, charset });
+    const excess = recentFetches.findIndex((it, at) => (chars += it.text.length) > RECENT_CHARS && at > 0);
+    recentFetches.splice(excess < 0 ? RECENT_FETCHES : excess);
+  }
+  if (!textError) return;
+  delete fetched.textError;
+  Object.defineProperty(fetched, 'text', {
+    get() {
+      throw fault(textError[0], textError[1]);
+    },
+    configurable: true,
+  });
 }
 
 /**

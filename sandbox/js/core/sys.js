@@ -46,12 +46,35 @@ function refuseLost(op, value, path) {
   for (const key in value) if (key !== 'body') refuseLost(op, value[key], [...path, key]);
 }
 
+/**
+ * Turns the bodies that JSON cannot carry into those that it can.
+ * @param {any} params
+ */
+function withSendableBody(params) {
+  const body = params?.init?.body;
+  if (typeof body !== 'object' || body === null || Array.isArray(body) || body.constructor === Object) return params;
+  const { init } = params;
+  if (body instanceof ArrayBuffer || ArrayBuffer.isView(body)) {
+    const bytes = ArrayBuffer.isView(body)
+      ? new Uint8Array(body.buffer, body.byteOffset, body.byteLength)
+      : new Uint8Array(body);
+    return { ...params, init: { ...init, body: undefined, base64: bytes.toBase64() } };
+  }
+  if (body instanceof URLSearchParams) {
+    const isTyped = Object.keys(init.headers ?? {}).some(name => name.toLowerCase() === 'content-type');
+    const headers = { ...init.headers, ...(!isTyped && { 'content-type': 'application/x-www-form-urlencoded' }) };
+    return { ...params, init: { ...init, headers, body: String(body) } };
+  }
+  refuseLost('fetch', body, ['init', 'body']);
+  return params;
+}
+
 for (const op of callNames) {
   const [first, second] = op.split('.');
   const example = op === 'fetch' ? ', as in sys.fetch({ url, init: { method, headers, body } })' : '; see sys.help()';
   const send = (/** @type {unknown} */ params) => {
     refuseLost(op, params, []);
-    return syscall(op, params);
+    return syscall(op, op === 'fetch' ? withSendableBody(params) : params);
   };
   const call = strictAsync(`sys.${op}`, send, `put all parameters in one object${example}`);
   if (second) (sys[first] ??= {})[second] = call;

@@ -24,13 +24,6 @@ const FIRST_FURTHER_TAB = 2 ** 31;
 
 const EVENTS = [...NETWORK_EVENTS, 'close', 'console', 'dialog', 'download', 'page', 'weberror'];
 
-/** @param {Cookie} cookie @param {URL} url */
-function isSentTo({ domain, path, secure }, { hostname, pathname, protocol }) {
-  const isLocal = hostname === 'localhost' || hostname.endsWith('.localhost') || hostname.startsWith('127.');
-  const hasDomain = `.${hostname}`.endsWith(domain.startsWith('.') ? domain : `.${domain}`);
-  return hasDomain && pathname.startsWith(path) && (!secure || protocol === 'https:' || isLocal);
-}
-
 /** @param {Options} cookie @param {number} index */
 function checkCookie(cookie, index) {
   const name = `cookies[${index}]`;
@@ -211,11 +204,11 @@ export class BrowserContext extends Emitter {
   async cookies(urls) {
     const wanted = [urls ?? []].flat().map(url => {
       if (!URL.canParse(url)) throw badInput(`urls must be whole URLs, but has ${JSON.stringify(url)}`);
-      return new URL(url);
+      return String(url);
     });
     /** @type {Cookie[]} */
-    const cookies = await this.#call('context.cookies');
-    return cookies.filter(cookie => !wanted.length || wanted.some(url => isSentTo(cookie, url)));
+    const cookies = await this.#call('context.cookies', { urls: wanted.length ? wanted : undefined });
+    return cookies;
   }
 
   /** @param {Options[]} cookies */
