@@ -220,7 +220,7 @@ pub fn new(
 
 pub fn ask(AskArguments { goal, output, script, subject }: AskArguments, places: &Places) -> Result<Exit> {
     let document = DocumentKind::of(&output);
-    let table = document.is_none().then(|| Output::new(&output, Vec::new())).transpose();
+    let table = document.is_none().then(|| Output::new(&output, Vec::new(), Default::default())).transpose();
     let table = table
         .map_err(|error| anyhow::anyhow!(error.to_string().replace(".tsv or .xlsx", ".xlsx, .docx, .md or .html")))?;
     script.iter().chain([&output]).try_for_each(|path| check_writable(path))?;

@@ -199,11 +199,21 @@ pub struct OutputArguments {
     /// The columns of a table, in this order
     #[arg(long, value_name = "NAMES", value_delimiter = ',', requires = "output")]
     pub columns: Vec<String>,
+    /// Give each item of this field a row, or `none` [default: the field that holds lists of objects, if just one does]
+    #[arg(long, value_name = "FIELD", requires = "output")]
+    pub explode: Option<String>,
 }
 
 impl OutputArguments {
     pub fn checked(self) -> tabwarden_jobs::Result<Option<Output>> {
-        self.output.filter(|path| path != Path::new("-")).map(|path| Output::new(&path, self.columns)).transpose()
+        let Self { output, columns, explode } = self;
+        match output.filter(|path| path != Path::new("-")) {
+            Some(path) => Output::new(&path, columns, explode.as_deref().map(Into::into).unwrap_or_default()).map(Some),
+            None if columns.is_empty() && explode.is_none() => Ok(None),
+            None => Err(tabwarden_jobs::Error::Refused(
+                "--columns and --explode shape a table, and stdout gets whole records; name a .csv file with -o".into(),
+            )),
+        }
     }
 }
 
@@ -214,6 +224,9 @@ pub struct ResumeArguments {
     /// Also run the jobs that failed
     #[arg(long)]
     pub retry_failed: bool,
+    /// Go on with this script, in place of the one that the run has stored
+    #[arg(long, value_name = "FILE")]
+    pub script: Option<PathBuf>,
     #[command(flatten)]
     pub output: OutputArguments,
     #[command(flatten)]

@@ -77,7 +77,7 @@ pub fn export(run: Option<&str>, output: OutputArguments, places: &Places) -> Re
     let store = open(places)?;
     let run = store.find_whole_run(run)?;
     if let Some(output) = output {
-        output.write(&store, &run)?.to_string().lines().for_each(say);
+        output.write(&store, &run, Default::default())?.to_string().lines().for_each(say);
         say(&format!("Wrote {}", output.path.display()));
     } else {
         let reader_has_enough = Cell::new(false);

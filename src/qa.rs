@@ -100,7 +100,7 @@ impl Common {
         if let Some(path) = self.input {
             sites = Site::read_all(&self.reading.of(path), &settings.limits())?;
         }
-        let output = self.output.map(|path| Output::new(&path, Vec::new())).transpose()?;
+        let output = self.output.map(|path| Output::new(&path, Vec::new(), Default::default())).transpose()?;
         let reports = Reports { junit: self.junit, html: self.html, output };
         reports.check()?;
         let (secrets, setup, (socket, role)) =

@@ -5,7 +5,7 @@ use std::{fs, path::Path, sync::Arc};
 use anyhow::{Context, Result, anyhow, bail};
 use tabwarden_config::{Rule, Settings};
 use tabwarden_jobs::{Output, RowShape, RunSpec, Source, Store};
-use tabwarden_protocol::{Program, Service};
+use tabwarden_protocol::{Program, Service, json::to_json};
 use tabwarden_sandbox::load_script;
 
 use crate::{
@@ -79,32 +79,62 @@ pub fn restored(mut spec: RunSpec, flags: Settings, places: &Places) -> Result<R
 }
 
 pub fn resume(arguments: ResumeArguments, places: &Places) -> Result<Exit> {
-    let ResumeArguments { run, retry_failed, output, dashboard, heal, settings: flags } = arguments;
+    let ResumeArguments { run, retry_failed, script, output, dashboard, heal, settings: flags } = arguments;
     let mut store = Store::open(&places.settings(flags.clone())?.data_dir())?;
     let mut owned = store.own(&store.find_whole_run(run.as_deref())?)?;
     let mut spec = store.spec(&owned.run)?;
 
     let counts = owned.run.counts;
-    if counts.unfinished() == 0 && !(retry_failed && counts.failed > 0) {
+    let has_work = counts.unfinished() > 0 || retry_failed && counts.failed > 0;
+    if !has_work {
+        if script.is_some() {
+            let advice = if counts.failed > 0 { "add --retry-failed" } else { "start another with `tabwarden run`" };
+            bail!("run {} has no job left for --script to run; {advice}", owned.run.id);
+        }
         // Nothing will run, so nothing that only jobs need is asked for.
         spec.withheld.clear();
         spec.settings = Settings { max_failed: spec.settings.max_failed, ..Settings::default() };
     }
     let mut spec = restored(spec, flags, places)?;
     spec.output = match output.checked()? {
-        None => spec.output.map(|stored| Output::new(&stored.path, stored.columns)).transpose()?,
+        None => spec.output.map(|stored| Output::new(&stored.path, stored.columns, stored.explode)).transpose()?,
         given => given,
     };
 
+    if let Some(file) = &script {
+        refuse_to_overwrite(file, spec.output.as_ref())?;
+        (spec.program, spec.source_file) = (Arc::new(reload(file, &spec)?), file.canonicalize().ok());
+    } else if let Some(file) = spec.source_file.as_ref().filter(|file| has_work && has_changed(file, &spec)) {
+        let file = file.display();
+        say(&format!("note: {file} has changed, and this runs the stored script; to use the file, add --script {file}"));
+    }
+
     let conductor = Conductor::prepare(spec, places, dashboard, &heal)?;
+    if script.is_some() {
+        store.replace_program(&mut owned, conductor.batch.spec(), conductor.batch.data_masker())?;
+    }
     if retry_failed {
         store.retry_failed(&mut owned)?;
     }
     conductor.conduct(store, owned)
 }
 
+/// Of a file of step services, the one that the run has.
+fn reload(file: &Path, spec: &RunSpec) -> Result<Program> {
+    let service = if let Program::Service { name, .. } = &*spec.program { Some(&**name) } else { None };
+    load(file, service.filter(|_| is_json(file)), &spec.settings)
+}
+
+fn has_changed(file: &Path, spec: &RunSpec) -> bool {
+    file.exists() && !reload(file, spec).is_ok_and(|now| to_json(&now).get() == to_json(&spec.program).get())
+}
+
+fn is_json(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+}
+
 fn load(file: &Path, service_name: Option<&str>, settings: &Settings) -> Result<Program> {
-    if file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
+    if is_json(file) {
         let text = fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
         let service = Service::select(&text, service_name).with_context(|| file.display().to_string())?;
         service.ensure_enabled()?;

@@ -14,3 +14,6 @@ SELECT idx, jobs.host, input, queue.state, status, coalesce(outcomes.attempts, q
     pages, final_url, engine, http_status, created_ms, coalesce(outcomes.started_ms, queue.started_ms) AS started_ms,
     finished_ms, run
 FROM jobs LEFT JOIN outcomes USING (run, idx) LEFT JOIN queue USING (run, idx);
+
+-- More spellings of an address now have one fingerprint. A crawl makes them anew from its jobs' inputs.
+DELETE FROM seen;

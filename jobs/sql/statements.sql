@@ -3,7 +3,10 @@ INSERT INTO runs (id, name, script, created_ms, changed_ms, owner, purpose, serv
 VALUES (?1, ?2, ?3, ?4, ?4, ?5, ?6, ?7, ?8, ?9) RETURNING key;
 
 -- name: insert_spec
-INSERT INTO specs (run, spec, cuts) VALUES (?1, ?2, ?3);
+REPLACE INTO specs (run, spec, cuts) VALUES (?1, ?2, ?3);
+
+-- name: set_script
+UPDATE runs SET script = ?2 WHERE key = ?1;
 
 -- name: spec
 SELECT spec, cuts FROM specs WHERE run = ?1;

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use crate::{Counts, Result, Run, Store, landings::Landings, output::Columns, store::StoredJob};
+use crate::{Counts, Explode, Result, Run, Selection, Store, landings::Landings, output::Columns, store::StoredJob};
 
 /// Codes and hosts come from scripts and pages, so only so many are told apart.
 const MOST_KEYS: usize = 1000;
@@ -50,7 +50,9 @@ struct Failures {
 pub struct Summary {
     pub counts: Counts,
     pub(crate) columns: Columns,
-    pub(crate) unknown_columns: Vec<String>,
+    /// Those of `--columns` that no row has.
+    pub unknown_columns: Vec<String>,
+    pub(crate) suggests_explode: bool,
     failures: BTreeMap<String, Failures>,
     denied: Tallies,
     /// Of completed jobs: where their pages led, and their error statuses.
@@ -60,27 +62,28 @@ pub struct Summary {
 
 impl Summary {
     pub fn of(store: &Store, run: &Run) -> Result<Self> {
+        Self::exploding(store, run, &Explode::Sole)
+    }
+
+    pub(crate) fn exploding(store: &Store, run: &Run, explode: &Explode) -> Result<Self> {
         let mut summary = Self {
             counts: store.refresh(run)?.counts,
             columns: Columns::default(),
             unknown_columns: Vec::new(),
+            suggests_explode: false,
             failures: BTreeMap::new(),
             denied: Tallies::default(),
             landings: Landings::default(),
             error_statuses: Tallies::default(),
         };
-        store.each_job(run, |job| {
-            summary.add(&job);
-            Ok(())
-        })?;
+        summary.columns = Columns::of(&|each| store.each_job(run, Selection::default(), each), explode, |job| summary.add(job))?;
         Ok(summary)
     }
 
     fn add(&mut self, job: &StoredJob) {
-        self.columns.add(job);
         job.denied.iter().for_each(|(address, count)| self.denied.add(address, *count));
         let Some(code) = &job.record.error_code else {
-            job.http_status.iter().for_each(|status| self.error_statuses.add(&status.to_string(), 1));
+            job.record.http_status.iter().for_each(|status| self.error_statuses.add(&status.to_string(), 1));
             return self.landings.add(&job.record);
         };
         let is_told_apart = self.failures.len() < MOST_CODES || self.failures.contains_key(&*code.0);
@@ -148,6 +151,12 @@ impl fmt::Display for Summary {
         }
         if self.counts.left_out > 0 {
             writeln!(f, "Enqueued inputs left out by --max-jobs or --max-depth: {}", self.counts.left_out)?;
+        }
+        if let Some(list) = self.columns.missing_list() {
+            writeln!(f, "No result has items in the field of --explode: {list}")?;
+        }
+        if let Some(lists) = self.columns.rival_lists().filter(|_| self.suggests_explode) {
+            writeln!(f, "Several fields hold lists ({}), so each stays JSON text; --explode FIELD gives one a row for each item", lists.join(", "))?;
         }
         if !self.unknown_columns.is_empty() {
             writeln!(f, "Columns of --columns that no row has: {}", self.unknown_columns.join(", "))?;

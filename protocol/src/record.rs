@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Code, Input, json::Json};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum JobStatus {
+    #[default]
     Queued,
     Running,
     Completed,
@@ -23,7 +24,7 @@ pub enum PageEngine {
     Chromium,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct JobRecord {
     pub id: String,
@@ -38,6 +39,9 @@ pub struct JobRecord {
     pub final_url: Option<String>,
     /// `None` if the job used no page.
     pub engine: Option<PageEngine>,
+    /// The status of its own page, if that is an error.
+    #[serde(skip)]
+    pub http_status: Option<u16>,
     pub attempts: u32,
     pub duration_ms: Option<u64>,
     pub trace_id: Option<String>,

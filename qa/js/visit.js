@@ -3,8 +3,21 @@
 const QUIET_MS = 1500;
 const MOST_MESSAGES = 50;
 
-/** @param {string} url */
-const bare = url => url.split('#')[0];
+const MOST_SCROLLS = 300;
+const SIGN_OUT = [
+  '(?:log|sign)[-_ ]?(?:me[-_ ])?(?:out|off)',
+  'abmeld(?:en|ung)|ausloggen|(?:se )?d[eé]connect?[a-z]*|d[eé]connexion|cerrar[-_ ]?sesi[oó]n|uitloggen|afmelden',
+  'logga[-_ ]?ut|wyloguj|выйти|выход|ログアウト|退出登录|登出|로그아웃',
+].join('|');
+const SIGN_OUT_ADDRESS = new RegExp(`(?:^|[/=?&#._-])(?:do|user|customer)?(?:${SIGN_OUT})(?:$|[/=?&#.;_-])`, 'i');
+const SIGN_OUT_LABEL = new RegExp(`^\\W*?(?:${SIGN_OUT})(?![a-z])`, 'i');
+/** What no web page is, by the browser's type of a request and by the name of a file. */
+const FILE_TYPES = ['font', 'image', 'manifest', 'media', 'script', 'stylesheet'];
+const FILE_NAME = /\.(?:pdf|zip|gz|csv|json|docx?|xlsx?|pptx?|png|jpe?g|gif|svg|webp|mp[34]|js|css|txt|xml)$/i;
+const FALLBACK = "it is answered with the application's page for unknown addresses";
+
+/** Without its anchor. The route of a single-page application stays. @param {string} url */
+const bare = url => url.replace(/#(?![/!]+[^/!]).*/s, '');
 
 /** @param {string} url */
 const isOfSite = url => url.startsWith(input.scope);
@@ -16,7 +29,51 @@ async function probe(url) {
     return { status: head?.ok ? head.status : (await sys.fetch({ url, as: 'session' })).status };
   } catch (/** @type {any} */ error) {
     if (error.code === 'TOO_LARGE') return { status: 200 };
-    throw error;
+    if (error.reason === 'redirect-loop') return { reason: error.reason };
+    if (error.reason !== 'tls-handshake' && error.reason !== 'certificate') throw error;
+    // A browser knows older ciphers, and fetches the certificates that a server leaves out.
+    const response = await page.goto(url, { waitUntil: 'commit' });
+    return { status: response?.status() ?? 0, reason: 'tls-handshake' };
+  }
+}
+
+/** The text at `url`, if that is an HTML page. @param {string | URL} url */
+async function htmlAt(url) {
+  const reply = await sys.fetch({ url: String(url), as: 'session' }).catch(() => undefined);
+  return reply?.ok && /^\s*<(?!\?xml|svg)/.test(reply.text) ? reply.text : undefined;
+}
+
+/** Whether an address that names a file gets the page that any other would get. @param {string} url */
+async function isFallback(url) {
+  const [extension] = FILE_NAME.exec(new URL(url).pathname) ?? [];
+  const unknown = extension && (await htmlAt(new URL(`no-such-file-${Date.now()}${extension}`, url)));
+  return !!unknown && unknown === (await htmlAt(url));
+}
+
+/** Brings each picture and frame into view, since many load only then. */
+async function loadLazyParts() {
+  const hasScrolled = await page.evaluate(async mostScrolls => {
+    const parts = document.querySelectorAll('img, iframe, video, [data-src], [data-bg], [data-background]');
+    const painted = () => new Promise(done => requestAnimationFrame(() => setTimeout(done)));
+    let scrolls = 0;
+    for (const part of [...parts, document.body?.lastElementChild]) {
+      if (!part) continue;
+      const isDeferred = part.matches('[loading=lazy i]');
+      if (isDeferred) part.setAttribute('loading', 'eager');
+      const isLoaded = part instanceof HTMLImageElement && part.currentSrc.startsWith('http') && !part.dataset.src;
+      const { top, left } = part.getBoundingClientRect();
+      const isInView = top >= 0 && top < innerHeight && left >= 0 && left < innerWidth;
+      if (!isDeferred && (isLoaded || isInView)) continue;
+      if (scrolls++ >= mostScrolls) continue;
+      part.scrollIntoView({ behavior: 'instant' });
+      await painted();
+    }
+    if (scrolls) await painted();
+    return scrolls > 0;
+  }, MOST_SCROLLS);
+  for (const end = Date.now() + QUIET_MS; hasScrolled && Date.now() < end; ) {
+    await sleep(100);
+    if (pending.size === 0) break;
   }
 }
 
@@ -33,11 +90,13 @@ async function followsFragment() {
   };
 }
 
-if (input.url.includes('#')) return followsFragment();
+if (input.isAnchor) return followsFragment();
 if (!isOfSite(input.url) && input.url !== input.site) return probe(input.url);
 
 /** @type {Map<string, string>} */
 const resources = new Map();
+/** The resources that came as HTML, and the requests under way. @type {[Set<string>, Set<unknown>]} */
+const [suspects, pending] = [new Set(), new Set()];
 /** @type {[Set<string>, Set<string>]} */
 const [errors, messages] = [new Set(), new Set()];
 /** @param {Set<string>} set @param {string} text */
@@ -55,34 +114,47 @@ page.on(
     !message.text().startsWith('Failed to load resource') &&
     note(messages, message.text()),
 );
-page.on(
-  'response',
-  response =>
-    response.status() >= 400 &&
-    isResource(response.request()) &&
-    resources.set(response.url(), `HTTP ${response.status()}`),
-);
+page.on('request', request => pending.add(request));
+page.on('requestfinished', request => pending.delete(request));
+page.on('response', response => {
+  const request = response.request();
+  if (!isResource(request)) return;
+  if (response.status() >= 400) return void resources.set(response.url(), `HTTP ${response.status()}`);
+  const isHtml = response.status() === 200 && /html/.test(response.headers()['content-type'] ?? '');
+  const isFile = FILE_TYPES.includes(request.resourceType()) || /\.json$/.test(new URL(response.url()).pathname);
+  const isOwn = new URL(response.url()).origin === new URL(input.url).origin;
+  if (isHtml && isFile && isOwn) note(suspects, response.url());
+});
 page.on('requestfailed', request => {
+  pending.delete(request);
   const why = request.failure()?.errorText ?? '';
   if (isResource(request) && !/ERR_ABORTED|BLOCKED_BY_CLIENT/.test(why) && !resources.has(request.url()))
     resources.set(request.url(), why);
 });
 
-const response = await page.goto(input.url, { waitUntil: 'domcontentloaded' }).catch(error => {
-  // The site has led elsewhere, or has refused with no page.
-  if (/HTTP_RESPONSE_CODE_FAILURE|INVALID_AUTH/.test(error.message)) return null;
+let response;
+try {
+  response = await page.goto(input.url, { waitUntil: 'domcontentloaded' });
+} catch (/** @type {any} */ error) {
+  if (error.reason === 'redirect-loop') return { reason: error.reason };
+  if (error.code === 'NOT_A_PAGE') return probe(input.url);
+  // A browser shows no response that refuses with no page, or that asks for a password.
+  const probed = error.code === 'NAVIGATION_FAILED' && !error.reason && (await probe(input.url).catch(() => {}));
+  if (probed && (probed.status ?? 0) >= 400) return probed;
   throw error;
-});
+}
 if (!response || response.status() >= 400) return response ? { status: response.status() } : probe(input.url);
 if (!/html/.test(response.headers()['content-type'] ?? 'html') || page.url() === 'about:blank')
   return { status: response.status() };
+if (await isFallback(input.url)) return { status: response.status(), broken: FALLBACK };
 const hasLoaded = await page.waitForLoadState('load').then(
   () => true,
   () => false,
 );
 await page.waitForLoadState('networkidle', { timeout: QUIET_MS }).catch(() => {});
+await loadLazyParts();
 
-const seen = await page.evaluate(() => {
+const seen = await page.evaluate(refreshHeader => {
   /** @param {Document | ShadowRoot} root @returns {Element[]} */
   const all = root =>
     [...root.querySelectorAll('*')].flatMap(element => [
@@ -90,9 +162,21 @@ const seen = await page.evaluate(() => {
       ...(element.shadowRoot ? all(element.shadowRoot) : []),
     ]);
   const elements = all(document);
+  /** @type {[string, string][]} */
   const links = elements
     .filter(element => element.matches('a[href], area[href]'))
-    .map(link => URL.parse(link.getAttribute('href') ?? '', document.baseURI)?.href ?? '');
+    .map(link => {
+      // Only the element knows the page's encoding, in which a query is sent.
+      const resolved = Reflect.get(link, 'href');
+      const written = link.getAttribute('href') ?? '';
+      const href = typeof resolved === 'string' ? resolved : (URL.parse(written, document.baseURI)?.href ?? written);
+      return [href, (link.textContent?.trim() || link.ariaLabel || link.getAttribute('title') || '').slice(0, 60)];
+    });
+  const refreshes = [...document.querySelectorAll('meta[http-equiv=refresh i]')].map(it => it.getAttribute('content'));
+  for (const refresh of [...refreshes, refreshHeader]) {
+    const [, , target] = /^\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(['"]?)(.+?)\1\s*$/i.exec(refresh ?? '') ?? [];
+    if (target) links.push([URL.parse(target, document.baseURI)?.href ?? target, '']);
+  }
   const anchors = elements.flatMap(element => [
     element.getAttribute('id'),
     element.localName === 'a' && element.getAttribute('name'),
@@ -100,19 +184,33 @@ const seen = await page.evaluate(() => {
   const [{ loadEventEnd }] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType('navigation'));
   return {
     url: location.href,
-    links: [...new Set(links)].filter(link => /^https?:/.test(link)),
+    links,
     anchors: [...new Set(anchors)].filter(Boolean),
     loadMs: Math.round(loadEventEnd || performance.now()),
   };
-});
+}, response.headers().refresh);
 // The address that was typed may lead to the site's real one.
 const scope = input.url === input.site && !isOfSite(seen.url) ? new URL('.', seen.url).href : input.scope;
 if (!seen.url.startsWith(scope)) return { status: response.status() };
 
+/** @type {Set<string>[]} */
+const [links, malformed, signOuts] = [new Set(), new Set(), new Set()];
+for (const [href, label] of seen.links) {
+  const url = URL.parse(href);
+  const isWeb = url?.protocol === 'http:' || url?.protocol === 'https:';
+  if (!url || (!isWeb && /^h*t+p+s*:$/.test(url.protocol))) note(malformed, href);
+  else if (!isWeb) continue;
+  else if (SIGN_OUT_ADDRESS.test(url.pathname + url.search + url.hash)) signOuts.add(bare(href));
+  else if (SIGN_OUT_LABEL.test(label) && bare(href) !== bare(seen.url)) signOuts.add(bare(href));
+  else links.add(href);
+}
+for (const link of links) if (signOuts.has(bare(link))) links.delete(link);
+for (const url of suspects) if (await htmlAt(url)) resources.set(url, 'it is answered with an HTML page');
+
 /** @type {[string, string][]} */
 const denied = [];
 for (const [url, why] of [...resources].slice(0, MOST_MESSAGES)) {
-  if (!why.includes('SOCKS')) continue;
+  if (why !== 'net::ERR_SOCKS_CONNECTION_FAILED') continue;
   // The browser knows only that the guard did not connect.
   const error = await sys.fetch({ url, init: { method: 'HEAD' }, timeoutMs: 5000 }).then(
     () => undefined,
@@ -124,10 +222,13 @@ for (const [url, why] of [...resources].slice(0, MOST_MESSAGES)) {
 // A fetch that the guard refused is no fault of the page's. One that failed by itself is among the resources.
 /** @param {string} text */
 const isPagesOwn = text => denied.length === 0 || !text.includes('Failed to fetch');
-await enqueue([...new Set(seen.links.map(bare))].map(url => ({ url, site: input.site, scope })));
+await enqueue([...new Set([...links].map(bare))].map(url => ({ url, site: input.site, scope })));
 return {
   ...seen,
   url: bare(seen.url),
+  links: [...links],
+  malformed: [...malformed],
+  signOuts: [...signOuts],
   status: response.status(),
   hasLoaded,
   resources: [...resources],

@@ -4,7 +4,7 @@ use mime_guess::mime;
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
 use tabwarden_egress::Request;
-use tabwarden_protocol::{Code, Fault, challenge, syscall::Download};
+use tabwarden_protocol::{Code, Fault, challenge, sign_in, syscall::Download};
 use url::Url;
 
 use super::{
@@ -12,7 +12,6 @@ use super::{
     fetch::{Fetched, http_url},
     transfer::decode,
 };
-use crate::loads::sign_in;
 
 const MAX_FILENAME_CHARS: usize = 180;
 /// Leaves room, within the file system's 255, for a number that makes the name unique.

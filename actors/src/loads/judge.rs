@@ -1,9 +1,9 @@
 //! The one place that says whether a load lets its attempt complete.
 
 use tabwarden_egress::retry_after;
-use tabwarden_protocol::{Attempt, Cause, Code, Fault, PageChecks, syscall::Headers};
+use tabwarden_protocol::{Attempt, Cause, Code, Fault, PageChecks, sign_in, syscall::Headers};
 
-use super::{Content, Load, sign_in};
+use super::{Content, Load};
 
 /// What the verdict depends on, besides the load.
 #[derive(Clone, Default)]

@@ -3,10 +3,10 @@
 use std::collections::{HashMap, VecDeque};
 
 use tabwarden_browser::{DocumentResponse, Inspection, LoadEvent};
-use tabwarden_protocol::{Code, Fault, Reason, challenge, same_site, syscall::TabId, wire::ResponsePart};
+use tabwarden_protocol::{Code, Fault, Reason, challenge, route_of, same_site, sign_in, syscall::TabId, wire::ResponsePart};
 use url::{Position, Url};
 
-use super::{Answered, Content, Load, Rules, judge::not_a_page, sign_in};
+use super::{Answered, Content, Load, Rules, judge::not_a_page};
 
 /// Past this many loads that each would fail the attempt, further ones are not kept.
 const MOST_FAULTY_LOADS: usize = 64;
@@ -360,7 +360,7 @@ impl LoadLog {
     /// Where the own page led. An anchor is no other place, but an application's route is.
     pub fn final_url(&self) -> Option<String> {
         let (own, url) = (self.own.as_ref()?, self.own_url()?);
-        let is_route = url.fragment().is_some_and(|route| route.starts_with(['/', '!']) && route.len() > 1);
+        let is_route = route_of(url).is_some();
         let asked = &self.own_loads().next()?.asked;
         let has_rerouted = is_route && url.fragment() != own.fragment() && url.fragment() != asked.fragment();
         (!self.is_own(url) || has_rerouted).then(|| format!("{url:.2000}"))

@@ -2,7 +2,6 @@
 
 mod judge;
 mod log;
-pub mod sign_in;
 #[cfg(test)]
 mod tests;
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{Table, table::Cell};
-use crate::{Error, Result};
+use crate::{Error, Result, apostrophe};
 
 pub(super) fn write(
     table: &Table<'_>,
@@ -30,13 +30,9 @@ pub(super) fn write(
     writer.flush().map_err(failed)
 }
 
-/// Puts an apostrophe before text that a spreadsheet would take for a formula.
 fn inert(text: &str) -> Cow<'_, [u8]> {
-    let is_negative_number =
-        text.strip_prefix('-').is_some_and(|rest| rest.bytes().all(|byte| b"0123456789.,".contains(&byte)));
-    if text.trim_start().starts_with(['=', '+', '-', '@']) && !is_negative_number {
-        format!("'{text}").into_bytes().into()
-    } else {
-        text.as_bytes().into()
+    match apostrophe::add(text) {
+        Cow::Borrowed(text) => text.as_bytes().into(),
+        Cow::Owned(text) => text.into_bytes().into(),
     }
 }

@@ -1,6 +1,7 @@
 //! Writing a run's results to a file, in input order and one job at a time.
 
 mod csv;
+mod format;
 mod rows;
 mod table;
 #[cfg(test)]
@@ -14,22 +15,30 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub(crate) use rows::Rows;
+pub use format::Format;
+pub(crate) use rows::{Rows, lists_in};
 pub use rows::{is_filled, rows_of};
 use serde::{Deserialize, Serialize};
-pub(crate) use table::{Columns, Table};
+pub(crate) use table::{Columns, Jobs, Table};
+use tabwarden_protocol::{JobRecord, JobStatus, json::to_json};
 
-use tabwarden_protocol::json::{Json, to_json};
+use crate::{Error, Result, Run, Selection, Store, Summary, store::StoredJob};
 
-use crate::{Error, Result, Run, Store, Summary, queue::StoredQueue};
+/// Which field of the results has its items spread into rows.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Explode {
+    /// The one field of the whole run that holds arrays of objects, if there is just one.
+    #[default]
+    Sole,
+    Nothing,
+    Field(String),
+}
 
-#[derive(Clone, Copy, PartialEq)]
-enum Format {
-    JsonLines,
-    Json,
-    Csv,
-    Tsv,
-    Xlsx,
+impl From<&str> for Explode {
+    fn from(name: &str) -> Self {
+        if name == "none" { Self::Nothing } else { Self::Field(name.to_owned()) }
+    }
 }
 
 /// The file of `-o`.
@@ -38,98 +47,98 @@ pub struct Output {
     pub path: PathBuf,
     /// All of them, if empty.
     pub columns: Vec<String>,
+    #[serde(default)]
+    pub explode: Explode,
 }
 
 impl Output {
     /// Fails if the file could not be written, which is better learnt before a run than after it.
-    pub fn new(path: &Path, columns: Vec<String>) -> Result<Self> {
-        let columns = columns.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect();
-        let output = Self { path: std::path::absolute(path).map_err(Error::file("write", path))?, columns };
-        if matches!(output.format()?, Format::JsonLines | Format::Json) && !output.columns.is_empty() {
-            return Err(Error::Refused("--columns is for .csv, .tsv and .xlsx files; JSON holds whole records".into()));
+    pub fn new(path: &Path, columns: Vec<String>, explode: Explode) -> Result<Self> {
+        let columns: Vec<_> = columns.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect();
+        let shaping = [("--columns", !columns.is_empty()), ("--explode", explode != Explode::Sole)];
+        let is_table = Format::of(path)?.is_table();
+        if let Some((option, _)) = shaping.iter().find(|(_, is_given)| *is_given && !is_table) {
+            return Err(Error::Refused(format!("{option} is for .csv, .tsv and .xlsx files; JSON holds whole records")));
         }
         check_writable(path)?;
-        Ok(output)
-    }
-
-    fn format(&self) -> Result<Format> {
-        match self.path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("jsonl" | "ndjson") => Ok(Format::JsonLines),
-            Some("json") => Ok(Format::Json),
-            Some("csv") => Ok(Format::Csv),
-            Some("tsv") => Ok(Format::Tsv),
-            Some("xlsx") => Ok(Format::Xlsx),
-            _ => Err(Error::Refused(format!(
-                "cannot tell the format of {}; end its name with .jsonl, .json, .csv, .tsv or .xlsx",
-                self.path.display()
-            ))),
-        }
+        Ok(Self { path: std::path::absolute(path).map_err(Error::file("write", path))?, columns, explode })
     }
 
     /// Replaces the file with rows that belong to no run. As JSON, it holds them and no job record.
     pub fn write_rows(&self, rows: &[impl Serialize]) -> Result<()> {
-        let failed = Error::file("write", &self.path);
-        let lines = || rows.iter().map(|row| to_json(row).to_string());
-        let text = match self.format()? {
-            Format::JsonLines => lines().map(|line| line + "\n").collect(),
-            Format::Json => format!("[\n{}\n]\n", lines().collect::<Vec<_>>().join(",\n")),
-            _ => return self.write_table_of(to_json(&rows)),
+        let jobs: Jobs = &|each| {
+            (0..).zip(rows).try_for_each(|(index, row)| {
+                let record = JobRecord { index, status: JobStatus::Completed, result: Some(to_json(row)), ..Default::default() };
+                each(&StoredJob { record, ..Default::default() })
+            })
         };
-        replace_file(&self.path, None, |file| file.write_all(text.as_bytes()).map_err(&failed))
+        let mut columns = Columns::of(jobs, &Explode::Nothing, |_| {})?;
+        columns.are_plain_rows = true;
+        self.write_file(jobs, &columns, |to, record| serde_json::to_writer(to, &record.result)).map(drop)
     }
 
-    /// Tables are made from a store, so the result is put in one of its own.
-    fn write_table_of(&self, result: Json) -> Result<()> {
-        let folder = tempfile::tempdir().map_err(Error::file("make a folder in", &std::env::temp_dir()))?;
-        let (store, run) = StoredQueue::of_one_result(Store::open(folder.path())?, result)?;
-        let columns = Summary::of(&store, &run)?.columns.of_results().map(|(name, _)| name.clone()).collect();
-        let columns = if self.columns.is_empty() { columns } else { self.columns.clone() };
-        Self { columns, ..self.clone() }.write(&store, &run).map(drop)
-    }
-
-    /// Replaces the file with all of `run`. The summary comes from the same pass that finds the columns.
-    pub fn write(&self, store: &Store, run: &Run) -> Result<Summary> {
-        let format = self.format()?;
-        let failed = Error::file("write", &self.path);
+    /// Replaces the file with the selected jobs of `run`. The columns and the summary are those of the whole run.
+    pub fn write(&self, store: &Store, run: &Run, selection: Selection) -> Result<Summary> {
         store.snapshot(|| {
-            let mut summary = Summary::of(store, run)?;
-            let table = match format {
-                Format::JsonLines | Format::Json => None,
-                _ => Some(Table::new(&summary.columns, &self.columns, store, run)?),
-            };
-            replace_file(&self.path, None, |file| match (&table, format) {
-                (Some(table), Format::Xlsx) => xlsx::write(table, file, &self.path),
-                (Some(table), Format::Tsv) => csv::write(table, b'\t', file, &failed),
-                (Some(table), _) => csv::write(table, b',', file, &failed),
-                (None, Format::Json) => write_records(store, run, file, ["[\n", ",\n", "\n]\n"], &failed),
-                (None, _) => write_json_lines(store, run, file, &failed),
-            })?;
-            summary.unknown_columns = table.map(|table| table.unknown).unwrap_or_default();
+            let mut summary = Summary::exploding(store, run, &self.explode)?;
+            summary.suggests_explode = self.explode == Explode::Sole && Format::of(&self.path)?.is_table();
+            summary.unknown_columns = self.write_file(&|each| store.each_job(run, selection, each), &summary.columns, whole_record)?;
             Ok(summary)
         })
     }
+
+    /// Gives the chosen columns that no row has.
+    fn write_file(&self, jobs: Jobs, columns: &Columns, as_json: AsJson) -> Result<Vec<String>> {
+        let (format, failed) = (Format::of(&self.path)?, Error::file("write", &self.path));
+        let table = || Table::new(columns, &self.columns, jobs);
+        replace_file(&self.path, None, |file| match format {
+            Format::Jsonl => write_records(jobs, as_json, file, LINES, &failed),
+            Format::Json => write_records(jobs, as_json, file, ARRAY, &failed),
+            Format::Csv => csv::write(&table()?, b',', file, &failed),
+            Format::Tsv => csv::write(&table()?, b'\t', file, &failed),
+            Format::Xlsx => xlsx::write(&table()?, file, &self.path),
+        })?;
+        Ok(if format.is_table() { table()?.unknown } else { Vec::new() })
+    }
 }
+
+type AsJson = fn(&mut dyn Write, &JobRecord) -> serde_json::Result<()>;
+
+fn whole_record(to: &mut dyn Write, record: &JobRecord) -> serde_json::Result<()> {
+    serde_json::to_writer(to, record)
+}
+
+/// What stands around and between JSON records.
+struct Punctuation {
+    opening: &'static str,
+    between: &'static str,
+    after_last: &'static str,
+    closing: &'static str,
+}
+
+const LINES: Punctuation = Punctuation { opening: "", between: "\n", after_last: "\n", closing: "" };
+const ARRAY: Punctuation = Punctuation { opening: "[\n", between: ",\n", after_last: "\n", closing: "]\n" };
 
 /// Writes every job's record on a line of its own. `failed` explains an error in writing.
 pub fn write_json_lines(store: &Store, run: &Run, to: impl Write, failed: &dyn Fn(io::Error) -> Error) -> Result<()> {
-    write_records(store, run, to, ["", "\n", "\n"], failed)
+    write_records(&|each| store.each_job(run, Selection::default(), each), whole_record, to, LINES, failed)
 }
 
 fn write_records(
-    store: &Store,
-    run: &Run,
+    jobs: Jobs,
+    as_json: AsJson,
     to: impl Write,
-    [opening, between, closing]: [&str; 3],
+    Punctuation { opening, between, after_last, closing }: Punctuation,
     failed: &dyn Fn(io::Error) -> Error,
 ) -> Result<()> {
-    let mut to = BufWriter::with_capacity(1 << 16, to);
+    let (mut to, mut is_first) = (BufWriter::with_capacity(1 << 16, to), true);
     to.write_all(opening.as_bytes()).map_err(failed)?;
-    let mut before = "";
-    store.each_job(run, |job| {
-        to.write_all(std::mem::replace(&mut before, between).as_bytes()).map_err(failed)?;
-        serde_json::to_writer(&mut to, &job.record).map_err(|error| failed(error.into()))
+    jobs(&mut |job| {
+        let before = if std::mem::take(&mut is_first) { "" } else { between };
+        to.write_all(before.as_bytes()).map_err(failed)?;
+        as_json(&mut to, &job.record).map_err(|error| failed(error.into()))
     })?;
-    to.write_all(closing.as_bytes()).and_then(|()| to.flush()).map_err(failed)
+    write!(to, "{}{closing}", if is_first { "" } else { after_last }).and_then(|()| to.flush()).map_err(failed)
 }
 
 pub fn check_writable(path: &Path) -> Result<()> {

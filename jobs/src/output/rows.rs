@@ -34,10 +34,28 @@ impl<'de> de::Visitor<'de> for Fields<'de> {
     }
 }
 
-/// The objects of an array that holds some, and nothing else.
-fn objects(value: &RawValue) -> Option<Vec<Fields<'_>>> {
-    let holds_an_object = value.get().strip_prefix('[')?.trim_start().starts_with('{');
-    holds_an_object.then(|| serde_json::from_str(value.get()).ok())?
+fn fields_of(value: &RawValue) -> Option<Vec<Field<'_>>> {
+    value.get().starts_with('{').then(|| serde_json::from_str(value.get()).ok())?.map(|Fields(fields)| fields)
+}
+
+fn items_of(value: &RawValue) -> Option<Vec<&RawValue>> {
+    value.get().starts_with('[').then(|| serde_json::from_str(value.get()).ok())?
+}
+
+/// A row for each item. One that is no object is the value of the column `name`.
+fn rows_from<'a>(items: Vec<&'a RawValue>, name: &Cow<'a, str>) -> Vec<Vec<Field<'a>>> {
+    let lone = |item: &'a RawValue| if item.get() == "null" { Vec::new() } else { vec![(name.clone(), item)] };
+    items.into_iter().map(|item| fields_of(item).unwrap_or_else(|| lone(item))).collect()
+}
+
+fn holds_objects(value: &RawValue) -> bool {
+    value.get().contains('{') && items_of(value).is_some_and(|items| items.iter().any(|item| item.get().starts_with('{')))
+}
+
+/// The fields of a result that are arrays of objects.
+pub(crate) fn lists_in(result: Option<&RawValue>) -> Vec<Cow<'_, str>> {
+    let fields = result.and_then(fields_of).into_iter().flatten();
+    fields.filter(|(_, value)| holds_objects(value)).map(|(name, _)| name).collect()
 }
 
 /// Whether a value says anything.
@@ -49,10 +67,11 @@ pub fn is_filled(value: &RawValue) -> bool {
     !(matches!(value.get(), "null" | "[]" | "{}") || value.get().starts_with('"') && is_blank(value.get()))
 }
 
-/// The rows that a table would have for `result`.
+/// The rows that a table would have for `result`, if it were the only one.
 pub fn rows_of(result: Option<&RawValue>) -> Vec<Vec<(String, Box<RawValue>)>> {
     let owned = |(name, value): &Field<'_>| (name.to_string(), (*value).to_owned());
-    Rows::of(result).iter().map(|row| row.iter().map(owned).collect()).collect()
+    let lists = lists_in(result);
+    Rows::of(result, lists.first().filter(|_| lists.len() == 1).map(|name| &**name)).iter().map(|row| row.iter().map(owned).collect()).collect()
 }
 
 #[derive(Default)]
@@ -61,33 +80,37 @@ pub(crate) struct Rows<'a> {
     outer: Vec<Field<'a>>,
     /// The name of the array that gave `items`, and its place among `outer`.
     list: Option<(Cow<'a, str>, usize)>,
-    items: Vec<Fields<'a>>,
+    items: Vec<Vec<Field<'a>>>,
 }
 
 impl<'a> Rows<'a> {
-    pub fn of(result: Option<&'a RawValue>) -> Self {
+    /// `exploded` names the field whose items become rows.
+    pub fn of(result: Option<&'a RawValue>, exploded: Option<&str>) -> Self {
         let Some(result) = result.filter(|result| !matches!(result.get(), "null" | "[]" | "{}")) else {
             return Self::default();
         };
-        if let Some(items) = objects(result) {
-            return Self { items, ..Self::default() };
+        if let Some(items) = items_of(result) {
+            return Self { items: rows_from(items, &"result".into()), ..Self::default() };
         }
-        let fields = result.get().starts_with('{').then(|| serde_json::from_str(result.get()).ok()).flatten();
-        let Some(Fields(mut outer)) = fields else { return Self::single(vec![("result".into(), result)]) };
-        let mut lists = outer.iter().enumerate().filter_map(|(at, (_, value))| Some((at, objects(value)?)));
-        let (Some((at, mut items)), None) = (lists.next(), lists.next()) else { return Self::single(outer) };
+        let Some(mut outer) = fields_of(result) else { return Self::single(vec![("result".into(), result)]) };
+        let Some(at) = outer.iter().position(|(name, _)| Some(&**name) == exploded) else { return Self::single(outer) };
+        let Some(items) = items_of(outer[at].1).or((outer[at].1.get() == "null").then(Vec::new)) else {
+            return Self::single(outer);
+        };
         let (list, _) = outer.remove(at);
+        if items.is_empty() {
+            return Self::single(outer);
+        }
+        let mut items = rows_from(items, &list);
         let outer_names: std::collections::HashSet<_> = outer.iter().map(|(name, _)| name).collect();
-        for (name, _) in items.iter_mut().flat_map(|item| &mut item.0) {
-            if outer_names.contains(name) {
-                *name = format!("{list}.{name}").into();
-            }
+        for (name, _) in items.iter_mut().flatten().filter(|(name, _)| outer_names.contains(name)) {
+            *name = format!("{list}.{name}").into();
         }
         Self { outer, list: Some((list, at)), items }
     }
 
     fn single(fields: Vec<Field<'a>>) -> Self {
-        Self { items: vec![Fields(fields)], ..Self::default() }
+        Self { items: vec![fields], ..Self::default() }
     }
 
     pub fn len(&self) -> usize {
@@ -103,7 +126,7 @@ impl<'a> Rows<'a> {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Cow<'_, [Field<'a>]>> {
-        self.items.iter().map(|Fields(item)| match self.list {
+        self.items.iter().map(|item| match self.list {
             Some((_, at)) => [&self.outer[..at], item, &self.outer[at..]].concat().into(),
             None => item.into(),
         })

@@ -1,13 +1,16 @@
 //! A run as one table: the input's columns, the results' columns, and `error`.
 
-use std::{borrow::Cow, collections::HashSet};
+use std::borrow::Cow;
 
 use indexmap::IndexMap;
 use serde_json::{Value, value::RawValue};
 use tabwarden_protocol::{JobRecord, JobStatus};
 
-use super::{Rows, is_filled};
-use crate::{Error, Result, Run, Store, store::StoredJob};
+use super::{Explode, Rows, is_filled, lists_in};
+use crate::{Error, Result, store::StoredJob};
+
+/// Calls its argument with each job of a table, in order. A table takes several passes.
+pub(crate) type Jobs<'a> = &'a dyn Fn(&mut dyn FnMut(&StoredJob) -> Result<()>) -> Result<()>;
 
 /// As many as a spreadsheet can open.
 const MOST_COLUMNS: usize = 16_384;
@@ -20,8 +23,8 @@ pub(crate) struct Column {
     pub filled: u64,
     /// The characters of its longest value.
     width: usize,
-    /// It has held something other than an empty array.
-    has_values: bool,
+    /// In some row, a result column is not the input column of its name.
+    differs_from_input: bool,
 }
 
 impl Column {
@@ -40,16 +43,61 @@ pub(crate) struct Columns {
     input: IndexMap<String, Column>,
     result: IndexMap<String, Column>,
     error: Column,
-    /// The names of arrays whose objects became rows.
-    lists: HashSet<String>,
+    /// The field whose items are rows.
+    exploded: Option<String>,
+    /// The first two fields that have held an array of objects.
+    lists: Vec<String>,
+    /// Whether a result has had the exploded field.
+    has_exploded: bool,
     has_overflowed: bool,
+    /// The rows belong to no run, so they have no `error`.
+    pub are_plain_rows: bool,
     pub rows: u64,
     pub completed_rows: u64,
 }
 
 impl Columns {
-    pub fn add(&mut self, job: &StoredJob) {
-        let rows = Rows::of(job.record.result.as_deref());
+    /// `also` sees each job once.
+    pub fn of(jobs: Jobs, explode: &Explode, mut also: impl FnMut(&StoredJob)) -> Result<Self> {
+        let exploding = |exploded| Self { exploded, ..Self::default() };
+        let mut columns = exploding(if let Explode::Field(name) = explode { Some(name.clone()) } else { None });
+        jobs(&mut |job| {
+            also(job);
+            columns.note_lists(job);
+            columns.add(job);
+            Ok(())
+        })?;
+        if let (Explode::Sole, [list]) = (explode, &columns.lists[..]) {
+            columns = exploding(Some(list.clone()));
+            jobs(&mut |job| {
+                columns.add(job);
+                Ok(())
+            })?;
+        }
+        Ok(columns)
+    }
+
+    fn note_lists(&mut self, job: &StoredJob) {
+        let result = job.record.result.as_deref().filter(|result| self.lists.len() < 2 && result.get().contains('['));
+        for list in lists_in(result) {
+            if self.lists.len() < 2 && !self.lists.iter().any(|known| *known == list) {
+                self.lists.push(list.into_owned());
+            }
+        }
+    }
+
+    /// A field of `--explode` whose items no result has.
+    pub fn missing_list(&self) -> Option<&str> {
+        self.exploded.as_deref().filter(|_| !self.has_exploded)
+    }
+
+    /// Fields that stay JSON text, since there is more than one that could be rows.
+    pub fn rival_lists(&self) -> Option<&[String]> {
+        Some(&*self.lists).filter(|lists| lists.len() > 1 && self.exploded.is_none())
+    }
+
+    fn add(&mut self, job: &StoredJob) {
+        let rows = Rows::of(job.record.result.as_deref(), self.exploded.as_deref());
         let count = row_count(job, &rows) as u64;
         if count == 0 {
             return;
@@ -58,11 +106,7 @@ impl Columns {
         self.rows += count;
         self.completed_rows += if is_completed { count } else { 0 };
         self.error.measure(error_of(&job.record));
-        if let Some(list) =
-            rows.list_name().filter(|list| self.lists.len() < MOST_COLUMNS && !self.lists.contains(*list))
-        {
-            self.lists.insert(list.to_owned());
-        }
+        self.has_exploded |= rows.list_name().is_some();
         for (name, value) in &job.record.input {
             match column(&mut self.input, name) {
                 Some(column) => column.measure(Cell::of_value(value).text()),
@@ -77,14 +121,14 @@ impl Columns {
                 };
                 column.measure(value.get().trim_matches('"'));
                 column.filled += u64::from(is_completed && is_filled(value));
-                column.has_values |= value.get() != "[]";
+                column.differs_from_input = column.differs_from_input
+                    || job.record.input.get(&**name).is_none_or(|given| Cell::of_value(given).text() != Cell::of_json(value).text());
             }
         }
     }
 
-    /// Without the arrays that became rows in some jobs and were merely empty in the others.
     pub fn of_results(&self) -> impl Iterator<Item = (&String, &Column)> {
-        self.result.iter().filter(|(name, column)| column.has_values || !self.lists.contains(*name))
+        self.result.iter()
     }
 }
 
@@ -161,17 +205,17 @@ pub(crate) struct Table<'a> {
     /// Each column's heading, and the width of its values.
     pub(super) headings: Vec<(String, usize)>,
     places: std::collections::HashMap<Source<'a>, usize>,
-    pub(super) rows: u64,
     /// The chosen columns that no row has.
     pub(super) unknown: Vec<String>,
-    store: &'a Store,
-    run: &'a Run,
+    exploded: Option<&'a str>,
+    jobs: Jobs<'a>,
 }
 
 impl<'a> Table<'a> {
     /// With only the `chosen` columns, if there are any.
-    pub(super) fn new(columns: &'a Columns, chosen: &[String], store: &'a Store, run: &'a Run) -> Result<Self> {
-        let mut all = IndexMap::from([("error".to_owned(), (Source::Error, &columns.error))]);
+    pub(super) fn new(columns: &'a Columns, chosen: &[String], jobs: Jobs<'a>) -> Result<Self> {
+        let error = !columns.are_plain_rows.then(|| ("error".to_owned(), (Source::Error, &columns.error)));
+        let mut all = IndexMap::<_, _>::from_iter(error);
         let inputs = columns.input.iter().map(|(name, column)| ("input", name, Source::Input(name), column));
         let results = columns.of_results().map(|(name, column)| ("result", name, Source::Result(name), column));
         for (prefix, name, source, column) in inputs.chain(results) {
@@ -181,22 +225,24 @@ impl<'a> Table<'a> {
             }
             all.insert(heading, (source, column));
         }
-        all.move_index(0, all.len() - 1);
+        if !columns.are_plain_rows {
+            all.move_index(0, all.len() - 1);
+        }
         if chosen.is_empty() && (columns.has_overflowed || all.len() > MOST_COLUMNS) {
             return Err(Error::Refused(format!(
                 "the results have over {MOST_COLUMNS} different fields, too many for a table; export to .jsonl"
             )));
         }
 
-        let wanted: indexmap::IndexSet<_> =
-            if chosen.is_empty() { all.keys().collect() } else { chosen.iter().collect() };
+        let repeats_input = |source: &Source, column: &Column| matches!(source, Source::Result(_)) && !column.differs_from_input;
+        let usual = all.iter().filter(|(_, (source, column))| !repeats_input(source, column)).map(|(heading, _)| heading);
+        let wanted: indexmap::IndexSet<_> = if chosen.is_empty() { usual.collect() } else { chosen.iter().collect() };
         let mut table = Self {
             headings: Vec::new(),
             places: Default::default(),
-            rows: columns.rows,
             unknown: Vec::new(),
-            store,
-            run,
+            exploded: columns.exploded.as_deref(),
+            jobs,
         };
         for (at, heading) in wanted.into_iter().enumerate() {
             match all.get(heading) {
@@ -208,10 +254,19 @@ impl<'a> Table<'a> {
         Ok(table)
     }
 
+    pub(super) fn count_rows(&self) -> Result<u64> {
+        let mut count = 0;
+        (self.jobs)(&mut |job| {
+            count += row_count(job, &Rows::of(job.record.result.as_deref(), self.exploded)) as u64;
+            Ok(())
+        })?;
+        Ok(count)
+    }
+
     /// Calls `each` with the job's index and the cells of every row.
     pub(super) fn each_row(&self, mut each: impl FnMut(u64, &[Cell<'_>]) -> Result<()>) -> Result<()> {
-        self.store.each_job(self.run, |job| {
-            let rows = Rows::of(job.record.result.as_deref());
+        (self.jobs)(&mut |job| {
+            let rows = Rows::of(job.record.result.as_deref(), self.exploded);
             let mut common = vec![Cell::Empty; self.headings.len()];
             let inputs = job.record.input.iter().map(|(name, value)| (Source::Input(name), Cell::of_value(value)));
             for (source, cell) in inputs.chain([(Source::Error, Cell::Text(error_of(&job.record).into()))]) {
@@ -219,7 +274,7 @@ impl<'a> Table<'a> {
                     common[at] = cell;
                 }
             }
-            if rows.is_empty() && row_count(&job, &rows) > 0 {
+            if rows.is_empty() && row_count(job, &rows) > 0 {
                 return each(job.record.index, &common);
             }
             rows.iter().try_for_each(|row| {

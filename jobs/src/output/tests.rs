@@ -24,8 +24,8 @@ fn returned(json: impl ToString) -> Ended {
 }
 
 fn export(fixture: &Fixture, name: &str, columns: &[&str]) -> Result<Summary> {
-    let output = Output::new(&fixture.path(name), columns.iter().map(|&name| name.into()).collect())?;
-    output.write(&fixture.store(), &fixture.run)
+    let output = Output::new(&fixture.path(name), columns.iter().map(|&name| name.into()).collect(), Explode::Sole)?;
+    output.write(&fixture.store(), &fixture.run, Selection::default())
 }
 
 fn csv_of(fixture: &Fixture, columns: &[&str]) -> String {
@@ -45,14 +45,36 @@ async fn every_shape_of_result_finds_its_rows_and_columns() {
         (json!({ "n": 5 }), Ended { fault: Some(Fault::new(Code::HTTP_ERROR, "gone")), ..Ended::default() }),
     ])
     .await;
-    let expected = "n,input.error,shop,items.shop,result.n,result,result.error,error\n\
-                    0,,A,,,,,\n1,,B,x,,,,\n1,,B,,7,,,\n3,old,,,,\"[1,{\"\"a\"\":2}]\",,\n4,,,,,,false,\n5,,,,,,,gone\n";
+    let expected = "n,input.error,shop,items.shop,result.n,result,a,result.error,error\n\
+                    0,,A,,,,,,\n1,,B,x,,,,,\n1,,B,,7,,,,\n3,old,,,,1,,,\n3,old,,,,,2,,\n4,,,,,,,false,\n5,,,,,,,,gone\n";
     assert_eq!(csv_of(&fixture, &[]), expected);
     assert!(csv_of(&fixture, &["shop", "shpo", "n"]).starts_with("shop,shpo,n\nA,,0\n"));
     let summary = export(&fixture, "out.csv", &["shpo"]).unwrap().to_string();
-    for line in ["1 HTTP_ERROR\n    job 5: gone", "shop         60%  (2 empty)", "that no row has: shpo"] {
+    for line in ["1 HTTP_ERROR\n    job 5: gone", "shop         50%  (3 empty)", "that no row has: shpo"] {
         assert!(summary.contains(line), "{summary}");
     }
+}
+
+#[tokio::test]
+async fn a_run_has_one_shape_whatever_each_job_returned() {
+    let product = |reviews| returned(json!({ "sku": 7, "images": [{ "src": "a" }, { "src": "b" }], "reviews": reviews }));
+    let jobs = [json!([]), json!([{ "stars": 4 }])].map(|reviews| (json!({ "sku": "7" }), product(reviews)));
+    let fixture = finished(jobs.into()).await;
+    let table = |explode, selection| {
+        let output = Output::new(&fixture.path("out.tsv"), Vec::new(), explode).unwrap();
+        let summary = output.write(&fixture.store(), &fixture.run, selection).unwrap().to_string();
+        let text = fs::read_to_string(&output.path).unwrap().replace(['\u{feff}', '"'], "").replace('\t', " ");
+        (text, summary.contains("--explode"))
+    };
+    let (all, images) = (Selection::default(), "[{src:a},{src:b}]");
+    let whole = format!("sku images reviews error\n7 {images} [] \n7 {images} [{{stars:4}}] \n");
+    assert_eq!(table(Explode::Sole, all), (whole.clone(), true));
+    assert_eq!(table("none".into(), all), (whole.clone(), false));
+    assert_eq!(table("imgaes".into(), all), (whole, true));
+    assert_eq!(table("reviews".into(), all).0, format!("sku images stars error\n7 {images}  \n7 {images} 4 \n"));
+    let first = Selection { limit: Some(1), ..all };
+    assert_eq!(table("images".into(), first).0, "sku src reviews error\n7 a [] \n7 b [] \n");
+    assert_eq!(table("images".into(), Selection { status: Some(JobStatus::Failed), ..all }).0, "sku src reviews error\n");
 }
 
 #[tokio::test]

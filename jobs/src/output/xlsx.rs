@@ -22,8 +22,8 @@ const MOST_DIGITS: usize = 15;
 pub(super) fn write(table: &Table<'_>, file: &mut File, path: &Path) -> Result<()> {
     let refuse = |reason: String| Error::Refused(format!("cannot write {}: {reason}", path.display()));
     let failed = |error: XlsxError| refuse(error.to_string());
-    if table.rows >= MOST_ROWS {
-        let rows = table.rows;
+    let rows = table.count_rows()?;
+    if rows >= MOST_ROWS {
         return Err(refuse(format!(
             "a sheet holds {MOST_ROWS} rows, and there are {rows} and a header; export to .csv"
         )));
@@ -32,7 +32,7 @@ pub(super) fn write(table: &Table<'_>, file: &mut File, path: &Path) -> Result<(
     // The temporary folder may be in memory, and the sheet's XML is many times the size of the workbook.
     workbook.set_tempdir(folder_of(path)).map_err(failed)?;
     let sheet = workbook.add_worksheet_with_constant_memory().map_err(failed)?;
-    write_header(sheet, table).map_err(failed)?;
+    write_header(sheet, table, rows).map_err(failed)?;
 
     let mut writer = CellWriter {
         sheet,
@@ -60,7 +60,7 @@ pub(super) fn write(table: &Table<'_>, file: &mut File, path: &Path) -> Result<(
     workbook.save_to_writer(file).map_err(failed)
 }
 
-fn write_header(sheet: &mut Worksheet, table: &Table<'_>) -> Result<(), XlsxError> {
+fn write_header(sheet: &mut Worksheet, table: &Table<'_>, rows: u64) -> Result<(), XlsxError> {
     const FILTER_BUTTON: usize = 3;
     let style = Format::new()
         .set_bold()
@@ -68,7 +68,7 @@ fn write_header(sheet: &mut Worksheet, table: &Table<'_>) -> Result<(), XlsxErro
         .set_border_bottom(FormatBorder::Thin)
         .set_align(FormatAlign::Left);
     sheet.set_name("Results")?.set_freeze_panes(1, 0)?;
-    sheet.autofilter(0, 0, table.rows as u32, (table.headings.len() - 1) as u16)?;
+    sheet.autofilter(0, 0, rows as u32, table.headings.len().saturating_sub(1) as u16)?;
     for (column, (heading, width)) in (0..).zip(&table.headings) {
         let width = (heading.chars().count() + FILTER_BUTTON).max(*width).min(WIDEST) + 2;
         sheet.set_column_width(column, width as f64)?.write_string_with_format(0, column, heading, &style)?;

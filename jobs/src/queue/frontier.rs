@@ -6,7 +6,7 @@ use rusqlite::{Connection, params};
 use serde_json::Value;
 use siphasher::sip128::SipHasher13;
 use tabwarden_config::Settings;
-use tabwarden_protocol::{Input, json::to_json};
+use tabwarden_protocol::{Input, page_identity, json::to_json};
 use url::Url;
 
 use super::NewJob;
@@ -30,20 +30,15 @@ impl Found {
     }
 }
 
-/// The same for inputs that differ only in the order of their keys, or their URL's fragment or query order.
-/// Fingerprints are stored, so this must never change.
+/// The same for inputs that differ only in the order of their keys, or the spelling of their URL.
+/// Fingerprints are stored, so a change needs a migration that empties the table `seen`.
 pub(super) fn fingerprint(input: Input) -> [u8; 16] {
     let mut fields: BTreeMap<String, Value> = input.into_iter().collect();
     fields.values_mut().for_each(Value::sort_all_objects);
     if let Some(Value::String(text)) = fields.get_mut("url")
-        && let Ok(mut url) = Url::parse(text)
+        && let Ok(url) = Url::parse(text)
     {
-        let mut pairs: Vec<_> = url.query().unwrap_or_default().split('&').filter(|pair| !pair.is_empty()).collect();
-        pairs.sort_unstable();
-        let query = pairs.join("&");
-        url.set_query(Some(&query));
-        url.set_fragment(None);
-        *text = url.into();
+        *text = page_identity(&url);
     }
     SipHasher13::new().hash(to_json(&fields).get().as_bytes()).as_bytes()
 }

@@ -11,7 +11,7 @@ use std::{
 
 use rusqlite::{Connection, params};
 use tabwarden_protocol::{
-    Code, Fault, JobRecord, JobStatus, Program,
+    Code, Fault, JobRecord, JobStatus,
     json::{Json, to_json},
 };
 
@@ -46,19 +46,6 @@ impl StoredQueue {
         takeover.commit()?;
         schedule.owned.mark_working(true);
         Ok(Self { shared: Arc::new(Mutex::new((store, schedule))), opened })
-    }
-
-    /// Stores a run whose one job has completed with `result`.
-    pub(crate) fn of_one_result(mut store: Store, result: Json) -> Result<(Store, Run)> {
-        let (spec, masker) = (RunSpec::new(Program::script("", ""), Default::default()), Masker::default());
-        let owned = store.create_run(&spec, None, &masker)?;
-        let (owned, _) = store.load(owned, &spec, Source::Lone, &masker)?;
-        let run = owned.run.clone();
-        let queue = Self::open(store, owned, &spec)?;
-        let claim = exchange(&queue.shared, Vec::new(), 1, queue.opened.1)?.claims.pop().ok_or(Error::Stopped)?;
-        let verdict = Verdict::Ended(Box::new(Ended { result: Some(result), ..Ended::default() }));
-        exchange(&queue.shared, vec![Report { claim, verdict, hold: None }], 0, queue.opened.1)?;
-        Ok((queue.close().ok_or(Error::Stopped)?, run))
     }
 
     /// Gives up the run, and gives back the store.
@@ -236,6 +223,7 @@ impl Schedule {
             error_code,
             final_url: ended.final_url,
             engine: ended.engine,
+            http_status: ended.http_status,
             attempts: claim.attempt,
             duration_ms: ended.duration.map(|duration| duration.as_millis() as u64),
             trace_id: Some(claim.trace_id),

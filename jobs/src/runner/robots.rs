@@ -8,11 +8,12 @@ use std::{
 
 use serde::Deserialize;
 use tabwarden_config::Isolation;
-use tabwarden_protocol::{Attempt, Cause, Code, Executor, Fault, Identity, Input, Plan, Program};
-use texting_robots::Robot;
+use tabwarden_protocol::{Attempt, Cause, Code, Executor, Fault, Identity, Input, PageChecks, Plan, Program};
 use tokio::{sync::OnceCell, time::Instant};
 use tokio_util::sync::CancellationToken;
 use url::{Origin, Url};
+
+use crate::robots_txt::RobotsTxt;
 
 /// The name by which a robots.txt can address us.
 const AGENT: &str = "tabwarden";
@@ -22,7 +23,7 @@ const GENERATION: usize = 500;
 const LONGEST_DELAY_SECONDS: f32 = 3600.0;
 
 /// `None` where the site has no rules.
-type Fetched = Arc<OnceCell<(Instant, Result<Option<Robot>, Fault>)>>;
+type Fetched = Arc<OnceCell<(Instant, Result<Option<RobotsTxt>, Fault>)>>;
 
 pub(super) struct Robots {
     plan: Arc<Plan>,
@@ -37,6 +38,7 @@ impl Robots {
             conditions: run.conditions.clone(),
             insecure: run.insecure,
             isolation: Isolation::Fresh,
+            page_checks: PageChecks::Transient,
             ..Plan::new(format!("{}-robots", run.id), Program::script("robots.js", include_str!("../../js/robots.js")))
         };
         Self { plan: Arc::new(plan), cache: Mutex::default() }
@@ -59,7 +61,7 @@ impl Robots {
         let Some(rules) = fetched.get_or_init(fetch).await.1.as_ref().map_err(Fault::clone)? else {
             return Ok(Duration::ZERO);
         };
-        if !rules.allowed(url.as_str()) {
+        if !rules.allows(url) {
             let message = format!("{address} forbids {}; leave the row out, or run without --robots", url.path());
             return Err(Fault::new(Code::ROBOTS_DENIED, message));
         }
@@ -87,7 +89,7 @@ impl Robots {
         job: &Attempt,
         executor: &dyn Executor,
         stop: &CancellationToken,
-    ) -> Result<Option<Robot>, Fault> {
+    ) -> Result<Option<RobotsTxt>, Fault> {
         #[derive(Deserialize)]
         struct Reply {
             status: u16,
@@ -97,7 +99,7 @@ impl Robots {
         let input = Input::from_iter([("url".to_owned(), address.into())]);
         let attempt = Attempt {
             // With a profile, the fetch would need a browser.
-            identity: Identity { state: None, secrets: Default::default(), ..job.identity.clone() },
+            identity: Identity { state: None, secrets: Default::default(), has_other_proxies: false, ..job.identity.clone() },
             timeout: Some(Duration::from_secs(60)),
             trace_parent: job.trace_parent.clone(),
             ..Attempt::new(&job.job_id, self.plan.clone(), input, job.artifacts_dir.clone())
@@ -110,9 +112,7 @@ impl Robots {
         let garbled = |error: String| unread(Fault::new(Code::ROBOTS_DENIED, error));
         let reply = serde_json::from_str(outcome.result.unwrap_or_default().get());
         match reply.map_err(|error| garbled(error.to_string()))? {
-            Reply { status: 200..300, text } => {
-                Robot::new(AGENT, text.as_bytes()).map(Some).map_err(|error| garbled(error.to_string()))
-            }
+            Reply { status: 200..300, text } => Ok(Some(RobotsTxt::parse(&text, AGENT))),
             Reply { status: status @ 500.., .. } => {
                 Err(unread(Fault::new(Code::HTTP_ERROR, format!("it answered {status}")).passing()))
             }

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use tabwarden_protocol::{Cause, Code, Fault, Outcome, Rejects};
 
 use crate::{
-    output::{Rows, is_filled},
+    output::{Rows, is_filled, lists_in},
     queue::Tally,
 };
 
@@ -71,7 +71,12 @@ pub fn check_required(required: &[String], result: Option<&RawValue>, has_enqueu
     if required.is_empty() {
         return None;
     }
-    let rows = Rows::of(result);
+    // The run's shape is not known yet, so of several lists, the one with the required fields counts.
+    let lists = lists_in(result);
+    let is_required = |name: &str| required.iter().any(|required| required.trim() == name);
+    let found = |rows: &Rows| rows.iter().next().map(|row| row.iter().filter(|(name, _)| is_required(name)).count());
+    let shapes = lists.iter().map(|list| Some(&**list)).chain([None]).map(|list| Rows::of(result, list));
+    let rows = shapes.max_by_key(found).unwrap_or_default();
     let fault = |missing: Vec<&str>, place: String| {
         let missing = missing.join(", ");
         let message =

@@ -19,6 +19,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+pub use records::Selection;
 pub use browse::{Cause, Filling, Found, Search, Waiting};
 pub use keys::StoredKey;
 pub(crate) use loading::insert_job;

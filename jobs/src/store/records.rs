@@ -10,13 +10,20 @@ use tabwarden_protocol::{Code, JobRecord, JobStatus};
 use super::{Named, Run, Store};
 use crate::Result;
 
+#[derive(Default)]
 pub(crate) struct StoredJob {
     pub record: JobRecord,
     pub host: String,
     pub has_enqueued: bool,
     pub denied: BTreeMap<String, u64>,
-    /// The status of its own page, if it is an error.
-    pub http_status: Option<u16>,
+}
+
+/// Some of a run's jobs: those with `status`, less the first `offset`, and `limit` at most.
+#[derive(Clone, Copy, Default)]
+pub struct Selection {
+    pub status: Option<JobStatus>,
+    pub offset: usize,
+    pub limit: Option<usize>,
 }
 
 /// A column of JSON text, in which NULL stands for the default.
@@ -54,18 +61,23 @@ impl Store {
             result: json_column(row, 13)?,
             final_url: row.get(15)?,
             engine: json_column(row, 16)?,
+            http_status: row.get(17)?,
         };
         let has_enqueued = row.get::<_, Option<u64>>(8)? > Some(0);
-        Ok(StoredJob { record, host: row.get(1)?, has_enqueued, denied: json_column(row, 12)?, http_status: row.get(17)? })
+        Ok(StoredJob { record, host: row.get(1)?, has_enqueued, denied: json_column(row, 12)? })
     }
 
-    pub(crate) fn each_job(&self, run: &Run, mut each: impl FnMut(StoredJob) -> Result<()>) -> Result<()> {
+    pub(crate) fn each_job(
+        &self,
+        run: &Run,
+        Selection { status, offset, limit }: Selection,
+        mut each: impl FnMut(&StoredJob) -> Result<()>,
+    ) -> Result<()> {
         let mut statement = self.db.statement("records")?;
-        let mut rows = statement.query([run.key])?;
-        while let Some(row) = rows.next()? {
-            each(self.read_job(run, row)?)?;
-        }
-        Ok(())
+        let jobs = statement.query_map([run.key], |row| self.read_job(run, row))?;
+        let is_other = |job: &StoredJob| status.is_some_and(|status| status != job.record.status);
+        let wanted = jobs.filter(|job| !job.as_ref().is_ok_and(is_other));
+        wanted.skip(offset).take(limit.unwrap_or(usize::MAX)).try_for_each(|job| each(&job?))
     }
 
     /// The first host on which more than `share` of the jobs failed, with how many did and how many it has.

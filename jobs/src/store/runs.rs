@@ -138,6 +138,17 @@ impl Store {
         self.own_with(key, lock)
     }
 
+    /// Stores the program of `changed` in place of the run's. Its other options stay.
+    pub fn replace_program(&mut self, owned: &mut OwnedRun, changed: &RunSpec, masker: &Masker) -> Result<()> {
+        let (program, source_file) = (changed.program.clone(), changed.source_file.clone());
+        let spec = RunSpec { program, source_file, ..self.spec(&owned.run)? };
+        let sealed = masker.seal(serde_json::to_string(&spec).map_err(Error::Damaged)?);
+        let change = self.db.transaction()?;
+        change.change("insert_spec", params![owned.run.key, sealed.masked, cuts_column(&sealed)])?;
+        change.change("set_script", params![owned.run.key, spec.label()])?;
+        Ok(change.commit()?)
+    }
+
     pub(super) fn run_by_key(&self, key: i64) -> Result<Run> {
         self.db.first("run", [key], Run::read)?.ok_or_else(|| Error::Refused("the run has just been pruned".into()))
     }

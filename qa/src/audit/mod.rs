@@ -11,7 +11,7 @@ use serde_json::json;
 use tabwarden_jobs::RunSpec;
 use tabwarden_protocol::{JobRecord, Program};
 
-use self::survey::{KINDS, Survey, UNCHECKED};
+use self::survey::{KINDS, NO_ROBOTS_STATUS, Survey, UNCHECKED};
 use crate::{
     Reports, Site, Venue,
     report::{Case, Grid, Problem, Status},
@@ -52,21 +52,25 @@ impl Finding {
 /// Says whether nothing was found.
 pub async fn audit(venue: &Venue, options: &AuditOptions) -> Result<bool> {
     let began = Instant::now();
-    let spec = || RunSpec::new(Program::script("visit.js", include_str!("../../js/visit.js")), venue.settings.clone());
+    let mut settings = venue.settings.clone();
+    let is_signed_in = settings.profile.is_some() || settings.setup.is_some();
+    // Unless a setup script can sign in again, a page that wants a sign-in is a finding like any other.
+    settings.accept_status.extend([NO_ROBOTS_STATUS].into_iter().chain(settings.setup.is_none().then_some(401)));
+    let spec = || RunSpec::new(Program::script("visit.js", include_str!("../../js/visit.js")), settings.clone());
     let start = |site: &Site| survey::bare(site.url.as_str()).to_owned();
     let seed = |site: &Site| {
         let scope = options.scope.clone().or_else(|| site.url.join(".").ok().map(Into::into));
         json!({ "url": start(site), "site": start(site), "scope": scope })
     };
     let mut surveys: IndexMap<_, _> =
-        options.sites.iter().map(|site| (start(site), Survey::new(site, options.slow))).collect();
+        options.sites.iter().map(|site| (start(site), Survey::new(site, options.slow, is_signed_in))).collect();
     let seeds: Vec<_> = options.sites.iter().map(seed).collect();
     venue.run(spec(), "check", &seeds, async |record, _| hear(&mut surveys, &record)).await?;
 
     // A page's script may know a fragment that none of its elements has, so each is tried before it is blamed.
     let doubted = surveys
         .iter()
-        .flat_map(|(site, survey)| survey.missing_anchors().map(move |url| json!({ "url": url, "site": site })));
+        .flat_map(|(site, survey)| survey.missing_anchors().map(move |url| json!({ "url": url, "site": site, "isAnchor": true })));
     let doubted: Vec<_> = doubted.collect();
     if !doubted.is_empty() && !venue.is_stopped() {
         let mut spec = spec();
@@ -94,6 +98,10 @@ pub async fn audit(venue: &Venue, options: &AuditOptions) -> Result<bool> {
     if is_stopped {
         (venue.say)("Stopped early: the links that were not reached count as unchecked.");
     }
+    let unseen: Vec<_> = surveys.iter().filter(|(start, survey)| survey.is_unseen(start)).collect();
+    for (start, _) in &unseen {
+        (venue.say)(&format!("The check fails, since its first page could not be checked: {start}"));
+    }
     let totals = [("Findings", faults), ("Pages", pages), ("Addresses", addresses), ("Unchecked", unchecked)];
     let totals = totals.map(|(name, count)| (name, count.to_string())).into_iter().chain([("Time", time)]).collect();
     options.reports.write(
@@ -102,7 +110,7 @@ pub async fn audit(venue: &Venue, options: &AuditOptions) -> Result<bool> {
         &venue.settings.data_dir(),
         venue.say,
     )?;
-    Ok(faults == 0)
+    Ok(faults == 0 && unseen.is_empty())
 }
 
 fn hear(surveys: &mut IndexMap<String, Survey>, record: &JobRecord) -> Result<()> {

@@ -6,10 +6,10 @@ use std::{
 };
 
 use anyhow::Result;
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
-use tabwarden_protocol::{Code, JobRecord};
+use tabwarden_protocol::{Code, JobRecord, Reason, page_identity, route_of, sign_in};
 use url::Url;
 
 use super::Finding;
@@ -17,7 +17,10 @@ use crate::Site;
 
 /// It is reported, and is no fault of the site's.
 pub const UNCHECKED: &str = "unchecked";
-pub const KINDS: [&str; 8] = [
+const SIGNED_OUT: &str = "signed-out";
+/// What some sites answer to any robot.
+pub const NO_ROBOTS_STATUS: u16 = 999;
+pub const KINDS: [&str; 9] = [
     "broken-link",
     "broken-anchor",
     "broken-resource",
@@ -25,6 +28,7 @@ pub const KINDS: [&str; 8] = [
     "console-error",
     "redirect-loop",
     "slow-page",
+    SIGNED_OUT,
     UNCHECKED,
 ];
 
@@ -33,9 +37,14 @@ pub const KINDS: [&str; 8] = [
 #[serde(default, rename_all = "camelCase")]
 struct Visit {
     status: u16,
+    reason: Option<Reason>,
+    /// Why it is broken, though its status is good.
+    broken: Option<String>,
     /// Set for a page of the site: where the browser ended up.
     url: Option<String>,
     links: Vec<String>,
+    malformed: Vec<String>,
+    sign_outs: Vec<String>,
     anchors: HashSet<String>,
     load_ms: u64,
     has_loaded: bool,
@@ -49,8 +58,10 @@ struct Visit {
 pub struct Survey {
     pub label: String,
     slow: Duration,
-    /// A page is known by its place in this.
-    pages: IndexSet<String>,
+    /// The check was given a sign-in.
+    is_signed_in: bool,
+    /// Addresses by their `identity`. A page is known by its place in this.
+    pages: IndexMap<String, String>,
     anchors: Vec<HashSet<String>>,
     /// The pages that link to each address, with its fragment.
     links: BTreeMap<String, Vec<usize>>,
@@ -68,21 +79,43 @@ enum Outcome {
     Wrong { kind: &'static str, url: String, detail: String },
 }
 
+/// Without its anchor. The route of a single-page application stays.
 pub fn bare(url: &str) -> &str {
-    url.split('#').next().unwrap_or(url)
+    let has_route = Url::parse(url).is_ok_and(|url| route_of(&url).is_some());
+    if has_route { url } else { url.split('#').next().unwrap_or(url) }
 }
 
 /// The same for addresses that a crawl visits only once.
 fn identity(url: &str) -> String {
-    let Ok(url) = Url::parse(bare(url)) else { return url.to_owned() };
-    let pairs: BTreeSet<_> = url.query().unwrap_or_default().split('&').collect();
-    format!("{}?{}", &url[..url::Position::AfterPath], Vec::from_iter(pairs).join("&").trim_start_matches('&'))
+    Url::parse(url).map_or_else(|_| url.to_owned(), |url| page_identity(&url))
+}
+
+/// The kind and the detail of what is wrong with a job that failed.
+fn failure_of(code: &Code, record: &JobRecord) -> (&'static str, String) {
+    const BROKEN: [Code; 4] = [Code::NAVIGATION_FAILED, Code::FETCH_FAILED, Code::WAIT_TIMEOUT, Code::SYS_TIMEOUT];
+    if let Some(status) = record.http_status.filter(|_| *code == Code::HTTP_ERROR) {
+        return (kind_of_status(status), format!("HTTP {status}"));
+    }
+    // The line would be one of our own script's.
+    let error = record.error.as_deref().and_then(|error| error.split(" (visit.js").next()).unwrap_or_default();
+    let is_broken = BROKEN.contains(code) || *code == Code::HTTP_ERROR;
+    (if is_broken { "broken-link" } else { UNCHECKED }, error.trim_start_matches("page.goto: ").to_owned())
+}
+
+fn kind_of_status(status: u16) -> &'static str {
+    // It is there, for those who may see it.
+    if matches!(status, 401 | 407 | 429 | NO_ROBOTS_STATUS) { UNCHECKED } else { "broken-link" }
 }
 
 impl Survey {
-    pub fn new(site: &Site, slow: Duration) -> Self {
+    pub fn new(site: &Site, slow: Duration, is_signed_in: bool) -> Self {
         let (pages, anchors, links, outcomes, faults, followed) = Default::default();
-        Self { label: site.label.clone(), slow, pages, anchors, links, outcomes, faults, followed }
+        Self { label: site.label.clone(), slow, is_signed_in, pages, anchors, links, outcomes, faults, followed }
+    }
+
+    /// Whether the address with which it began could not be checked, so that nothing was.
+    pub fn is_unseen(&self, start: &str) -> bool {
+        matches!(self.outcomes.get(&identity(start)), Some(Outcome::Wrong { kind: UNCHECKED, .. })) && self.pages.is_empty()
     }
 
     /// Its pages, and all addresses that were tried.
@@ -93,38 +126,33 @@ impl Survey {
     pub fn hear(&mut self, url: &str, record: &JobRecord) -> Result<()> {
         let visit: Visit =
             record.result.as_ref().map(|json| serde_json::from_str(json.get())).transpose()?.unwrap_or_default();
-        if url.contains('#') {
+        if record.input.contains_key("isAnchor") {
             self.followed.insert(url.to_owned(), visit.is_followed);
             return Ok(());
         }
-        let wrong = |kind, detail: &str| {
-            // The line would be one of our own script's, and the advice is for those who write one.
-            let detail =
-                detail.split(" (visit.js").next().and_then(|detail| detail.split("; if that page is data").next());
-            Outcome::Wrong {
-                kind,
-                url: url.to_owned(),
-                detail: detail.unwrap_or_default().trim_start_matches("page.goto: ").to_owned(),
+        let wrong = |(kind, detail)| Outcome::Wrong { kind, url: url.to_owned(), detail };
+        let text = |name: &str| record.input.get(name).and_then(|value| value.as_str());
+        let is_own = text("scope").is_some_and(|scope| url.starts_with(scope));
+        let sign_in_page = record.final_url.as_ref().filter(|led_to| {
+            let urls = Url::parse(url).ok().zip(Url::parse(led_to).ok());
+            urls.is_some_and(|(asked, led_to)| sign_in::is_redirect_to_it(&asked, &led_to))
+        });
+        let wants_sign_in = sign_in_page.is_some() || visit.status == 401 || record.error_code == Some(Code::LOGIN_REQUIRED);
+        let refusal = || sign_in_page.map_or("HTTP 401".to_owned(), |page| format!("it leads to the sign-in page {page}"));
+        let outcome = match (&record.error_code, visit.reason) {
+            _ if wants_sign_in && is_own && self.is_signed_in => {
+                wrong((SIGNED_OUT, format!("{}; the check's sign-in is lost, or does not reach this page", refusal())))
             }
-        };
-        let outcome = match (&record.error_code, record.error.as_deref().unwrap_or_default()) {
-            (Some(_), error) if error.to_lowercase().contains("redirects") => {
-                wrong("redirect-loop", "it redirects without end")
+            (Some(code), _) => wrong(failure_of(code, record)),
+            (None, Some(Reason::RedirectLoop)) => wrong(("redirect-loop", "it redirects without end".into())),
+            _ if visit.status >= 400 => wrong((kind_of_status(visit.status), format!("HTTP {}", visit.status))),
+            (None, Some(_)) => wrong((UNCHECKED, "only a browser can make a TLS connection to it".into())),
+            _ if let Some(why) = &visit.broken => wrong(("broken-link", why.clone())),
+            _ if wants_sign_in => {
+                self.add_page(visit);
+                wrong((UNCHECKED, refusal()))
             }
-            (Some(code), error) if *code == Code::HTTP_ERROR && !error.contains("HTTP 429") => {
-                wrong("broken-link", error)
-            }
-            (Some(code), error)
-                if [Code::NAVIGATION_FAILED, Code::FETCH_FAILED, Code::WAIT_TIMEOUT, Code::SYS_TIMEOUT]
-                    .contains(code) =>
-            {
-                wrong("broken-link", error)
-            }
-            (Some(_), error) => wrong(UNCHECKED, error),
-            // It is there, for those who may see it.
-            (None, _) if matches!(visit.status, 401 | 407 | 429) => wrong(UNCHECKED, &format!("HTTP {}", visit.status)),
-            (None, _) if visit.status >= 400 => wrong("broken-link", &format!("HTTP {}", visit.status)),
-            (None, _) => self.add_page(visit).map_or(Outcome::There, Outcome::Page),
+            _ => self.add_page(visit).map_or(Outcome::There, Outcome::Page),
         };
         self.outcomes.insert(identity(url), outcome);
         Ok(())
@@ -132,16 +160,22 @@ impl Survey {
 
     fn add_page(&mut self, visit: Visit) -> Option<usize> {
         let url = visit.url?;
-        let (page, is_new) = self.pages.insert_full(url.clone());
-        if !is_new {
+        if let Some(page) = self.pages.get_index_of(&identity(&url)) {
             return Some(page);
         }
+        let (page, _) = self.pages.insert_full(identity(&url), url.clone());
         self.anchors.push(visit.anchors);
         visit.links.into_iter().for_each(|link| self.links.entry(link).or_default().push(page));
         let mut add = |kind, (target, detail)| {
             self.faults.entry((kind, target)).or_insert((detail, BTreeSet::new())).1.insert(page)
         };
         visit.resources.into_iter().for_each(|fault| _ = add("broken-resource", fault));
+        for (kind, targets, detail) in [
+            ("broken-link", visit.malformed, "it is not a well-formed address"),
+            (UNCHECKED, visit.sign_outs, "it looks like a sign-out link, which is never followed"),
+        ] {
+            targets.into_iter().for_each(|target| _ = add(kind, (target, detail.to_owned())));
+        }
         visit.denied.into_iter().for_each(|fault| _ = add(UNCHECKED, fault));
         for (kind, texts, detail) in
             [("page-error", visit.errors, "nothing caught it"), ("console-error", visit.messages, "the page logged it")]

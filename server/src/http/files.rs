@@ -4,33 +4,33 @@ use std::fs::File;
 
 use actix_web::{HttpResponse, body::SizedStream, http::header};
 use serde::Deserialize;
-use tabwarden_jobs::{Error, Output, Run};
+use tabwarden_jobs::{Error, Format, Output, Run, Selection};
+use tabwarden_protocol::JobStatus;
 use tokio_util::io::ReaderStream;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 
 use crate::{
     refusal::{Refusal, Result},
     stores::Stores,
 };
 
-pub const XLSX: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
-
-#[derive(Clone, Copy, Default, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-enum Format {
-    #[default]
-    Jsonl,
-    Json,
-    Csv,
-    Xlsx,
-}
-
-#[derive(Deserialize, IntoParams)]
+#[derive(Clone, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Wanted {
-    /// Job records as `jsonl` (the default) or `json`; rows as `csv` or `xlsx`.
-    #[param(inline)]
+    /// Job records as `jsonl` (the default) or `json`; rows as `csv`, `tsv` or `xlsx`.
+    #[param(value_type = Option<String>)]
     format: Option<Format>,
+    /// The columns of a table, in this order, with commas between them.
+    columns: Option<String>,
+    /// The field whose items become a table's rows, or `none`.
+    explode: Option<String>,
+    /// Only the jobs that are `queued`, `running`, `completed`, `failed` or `cancelled`.
+    #[param(value_type = Option<String>)]
+    status: Option<JobStatus>,
+    /// How many of those jobs to skip.
+    offset: Option<usize>,
+    /// How many jobs to give at most. In a table, a job may have several rows.
+    limit: Option<usize>,
 }
 
 /// A browser only ever saves it, since a script may have written anything.
@@ -45,21 +45,26 @@ pub fn attachment(file: File, name: &str, kind: &str) -> Result<HttpResponse> {
 
 /// They go to a file first, so that a slow reader holds neither memory nor the store.
 pub async fn results(stores: &Stores, run: Run, wanted: &Wanted) -> Result<HttpResponse> {
-    let (extension, kind) = match wanted.format.unwrap_or_default() {
-        Format::Jsonl => ("jsonl", "application/x-ndjson"),
-        Format::Json => ("json", "application/json"),
-        Format::Csv => ("csv", "text/csv; charset=utf-8"),
-        Format::Xlsx => ("xlsx", XLSX),
-    };
-    let name = format!("{}.{extension}", run.id);
+    let Wanted { format, columns, explode, status, offset, limit } = wanted.clone();
+    let (format, selection) = (format.unwrap_or_default(), Selection { status, offset: offset.unwrap_or(0), limit });
+    if !format.is_table() && (columns.is_some() || explode.is_some()) {
+        return Err(Refusal::bad("`columns` and `explode` shape a table; add format=csv, tsv or xlsx"));
+    }
+    let columns = columns.iter().flat_map(|names| names.split(',')).map(str::to_owned).collect();
+    let explode = explode.as_deref().map(Into::into).unwrap_or_default();
+    let name = format!("{}.{}", run.id, format.extension());
     let (is_small, file_name) = (run.counts.total <= 100, name.clone());
     let write = move |store: &mut tabwarden_jobs::Store| {
         let folder = tempfile::tempdir_in(store.folder()).map_err(Refusal::unavailable)?;
-        let output = Output::new(&folder.path().join(file_name), Vec::new())?;
-        output.write(store, &run).map_err(|error| {
+        let output = Output::new(&folder.path().join(file_name), columns, explode)?;
+        let summary = output.write(store, &run, selection).map_err(|error| {
             if matches!(error, Error::Refused(_)) { Refusal::new(409, error) } else { error.into() }
         })?;
+        // Until the run ends, a later result may bring the column.
+        if !summary.unknown_columns.is_empty() && summary.counts.unfinished() == 0 && summary.counts.completed > 0 {
+            return Err(Refusal::bad(format!("no row has the `columns` {:.200}", summary.unknown_columns.join(", "))));
+        }
         File::open(&output.path).map_err(Refusal::unavailable)
     };
-    attachment(if is_small { stores.with(write).await } else { stores.at_length(write).await }?, &name, kind)
+    attachment(if is_small { stores.with(write).await } else { stores.at_length(write).await }?, &name, format.content_type())
 }

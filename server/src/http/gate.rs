@@ -58,7 +58,7 @@ async fn admit(request: &HttpRequest) -> Result<()> {
         return Err(Refusal::new(403, format!("the role of the key {} does not allow this", key.name)));
     }
     request.extensions_mut().insert(key);
-    Ok(())
+    super::openapi::check_query(request)
 }
 
 /// Keeps out pages in the user's browser: another site's, and one whose name has been pointed at this machine.

@@ -49,6 +49,7 @@ struct Cancelled {
 }
 
 #[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 struct Paging {
     /// 100 by default, and 1000 at most.
     limit: Option<u32>,
@@ -57,9 +58,10 @@ struct Paging {
 }
 
 #[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 struct Patience {
     /// In seconds: 120 by default, and 300 at most.
-    timeout: Option<String>,
+    timeout: Option<f64>,
 }
 
 fn answer(hub: &Hub, job: Result<Job>, has_waited: bool) -> Result<HttpResponse> {
@@ -104,9 +106,11 @@ pub async fn wait_for_job(
     id: Path<String>,
     patience: Query<Patience>,
 ) -> Result<HttpResponse> {
-    let seconds =
-        patience.timeout.as_ref().and_then(|text| text.parse::<f64>().ok()).filter(|seconds| !seconds.is_nan());
-    answer(&hub, hub.wait(&key, &id, Duration::from_secs_f64(seconds.unwrap_or(120.0).clamp(0.0, 300.0))).await, true)
+    let seconds = patience.timeout.unwrap_or(120.0);
+    if seconds.is_nan() || seconds < 0.0 {
+        return Err(Refusal::bad("`timeout` is a number of seconds"));
+    }
+    answer(&hub, hub.wait(&key, &id, Duration::from_secs_f64(seconds.min(300.0))).await, true)
 }
 
 /// Cancel a job, queued or running

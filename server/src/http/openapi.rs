@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use actix_web::{HttpResponse, get, web::ServiceConfig};
+use actix_web::{HttpRequest, HttpResponse, get, web::ServiceConfig};
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::{
@@ -14,6 +14,7 @@ use utoipa::{
 };
 
 use super::{Failure, events, jobs, runs, services, sessions, status};
+use crate::Refusal;
 
 const FAILURES: [(&str, &str); 8] = [
     ("400", "The request is wrong"),
@@ -79,6 +80,24 @@ impl Modify for Common {
     }
 }
 
+/// Refuses a query parameter that the route does not declare.
+pub fn check_query(request: &HttpRequest) -> Result<(), Refusal> {
+    static PATHS: LazyLock<Value> = LazyLock::new(|| serde_json::json!(Api::openapi().paths));
+    if request.query_string().is_empty() || !request.match_info().as_str().starts_with("/api/") {
+        return Ok(());
+    }
+    let pattern = request.match_pattern().unwrap_or_default().replace(":.+", "");
+    let Some(operation) = PATHS[&pattern].get(request.method().as_str().to_ascii_lowercase()) else { return Ok(()) };
+    let parameters = operation["parameters"].as_array().into_iter().flatten();
+    let known: Vec<_> = parameters.filter(|it| it["in"] == "query").filter_map(|it| it["name"].as_str()).collect();
+    // Clients add `_` to get past caches.
+    match url::form_urlencoded::parse(request.query_string().as_bytes()).find(|(name, _)| name != "_" && !known.contains(&&**name)) {
+        Some((name, _)) if known.is_empty() => Err(Refusal::bad(format!("this route takes no parameter; remove `{name:.60}`"))),
+        Some((name, _)) => Err(Refusal::bad(format!("this route has no parameter `{name:.60}`; it has {}", known.join(", ")))),
+        None => Ok(()),
+    }
+}
+
 #[get("/openapi.json")]
 async fn document() -> HttpResponse {
     static JSON: LazyLock<String> = LazyLock::new(|| Api::openapi().to_json().unwrap_or_default());
@@ -108,6 +127,10 @@ pub struct JobSchema {
     result: Value,
     error: Option<String>,
     error_code: Option<String>,
+    /// Where the job's own page led, if that is another address.
+    final_url: Option<String>,
+    /// What loaded its pages, if it used any.
+    engine: Option<String>,
     attempts: u32,
     duration_ms: Option<u64>,
     trace_id: Option<String>,

@@ -151,7 +151,7 @@ pub async fn read_run(hub: Data<Hub>, key: ReqData<Key>, id: Path<String>) -> Re
 #[utoipa::path(
     params(("id" = String, Path), Wanted),
     responses((status = 200, content(
-        ("application/x-ndjson"), ("application/json"), ("text/csv"),
+        ("application/x-ndjson"), ("application/json"), ("text/csv"), ("text/tab-separated-values"),
         ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
     ))),
 )]

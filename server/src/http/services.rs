@@ -74,7 +74,7 @@ struct Versions {
 }
 
 #[derive(Deserialize, ToSchema)]
-#[serde(expecting = "an object")]
+#[serde(deny_unknown_fields, expecting = "an object")]
 struct Call {
     #[schema(value_type = Option<Object>)]
     input: Option<Input>,

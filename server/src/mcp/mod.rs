@@ -44,6 +44,7 @@ struct Place {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct RunScript {
     /// The body of an async function, such as: await page.getByRole('link', { name: 'More' }).click(); return page.url()
     script: String,
@@ -55,6 +56,7 @@ struct RunScript {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Snapshot {
     /// A part of the page. The default is all of it.
     selector: Option<String>,
@@ -63,6 +65,7 @@ struct Snapshot {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Screenshot {
     #[serde(default)]
     full_page: bool,
@@ -71,6 +74,7 @@ struct Screenshot {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct RunBatch {
     /// Runs once for each input, in a fresh context whose `page` opens `input.url`. `enqueue(url)` adds jobs.
     script: Option<String>,
@@ -87,6 +91,7 @@ struct RunBatch {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Reference {
     /// One of `job`, `page`, `dollar`, `sys` and `modules`. The default is `job` and `page`.
     part: Option<String>,
@@ -153,7 +158,7 @@ impl Tools {
                     .await?
                     .id
             }
-            (None, Some(id)) => id,
+            (None, Some(id)) if inputs.is_empty() => id,
             _ => return Err(Refusal::bad("give either `script` and `inputs`, or `run_id`")),
         };
         let deadline = Instant::now() + Duration::from_secs(wait_seconds.unwrap_or(50).min(300).into());

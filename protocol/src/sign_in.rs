@@ -54,6 +54,7 @@ fn carries(url: &Url, first: &Url) -> bool {
     })
 }
 
+/// Whether `url` looks like a sign-in page that stands in for `asked`.
 pub fn is_redirect_to_it(asked: &Url, url: &Url) -> bool {
     let has_moved = asked.host() != url.host() || words(&route(asked)) != words(&route(url));
     let says_so = || mentions_sign_in(&route(url)) || is_sign_in_host(url) || carries(url, asked);
