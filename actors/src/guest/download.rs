@@ -30,7 +30,7 @@ pub struct Downloaded {
 }
 
 /// The last part of `name`, without what a file system could take amiss.
-fn clean_filename(name: &str) -> Option<String> {
+pub fn clean_filename(name: &str) -> Option<String> {
     let last = name.rsplit(['/', '\\']).next()?.trim();
     let safe = |c: char| if c.is_control() || "<>:\"?*|".contains(c) { '_' } else { c };
     let mut cleaned: String = last.chars().map(safe).take(MAX_FILENAME_CHARS).collect();

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use tabwarden_protocol::{Code, Fault, syscall::*};
 
-use super::{dispatch::spot, execution::Execution, files::check_save_to};
+use super::{dispatch::spot, download::clean_filename, execution::Execution, files::check_save_to};
 use crate::{
     call::CallContext,
     session::{OpenedContext, context_of},

@@ -1,4 +1,5 @@
 // The root of a parsed document.
+import native from '../core/native.js';
 import { OWNER } from './dom-base.js';
 import { CONSTANTS, ParentMembers, cssString, kept, wordsOf } from './dom-node.js';
 import { asText } from './strings.js';
@@ -19,7 +20,26 @@ export class DocumentMembers extends ParentMembers {
   /** @returns {string} */
   get baseURI() {
     const written = () => this.querySelector('base[href]')?.getAttribute('href') ?? '';
-    return kept(this, BASE_URI, () => URL.parse(written())?.href ?? 'about:blank');
+    return kept(this, BASE_URI, () => URL.parse(written(), this.URL)?.href ?? this.URL);
+  }
+
+  get URL() {
+    return this[OWNER].source.url;
+  }
+
+  get characterSet() {
+    return this[OWNER].source.charset;
+  }
+
+  /**
+   * @param {string} expression
+   * @param {unknown} context
+   * @param {unknown} [resolver]
+   * @param {number} [type]
+   * @param {unknown} [reused] the standard lets an implementation make a new result instead
+   */
+  evaluate(expression, context, resolver, type, reused) {
+    return new (native.require('web/xpath.js').XPathEvaluator)().evaluate(expression, context, resolver, type, reused);
   }
 
   get doctype() {

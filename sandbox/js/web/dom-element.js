@@ -1,6 +1,7 @@
 // Elements: their attributes, and the properties of HTML's elements that mirror those.
 import { Element, INDEX, NodeList, OWNER, listOf, refuseChange } from './dom-base.js';
 import { kept, wordsOf } from './dom-node.js';
+import urls from './native-url.js';
 import { asText } from './strings.js';
 
 const TEXT_PROPERTIES = ['id', 'title', 'lang', 'dir', 'name', 'alt', 'rel', 'target', 'placeholder', 'srcset'];
@@ -39,13 +40,14 @@ class TokenList extends NodeList {
 const attributesOf = element => element[OWNER].tree.attributes(element[INDEX]);
 
 /**
- * A parsed document has no address, so without a `<base>` a relative URL stays as it was written.
  * @param {ElementMembers} element
  * @param {string} name
  */
 function urlOf(element, name) {
   const written = element.getAttribute(name);
-  return written === null ? '' : (URL.parse(written, element.ownerDocument?.baseURI)?.href ?? written);
+  if (written === null) return '';
+  const { baseURI, characterSet } = /** @type {import('./dom-document.js').DocumentMembers} */ (element.ownerDocument);
+  return urls.resolve(written, baseURI, characterSet) ?? written;
 }
 
 export class ElementMembers extends /** @type {new () => import('./dom-node.js').ParentMembers & Element} */ (Element) {
@@ -124,9 +126,8 @@ export class ElementMembers extends /** @type {new () => import('./dom-node.js')
     return this[OWNER].tree.markup(this[INDEX], true);
   }
 
-  /** As on the web for a document that is not rendered. */
   get innerText() {
-    return this.textContent;
+    return this[OWNER].tree.innerText(this[INDEX]);
   }
 
   get text() {

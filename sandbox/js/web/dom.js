@@ -1,5 +1,7 @@
 // `DOMParser`: documents that can be searched and read, but not changed.
 import { checkArity, strictMethods } from '../core/arguments.js';
+import { recentFetches } from '../core/calls.js';
+import { firstUrl } from '../core/host.js';
 import { CharacterData, Document, Element, INDEX, Node, OWNER, ParentNode } from './dom-base.js';
 import native from './native-dom.js';
 import { asText } from './strings.js';
@@ -17,8 +19,10 @@ export class Owner {
   /**
    * @param {import('./native-dom.js').Tree} tree
    * @param {string} contentType
+   * @param {{ url: string, charset: string }} source
    */
-  constructor(tree, contentType) {
+  constructor(tree, contentType, source) {
+    this.source = source;
     this.tree = tree;
     this.contentType = contentType;
   }
@@ -44,6 +48,18 @@ export class Owner {
   }
 }
 
+/**
+ * Where a text came from: the latest fetch that gave it, or else the job's own page.
+ * @param {string} text
+ */
+function sourceOf(text) {
+  const { url, charset } =
+    recentFetches.find(fetched => fetched.text === text) ??
+    recentFetches.find(fetched => fetched.text.includes(text)) ??
+    { url: firstUrl() ?? 'about:blank', charset: 'UTF-8' };
+  return { url, charset };
+}
+
 export class DOMParser {
   /** @param {unknown[]} args */
   constructor(...args) {
@@ -63,7 +79,7 @@ export class DOMParser {
     if (typeof source !== 'string') {
       throw new TypeError('parseFromString takes a string, such as (await sys.fetch({ url })).text');
     }
-    return new Owner(native.parse(asText(source), type !== 'text/html'), type).node(0);
+    return new Owner(native.parse(asText(source), type !== 'text/html'), type, sourceOf(source)).node(0);
   }
 }
 

@@ -15,6 +15,7 @@ export interface Tree {
   attribute(node: number, name: string): string | undefined;
   attributes(node: number): [name: string, value: string][];
   text(node: number): string | undefined;
+  innerText(node: number): string;
   markup(node: number, outer: boolean): string;
   byId(id: string): number | undefined;
   byTag(node: number, name: string, local: boolean): number[];

@@ -1,6 +1,7 @@
 //! Parsing for `URL` and `URLSearchParams`.
 
 use rquickjs::{Ctx, Object, Result, function::Func};
+use tabwarden_protocol::LinkBase;
 use url::{Url, form_urlencoded, quirks};
 
 type Getter = fn(&Url) -> &str;
@@ -20,6 +21,7 @@ const PARTS: [(&str, Getter); 10] = [
 
 pub fn install(native: &Object) -> Result<()> {
     native.set("parse", Func::from(parse))?;
+    native.set("resolve", Func::from(resolve))?;
     native.set("change", Func::from(change))?;
     native.set("parseQuery", Func::from(parse_query))?;
     native.set("encodeQuery", Func::from(encode_query))
@@ -40,6 +42,10 @@ fn parse(ctx: Ctx, text: String, base: Option<String>) -> Result<Option<Object>>
         None => Url::parse(&text),
     };
     url.ok().map(|url| parts(ctx, &url)).transpose()
+}
+
+fn resolve(link: String, base: String, charset: String) -> Option<String> {
+    LinkBase::new(base.parse().ok(), &charset).resolve(&link).ok().map(Into::into)
 }
 
 fn change(ctx: Ctx, href: String, part: String, value: String) -> Result<Option<Object>> {

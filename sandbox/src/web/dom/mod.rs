@@ -1,6 +1,7 @@
 //! The trees behind `DOMParser`. JavaScript knows a node by its number in document order.
 
 mod html;
+mod inner_text;
 mod select;
 mod tree;
 mod xml;
@@ -49,6 +50,7 @@ fn expose<'js>(ctx: &Ctx<'js>, document: Document) -> Result<Object<'js>> {
         "attribute" => attribute(node: Index, name: String);
         "attributes" => attributes(node: Index);
         "text" => text(node: Index);
+        "innerText" => inner_text(node: Index);
         "markup" => markup(node: Index, outer: bool);
         "byId" => by_id(id: String);
         "byTag" => by_tag(&ctx, node: Index, name: String, local: bool);
