@@ -138,7 +138,8 @@ fn headline(run: &Run, counts: Counts, began: Instant) -> String {
 
 /// Writes the output and the summary of a run that has no job left.
 fn conclude(store: &Store, run: &Run, output: Option<&Output>, max_failed: Option<Share>) -> Result<Exit> {
-    let summary = output.map_or_else(|| Summary::of(store, run), |output| output.write(store, run, Default::default()))?;
+    let summary =
+        output.map_or_else(|| Summary::of(store, run), |output| output.write(store, run, Default::default()))?;
     summary.to_string().lines().for_each(say);
     if let Some(output) = output {
         say(&format!("Wrote {}", output.path.display()));

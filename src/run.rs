@@ -106,7 +106,9 @@ pub fn resume(arguments: ResumeArguments, places: &Places) -> Result<Exit> {
         (spec.program, spec.source_file) = (Arc::new(reload(file, &spec)?), file.canonicalize().ok());
     } else if let Some(file) = spec.source_file.as_ref().filter(|file| has_work && has_changed(file, &spec)) {
         let file = file.display();
-        say(&format!("note: {file} has changed, and this runs the stored script; to use the file, add --script {file}"));
+        say(&format!(
+            "note: {file} has changed, and this runs the stored script; to use the file, add --script {file}"
+        ));
     }
 
     let conductor = Conductor::prepare(spec, places, dashboard, &heal)?;

@@ -9,6 +9,9 @@ declare var secrets: Readonly<Record<string, string>>;
 /** Adds jobs to this run, once for each distinct input, if this attempt completes. A URL may be relative. */
 declare function enqueue(what: tabwarden.Enqueued | tabwarden.Enqueued[] | Set<tabwarden.Enqueued>): Promise<void>;
 
+/** An error to throw, which asks for another attempt, on the next proxy, within `--retries`. */
+declare function retry(why?: string | Error, options?: { afterMs?: number }): Error;
+
 /** Waits for up to 120 s, and gives the milliseconds that it used. */
 declare function sleep(ms: number): Promise<number>;
 

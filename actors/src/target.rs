@@ -5,7 +5,9 @@ use std::panic::AssertUnwindSafe;
 use actix::{WeakAddr, prelude::*};
 use futures_util::FutureExt;
 use serde_json::{Value, json};
-use tabwarden_browser::{Arrival, Brought, Destination, Evaluated, Inspection, Page, PageBody, PageResponse, Spot, Until};
+use tabwarden_browser::{
+    Arrival, Brought, Destination, Evaluated, Inspection, Page, PageBody, PageResponse, Spot, Until,
+};
 use tabwarden_protocol::{
     Code, Fault, LinkBase,
     json::{Json, to_json},

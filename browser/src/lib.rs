@@ -23,5 +23,6 @@ pub use context::{Context, ContextOptions, Opened, Overseer};
 pub use launch::{LaunchOptions, Process};
 pub use locate::{Executable, INSTALL_ADVICE, locate};
 pub use page::{
-    Arrival, Brought, Destination, DocumentResponse, Evaluated, Inspection, LoadEvent, Page, PageBody, PageResponse, Spot, Tenant, Until, web_url,
+    Arrival, Brought, Destination, DocumentResponse, Evaluated, Inspection, LoadEvent, Page, PageBody, PageResponse,
+    Spot, Tenant, Until, web_url,
 };

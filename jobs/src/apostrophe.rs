@@ -31,7 +31,8 @@ mod tests {
     #[test]
     fn only_what_could_be_a_formula_gets_one_and_reading_takes_it_off() {
         let plain = ["-5", "-20%", "-$5.00", "-1 200,50 €", "-£3", "-", "a=b", "'tis", "'", ""];
-        let guarded = ["=1", " @A1", "\t+1", "\r=1", "-1+1", "-$A$1", "-A1", "-2%+cmd|x!A0", "+44 20", "'=1", "''-5", "-5 kg"];
+        let guarded =
+            ["=1", " @A1", "\t+1", "\r=1", "-1+1", "-$A$1", "-A1", "-2%+cmd|x!A0", "+44 20", "'=1", "''-5", "-5 kg"];
         for text in plain {
             assert_eq!((&*add(text), remove(text)), (text, text));
         }

@@ -61,11 +61,11 @@ impl Fixture {
 
     pub fn records(&self) -> Vec<JobRecord> {
         let mut records = Vec::new();
-        let keep = |job: crate::store::StoredJob| {
-            records.push(job.record);
+        let keep = |job: &crate::store::StoredJob| {
+            records.push(job.record.clone());
             Ok(())
         };
-        self.store().each_job(&self.run, keep).unwrap();
+        self.store().each_job(&self.run, Default::default(), keep).unwrap();
         records
     }
 }

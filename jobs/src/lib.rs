@@ -27,7 +27,7 @@ pub use runner::{Ailment, Batch, Ending, Healer, Helm, Identities, Observers, St
 pub use secrets::{Masker, Secrets, read_secrets};
 pub use spec::{Caller, Purpose, RunSpec};
 pub use store::{
-    Cause, Counts, Filling, Found, Job, Loaded, NewService, OwnedRun, Run, RunState, SavedService, Search, Selection, Source,
-    Store, StoredKey, Waiting, now_ms,
+    Cause, Counts, Filling, Found, Job, Loaded, NewService, OwnedRun, Run, RunState, SavedService, Search, Selection,
+    Source, Store, StoredKey, Waiting, now_ms,
 };
 pub use summary::Summary;

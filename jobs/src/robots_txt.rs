@@ -17,7 +17,8 @@ struct Rule {
 
 impl Rule {
     fn matches(&self, target: &str) -> bool {
-        let (pattern, is_anchored) = self.pattern.strip_suffix('$').map_or((&*self.pattern, false), |rest| (rest, true));
+        let (pattern, is_anchored) =
+            self.pattern.strip_suffix('$').map_or((&*self.pattern, false), |rest| (rest, true));
         let mut parts = pattern.split('*');
         let Some(mut rest) = target.strip_prefix(parts.next().unwrap_or_default()) else { return false };
         let Some(last) = parts.next_back() else { return !is_anchored || rest.is_empty() };
@@ -54,7 +55,8 @@ impl RobotsTxt {
                 continue;
             }
             has_rules |= name == "allow" || name == "disallow";
-            for (group, _) in [(&mut own, is_own), (&mut common, is_common)].into_iter().filter(|(_, applies)| *applies) {
+            for (group, _) in [(&mut own, is_own), (&mut common, is_common)].into_iter().filter(|(_, applies)| *applies)
+            {
                 match &*name {
                     "allow" | "disallow" if !value.is_empty() => {
                         group.rules.push(Rule { pattern: pattern_of(value), allows: name == "allow" });
@@ -72,7 +74,8 @@ impl RobotsTxt {
         let target = normalize_escapes(&url[Position::BeforePath..Position::AfterQuery]);
         let target = target.replace('*', "%2A").replace('$', "%24");
         let decisive = self.rules.iter().filter(|rule| rule.matches(&target));
-        target == "/robots.txt" || decisive.max_by_key(|rule| (rule.pattern.len(), rule.allows)).is_none_or(|rule| rule.allows)
+        target == "/robots.txt"
+            || decisive.max_by_key(|rule| (rule.pattern.len(), rule.allows)).is_none_or(|rule| rule.allows)
     }
 }
 
@@ -83,16 +86,28 @@ mod tests {
     #[test]
     fn rules_are_read_as_the_standard_says() {
         for (text, allowed, forbidden) in [
-            ("User-agent: *\nDisallow: /a\n\nUser-agent: x\nDisallow: /c\n\nUser-agent: *\nDisallow: /b", "/c", "/a /b"),
+            (
+                "User-agent: *\nDisallow: /a\n\nUser-agent: x\nDisallow: /c\n\nUser-agent: *\nDisallow: /b",
+                "/c",
+                "/a /b",
+            ),
             ("User-agent: tabwarden\nDisallow:\nUser-agent: *\nDisallow: /", "/ /a", ""),
             ("User-agent: *\nDisallow:\nDisallow: /a", "/b", "/a"),
             ("\u{feff}USER-AGENT : TabWarden/1.2\rDISALLOW:/a # no\rUser-agent: *\rDisallow: /b", "/b", "/a"),
             ("User-agent: tabwarden-images\nDisallow: /\nUser-agent: tab\nDisallow: /", "/a", ""),
             ("User-agent: tabwarden\nSitemap: /s\n\nUser-agent: x\nDisallow: /a", "/b", "/a"),
-            ("Disallow: /a\nUser-agent: *\nDisallow: /*.pdf$", "/a /b.pdf?x /b.pdfs", "/b.pdf /b.pdf#page=2 /a.pdf.pdf"),
+            (
+                "Disallow: /a\nUser-agent: *\nDisallow: /*.pdf$",
+                "/a /b.pdf?x /b.pdfs",
+                "/b.pdf /b.pdf#page=2 /a.pdf.pdf",
+            ),
             ("User-agent: *\nDisallow: /%7ea\nDisallow: /é\nDisallow: /x%2fy", "/x/y", "/~a /%7Ea /%c3%a9 /x%2Fy"),
             ("User-agent: *\nDisallow: /a%2A\nDisallow: /b$c\nDisallow: /*?*s=", "/ab /b /?t=1", "/a* /b$c /d?a&s=1"),
-            ("User-agent: *\nDisallow: /\nAllow: /$\nAllow: /a\nDisallow: /a\nDisallow: /a/b", "/ /a /robots.txt", "/b /a/b"),
+            (
+                "User-agent: *\nDisallow: /\nAllow: /$\nAllow: /a\nDisallow: /a\nDisallow: /a/b",
+                "/ /a /robots.txt",
+                "/b /a/b",
+            ),
         ] {
             let robots = RobotsTxt::parse(text, "tabwarden");
             for (paths, expected) in [(allowed, true), (forbidden, false)] {

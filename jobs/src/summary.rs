@@ -76,7 +76,8 @@ impl Summary {
             landings: Landings::default(),
             error_statuses: Tallies::default(),
         };
-        summary.columns = Columns::of(&|each| store.each_job(run, Selection::default(), each), explode, |job| summary.add(job))?;
+        summary.columns =
+            Columns::of(&|each| store.each_job(run, Selection::default(), each), explode, |job| summary.add(job))?;
         Ok(summary)
     }
 
@@ -156,7 +157,11 @@ impl fmt::Display for Summary {
             writeln!(f, "No result has items in the field of --explode: {list}")?;
         }
         if let Some(lists) = self.columns.rival_lists().filter(|_| self.suggests_explode) {
-            writeln!(f, "Several fields hold lists ({}), so each stays JSON text; --explode FIELD gives one a row for each item", lists.join(", "))?;
+            writeln!(
+                f,
+                "Several fields hold lists ({}), so each stays JSON text; --explode FIELD gives one a row for each item",
+                lists.join(", ")
+            )?;
         }
         if !self.unknown_columns.is_empty() {
             writeln!(f, "Columns of --columns that no row has: {}", self.unknown_columns.join(", "))?;

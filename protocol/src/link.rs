@@ -4,9 +4,8 @@ use encoding_rs::Encoding;
 use url::{ParseError, Position, Url};
 
 /// Parameters that carry a session or a campaign, and never choose a page.
-const VISITOR_PARAMETERS: [&str; 11] = [
-    "jsessionid", "phpsessid", "cfid", "cftoken", "oscsid", "zenid", "gclid", "fbclid", "msclkid", "mc_eid", "_ga",
-];
+const VISITOR_PARAMETERS: [&str; 11] =
+    ["jsessionid", "phpsessid", "cfid", "cftoken", "oscsid", "zenid", "gclid", "fbclid", "msclkid", "mc_eid", "_ga"];
 const VISITOR_PREFIXES: [&str; 2] = ["aspsessionid", "utm_"];
 /// These may also name a story or a talk, so they count only with a value as long as a session's.
 const AMBIGUOUS_PARAMETERS: [&str; 4] = ["sid", "sessid", "sessionid", "session_id"];
@@ -27,7 +26,10 @@ impl LinkBase {
     }
 
     pub fn resolve(&self, link: &str) -> Result<Url, ParseError> {
-        Url::options().base_url(self.url.as_ref()).encoding_override(Some(&|query| self.encoding.encode(query).0)).parse(link)
+        Url::options()
+            .base_url(self.url.as_ref())
+            .encoding_override(Some(&|query| self.encoding.encode(query).0))
+            .parse(link)
     }
 }
 
@@ -75,11 +77,13 @@ pub fn page_identity(url: &Url) -> String {
     let path = normalize_escapes(url.path());
     let path: Vec<_> = path.split('/').filter(|segment| !is_session(segment)).map(without_session).collect();
     let query = normalize_escapes(url.query().unwrap_or_default()).replace("%20", "+");
-    let query = query.replace("%5B", "[").replace("%5D", "]").replace("%2F", "/").replace("%3A", ":").replace("%2C", ",");
+    let query =
+        query.replace("%5B", "[").replace("%5D", "]").replace("%2F", "/").replace("%3A", ":").replace("%2C", ",");
     let mut pairs: Vec<_> = query.split('&').filter(|pair| !pair.is_empty() && !is_about_the_visitor(pair)).collect();
     pairs.sort_unstable();
     let route = route_of(url).map(normalize_escapes).unwrap_or_default();
-    let (host, port) = (url[..Position::AfterHost].trim_end_matches('.'), &url[Position::AfterHost..Position::AfterPort]);
+    let (host, port) =
+        (url[..Position::AfterHost].trim_end_matches('.'), &url[Position::AfterHost..Position::AfterPort]);
     format!("{host}{port}{}?{}#{route}", path.join("/"), pairs.join("&"))
 }
 

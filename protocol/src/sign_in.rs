@@ -47,7 +47,8 @@ fn is_sign_in_page(url: &Url) -> bool {
 
 fn carries(url: &Url, first: &Url) -> bool {
     let in_fragment = url.fragment().and_then(|fragment| Some(fragment.split_once('?')?.1));
-    let mut pairs = url.query().into_iter().chain(in_fragment).flat_map(|query| form_urlencoded::parse(query.as_bytes()));
+    let mut pairs =
+        url.query().into_iter().chain(in_fragment).flat_map(|query| form_urlencoded::parse(query.as_bytes()));
     pairs.any(|(_, value)| {
         let named = first.join(&value).ok().filter(|_| value.contains('/'));
         named.is_some_and(|named| named[..Position::AfterPath] == first[..Position::AfterPath])
@@ -68,7 +69,9 @@ pub fn has_password_field(html: &str) -> bool {
     Tokenizer::new_with_emitter(html, emitter).flatten().any(|token| {
         let Token::StartTag(tag) = token else { return false };
         let attribute = |name: &str| {
-            tag.attributes.get(name.as_bytes()).map(|value| String::from_utf8_lossy(value).to_lowercase().replace(' ', ""))
+            tag.attributes
+                .get(name.as_bytes())
+                .map(|value| String::from_utf8_lossy(value).to_lowercase().replace(' ', ""))
         };
         *tag.name == b"input"
             && attribute("type").is_some_and(|kind| kind == "password")

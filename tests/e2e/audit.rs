@@ -71,3 +71,77 @@ fn a_stopped_check_reports_what_it_found_and_blames_nothing_that_it_did_not_try(
     let found: Value = findings.iter().map(|finding| json!([finding["kind"], finding["target"]])).collect();
     assert_eq!(found, json!([["broken-resource", "/gone.png"], ["unchecked", "/#nowhere"], ["unchecked", "/stalls"]]));
 }
+
+/// Each finding as "kind path".
+fn findings(site: &Site, options: &[&str], case: &Case, code: i32) -> Vec<String> {
+    case.cli(&[&["check", &site.url("/"), "--slow", "80s", "--retries", "0", "-o", "found.jsonl"], options].concat())
+        .expect_code(code);
+    let brief = |line: &str| {
+        let finding: Value = serde_json::from_str(&line.replace(&site.origin, "")).unwrap();
+        ["kind", "target"].map(|name| finding[name].as_str().unwrap().to_owned()).join(" ")
+    };
+    case.read("found.jsonl").lines().map(brief).collect()
+}
+
+#[test]
+fn faults_that_a_first_look_misses_are_found_and_a_refusal_of_robots_is_none() {
+    let site = Site::new(|request| {
+        match &*request.path {
+        "/" => Reply::html(
+            "<link rel=stylesheet href=/app/gone.css><a href=/app/terms.pdf></a><a href='http://a b/'></a><a href=htp://a></a>
+             <a href=/later></a><a href=/999></a><a href=/challenge></a><a href=/busy></a><a href=/redirects></a><a href=/file></a>
+             <div style=height:20000px></div><img loading=lazy src=/lazy.png><div style=height:5000px></div><img data-src=/seen.png>
+             <script>new IntersectionObserver(([{ isIntersecting, target }]) => isIntersecting && (target.src = target.dataset.src))
+               .observe(document.querySelector('[data-src]'))</script>",
+        ),
+        "/later" => Reply::html("<meta http-equiv=refresh content=\"600; URL='/behind'\">"),
+        "/999" => Reply::text("").status(999),
+        "/challenge" => Reply::html("wait").status(403).header("cf-mitigated", "challenge"),
+        "/busy" => Reply::text("later").status(429),
+        "/file" => Reply::new("application/zip", "PK"),
+        path if path.starts_with("/app/") => Reply::html("<div id=root></div>"),
+        _ => Reply::not_found(),
+    }
+    });
+    let expected = [
+        "broken-link /app/terms.pdf",
+        "broken-link /behind",
+        "broken-link /redirects",
+        "broken-link htp://a",
+        "broken-link http://a b/",
+        "broken-resource /app/gone.css",
+        "broken-resource /lazy.png",
+        "broken-resource /seen.png",
+        "unchecked /999",
+        "unchecked /busy",
+        "unchecked /challenge",
+    ];
+    let mut found = findings(&site, &[], &Case::new(), 1);
+    found.sort();
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn a_check_never_signs_out_and_fails_if_it_is_signed_out_or_saw_nothing() {
+    let site = Site::new(|request| match (&*request.path, request.header("cookie")) {
+        ("/", _) => Reply::html(
+            "<a href=/Account/LogOff></a><a href=/bye>Sign out</a><a href=/orders></a><a href=/blog-outline></a>",
+        ),
+        ("/login" | "/blog-outline", _) | (_, "id=good") => Reply::html("<p>"),
+        _ => Reply::redirect("/login"),
+    });
+    let case = Case::new();
+    let profile = |value| {
+        let cookie = json!({ "name": "id", "value": value, "domain": "127.0.0.1", "path": "/" });
+        case.file("me.json", json!({ "cookies": [cookie], "origins": [] }).to_string())
+    };
+    let skipped = ["unchecked /Account/LogOff", "unchecked /bye"];
+    assert_eq!(findings(&site, &["--profile", &profile("good")], &case, 0), skipped);
+    assert_eq!(
+        findings(&site, &["--profile", &profile("stale")], &case, 1),
+        ["signed-out /orders", skipped[0], skipped[1]]
+    );
+    assert_eq!(findings(&site, &[], &case, 0), [skipped[0], skipped[1], "unchecked /orders"]);
+    assert!(!site.hits().iter().any(|hit| hit == "/bye" || hit == "/Account/LogOff"));
+    assert_eq!(findings(&Site::new(|_| Reply::text("").status(999)), &[], &case, 1), ["unchecked /"]);
+}

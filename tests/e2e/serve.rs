@@ -157,3 +157,29 @@ fn sigterm_lets_running_jobs_end_and_leaves_the_rest_queued() {
     let (_server, api) = case.serve(&["--allow", &site.origin]);
     assert_eq!(api.ended(&run, "attempts"), json!([1, 1, 1]));
 }
+
+#[test]
+fn results_can_be_selected_and_no_parameter_is_ignored() {
+    let case = Case::new();
+    let (_server, api) = case.serve(&[]);
+    let inputs: Vec<_> = (0..6).map(|n| json!({ "n": n })).collect();
+    let run = api
+        .submit(json!({ "script": "if (input.n % 2) throw 'odd'; return { twice: input.n * 2 }", "inputs": inputs }));
+    api.ended(&run, "status");
+    let results = |query: &str| api.get(&format!("/api/v1/runs/{run}/results?{query}"));
+    assert_eq!(
+        results("format=csv&columns=twice,n&status=completed&offset=1&limit=1").text(),
+        "\u{feff}twice,n\n4,2\n"
+    );
+    assert_eq!(results("status=failed").text().lines().count(), 3);
+    assert_eq!(results("format=json&offset=6").expect(200), json!([]));
+    for (query, named) in
+        [("limt=1", "limt"), ("columns=n", "format=csv"), ("format=csv&columns=twise", "twise"), ("status=ok", "ok")]
+    {
+        assert_contains(&results(query).expect(400)["error"], named);
+    }
+    assert_contains(&api.get("/api/v1/runs?status=failed").expect(400)["error"], "`status`");
+    assert_contains(&api.get(&format!("/api/v1/jobs/{run}-0/artifacts/a?b=1")).expect(400)["error"], "`b`");
+    api.get(&format!("/api/v1/jobs/{run}-0/wait?timeout=soon")).expect(400);
+    assert_contains(&api.post("/api/v1/services/any/execute", json!({ "url": "x" })).expect(400)["error"], "`url`");
+}

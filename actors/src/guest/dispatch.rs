@@ -216,7 +216,10 @@ impl Execution {
                 let (world, spot) = (call.world.unwrap_or(World::Main), spot!(call));
                 let code = call.code.or(call.source).unwrap_or_default();
                 let evaluated = self.relay(call.tab_id, RunCode { code, world, spot }, cx).await?;
-                Answer::read_from(evaluated.document_id.clone(), Envelope::new(evaluated, world, call.frame_id, json!({})))
+                Answer::read_from(
+                    evaluated.document_id.clone(),
+                    Envelope::new(evaluated, world, call.frame_id, json!({})),
+                )
             }
             S::WaitFor(call) => {
                 let (began, world, frame) = (Instant::now(), call.world.unwrap_or(World::Main), call.frame_id);

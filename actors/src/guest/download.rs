@@ -54,13 +54,17 @@ fn offered_name(header: &str) -> Option<String> {
         value.strip_prefix('"').map_or_else(|| value.split(';').next(), |quoted| quoted.split('"').next())
     };
     let encoded = parameter("filename*=").and_then(|value| value.splitn(3, '\'').nth(2));
-    encoded.map(|name| percent_decode_str(name).decode_utf8_lossy().into_owned()).or(parameter("filename=").map(Into::into))
+    encoded
+        .map(|name| percent_decode_str(name).decode_utf8_lossy().into_owned())
+        .or(parameter("filename=").map(Into::into))
 }
 
 /// Whether a file of this name cannot be a web page. Any text may be saved as `.txt`, and any bytes as `.bin`.
 fn names_other_than_html(name: &str) -> bool {
     mime_guess::from_path(name).first().is_some_and(|kind| match kind.type_() {
-        mime::TEXT => ["csv", "tab-separated-values", "css", "javascript", "calendar"].contains(&kind.subtype().as_str()),
+        mime::TEXT => {
+            ["csv", "tab-separated-values", "css", "javascript", "calendar"].contains(&kind.subtype().as_str())
+        }
         mime::APPLICATION => !["xhtml", "octet-stream", "x-httpd-php"].contains(&kind.subtype().as_str()),
         kind => [mime::IMAGE, mime::AUDIO, mime::VIDEO, mime::FONT].contains(&kind),
     })
@@ -130,7 +134,8 @@ impl Execution {
                 // A name that the response gave must not excuse it.
                 let expected = filename.clone().or_else(|| call.mime_type.as_deref().map(name_for)).unwrap_or_default();
                 let (path, bytes) = self.save_checked(&asked, &mut fetched, (&path, &expected), true).await?;
-                let (download_id, status, url) = (self.files.next_download_id(), Some(fetched.status), Some(fetched.url));
+                let (download_id, status, url) =
+                    (self.files.next_download_id(), Some(fetched.status), Some(fetched.url));
                 return Ok(Downloaded { download_id, filename, path, bytes, status, content_type, url });
             }
             (None, None) => return Err(Fault::bad_input("sys.download needs `url` or `base64`")),

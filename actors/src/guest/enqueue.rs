@@ -16,12 +16,15 @@ pub struct Enqueued {
 
 fn base_href(html: &str) -> Option<String> {
     // Few pages have one, and this search costs far less than tokenizing.
-    let opens_base = |at: usize| html.as_bytes().get(at + 1..at + 5).is_some_and(|name| name.eq_ignore_ascii_case(b"base"));
+    let opens_base =
+        |at: usize| html.as_bytes().get(at + 1..at + 5).is_some_and(|name| name.eq_ignore_ascii_case(b"base"));
     html.match_indices('<').find(|(at, _)| opens_base(*at))?;
     let mut emitter = DefaultEmitter::default();
     emitter.naively_switch_states(true);
     Tokenizer::new_with_emitter(html, emitter).flatten().find_map(|token| match token {
-        Token::StartTag(tag) if *tag.name == b"base" => Some(String::from_utf8_lossy(tag.attributes.get(&b"href"[..])?).into_owned()),
+        Token::StartTag(tag) if *tag.name == b"base" => {
+            Some(String::from_utf8_lossy(tag.attributes.get(&b"href"[..])?).into_owned())
+        }
         _ => None,
     })
 }

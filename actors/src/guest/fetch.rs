@@ -91,11 +91,23 @@ struct Source {
 #[derive(Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]
 enum Content {
-    Saved { path: String, bytes: u64 },
+    Saved {
+        path: String,
+        bytes: u64,
+    },
     /// Where the text says it all, there is no `base64`, and the guest makes it if it is read.
-    Text { text: String, charset: &'static str, base64: Option<String>, bytes: usize },
+    Text {
+        text: String,
+        charset: &'static str,
+        base64: Option<String>,
+        bytes: usize,
+    },
     /// The guest throws the error if `text` is read.
-    Bytes { text_error: (Code, String), base64: String, bytes: usize },
+    Bytes {
+        text_error: (Code, String),
+        base64: String,
+        bytes: usize,
+    },
 }
 
 /// The request that `init` describes.
@@ -104,13 +116,19 @@ fn request_of(url: Url, FetchInit { method, headers, body, base64 }: FetchInit) 
     let mut headers: Vec<_> = headers.into_iter().flatten().map(|(name, value)| (name, as_text(value))).collect();
     let body = match (body, base64) {
         (Some(_), Some(_)) => return Err(Fault::bad_input("give `init.body` or `init.base64`, not both")),
-        (None, Some(base64)) => {
-            Some(BASE64_STANDARD.decode(base64).map_err(|why| Fault::bad_input(format!("`init.base64` is not base64: {why}")))?)
-        }
-        (Some(json), None) => Some(serde_json::from_str::<String>(json.get()).unwrap_or_else(|_| {
-            add_missing(&mut headers, "content-type", "application/json");
-            json.get().to_owned()
-        }).into_bytes()),
+        (None, Some(base64)) => Some(
+            BASE64_STANDARD
+                .decode(base64)
+                .map_err(|why| Fault::bad_input(format!("`init.base64` is not base64: {why}")))?,
+        ),
+        (Some(json), None) => Some(
+            serde_json::from_str::<String>(json.get())
+                .unwrap_or_else(|_| {
+                    add_missing(&mut headers, "content-type", "application/json");
+                    json.get().to_owned()
+                })
+                .into_bytes(),
+        ),
         (None, None) => None,
     };
     let method = method.unwrap_or(HttpMethod::Get);
@@ -156,10 +174,13 @@ impl Execution {
 
         let mut held = Vec::new();
         let content = match &call.save_to {
-            Some(path) => self.save_file(&asked, &mut fetched, path).await.map(|(path, bytes)| Content::Saved { path, bytes }),
+            Some(path) => {
+                self.save_file(&asked, &mut fetched, path).await.map(|(path, bytes)| Content::Saved { path, bytes })
+            }
             None => self.read_content(&mut fetched, &mut held).await,
         };
-        let text = content.as_ref().map(|content| if let Content::Text { text, .. } = content { Some(&**text) } else { None });
+        let text =
+            content.as_ref().map(|content| if let Content::Text { text, .. } = content { Some(&**text) } else { None });
         let load_id = self.note_fetch(&asked, method, &fetched, text)?;
         if let Ok(Content::Text { text, charset, .. }) = &content {
             self.note_links(&asked, &fetched.url, text, charset);
@@ -179,7 +200,12 @@ impl Execution {
         Ok(Answer { json: to_json(&reply), held, document_id: None })
     }
 
-    async fn fetch_in_page(&self, request: Request, call: &Fetch, cx: &CallContext) -> Result<(Fetched, Option<Source>), Fault> {
+    async fn fetch_in_page(
+        &self,
+        request: Request,
+        call: &Fetch,
+        cx: &CallContext,
+    ) -> Result<(Fetched, Option<Source>), Fault> {
         if call.init.as_ref().is_some_and(|init| init.base64.is_some()) {
             return Err(Fault::bad_input("the page's fetch takes no `init.base64`; use as: 'session'"));
         }
@@ -203,11 +229,13 @@ impl Execution {
             None => self.services.user_agent().await,
         };
         let languages = conditions.locale.as_deref().unwrap_or(DEFAULT_LANGUAGES);
-        let usual = user_agent.map(|value| ("user-agent", &**value)).into_iter().chain([("accept-language", languages)]);
+        let usual =
+            user_agent.map(|value| ("user-agent", &**value)).into_iter().chain([("accept-language", languages)]);
         // `--header` comes before these defaults, where it applies.
         let origin = request.url.origin().ascii_serialization();
         let given = self.tenant.origin_headers.iter().filter(|(to, _)| *to == origin).flat_map(|(_, headers)| headers);
-        for (name, value) in usual.filter(|(name, _)| !given.clone().any(|(given, _)| given.eq_ignore_ascii_case(name))) {
+        for (name, value) in usual.filter(|(name, _)| !given.clone().any(|(given, _)| given.eq_ignore_ascii_case(name)))
+        {
             add_missing(&mut request.headers, name, value);
         }
         let credentials = Credentials::new(&self.tenant.origin_headers, session);
@@ -216,7 +244,11 @@ impl Execution {
         Ok(Fetched { url, status, headers, body: Body::Host(Box::new(response)) })
     }
 
-    async fn read_content(&self, fetched: &mut Fetched, held: &mut Vec<OwnedSemaphorePermit>) -> Result<Content, Fault> {
+    async fn read_content(
+        &self,
+        fetched: &mut Fetched,
+        held: &mut Vec<OwnedSemaphorePermit>,
+    ) -> Result<Content, Fault> {
         let body = self.read_body(&mut fetched.body, held).await?;
         let (bytes, base64) = (body.len(), || BASE64_STANDARD.encode(&body));
         Ok(match decode_body(&body, fetched.header("content-type"), self.limits().fetch_bytes()) {

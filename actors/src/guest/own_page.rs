@@ -65,7 +65,8 @@ fn touch_of_command(method: &str, params: Option<&str>) -> Option<Touch> {
 
 /// The tab whose page a call works on, and how.
 pub fn touch_of(call: &Syscall) -> Option<(Option<TabId>, Touch)> {
-    let of_command = |Command { method, params }: &Command| touch_of_command(method, params.as_ref().map(|json| json.get()));
+    let of_command =
+        |Command { method, params }: &Command| touch_of_command(method, params.as_ref().map(|json| json.get()));
     Some(match call {
         Syscall::DomCall(DomCall { tab_id, op, .. }) if ACTIONS.contains(&op.as_str()) => (*tab_id, Touch::Acts),
         Syscall::DomCall(call) => (call.tab_id, Touch::Reads),
@@ -76,7 +77,9 @@ pub fn touch_of(call: &Syscall) -> Option<(Option<TabId>, Touch)> {
         Syscall::Screenshot(call) => (call.tab_id, Touch::Reads),
         Syscall::PagePdf(call) => (call.tab_id, Touch::Reads),
         Syscall::Upload(call) => (call.tab_id, Touch::Acts),
-        Syscall::PageSend(PageSend { tab_id, commands, .. }) => (*tab_id, commands.iter().filter_map(of_command).max()?),
+        Syscall::PageSend(PageSend { tab_id, commands, .. }) => {
+            (*tab_id, commands.iter().filter_map(of_command).max()?)
+        }
         Syscall::Cdp(Cdp { tab_id, method: Some(method), params, target_id: None, .. }) => {
             (*tab_id, touch_of_command(method, params.as_ref().map(|json| json.get()))?)
         }

@@ -1,6 +1,10 @@
 //! An execution's tabs: the default one, the leases that it holds, and the `tabs.*` calls.
 
-use std::{cell::{Cell, RefCell}, collections::HashMap, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    time::Duration,
+};
 
 use actix::Addr;
 use futures_util::future::join_all;
@@ -166,7 +170,11 @@ impl Execution {
     async fn load_own_page(&self, url: Url, cx: &CallContext) -> Result<(), Fault> {
         let navigation = (0, Destination::Url { url, referer: None }, Until::Ready);
         self.load(None, navigation, IfNoPage::Resolve, cx).await.map(drop).map_err(|fault| {
-            self.fail(if fault.code == Code::WAIT_TIMEOUT { Fault { code: Code::NAVIGATION_FAILED, ..fault } } else { fault })
+            self.fail(if fault.code == Code::WAIT_TIMEOUT {
+                Fault { code: Code::NAVIGATION_FAILED, ..fault }
+            } else {
+                fault
+            })
         })
     }
 

@@ -3,7 +3,9 @@
 use std::collections::{HashMap, VecDeque};
 
 use tabwarden_browser::{DocumentResponse, Inspection, LoadEvent};
-use tabwarden_protocol::{Code, Fault, Reason, challenge, route_of, same_site, sign_in, syscall::TabId, wire::ResponsePart};
+use tabwarden_protocol::{
+    Code, Fault, Reason, challenge, route_of, same_site, sign_in, syscall::TabId, wire::ResponsePart,
+};
 use url::{Position, Url};
 
 use super::{Answered, Content, Load, Rules, judge::not_a_page};

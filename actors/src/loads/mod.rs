@@ -2,8 +2,6 @@
 
 mod judge;
 mod log;
-#[cfg(test)]
-mod tests;
 
 use tabwarden_protocol::{Fault, syscall::Headers};
 use url::Url;

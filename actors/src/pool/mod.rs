@@ -73,7 +73,9 @@ impl Services {
     /// What the browser sends, if there is a browser.
     pub async fn user_agent(&self) -> Option<&String> {
         let BrowserChoice { path, headed, connect } = &self.browser;
-        let ask = async || tabwarden_browser::locate(path.as_deref(), *headed).ok()?.user_agent(*headed || connect.is_some()).await;
+        let ask = async || {
+            tabwarden_browser::locate(path.as_deref(), *headed).ok()?.user_agent(*headed || connect.is_some()).await
+        };
         self.user_agent.get_or_init(ask).await.as_ref()
     }
 }

@@ -22,9 +22,13 @@ pub enum LoadEvent {
         response: Option<DocumentResponse>,
     },
     /// The document has a new address.
-    Moved { url: String },
+    Moved {
+        url: String,
+    },
     /// The document's body ended early or did not unpack, with this error of the browser's.
-    CutOff { error: String },
+    CutOff {
+        error: String,
+    },
     Closed,
 }
 

@@ -130,8 +130,18 @@ impl Cluster {
     async fn post(&self, attempt: &Attempt, number: u64) -> Result<()> {
         let Attempt { job_id, input, identity, timeout, trace_parent, alone, is_last, .. } = attempt.clone();
         let (plan, named, headers) = (self.share(&attempt.plan).await?, identity.named, identity.headers);
-        let ticket =
-            Ticket { plan, job_id, number: attempt.number, is_last, input, named, headers, timeout, trace_parent, alone };
+        let ticket = Ticket {
+            plan,
+            job_id,
+            number: attempt.number,
+            is_last,
+            input,
+            named,
+            headers,
+            timeout,
+            trace_parent,
+            alone,
+        };
         let parcel = self.broker.pack(&ticket).await?;
         let envelope =
             Envelope { protocol: PROTOCOL, version: VERSION.into(), submitter: self.id.clone(), number, parcel };

@@ -99,7 +99,9 @@ async fn a_cookie_from_one_hop_can_be_sent_on_the_next() {
 #[tokio::test]
 async fn a_header_cannot_change_the_framing() {
     let site = Site::start(redirect_or_echo).await;
-    for header in [("x-a", "1\r\nx-b: 2"), ("x a", "1"), ("Host", "forged"), ("Transfer-Encoding", "x"), ("Content-Length", "1")] {
+    for header in
+        [("x-a", "1\r\nx-b: 2"), ("x a", "1"), ("Host", "forged"), ("Transfer-Encoding", "x"), ("Content-Length", "1")]
+    {
         assert_eq!(send(&client(), with_headers(&site.origin(), &[header])).await.unwrap_err().code, Code::BAD_INPUT);
     }
     assert_eq!(site.connections(), 0);

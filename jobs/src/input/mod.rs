@@ -157,9 +157,9 @@ impl InputFile {
             OLE_SIGNATURE => Err(Stop::Unreadable(
                 "it is an old .xls workbook or has a password; save it as .xlsx or .csv, with none".into(),
             )),
-            start if start.starts_with(GZIP_SIGNATURE) => {
-                Err(Stop::Unreadable("it is packed with gzip; unpack it, as in `zcat FILE | tabwarden … --input -`".into()))
-            }
+            start if start.starts_with(GZIP_SIGNATURE) => Err(Stop::Unreadable(
+                "it is packed with gzip; unpack it, as in `zcat FILE | tabwarden … --input -`".into(),
+            )),
             _ => {
                 let text = text::Text::open(bytes, self.encoding.as_deref(), longest_row)?;
                 let looks_like_json = text.head().trim_start().starts_with(['[', '{']);
@@ -178,10 +178,15 @@ impl InputFile {
     }
 
     fn refuse_options_but(&self, usable: &[&str], kind: &str) -> Result<(), Stop> {
-        let options =
-            [(SHEET, self.sheet.is_some()), (HEADER_LINE, self.header_line.is_some()), (ENCODING, self.encoding.is_some())];
+        let options = [
+            (SHEET, self.sheet.is_some()),
+            (HEADER_LINE, self.header_line.is_some()),
+            (ENCODING, self.encoding.is_some()),
+        ];
         match options.iter().find(|(option, is_given)| *is_given && !usable.contains(option)) {
-            Some((option, _)) => Err(Stop::Unreadable(format!("it is {kind}, to which {option} does not apply; leave that out"))),
+            Some((option, _)) => {
+                Err(Stop::Unreadable(format!("it is {kind}, to which {option} does not apply; leave that out")))
+            }
             None => Ok(()),
         }
     }

@@ -49,7 +49,8 @@ impl Cells {
     /// Numbers, dates and telephone numbers, which nobody names all columns by.
     fn is_numbers(&self) -> bool {
         let is_number = |text: &str| {
-            text.contains(|c: char| c.is_ascii_digit()) && (!text.contains(char::is_alphabetic) || text.parse::<f64>().is_ok())
+            text.contains(|c: char| c.is_ascii_digit())
+                && (!text.contains(char::is_alphabetic) || text.parse::<f64>().is_ok())
         };
         self.filled().next().is_some() && self.filled().all(is_number)
     }
@@ -163,7 +164,9 @@ fn take_header(sample: &mut Vec<Cells>, file: &InputFile, sink: &mut dyn Sink) -
     // Such as an article number or an email address.
     let could_be_value = |text: &&str| text.contains('@') || text.matches(|c: char| c.is_ascii_digit()).count() > 2;
     if at > 0 {
-        sink.note(format!("took line {line} as the header and skipped what is above it; --header-line N overrides that"));
+        sink.note(format!(
+            "took line {line} as the header and skipped what is above it; --header-line N overrides that"
+        ));
     } else if let Some(name) = header.filled().next().filter(could_be_value).filter(|_| !is_chosen) {
         sink.note(format!(
             "took line {line} as the header; if `{name:.60}` is a value, add a line above it that names the columns"

@@ -203,3 +203,58 @@ fn only_an_origin_that_is_typed_out_is_allowed() {
         assert_eq!(with_scheme(text), text);
     }
 }
+
+#[test]
+fn long_ids_stay_whole_and_a_column_of_numbers_keeps_its_first_row() {
+    let line = r#"{"id":1234567890123456789,"deep":[-123456789012345678901234],"n":9007199254740991,"x":1.5e300}"#;
+    let expected = json!([{ "id": "1234567890123456789", "deep": ["-123456789012345678901234"], "n": 9007199254740991u64, "x": 1.5e300 }]);
+    assert_eq!(rows("in.jsonl", line), expected);
+    assert_eq!(rows("in.json", format!("[{line}]")), expected);
+    for name in ["in.csv", "in.txt"] {
+        assert_eq!(
+            rows(name, "4006381333931\n0012\n"),
+            json!([{ "column_1": "4006381333931" }, { "column_1": "0012" }])
+        );
+    }
+}
+
+#[test]
+fn a_sitemap_gives_its_pages_and_other_markup_is_refused() {
+    let sitemap = "<?xml version=\"1.0\"?>\n<urlset xmlns=\"http://www.sitemaps.org/schemas/sitemap/0.9\">\n\
+                   <url><loc> https://a.test/?a=1&amp;b=2 </loc></url>\n<url><loc><![CDATA[https://a.test/c]]></loc></url></urlset>";
+    for name in ["sitemap.xml", "sitemap.csv", "sitemap"] {
+        let urls: Vec<_> = rows(name, sitemap).as_array().unwrap().iter().map(|row| row["url"].clone()).collect();
+        assert_eq!(urls, ["https://a.test/?a=1&b=2", "https://a.test/c"], "{name}");
+    }
+    assert!(
+        refusal("in.xml", "<sitemapindex><sitemap><loc>https://a.test/1.xml</loc></sitemap></sitemapindex>")
+            .contains("index")
+    );
+    assert!(refusal("in.csv", "<!DOCTYPE html>\n<html><body>a,b\n1,2").contains("sitemap"));
+}
+
+#[test]
+fn a_workbook_gives_links_merged_cells_and_an_error_for_a_formula_with_no_value() {
+    let mut workbook = Workbook::new();
+    let sheet = workbook.add_worksheet();
+    sheet.write_row(0, 0, ["shop", "url"]).unwrap().merge_range(1, 0, 3, 0, "Oak", &Format::new()).unwrap();
+    sheet.write_url_with_text(1, 1, "https://a.test/lamp#top", "Copper lamp").unwrap();
+    sheet.write(2, 1, "https://a.test/plain").unwrap();
+    sheet.write_formula(3, 1, "B3&\"/2\"").unwrap();
+    let found = rows("in.xlsx", workbook.save_to_buffer().unwrap());
+    assert_eq!(found[0], json!({ "shop": "Oak", "url": "https://a.test/lamp#top" }));
+    assert_eq!(found[1], json!({ "shop": "Oak", "url": "https://a.test/plain" }));
+    assert!(found[2].as_str().is_some_and(|defect| defect.contains("formula") && defect.contains("`url`")), "{found}");
+}
+
+#[test]
+fn a_table_that_we_wrote_reads_back_as_it_was() {
+    let texts = ["=1+1", "-20%", "-$5.00", "'=quoted", "'tis", "+44 20", " padded ", "a,\"b\"\nc", "007", "@home"];
+    let written: Vec<_> = texts.iter().map(|text| json!({ "-name": text, "n": "1" })).collect();
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["out.csv", "out.tsv", "out.xlsx"] {
+        let output = crate::Output::new(&folder.path().join(name), Vec::new(), Default::default()).unwrap();
+        output.write_rows(&written).unwrap();
+        assert_eq!(rows(name, std::fs::read(output.path).unwrap()), json!(written), "{name}");
+    }
+}

@@ -31,7 +31,12 @@ impl<'a> Text<'a> {
             .strip_bom(true)
             .utf8_passthru(true)
             .build(bytes);
-        let mut rest = UnixLines { text: Box::new(decoded) as Box<dyn Read>, after_return: false, is_unix: None, is_quoted: false };
+        let mut rest = UnixLines {
+            text: Box::new(decoded) as Box<dyn Read>,
+            after_return: false,
+            is_unix: None,
+            is_quoted: false,
+        };
         let mut head = Vec::new();
         rest.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
         if head.iter().take(64).filter(|&&byte| byte == 0).count() > 1 {

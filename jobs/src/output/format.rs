@@ -23,7 +23,9 @@ impl Format {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         serde_json::from_value(extension.into()).map_err(|_| {
             let path = path.display();
-            Error::Refused(format!("cannot tell the format of {path}; end its name with .jsonl, .json, .csv, .tsv or .xlsx"))
+            Error::Refused(format!(
+                "cannot tell the format of {path}; end its name with .jsonl, .json, .csv, .tsv or .xlsx"
+            ))
         })
     }
 

@@ -54,11 +54,14 @@ pub struct Output {
 impl Output {
     /// Fails if the file could not be written, which is better learnt before a run than after it.
     pub fn new(path: &Path, columns: Vec<String>, explode: Explode) -> Result<Self> {
-        let columns: Vec<_> = columns.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect();
+        let columns: Vec<_> =
+            columns.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect();
         let shaping = [("--columns", !columns.is_empty()), ("--explode", explode != Explode::Sole)];
         let is_table = Format::of(path)?.is_table();
         if let Some((option, _)) = shaping.iter().find(|(_, is_given)| *is_given && !is_table) {
-            return Err(Error::Refused(format!("{option} is for .csv, .tsv and .xlsx files; JSON holds whole records")));
+            return Err(Error::Refused(format!(
+                "{option} is for .csv, .tsv and .xlsx files; JSON holds whole records"
+            )));
         }
         check_writable(path)?;
         Ok(Self { path: std::path::absolute(path).map_err(Error::file("write", path))?, columns, explode })
@@ -68,7 +71,8 @@ impl Output {
     pub fn write_rows(&self, rows: &[impl Serialize]) -> Result<()> {
         let jobs: Jobs = &|each| {
             (0..).zip(rows).try_for_each(|(index, row)| {
-                let record = JobRecord { index, status: JobStatus::Completed, result: Some(to_json(row)), ..Default::default() };
+                let record =
+                    JobRecord { index, status: JobStatus::Completed, result: Some(to_json(row)), ..Default::default() };
                 each(&StoredJob { record, ..Default::default() })
             })
         };
@@ -82,7 +86,8 @@ impl Output {
         store.snapshot(|| {
             let mut summary = Summary::exploding(store, run, &self.explode)?;
             summary.suggests_explode = self.explode == Explode::Sole && Format::of(&self.path)?.is_table();
-            summary.unknown_columns = self.write_file(&|each| store.each_job(run, selection, each), &summary.columns, whole_record)?;
+            summary.unknown_columns =
+                self.write_file(&|each| store.each_job(run, selection, each), &summary.columns, whole_record)?;
             Ok(summary)
         })
     }

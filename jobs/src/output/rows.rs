@@ -49,7 +49,8 @@ fn rows_from<'a>(items: Vec<&'a RawValue>, name: &Cow<'a, str>) -> Vec<Vec<Field
 }
 
 fn holds_objects(value: &RawValue) -> bool {
-    value.get().contains('{') && items_of(value).is_some_and(|items| items.iter().any(|item| item.get().starts_with('{')))
+    value.get().contains('{')
+        && items_of(value).is_some_and(|items| items.iter().any(|item| item.get().starts_with('{')))
 }
 
 /// The fields of a result that are arrays of objects.
@@ -71,7 +72,10 @@ pub fn is_filled(value: &RawValue) -> bool {
 pub fn rows_of(result: Option<&RawValue>) -> Vec<Vec<(String, Box<RawValue>)>> {
     let owned = |(name, value): &Field<'_>| (name.to_string(), (*value).to_owned());
     let lists = lists_in(result);
-    Rows::of(result, lists.first().filter(|_| lists.len() == 1).map(|name| &**name)).iter().map(|row| row.iter().map(owned).collect()).collect()
+    Rows::of(result, lists.first().filter(|_| lists.len() == 1).map(|name| &**name))
+        .iter()
+        .map(|row| row.iter().map(owned).collect())
+        .collect()
 }
 
 #[derive(Default)]

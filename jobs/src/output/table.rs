@@ -122,7 +122,11 @@ impl Columns {
                 column.measure(value.get().trim_matches('"'));
                 column.filled += u64::from(is_completed && is_filled(value));
                 column.differs_from_input = column.differs_from_input
-                    || job.record.input.get(&**name).is_none_or(|given| Cell::of_value(given).text() != Cell::of_json(value).text());
+                    || job
+                        .record
+                        .input
+                        .get(&**name)
+                        .is_none_or(|given| Cell::of_value(given).text() != Cell::of_json(value).text());
             }
         }
     }
@@ -214,7 +218,7 @@ pub(crate) struct Table<'a> {
 impl<'a> Table<'a> {
     /// With only the `chosen` columns, if there are any.
     pub(super) fn new(columns: &'a Columns, chosen: &[String], jobs: Jobs<'a>) -> Result<Self> {
-        let error = !columns.are_plain_rows.then(|| ("error".to_owned(), (Source::Error, &columns.error)));
+        let error = (!columns.are_plain_rows).then(|| ("error".to_owned(), (Source::Error, &columns.error)));
         let mut all = IndexMap::<_, _>::from_iter(error);
         let inputs = columns.input.iter().map(|(name, column)| ("input", name, Source::Input(name), column));
         let results = columns.of_results().map(|(name, column)| ("result", name, Source::Result(name), column));
@@ -234,8 +238,10 @@ impl<'a> Table<'a> {
             )));
         }
 
-        let repeats_input = |source: &Source, column: &Column| matches!(source, Source::Result(_)) && !column.differs_from_input;
-        let usual = all.iter().filter(|(_, (source, column))| !repeats_input(source, column)).map(|(heading, _)| heading);
+        let repeats_input =
+            |source: &Source, column: &Column| matches!(source, Source::Result(_)) && !column.differs_from_input;
+        let usual =
+            all.iter().filter(|(_, (source, column))| !repeats_input(source, column)).map(|(heading, _)| heading);
         let wanted: indexmap::IndexSet<_> = if chosen.is_empty() { usual.collect() } else { chosen.iter().collect() };
         let mut table = Self {
             headings: Vec::new(),

@@ -57,7 +57,8 @@ async fn every_shape_of_result_finds_its_rows_and_columns() {
 
 #[tokio::test]
 async fn a_run_has_one_shape_whatever_each_job_returned() {
-    let product = |reviews| returned(json!({ "sku": 7, "images": [{ "src": "a" }, { "src": "b" }], "reviews": reviews }));
+    let product =
+        |reviews| returned(json!({ "sku": 7, "images": [{ "src": "a" }, { "src": "b" }], "reviews": reviews }));
     let jobs = [json!([]), json!([{ "stars": 4 }])].map(|reviews| (json!({ "sku": "7" }), product(reviews)));
     let fixture = finished(jobs.into()).await;
     let table = |explode, selection| {
@@ -74,7 +75,10 @@ async fn a_run_has_one_shape_whatever_each_job_returned() {
     assert_eq!(table("reviews".into(), all).0, format!("sku images stars error\n7 {images}  \n7 {images} 4 \n"));
     let first = Selection { limit: Some(1), ..all };
     assert_eq!(table("images".into(), first).0, "sku src reviews error\n7 a [] \n7 b [] \n");
-    assert_eq!(table("images".into(), Selection { status: Some(JobStatus::Failed), ..all }).0, "sku src reviews error\n");
+    assert_eq!(
+        table("images".into(), Selection { status: Some(JobStatus::Failed), ..all }).0,
+        "sku src reviews error\n"
+    );
 }
 
 #[tokio::test]

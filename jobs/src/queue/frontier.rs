@@ -6,7 +6,7 @@ use rusqlite::{Connection, params};
 use serde_json::Value;
 use siphasher::sip128::SipHasher13;
 use tabwarden_config::Settings;
-use tabwarden_protocol::{Input, page_identity, json::to_json};
+use tabwarden_protocol::{Input, json::to_json, page_identity};
 use url::Url;
 
 use super::NewJob;

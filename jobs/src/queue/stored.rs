@@ -10,10 +10,7 @@ use std::{
 };
 
 use rusqlite::{Connection, params};
-use tabwarden_protocol::{
-    Code, Fault, JobRecord, JobStatus,
-    json::{Json, to_json},
-};
+use tabwarden_protocol::{Code, Fault, JobRecord, JobStatus, json::to_json};
 
 use super::{
     Change, Changed, Claim, Ended, Exchange, NewJob, Queue, Report, Tally, Verdict,
@@ -21,7 +18,7 @@ use super::{
     hosts::{Hosts, after},
 };
 use crate::{
-    Error, Masker, OwnedRun, Result, Run, RunSpec, Source, Store,
+    Error, OwnedRun, Result, Run, RunSpec, Store,
     secrets::Sealed,
     store::{Named, json_column, now_ms},
 };

@@ -103,7 +103,13 @@ impl Shared {
         let spec = &self.batch.spec;
         let id = format!("{}-setup", self.plan.id);
         let isolation = if spec.settings.connect.is_some() { Isolation::Shared } else { Isolation::Fresh };
-        let plan = Arc::new(Plan { id: id.clone(), program: setup.clone(), isolation, page_checks: PageChecks::Transient, ..Plan::clone(&self.plan) });
+        let plan = Arc::new(Plan {
+            id: id.clone(),
+            program: setup.clone(),
+            isolation,
+            page_checks: PageChecks::Transient,
+            ..Plan::clone(&self.plan)
+        });
         let mut input = spec.shape.set.clone();
         input.extend(page.map(|url| ("url".to_owned(), url.as_str().into())));
         let site = spec.settings.for_host(host_of(page));

@@ -15,7 +15,9 @@ mod verdict;
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
 use tabwarden_config::{DEFAULT_TIMEOUT, Isolation};
-use tabwarden_protocol::{Attempt, Conditions, Executor, Fault, FirstPage, Input, JobRecord, PageChecks, Plan, Program, Service};
+use tabwarden_protocol::{
+    Attempt, Conditions, Executor, Fault, FirstPage, Input, JobRecord, PageChecks, Plan, Program, Service,
+};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 

@@ -99,7 +99,12 @@ impl Robots {
         let input = Input::from_iter([("url".to_owned(), address.into())]);
         let attempt = Attempt {
             // With a profile, the fetch would need a browser.
-            identity: Identity { state: None, secrets: Default::default(), has_other_proxies: false, ..job.identity.clone() },
+            identity: Identity {
+                state: None,
+                secrets: Default::default(),
+                has_other_proxies: false,
+                ..job.identity.clone()
+            },
             timeout: Some(Duration::from_secs(60)),
             trace_parent: job.trace_parent.clone(),
             ..Attempt::new(&job.job_id, self.plan.clone(), input, job.artifacts_dir.clone())

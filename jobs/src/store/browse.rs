@@ -10,11 +10,12 @@ use serde::{Deserialize, Serialize};
 use tabwarden_protocol::JobRecord;
 
 use super::{Job, Named, Run, Store};
-use crate::{Result, output::Columns};
+use crate::{Explode, Result, output::Columns};
 
 /// A search reads this many jobs at a time, until its time is up.
 const WINDOW: u64 = 2000;
 const SEARCH_TIME: Duration = Duration::from_millis(200);
+const SAMPLED_BYTES: usize = 16 << 20;
 const SAMPLED_JOBS: u32 = 200;
 
 #[derive(Default, Deserialize)]
@@ -107,12 +108,17 @@ impl Store {
     }
 
     pub fn filling(&self, run: &Run) -> Result<Filling> {
-        let (mut columns, began) = (Columns::default(), Instant::now());
+        let (mut sample, mut bytes, began) = (Vec::new(), 0, Instant::now());
         let mut statement = self.db.statement("latest_completed")?;
         let mut rows = statement.query(params![run.key, SAMPLED_JOBS])?;
-        while let Some(row) = rows.next()?.filter(|_| columns.rows == 0 || began.elapsed() < SEARCH_TIME) {
-            columns.add(&self.read_job(run, row)?);
+        while let Some(row) =
+            rows.next()?.filter(|_| sample.is_empty() || began.elapsed() < SEARCH_TIME && bytes < SAMPLED_BYTES)
+        {
+            let job = self.read_job(run, row)?;
+            bytes += job.record.result.as_ref().map_or(0, |result| result.get().len());
+            sample.push(job);
         }
+        let columns = Columns::of(&|each| sample.iter().try_for_each(each), &Explode::Sole, |_| {})?;
         let fields = columns.of_results().take(100).map(|(name, column)| (name.clone(), column.filled)).collect();
         Ok(Filling { rows: columns.completed_rows, fields })
     }

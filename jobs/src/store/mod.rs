@@ -19,12 +19,12 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-pub use records::Selection;
 pub use browse::{Cause, Filling, Found, Search, Waiting};
 pub use keys::StoredKey;
 pub(crate) use loading::insert_job;
 pub use loading::{Loaded, Source};
 pub use lock::OwnedRun;
+pub use records::Selection;
 pub(crate) use records::{StoredJob, json_column};
 pub use runs::{Counts, Run, RunState};
 use rusqlite::{Connection, TransactionBehavior};
@@ -35,7 +35,11 @@ pub(crate) use sql::Named;
 use crate::{Error, Result};
 
 /// The schema's version is the number of these that have been applied.
-const MIGRATIONS: &[&str] = &[include_str!("../../sql/migration-1.sql"), include_str!("../../sql/migration-2.sql"), include_str!("../../sql/migration-3.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../../sql/migration-1.sql"),
+    include_str!("../../sql/migration-2.sql"),
+    include_str!("../../sql/migration-3.sql"),
+];
 
 /// One connection to a data folder. Any number of processes may each have some.
 pub struct Store {

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Fault, Input, json::{is_long_integer, parse_exactly}};
+use crate::{
+    Fault, Input,
+    json::{is_long_integer, parse_exactly},
+};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, expecting = "a schema, as an object")]

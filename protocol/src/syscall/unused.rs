@@ -30,7 +30,9 @@ macro_rules! first_given {
 impl Syscall {
     pub(super) fn refuse_overridden(&self) -> Result<(), Fault> {
         match self.overridden() {
-            Some((name, why)) => Err(Fault::bad_input(format!("sys.{}: `{name}` would be ignored: {why}", self.name()))),
+            Some((name, why)) => {
+                Err(Fault::bad_input(format!("sys.{}: `{name}` would be ignored: {why}", self.name())))
+            }
             None => Ok(()),
         }
     }

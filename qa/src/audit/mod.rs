@@ -68,9 +68,9 @@ pub async fn audit(venue: &Venue, options: &AuditOptions) -> Result<bool> {
     venue.run(spec(), "check", &seeds, async |record, _| hear(&mut surveys, &record)).await?;
 
     // A page's script may know a fragment that none of its elements has, so each is tried before it is blamed.
-    let doubted = surveys
-        .iter()
-        .flat_map(|(site, survey)| survey.missing_anchors().map(move |url| json!({ "url": url, "site": site, "isAnchor": true })));
+    let doubted = surveys.iter().flat_map(|(site, survey)| {
+        survey.missing_anchors().map(move |url| json!({ "url": url, "site": site, "isAnchor": true }))
+    });
     let doubted: Vec<_> = doubted.collect();
     if !doubted.is_empty() && !venue.is_stopped() {
         let mut spec = spec();

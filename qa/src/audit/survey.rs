@@ -115,7 +115,8 @@ impl Survey {
 
     /// Whether the address with which it began could not be checked, so that nothing was.
     pub fn is_unseen(&self, start: &str) -> bool {
-        matches!(self.outcomes.get(&identity(start)), Some(Outcome::Wrong { kind: UNCHECKED, .. })) && self.pages.is_empty()
+        matches!(self.outcomes.get(&identity(start)), Some(Outcome::Wrong { kind: UNCHECKED, .. }))
+            && self.pages.is_empty()
     }
 
     /// Its pages, and all addresses that were tried.
@@ -137,8 +138,10 @@ impl Survey {
             let urls = Url::parse(url).ok().zip(Url::parse(led_to).ok());
             urls.is_some_and(|(asked, led_to)| sign_in::is_redirect_to_it(&asked, &led_to))
         });
-        let wants_sign_in = sign_in_page.is_some() || visit.status == 401 || record.error_code == Some(Code::LOGIN_REQUIRED);
-        let refusal = || sign_in_page.map_or("HTTP 401".to_owned(), |page| format!("it leads to the sign-in page {page}"));
+        let wants_sign_in =
+            sign_in_page.is_some() || visit.status == 401 || record.error_code == Some(Code::LOGIN_REQUIRED);
+        let refusal =
+            || sign_in_page.map_or("HTTP 401".to_owned(), |page| format!("it leads to the sign-in page {page}"));
         let outcome = match (&record.error_code, visit.reason) {
             _ if wants_sign_in && is_own && self.is_signed_in => {
                 wrong((SIGNED_OUT, format!("{}; the check's sign-in is lost, or does not reach this page", refusal())))

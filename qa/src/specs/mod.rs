@@ -113,7 +113,6 @@ pub async fn test(venue: &Venue, options: &TestOptions) -> Result<bool> {
 fn spec_of(venue: &Venue, plan: &Plan, program: Program, files: BTreeMap<String, PathBuf>) -> RunSpec {
     // A test keeps its own time, and its retries are further jobs, so that each failure's story is kept.
     let (timeout, retries) = (Some(Period(Duration::ZERO)), Some(0));
-    let settings =
-        Settings { timeout, retries, jobs: venue.settings.jobs.or(plan.workers), ..venue.settings.clone() };
+    let settings = Settings { timeout, retries, jobs: venue.settings.jobs.or(plan.workers), ..venue.settings.clone() };
     RunSpec { first_page: FirstPage::Blank, files, ..RunSpec::new(program, settings) }
 }

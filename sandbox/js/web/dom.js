@@ -56,7 +56,7 @@ function sourceOf(text) {
   const { url, charset } =
     recentFetches.find(fetched => fetched.text === text) ??
     recentFetches.find(fetched => fetched.text.includes(text)) ??
-    { url: firstUrl() ?? 'about:blank', charset: 'UTF-8' };
+    { url: typeof firstUrl === 'string' ? firstUrl : 'about:blank', charset: 'UTF-8' };
   return { url, charset };
 }
 

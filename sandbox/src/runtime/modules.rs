@@ -109,8 +109,9 @@ fn compile<'js>(ctx: &Ctx<'js>, state: &State, name: &str) -> Result<Module<'js>
     let source = source.ok_or_else(|| Exception::throw_message(ctx, &format!("there is no module {name}")))?;
     let module = Module::declare(ctx.clone(), name, source)?;
     // Each load would copy the text of every function. Only the façades send theirs to pages.
-    let strip_source =
-        name.strip_prefix(INTERNAL).is_some_and(|path| ["core/", "web/", "intl/"].iter().any(|it| path.starts_with(it)));
+    let strip_source = name
+        .strip_prefix(INTERNAL)
+        .is_some_and(|path| ["core/", "web/", "intl/"].iter().any(|it| path.starts_with(it)));
     let bytecode = module.write(WriteOptions { strip_source, ..WriteOptions::default() })?;
     // What was compiled short of memory is not to be trusted with later jobs.
     if state.budget.spent().is_none() {

@@ -66,8 +66,8 @@ fn collator<'js>(
         _ => Strength::Tertiary,
     });
     options.case_level = (sensitivity == "case").then_some(CaseLevel::On);
-    options.alternate_handling =
-        ignore_punctuation.map(|ignore| if ignore { AlternateHandling::Shifted } else { AlternateHandling::NonIgnorable });
+    options.alternate_handling = ignore_punctuation
+        .map(|ignore| if ignore { AlternateHandling::Shifted } else { AlternateHandling::NonIgnorable });
     let collator = tag.parse::<Locale>().ok().and_then(|locale| CollatorBorrowed::try_new(locale.into(), options).ok());
     let collator = collator.ok_or_else(|| Exception::throw_range(&ctx, &format!("{tag} has no collation")))?;
     let resolved = collator.resolved_options();
@@ -89,7 +89,8 @@ fn segment(text: String, granularity: String) -> Vec<i32> {
     match &*granularity {
         "word" => {
             let ends = WordSegmenter::new_for_non_complex_scripts(Default::default()).segment_utf16(&units);
-            let signed = ends.iter_with_word_type().map(|(at, kind)| if kind.is_word_like() { -end(at) } else { end(at) });
+            let signed =
+                ends.iter_with_word_type().map(|(at, kind)| if kind.is_word_like() { -end(at) } else { end(at) });
             signed.skip(1).collect()
         }
         "sentence" => SentenceSegmenter::new(Default::default()).segment_utf16(&units).skip(1).map(end).collect(),

@@ -66,5 +66,9 @@ pub async fn results(stores: &Stores, run: Run, wanted: &Wanted) -> Result<HttpR
         }
         File::open(&output.path).map_err(Refusal::unavailable)
     };
-    attachment(if is_small { stores.with(write).await } else { stores.at_length(write).await }?, &name, format.content_type())
+    attachment(
+        if is_small { stores.with(write).await } else { stores.at_length(write).await }?,
+        &name,
+        format.content_type(),
+    )
 }

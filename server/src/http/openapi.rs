@@ -91,9 +91,15 @@ pub fn check_query(request: &HttpRequest) -> Result<(), Refusal> {
     let parameters = operation["parameters"].as_array().into_iter().flatten();
     let known: Vec<_> = parameters.filter(|it| it["in"] == "query").filter_map(|it| it["name"].as_str()).collect();
     // Clients add `_` to get past caches.
-    match url::form_urlencoded::parse(request.query_string().as_bytes()).find(|(name, _)| name != "_" && !known.contains(&&**name)) {
-        Some((name, _)) if known.is_empty() => Err(Refusal::bad(format!("this route takes no parameter; remove `{name:.60}`"))),
-        Some((name, _)) => Err(Refusal::bad(format!("this route has no parameter `{name:.60}`; it has {}", known.join(", ")))),
+    match url::form_urlencoded::parse(request.query_string().as_bytes())
+        .find(|(name, _)| name != "_" && !known.contains(&&**name))
+    {
+        Some((name, _)) if known.is_empty() => {
+            Err(Refusal::bad(format!("this route takes no parameter; remove `{name:.60}`")))
+        }
+        Some((name, _)) => {
+            Err(Refusal::bad(format!("this route has no parameter `{name:.60}`; it has {}", known.join(", "))))
+        }
         None => Ok(()),
     }
 }

@@ -82,7 +82,8 @@ impl Document {
             return self.text(root);
         }
         let is_preformatted = |element: &Element| PREFORMATTED.contains(&element.name());
-        let is_in_pre = std::iter::successors(Some(root), |&at| self.parent(at)).filter_map(element_at).any(is_preformatted);
+        let is_in_pre =
+            std::iter::successors(Some(root), |&at| self.parent(at)).filter_map(element_at).any(is_preformatted);
         let (mut lines, mut index, end) = (Lines::default(), root + 1, self.end(root));
         // The end of each open element with its line breaks, and the end of the text that keeps its spaces.
         let (mut open, mut pre_end) = (Vec::new(), if is_in_pre { end } else { 0 });
