@@ -70,7 +70,7 @@ declare namespace tabwarden {
       /** With `events`: empty the buffer after reading it. */
       clear?: boolean;
       tabId?: number;
-      /** An id from `targets`; it wins over `tabId`. */
+      /** An id from `targets`, in place of `tabId`. */
       targetId?: string;
       timeoutMs?: number;
     }): Promise<any>;
@@ -78,8 +78,9 @@ declare namespace tabwarden {
     download(params?: {
       /** http, https or `data:`. */
       url?: string;
-      /** Wins over `url`. */
+      /** In place of `url`. */
       base64?: string;
+      /** The type that is expected, which names a file that has no other name. */
       mimeType?: string;
       filename?: string;
       timeoutMs?: number;
