@@ -88,7 +88,7 @@ fn faults_that_a_first_look_misses_are_found_and_a_refusal_of_robots_is_none() {
     let site = Site::new(|request| {
         match &*request.path {
         "/" => Reply::html(
-            "<link rel=stylesheet href=/app/gone.css><a href=/app/terms.pdf></a><a href='http://a b/'></a><a href=htp://a></a>
+            "<link rel=stylesheet href=/app/gone.css><a href=/app/terms.pdf></a><a href='http://[a/'></a><a href=htp://a></a>
              <a href=/later></a><a href=/999></a><a href=/challenge></a><a href=/busy></a><a href=/redirects></a><a href=/file></a>
              <div style=height:20000px></div><img loading=lazy src=/lazy.png><div style=height:5000px></div><img data-src=/seen.png>
              <script>new IntersectionObserver(([{ isIntersecting, target }]) => isIntersecting && (target.src = target.dataset.src))
@@ -108,7 +108,7 @@ fn faults_that_a_first_look_misses_are_found_and_a_refusal_of_robots_is_none() {
         "broken-link /behind",
         "broken-link /redirects",
         "broken-link htp://a",
-        "broken-link http://a b/",
+        "broken-link http://[a/",
         "broken-resource /app/gone.css",
         "broken-resource /lazy.png",
         "broken-resource /seen.png",

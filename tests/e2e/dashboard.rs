@@ -21,7 +21,8 @@ if (input.url.endsWith('/2')) throw new Error(title);
 return { title };";
 
 fn visit(script: &str, api: &Client, site: &Site) {
-    let arguments = ["--url", &api.origin, "--allow", &site.origin, "--set", &format!("key={}", Case::KEY)];
+    let key = format!("key={}", Case::KEY);
+    let arguments = ["--url", &api.origin, "--allow", &site.origin, "--set", &key, "--accept-status", "401"];
     assert_eq!(Case::new().result(script, &arguments), json!({ "errors": [] }));
     assert!(!site.hits().contains(&"/home".to_owned()));
 }

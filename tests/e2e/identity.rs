@@ -135,7 +135,7 @@ fn auth_and_headers_go_to_their_own_origin_alone() {
     assert!(site.requests().iter().all(|request| request.header("x-shop") == "north"));
     assert_eq!(other.hits(), ["/image", "/redirected", "/redirected"]);
     assert!(other.requests().iter().all(|it| it.header("x-shop").is_empty() && it.header("authorization").is_empty()));
-    assert_contains(&case.job(script, &arguments[..6])["error"], "HTTP 401");
+    assert_contains(&case.job("return $extract('body')", &arguments[..6])["error"], "HTTP 401");
 }
 
 #[test]

@@ -146,7 +146,7 @@ fn a_route_sees_the_requests_of_workers_that_already_run() {
          let routed = 0;
          await page.route('**/mocked', route => route.fulfill({{ body: `mock ${{++routed}}` }}));
          await context.route('**/stopped', route => route.abort());
-         await page.route('**/to?*', route => route.continue({{ headers: {{ ...route.request().headers(), 'x-shop': 'south' }} }}));
+         await page.route(url => url.pathname === '/to', route => route.continue({{ headers: {{ ...route.request().headers(), 'x-shop': 'south' }} }}));
          const seen = [await call('get', '/mocked'), await call('viaSharedWorker', '/mocked'), await call('get', '/made-by-worker')];
          seen.push(await call('get', '/stopped').catch(() => 'failed'), await call('get', '/to?/own'));
          seen.push(await (await page.goto(new URL('/mocked', input.url).href)).text());

@@ -83,6 +83,8 @@ fn a_transient_failure_is_retried() {
     let ways = ["default", "goto", "fetch"];
     let finished = read(&site, &["/502", "/cut", "/challenge"], &ways, &["--retries", "1"]);
     assert_eq!(finished.outcomes(), for_each(&ways, &["Lamp"; 3]));
+    let both = "const heading = await page.textContent('h1'); await sys.fetch({ url: input.url }); return heading";
+    assert_eq!(Case::new().result(both, &["--url", &site.url("/502"), "--retries", "1"]), "Lamp");
 }
 
 #[test]

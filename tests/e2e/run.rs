@@ -12,7 +12,7 @@ fn a_record_has_every_field_and_stdout_has_nothing_else() {
     let finished = case.run(script, &["--set", "shop=a=b"]).expect_code(0);
     let [record] = &finished.records()[..] else { panic!("{}", finished.stdout) };
     let names: Vec<_> = record.as_object().unwrap().keys().map(String::as_str).collect();
-    assert_eq!(names.join(" "), "id index input status result error errorCode attempts durationMs traceId artifacts");
+    assert_eq!(names.join(" "), "id index input status result error errorCode finalUrl engine attempts durationMs traceId artifacts");
     assert_eq!(record["result"], "a=b\u{fffd}");
     assert_eq!(json!([record["error"], record["errorCode"], record["attempts"]]), json!([null, null, 1]));
     assert_eq!(record["traceId"].as_str().unwrap().len(), 32);

@@ -69,7 +69,7 @@ fn the_default_tab_is_ready_after_a_script_redirect_and_without_load() {
     let case = Case::new();
     let rows = case.rows(["/moves", "/breaks", "/file", "/cut"].map(|path| json!({ "url": site.url(path) })));
     let finished = case.run("return $extract('h1')", &["--input", &rows, "--allow", &site.origin]);
-    assert_eq!(finished.outcomes(), json!(["arrived", "HTTP_ERROR", "NEED_PAGE", "NAVIGATION_FAILED"]));
+    assert_eq!(finished.outcomes(), json!(["arrived", "HTTP_ERROR", "NOT_A_PAGE", "NAVIGATION_FAILED"]));
 }
 
 #[test]

@@ -347,7 +347,12 @@ impl LoadLog {
     /// Why the attempt cannot complete.
     pub fn verdict(&self) -> Option<Fault> {
         let others = self.loads.iter().filter(|load| !load.is_own && load.counts);
-        self.own_loads().chain(others).find_map(|load| self.rules.judge(load))
+        // A later fetch does not undo what was read from a tab, unless it showed the script the same status.
+        let is_known = |shown: &Load| self.own_loads().any(|last| last.was_status_read && last.status == shown.status);
+        let shown = self.tabs.keys().filter_map(|tab| self.shown(*tab));
+        let is_last_in_tab = shown.clone().any(|load| Some(load.chain) == self.own_chain());
+        let read = shown.filter(|load| !is_last_in_tab && load.is_own && load.was_read && !is_known(load));
+        self.own_loads().chain(read).chain(others).find_map(|load| self.rules.judge(load))
     }
 
     pub fn error_status(&self) -> Option<u16> {

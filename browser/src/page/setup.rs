@@ -58,12 +58,17 @@ impl Page {
     pub(super) fn set_up(&self, state: &mut State, session: &Session) -> SetUp {
         let options = &self.0.context.options;
         let conditions = &options.conditions;
+        // The user's own service workers are left alone.
+        let attached: &[_] = match self.0.context.id {
+            Some(_) => &["iframe", "worker", "worklet", super::SERVICE_WORKER],
+            None => &["iframe", "worker", "worklet"],
+        };
         let mut replies = vec![
             (session.send(page::EnableParams::default()), None),
             (session.send(page::SetLifecycleEventsEnabledParams::new(true)), None),
             (session.send(network::EnableParams::default()), None),
             // The renderer holds its workers too, whatever we ask for, so we must hear of them to let them go.
-            (session.send(auto_attach(&["iframe", "worker", "worklet", super::SERVICE_WORKER])), None),
+            (session.send(auto_attach(attached)), None),
         ];
         if *session == self.0.session {
             replies.push((session.send(SetFocusEmulationEnabledParams::new(true)), None));

@@ -64,7 +64,7 @@ function withDefaults(options, method) {
 
 /** @param {Resolved} locale @param {string} region @param {Options} options @returns {string} */
 function hourCycleOf({ language, keywords }, region, { hour12, hourCycle = keywords.hc }) {
-  if (hour12 !== undefined) return hour12 ? (region === 'JP' ? 'h11' : 'h12') : 'h23';
+  if (hour12 !== undefined) return hour12 ? 'h12' : 'h23';
   if (Object.hasOwn(HOUR_LETTERS, hourCycle)) return hourCycle;
   const hours = shared('hours');
   return /[hK]/.test(hours[`${language}-${region}`] ?? hours[region] ?? 'H') ? 'h12' : 'h23';

@@ -21,6 +21,9 @@ const DATE_FIELDS = ['era', 'year', 'month', 'weekday', 'day'];
 const APPEND_ITEMS = { weekday: 'Day-Of-Week', timeZoneName: 'Timezone' };
 const [MISSING, EXTRA] = [0x1000, 0x10000];
 
+/** By a locale's dates. @type {Map<object, Candidate[]>} */
+const known = new Map();
+
 /** Quoted text, a run of one letter, or other text. */
 export const TOKENS = /'(?:[^']|'')*'|([a-zA-Z])\1*|[^a-zA-Z']+/g;
 
@@ -89,7 +92,7 @@ function adjusted({ skeleton, pattern, isListed }, wanted) {
     let length = want[0] === 'E' ? Math.max(want.length, 3) : want.length;
     const isAsListed = listed && (listed.length === length || isNumeric(listed) !== isNumeric(token));
     if (isAsListed || field === 'minute' || field === 'second') length = token.length;
-    const keepsLetter = ['month', 'weekday', 'year'].includes(field) || (field === 'dayPeriod' && want === 'a');
+    const keepsLetter = ['month', 'weekday', 'year'].includes(field);
     return (keepsLetter ? token[0] : want[0]).repeat(length);
   });
 }
@@ -119,7 +122,8 @@ export const joinPatterns = (dates, style, date, time) =>
 
 /** @param {any} dates the locale's @param {string} letters @param {string} decimal the separator before milliseconds */
 export function bestPattern(dates, letters, decimal) {
-  const [candidates, wanted] = [(dates.candidates ??= candidatesOf(dates)), skeletonOf(letters)];
+  const [candidates, wanted] = [known.get(dates) ?? candidatesOf(dates), skeletonOf(letters)];
+  known.set(dates, candidates);
   const best = nearest(candidates, wanted);
   if (!best.missing.length) return adjusted(best, wanted);
   const [date, time] = [true, false].map(isDate => {
