@@ -201,7 +201,7 @@ export class DateTimeFormat {
       return literal(token[0] === "'" ? token.slice(1, -1).replaceAll("''", "'") || "'" : token);
     });
     // Browsers keep the plain space that the CLDR once had before AM and PM.
-    return tidy(parts.map(({ type, value }) => ({ type, value: value.replaceAll('\u202f', ' ') })));
+    return tidy(parts.map(({ type, value }) => ({ type, value: value.replace(/[\u2009\u202f]/g, ' ') })));
   }
 
   /** Bound, so that it can be given to `map`. */

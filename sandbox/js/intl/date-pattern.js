@@ -15,7 +15,7 @@ const FIELDS = {
   minute: 'm',
   second: 's',
   fractionalSecond: 'S',
-  timeZoneName: 'zOv',
+  timeZoneName: 'zOvZV',
 };
 const DATE_FIELDS = ['era', 'year', 'month', 'weekday', 'day'];
 const APPEND_ITEMS = { weekday: 'Day-Of-Week', timeZoneName: 'Timezone' };
@@ -43,7 +43,7 @@ export function skeletonOf(pattern) {
 
 /** Forms of a field that are alike have numbers that are near. @param {string} token */
 function rank(token) {
-  const variant = { L: 1, c: 2, Y: 1, K: 1, H: 10, k: 11, b: 1, B: 3, O: 1, v: 2 }[/** @type {'L'} */ (token[0])] ?? 0;
+  const variant = { L: 1, c: 2, Y: 1, K: 1, H: 10, k: 11, b: 1, B: 3, O: 1, Z: 1, V: 1, v: 2 }[/** @type {'L'} */ (token[0])] ?? 0;
   if (isNumeric(token)) return 0x100 + variant * 0x10 + token.length;
   return -0x100 - variant * 0x10 - ({ 4: 4, 5: 1, 6: 2 }[/** @type {4} */ (token.length)] ?? 3);
 }
@@ -62,8 +62,11 @@ function candidatesOf(dates) {
     if (isListed || !candidates.has(key)) candidates.set(key, { skeleton, pattern, isListed });
   };
   for (const letter of 'GyMEdaHmsSv') add(letter, letter, false);
-  for (const formats of [dates.dateFormats, dates.timeFormats]) {
-    for (const format of Object.values(formats)) add(patternOf(format), patternOf(format), false);
+  // Of the styles that differ only in their padding, the longer one counts.
+  const unpadded = new Set();
+  for (const pattern of [dates.dateFormats, dates.timeFormats].flatMap(Object.values).map(patternOf)) {
+    const tokens = Object.values(skeletonOf(pattern)).map(token => (isNumeric(token) ? token[0] : token));
+    if (unpadded.size < unpadded.add(tokens.sort().join('')).size) add(pattern, pattern, false);
   }
   for (const [letters, format] of Object.entries(dates.skeletons)) if (format) add(letters, patternOf(format), true);
   return [...candidates.values()];

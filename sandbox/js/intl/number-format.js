@@ -115,7 +115,7 @@ export class NumberFormat {
     if (notation === 'engineering') return { power: Math.floor(magnitude / 3) * 3 };
     if (notation === 'standard') return { power: 0 };
     const patterns = this.#hasCurrencySign
-      ? this.#data('currencyFormats').short?.standard
+      ? (this.#data('currencyFormats').short ?? section('numbers', this.#locale.data)['currencyFormats-numberSystem-latn'].short)?.standard
       : this.#data('decimalFormats')[compactDisplay]?.decimalFormat;
     for (let size = Math.min(magnitude, 20); size >= 3; size--) {
       const forms = (/** @type {string} */ form) => patterns?.[`1${'0'.repeat(size)}-count-${form}`];
