@@ -8,18 +8,19 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use tabwarden_author::{Bench, DocumentKind, Example, Goal, Model, Written, by_example, write};
+use tabwarden_author::{DocumentKind, Example, Goal, Model, Trials, Written, by_example, write};
 use tabwarden_config::{Period, Rule, Settings};
-use tabwarden_jobs::{Batch, NewService, Output, RunSpec, check_writable, replace_file, rows_of};
-use tabwarden_protocol::{Attempt, FirstPage, Input, Plan, Program};
+use tabwarden_jobs::{Format, JobEnv, NewService, Output, check_writable, replace_file, rows_of};
+use tabwarden_protocol::{Executor, Program};
 use tabwarden_qa::Site;
 use tabwarden_server::{MAIN, script_service};
+use tokio_util::sync::CancellationToken;
 
 use crate::{
+    app::{self, AppRuntime, Role},
     cli::{Places, key_and_value},
     manage::open,
     process::{Exit, Interrupt},
-    rig::{self, Rig, Role},
     terminal::{Terminal, print, say},
 };
 
@@ -110,27 +111,25 @@ pub struct AskArguments {
     subject: Subject,
 }
 
-/// Runs `work` with a bench for `attempt`. `None` if it was interrupted.
-pub fn at_bench<T>(
-    batch: &Batch,
-    attempt: Attempt,
+/// Starts the engine for `work`. `None` if it was interrupted.
+pub fn with_executor<T>(
+    env: &JobEnv,
     places: &Places,
-    work: impl AsyncFnOnce(Bench) -> Result<T>,
+    work: impl AsyncFnOnce(Arc<dyn Executor>, CancellationToken) -> Result<T>,
 ) -> Result<Option<T>> {
-    let settings = &batch.spec().settings;
-    let ((rig, events), interrupt) = (Rig::start(settings, places, Role::Plain)?, Interrupt::catch());
-    let (executor, masker, cancel) = (rig.executor.clone(), batch.message_masker(), interrupt.token.clone());
-    let bench = Bench { executor, attempt, masker: masker.clone(), required: settings.require.clone(), cancel, say };
-    let done = rig.runtime.block_on(Terminal::telling(masker, events, &interrupt.token, work(bench)))?;
+    let ((app, events), interrupt) = (AppRuntime::start(&env.settings, places, Role::Plain)?, Interrupt::catch());
+    let working = work(app.executor.clone(), interrupt.token.clone());
+    let done =
+        app.runtime.block_on(Terminal::telling(env.message_masker.clone(), events, &interrupt.token, working))?;
     (!interrupt.token.is_cancelled()).then_some(done).transpose()
 }
 
 impl Subject {
-    fn at_bench<T>(
+    fn with_trials<T>(
         self,
         is_shown: bool,
         places: &Places,
-        work: impl AsyncFnOnce(Bench) -> Result<T>,
+        work: impl AsyncFnOnce(Trials) -> Result<T>,
     ) -> Result<Option<T>> {
         let mut settings = Settings { nats: None, ..places.settings(self.settings)? };
         let page = self.url.as_deref().map(Site::new).transpose()?.map(|site| site.url);
@@ -140,28 +139,23 @@ impl Subject {
         );
         settings.allow.extend(page.as_ref().and_then(Rule::origin_of));
         settings.headed = settings.headed.or(is_shown.then_some(true));
-        let secrets = rig::secrets(&settings)?;
-        let batch = Batch::prepare(RunSpec::new(Program::script("", ""), settings), secrets)?;
-        let input = Input::from_iter(page.map(|url| ("url".to_owned(), url.as_str().into())));
-        let mut attempt = batch.lone_attempt("new", input, PathBuf::new());
-        if attempt.url().is_none() {
-            attempt.plan =
-                Plan { first_page: FirstPage::Front, session: Some("front".into()), ..Plan::clone(&attempt.plan) }
-                    .into();
-        }
-        at_bench(&batch, attempt, places, work)
+        let secrets = app::secrets(&settings)?;
+        let (env, url) = (JobEnv::new(settings, secrets)?, page.map(String::from));
+        with_executor(&env, places, async |executor, cancel| {
+            work(Trials::on_page(&env, url.as_deref(), executor, cancel, say)).await
+        })
     }
 }
 
-pub fn save(path: &Path, content: &[u8]) -> Result<()> {
+fn save(path: &Path, content: &[u8]) -> Result<()> {
     let failed = |error| tabwarden_jobs::Error::Refused(format!("cannot write {}: {error}", path.display()));
     replace_file(path, None, |file| file.write_all(content).map_err(failed))?;
     say(&format!("Wrote {}", path.display()));
     Ok(())
 }
 
-async fn with_model(bench: &Bench, model: &Model, goal: &Goal<'_>) -> Result<Written> {
-    let written = write(bench, model, goal).await;
+async fn with_model(trials: &Trials, model: &Model, goal: &Goal<'_>) -> Result<Written> {
+    let written = write(trials, model, goal).await;
     say(&model.usage());
     Ok(written?)
 }
@@ -173,22 +167,22 @@ pub fn new(
     output.as_deref().map(check_writable).transpose()?;
     name.as_deref().map(NewService::check_name).transpose()?;
     let model = goal.as_ref().map(|_| subject.model.open()).transpose()?;
-    let making = async |mut bench: Bench| {
+    let making = async |mut trials: Trials| {
         if pick {
             say("In the browser, click each value of one record and name it. Then press Done.");
         }
         let inferred = if pick || goal.is_none() {
-            Some(by_example(&mut bench, &example, !one_page && goal.is_none()).await?)
+            Some(by_example(&mut trials, &example, !one_page && goal.is_none()).await?)
         } else {
             None
         };
         let examples = inferred.as_ref().map_or(&example, |inferred| &inferred.examples);
         match goal.as_deref().zip(model) {
-            Some((text, model)) => with_model(&bench, &model, &Goal { text, examples, is_prose: false }).await,
+            Some((text, model)) => with_model(&trials, &model, &Goal { text, examples, is_prose: false }).await,
             None => inferred.context("give a goal, examples or --pick"),
         }
     };
-    let Some(Written { script, url, rows, .. }) = subject.at_bench(pick, places, making)? else {
+    let Some(Written { script, url, rows, .. }) = subject.with_trials(pick, places, making)? else {
         return Ok(Exit::Interrupted);
     };
 
@@ -220,12 +214,16 @@ pub fn new(
 
 pub fn ask(AskArguments { goal, output, script, subject }: AskArguments, places: &Places) -> Result<Exit> {
     let document = DocumentKind::of(&output);
-    let table = document.is_none().then(|| Output::new(&output, Vec::new(), Default::default())).transpose();
-    let table = table
-        .map_err(|error| anyhow::anyhow!(error.to_string().replace(".tsv or .xlsx", ".xlsx, .docx, .md or .html")))?;
+    ensure!(
+        document.is_some() || Format::of(&output).is_ok(),
+        "cannot tell the format of {}; end its name with .xlsx, .csv, .json, .docx, .md or .html",
+        output.display()
+    );
+    let table = document.is_none().then(|| Output::new(&output, Vec::new(), Default::default())).transpose()?;
     script.iter().chain([&output]).try_for_each(|path| check_writable(path))?;
-    let (model, wish) = (subject.model.open()?, Goal { text: &goal, examples: &[], is_prose: document.is_some() });
-    let Some(written) = subject.at_bench(false, places, async |bench| with_model(&bench, &model, &wish).await)? else {
+    let (model, asked) = (subject.model.open()?, Goal { text: &goal, examples: &[], is_prose: document.is_some() });
+    let Some(written) = subject.with_trials(false, places, async |trials| with_model(&trials, &model, &asked).await)?
+    else {
         return Ok(Exit::Interrupted);
     };
 

@@ -11,12 +11,12 @@ use tabwarden_jobs::{InputFile, Output};
 use tracing::level_filters::LevelFilter;
 
 use crate::{
+    app::{Role, bind},
     author::{AskArguments, HealArguments, NewArguments},
     demo::DemoArguments,
     fix::FixArguments,
     keys::KeysCommand,
     qa::{CheckArguments, TestArguments},
-    rig::{Role, bind},
     serve::ServeArguments,
     worker::WorkerArguments,
 };

@@ -13,13 +13,13 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    app,
     cli::Places,
     process::{Exit, runtime},
-    rig,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Verdict {
+enum CheckStatus {
     Ok,
     /// Jobs run, but slower or with less protection.
     Warning,
@@ -27,12 +27,12 @@ enum Verdict {
     Missing,
 }
 
-struct Finding(Verdict, &'static str, String);
+struct Finding(CheckStatus, &'static str, String);
 
 pub fn doctor(places: &Places) -> Result<Exit> {
     let settings = places.settings(Settings::default())?;
     let (events, _unread) = mpsc::channel(1);
-    let engine = rig::start_engine(&settings, Egress::system(), events)?;
+    let engine = app::start_engine(&settings, Egress::system(), events)?;
     let mut findings = runtime()?.block_on(async {
         let findings = vec![scripts(&engine).await, browser(&engine, &settings).await];
         engine.shutdown().await;
@@ -40,20 +40,20 @@ pub fn doctor(places: &Places) -> Result<Exit> {
     });
     findings.extend([window(), browser_sandbox(), data_folder(&settings.data_dir())]);
     findings.extend(protections().into_iter().map(|protection| {
-        let verdict = if protection.available { Verdict::Ok } else { Verdict::Warning };
-        Finding(verdict, protection.name, protection.detail.to_string())
+        let status = if protection.available { CheckStatus::Ok } else { CheckStatus::Warning };
+        Finding(status, protection.name, protection.detail.to_string())
     }));
 
     let width = findings.iter().map(|Finding(_, subject, _)| subject.len()).max().unwrap_or_default();
-    for Finding(verdict, subject, detail) in &findings {
-        let mark = match verdict {
-            Verdict::Ok => "ok",
-            Verdict::Warning => "warning",
-            Verdict::Missing => "MISSING",
+    for Finding(status, subject, detail) in &findings {
+        let mark = match status {
+            CheckStatus::Ok => "ok",
+            CheckStatus::Warning => "warning",
+            CheckStatus::Missing => "MISSING",
         };
         println!("{mark:7}  {subject:width$}  {detail}");
     }
-    let lacks = findings.iter().any(|Finding(verdict, ..)| *verdict == Verdict::Missing);
+    let lacks = findings.iter().any(|Finding(status, ..)| *status == CheckStatus::Missing);
     Ok(if lacks { Exit::Partial } else { Exit::Success })
 }
 
@@ -70,52 +70,52 @@ async fn trial(engine: &Engine, source: &str) -> Result<String, Fault> {
 
 async fn scripts(engine: &Engine) -> Finding {
     match trial(engine, "return ''").await {
-        Ok(_) => Finding(Verdict::Ok, "scripts", "one ran in a guest process".to_owned()),
-        Err(fault) => Finding(Verdict::Missing, "scripts", fault.message),
+        Ok(_) => Finding(CheckStatus::Ok, "scripts", "one ran in a guest process".to_owned()),
+        Err(fault) => Finding(CheckStatus::Missing, "scripts", fault.message),
     }
 }
 
 async fn browser(engine: &Engine, settings: &Settings) -> Finding {
-    let finding = |verdict, detail| Finding(verdict, "browser", detail);
+    let finding = |status, detail| Finding(status, "browser", detail);
     let user_agent = match trial(engine, "return page.evaluate('navigator.userAgent')").await {
         Ok(user_agent) => user_agent,
-        Err(fault) => return finding(Verdict::Missing, fault.message),
+        Err(fault) => return finding(CheckStatus::Missing, fault.message),
     };
     let version = user_agent.split(' ').find(|product| product.contains("Chrome/")).unwrap_or(&user_agent);
     match locate(settings.browser.as_deref(), false) {
         Ok(found) if found.is_shell() => {
-            finding(Verdict::Ok, format!("{} ({version}) opened a tab", found.path.display()))
+            finding(CheckStatus::Ok, format!("{} ({version}) opened a tab", found.path.display()))
         }
         Ok(found) => {
             let advice = "the headless shell is several times faster (Debian: `apt install chromium-headless-shell`)";
-            finding(Verdict::Warning, format!("{} ({version}) opened a tab, but {advice}", found.path.display()))
+            finding(CheckStatus::Warning, format!("{} ({version}) opened a tab, but {advice}", found.path.display()))
         }
-        Err(_) => finding(Verdict::Ok, format!("{version} opened a tab")),
+        Err(_) => finding(CheckStatus::Ok, format!("{version} opened a tab")),
     }
 }
 
 fn window() -> Finding {
     match locate(None, true) {
-        Ok(found) => Finding(Verdict::Ok, "window", format!("{} serves login and --headed", found.path.display())),
-        Err(fault) => Finding(Verdict::Warning, "window", format!("for login and --headed, {fault}")),
+        Ok(found) => Finding(CheckStatus::Ok, "window", format!("{} serves login and --headed", found.path.display())),
+        Err(fault) => Finding(CheckStatus::Warning, "window", format!("for login and --headed, {fault}")),
     }
 }
 
 fn browser_sandbox() -> Finding {
-    let (verdict, detail) = match rustix::process::geteuid().is_root() {
-        true => (Verdict::Warning, "off, since Chromium refuses it as root; run as another user"),
-        false => (Verdict::Ok, "on"),
+    let (status, detail) = match rustix::process::geteuid().is_root() {
+        true => (CheckStatus::Warning, "off, since Chromium refuses it as root; run as another user"),
+        false => (CheckStatus::Ok, "on"),
     };
-    Finding(verdict, "browser sandbox", detail.to_owned())
+    Finding(status, "browser sandbox", detail.to_owned())
 }
 
 fn data_folder(folder: &Path) -> Finding {
     let shown = folder.display();
     let nearest = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(Path::new("."));
     match tempfile::tempfile_in(nearest) {
-        Ok(_) => Finding(Verdict::Ok, "data folder", format!("{shown} can be written")),
+        Ok(_) => Finding(CheckStatus::Ok, "data folder", format!("{shown} can be written")),
         Err(error) => {
-            Finding(Verdict::Missing, "data folder", format!("{shown}: {error}; choose another with --data-dir"))
+            Finding(CheckStatus::Missing, "data folder", format!("{shown}: {error}; choose another with --data-dir"))
         }
     }
 }

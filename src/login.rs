@@ -4,13 +4,13 @@ use std::{io, thread};
 
 use anyhow::{Context, Result, bail};
 use tabwarden_config::{Rule, Settings};
-use tabwarden_jobs::{Batch, RowShape, RunSpec, Secrets, read_profile, with_scheme, write_profile};
+use tabwarden_jobs::{JobEnv, RowShape, Secrets, read_profile, with_scheme, write_profile};
 use tabwarden_protocol::{Attempt, Cause, Input, PageChecks, Plan, Program};
 
 use crate::{
+    app::{AppRuntime, Role},
     cli::{LoginArguments, Places},
     process::{Exit, Interrupt},
-    rig::{Rig, Role},
     terminal::{Terminal, say},
 };
 
@@ -28,13 +28,12 @@ pub fn login(LoginArguments { url, settings }: LoginArguments, places: &Places) 
     settings.allow.extend(Rule::origin_of(&page));
     settings.site.values_mut().for_each(|site| site.profile = None);
     let settings = Settings { profile: None, nats: None, headed: settings.headed.or(Some(true)), ..settings };
-    let (rig, events) = Rig::start(&settings, places, Role::Plain)?;
+    let (app, events) = AppRuntime::start(&settings, places, Role::Plain)?;
     let program = Program::script("login.js", include_str!("login.js"));
-    let batch = Batch::prepare(RunSpec::new(program, settings), Secrets::new())?;
-    let scratch = tempfile::tempdir()?;
-    let attempt = batch.lone_attempt("login", Input::from_iter([("url".into(), url.into())]), scratch.path().into());
-    let plan = Plan { page_checks: PageChecks::Off, ..Plan::clone(&attempt.plan) }.into();
-    let mut attempt = Attempt { plan, timeout: None, capture_state: true, ..attempt };
+    let env = JobEnv::new(settings, Secrets::new())?;
+    let (plan, scratch) = (Plan { page_checks: PageChecks::Off, ..env.plan("login", program) }, tempfile::tempdir()?);
+    let attempt = env.lone_attempt(plan, Input::from_iter([("url".into(), url.into())]), scratch.path().into());
+    let mut attempt = Attempt { timeout: None, capture_state: true, ..attempt };
     attempt.identity.state = earlier.map(Into::into);
 
     let interrupt = Interrupt::catch();
@@ -44,9 +43,9 @@ pub fn login(LoginArguments { url, settings }: LoginArguments, places: &Places) 
     thread::spawn(move || {
         io::stdin().read_line(&mut String::new()).is_ok_and(|read| read > 0).then(|| on_enter.cancel())
     });
-    let signing_in = rig.executor.execute(attempt, is_done);
+    let signing_in = app.executor.execute(attempt, is_done);
     let outcome =
-        rig.runtime.block_on(Terminal::telling(batch.message_masker(), events, &interrupt.token, signing_in))?;
+        app.runtime.block_on(Terminal::telling(env.message_masker.clone(), events, &interrupt.token, signing_in))?;
 
     if interrupt.token.is_cancelled() {
         return Ok(Exit::Interrupted);
@@ -55,7 +54,7 @@ pub fn login(LoginArguments { url, settings }: LoginArguments, places: &Places) 
         (Some(fault), _) if fault.cause == Cause::Lost => {
             bail!("the browser ended before its state was read; sign in again, and press Enter while it is still open")
         }
-        (Some(fault), _) if fault.cause != Cause::Cancelled => bail!(batch.message_masker().text(fault.message)),
+        (Some(fault), _) if fault.cause != Cause::Cancelled => bail!(env.message_masker.text(fault.message)),
         (_, Some(state)) if !state.cookies.is_empty() || !state.origins.is_empty() => state,
         _ => bail!("the site has set no cookies or storage, so nothing was saved; sign in before you press Enter"),
     };

@@ -1,8 +1,8 @@
 //! The `tabwarden` command. It parses, wires the crates together and picks the exit status.
 
+mod app;
 mod author;
 mod cli;
-mod conduct;
 mod demo;
 mod doctor;
 mod fix;
@@ -11,8 +11,8 @@ mod login;
 mod manage;
 mod process;
 mod qa;
-mod rig;
 mod run;
+mod run_driver;
 mod serve;
 mod terminal;
 mod types;
@@ -21,7 +21,7 @@ mod worker;
 use std::process::ExitCode;
 
 use clap::Parser;
-use tabwarden_sandbox::{WORKER_ARGUMENT, worker_main};
+use tabwarden_sandbox::{GUEST_ARGUMENT, worker_main};
 
 use crate::{
     cli::{Cli, Command},
@@ -29,7 +29,7 @@ use crate::{
 };
 
 fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == WORKER_ARGUMENT) {
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == GUEST_ARGUMENT) {
         worker_main();
     }
     let exit = dispatch(Cli::parse()).unwrap_or_else(|error| {

@@ -9,8 +9,9 @@ use std::{
 
 use anyhow::{Context, Result};
 use tabwarden_config::Settings;
-use tabwarden_dashboards::{Page, Story, Traces};
+use tabwarden_dashboards::Page;
 use tabwarden_jobs::{Error, Job, Run, RunState, Store, write_json_lines};
+use tabwarden_telemetry::{JobDetail, Traces};
 
 use crate::{
     cli::{OutputArguments, Places, PruneArguments},
@@ -116,9 +117,9 @@ pub fn find_job(store: &Store, wanted: Option<&str>) -> Result<Job> {
 
 pub fn trace(job: Option<&str>, output: &Path, places: &Places) -> Result<Exit> {
     let store = open(places)?;
-    let story = Story::of(&store, find_job(&store, job)?)?;
-    std::fs::write(output, Page::trace(&story).html).with_context(|| format!("cannot write {}", output.display()))?;
-    say(&format!("Wrote {}, for job {}", output.display(), story.job.record.id));
+    let detail = JobDetail::of(&store, find_job(&store, job)?)?;
+    std::fs::write(output, Page::trace(&detail).html).with_context(|| format!("cannot write {}", output.display()))?;
+    say(&format!("Wrote {}, for job {}", output.display(), detail.job.record.id));
     Ok(Exit::Success)
 }
 

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use tabwarden_config::{Period, Rule, Settings};
-use tabwarden_jobs::{Masker, Output, Steering};
-use tabwarden_qa::{AuditOptions, Reports, Shard, Site, TestOptions, Venue};
+use tabwarden_jobs::{Masker, Output, RunOptions};
+use tabwarden_qa::{AuditOptions, Reports, Shard, Site, TestEnv, TestOptions};
 use tabwarden_server::Control;
 
 use crate::{
+    app::{self, AppRuntime},
     cli::{DashboardArguments, Places, ReadingArguments, key_and_value},
     process::{Exit, Interrupt},
-    rig::{self, Rig},
     run::load_setup,
     terminal::{Terminal, print, say},
 };
@@ -92,7 +92,7 @@ impl Common {
         self,
         url: Option<&str>,
         places: &Places,
-        work: impl AsyncFnOnce(&Venue, Vec<Site>, Reports) -> Result<bool>,
+        work: impl AsyncFnOnce(&TestEnv, Vec<Site>, Reports) -> Result<bool>,
     ) -> Result<Exit> {
         let mut settings = places.settings(self.settings)?;
         let mut sites = Vec::from_iter(url.map(Site::new).transpose()?);
@@ -104,29 +104,30 @@ impl Common {
         let reports = Reports { junit: self.junit, html: self.html, output };
         reports.check()?;
         let (secrets, setup, (socket, role)) =
-            (rig::secrets(&settings)?, load_setup(&settings)?, self.dashboard.bind()?);
-        let (mut rig, events) = Rig::start(&settings, places, role)?;
+            (app::secrets(&settings)?, load_setup(&settings)?, self.dashboard.bind()?);
+        let (mut app, events) = AppRuntime::start(&settings, places, role)?;
         let interrupt = Interrupt::catch();
         if let Some(socket) = socket {
             // These runs are only watched there.
-            let (_, helm) = Steering::new(rig.executor.clone(), interrupt.token.clone());
-            rig.show_dashboard(socket, Control::Run(String::new(), helm))?;
+            let (_, handle) = RunOptions::new(app.executor.clone(), interrupt.token.clone());
+            app.show_dashboard(socket, Control::Run(String::new(), handle))?;
         }
         let masker = Masker::with_passwords(&secrets, &settings.passwords()).into();
-        let (executor, worker_exe, trace_parent) = (rig.executor.clone(), rig::worker_exe()?, rig::trace_parent());
-        let venue = Venue {
+        let (executor, guest_exe, trace_parent) = (app.executor.clone(), app::guest_exe()?, app::trace_parent());
+        let env = TestEnv {
             settings,
             secrets,
             setup,
+            sign_ins: Default::default(),
             executor,
-            worker_exe,
+            guest_exe,
             interrupt: interrupt.token.clone(),
             trace_parent,
             print,
             say,
         };
         let is_well =
-            rig.runtime.block_on(Terminal::telling(masker, events, &interrupt.token, work(&venue, sites, reports)))?;
+            app.runtime.block_on(Terminal::telling(masker, events, &interrupt.token, work(&env, sites, reports)))?;
         Ok(match is_well {
             _ if interrupt.token.is_cancelled() => Exit::Interrupted,
             Ok(true) => Exit::Success,
@@ -139,14 +140,14 @@ impl Common {
 pub fn test(arguments: TestArguments, places: &Places) -> Result<Exit> {
     let TestArguments { paths, base_url, set, grep, grep_invert, project, shard, list, update_snapshots, common } =
         arguments;
-    let (has_site_list, env) = (common.input.is_some(), set.into_iter().collect());
-    common.perform(base_url.as_deref(), places, async |venue, sites, reports| {
+    let (has_site_list, variables) = (common.input.is_some(), set.into_iter().collect());
+    common.perform(base_url.as_deref(), places, async |env, sites, reports| {
         let (projects, only_lists, updates_snapshots) = (project, list, update_snapshots);
         let options = TestOptions {
             paths,
             sites,
             has_site_list,
-            env,
+            env: variables,
             grep,
             grep_invert,
             projects,
@@ -155,13 +156,13 @@ pub fn test(arguments: TestArguments, places: &Places) -> Result<Exit> {
             updates_snapshots,
             reports,
         };
-        tabwarden_qa::test(venue, &options).await
+        tabwarden_qa::test(env, &options).await
     })
 }
 
 pub fn check(CheckArguments { url, scope, slow, common }: CheckArguments, places: &Places) -> Result<Exit> {
     let scope = scope.map(|scope| Site::new(&scope)).transpose()?.map(|site| site.url.into());
-    common.perform(url.as_deref(), places, async |venue, sites, reports| {
-        tabwarden_qa::audit(venue, &AuditOptions { sites, scope, slow: slow.0, reports }).await
+    common.perform(url.as_deref(), places, async |env, sites, reports| {
+        tabwarden_qa::audit(env, &AuditOptions { sites, scope, slow: slow.0, reports }).await
     })
 }

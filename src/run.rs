@@ -9,10 +9,10 @@ use tabwarden_protocol::{Program, Service, json::to_json};
 use tabwarden_sandbox::load_script;
 
 use crate::{
+    app::{guest_exe, trace_parent},
     cli::{Places, ResumeArguments, RunArguments},
-    conduct::Conductor,
     process::Exit,
-    rig::{trace_parent, worker_exe},
+    run_driver::RunDriver,
     terminal::say,
 };
 
@@ -46,14 +46,14 @@ pub fn run(arguments: RunArguments, places: &Places) -> Result<Exit> {
         refuse_to_overwrite(source, spec.output.as_ref())?;
     }
 
-    let conductor = Conductor::prepare(spec, places, dashboard, &heal)?;
-    let (spec, masker) = (conductor.batch.spec(), conductor.batch.data_masker());
+    let driver = RunDriver::prepare(spec, places, dashboard, &heal)?;
+    let (spec, masker) = (&driver.batch.spec, &driver.batch.env.data_masker);
     let mut store = Store::open(&spec.settings.data_dir())?;
     let owned = store.create_run(spec, name.as_deref(), masker)?;
     let input = input.map(|path| reading.of(path));
     let (owned, loaded) = store.load(owned, spec, input.as_ref().map_or(Source::Lone, Source::File), masker)?;
     loaded.notes.iter().for_each(|note| say(&format!("note: {note}")));
-    conductor.conduct(store, owned)
+    driver.drive(store, owned)
 }
 
 /// A stored run's spec under `flags`, with the credentials that the store does not have.
@@ -86,7 +86,9 @@ pub fn resume(arguments: ResumeArguments, places: &Places) -> Result<Exit> {
 
     let counts = owned.run.counts;
     let has_work = counts.unfinished() > 0 || retry_failed && counts.failed > 0;
-    if !has_work {
+    if has_work {
+        spec.check_repeatable()?;
+    } else {
         if script.is_some() {
             let advice = if counts.failed > 0 { "add --retry-failed" } else { "start another with `tabwarden run`" };
             bail!("run {} has no job left for --script to run; {advice}", owned.run.id);
@@ -111,14 +113,14 @@ pub fn resume(arguments: ResumeArguments, places: &Places) -> Result<Exit> {
         ));
     }
 
-    let conductor = Conductor::prepare(spec, places, dashboard, &heal)?;
+    let driver = RunDriver::prepare(spec, places, dashboard, &heal)?;
     if script.is_some() {
-        store.replace_program(&mut owned, conductor.batch.spec(), conductor.batch.data_masker())?;
+        store.replace_program(&mut owned, &driver.batch.spec, &driver.batch.env.data_masker)?;
     }
     if retry_failed {
         store.retry_failed(&mut owned)?;
     }
-    conductor.conduct(store, owned)
+    driver.drive(store, owned)
 }
 
 /// Of a file of step services, the one that the run has.
@@ -146,7 +148,7 @@ fn load(file: &Path, service_name: Option<&str>, settings: &Settings) -> Result<
         bail!("--service picks a step service from a .json file, and {} is a script", file.display());
     }
 
-    Ok(load_script(file, &worker_exe()?, &settings.limits())?)
+    Ok(load_script(file, &guest_exe()?, &settings.limits())?)
 }
 
 pub fn load_setup(settings: &Settings) -> Result<Option<Arc<Program>>> {

@@ -15,10 +15,10 @@ use tabwarden_jobs::Store;
 use tabwarden_server::{Control, Folder, Hub, HubOptions, MAIN, Role as KeyRole, create_key, serve_stdio};
 
 use crate::{
+    app::{self, AppRuntime, Role},
     author::HealArguments,
     cli::Places,
     process::{Exit, Interrupt},
-    rig::{self, Rig, Role},
     run::load_setup,
     terminal::{print, say},
     types,
@@ -60,34 +60,24 @@ fn start(
     role: Role,
     model: Option<Arc<Model>>,
     heals: bool,
-) -> Result<(Rig, Arc<Hub>)> {
-    let (secrets, setup) = (rig::secrets(&settings)?, load_setup(&settings)?);
-    let (rig, events) = Rig::start(&settings, places, role)?;
-    let (executor, local, worker_exe) = (rig.executor.clone(), rig.local.clone(), rig::worker_exe()?);
-    let options = HubOptions {
-        settings,
-        secrets,
-        setup,
-        executor,
-        local,
-        worker_exe,
-        model,
-        heals,
-        reference: types::PARTS,
-        say,
-    };
-    let hub = rig.runtime.block_on(async { Hub::start(options, events) })?;
-    Ok((rig, hub))
+) -> Result<(AppRuntime, Arc<Hub>)> {
+    let (secrets, setup) = (app::secrets(&settings)?, load_setup(&settings)?);
+    let (app, events) = AppRuntime::start(&settings, places, role)?;
+    let (executor, local, guest_exe) = (app.executor.clone(), app.local.clone(), app::guest_exe()?);
+    let options =
+        HubOptions { settings, secrets, setup, executor, local, guest_exe, model, heals, reference: types::PARTS, say };
+    let hub = app.runtime.block_on(async { Hub::start(options, events) })?;
+    Ok((app, hub))
 }
 
 pub fn serve(arguments: ServeArguments, places: &Places) -> Result<Exit> {
     let ServeArguments { listen, port, host, services, drain, heal, settings } = arguments;
     let settings = places.settings(settings)?;
-    let socket = rig::bind(listen.unwrap_or((Ipv4Addr::LOCALHOST, port).into()))?;
+    let socket = app::bind(listen.unwrap_or((Ipv4Addr::LOCALHOST, port).into()))?;
     let store = Store::open(&settings.data_dir())?;
-    let (mut rig, hub) = start(settings, places, Role::Watched, heal.any_model()?, heal.heal)?;
+    let (mut app, hub) = start(settings, places, Role::Watched, heal.any_model()?, heal.heal)?;
     if let Some(folder) = services {
-        rig.runtime.block_on(Folder::watch(folder, hub.clone()))?;
+        app.runtime.block_on(Folder::watch(folder, hub.clone()))?;
     }
     let variable = |name| std::env::var(name).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
     let key = variable("TABWARDEN_API_KEY").or_else(|| variable("SCRAPEWRIGHT_API_KEY"));
@@ -99,8 +89,8 @@ pub fn serve(arguments: ServeArguments, places: &Places) -> Result<Exit> {
     }
 
     let interrupt = Interrupt::catch();
-    print(&format!("http://{}", rig.listen(socket, Control::Hub(hub.clone()), key.as_deref(), host)?));
-    rig.runtime.block_on(async {
+    print(&format!("http://{}", app.listen(socket, Control::Hub(hub.clone()), key.as_deref(), host)?));
+    app.runtime.block_on(async {
         interrupt.token.run_until_cancelled(hub.clone().resume_runs()).await;
         say(&format!("Draining: running jobs have {drain} to end."));
         hub.drain(drain.0).await;
@@ -109,13 +99,13 @@ pub fn serve(arguments: ServeArguments, places: &Places) -> Result<Exit> {
 }
 
 pub fn mcp(settings: Settings, places: &Places) -> Result<Exit> {
-    let (rig, hub) = start(places.settings(settings)?, places, Role::Plain, None, false)?;
+    let (app, hub) = start(places.settings(settings)?, places, Role::Plain, None, false)?;
     let interrupt = Interrupt::catch();
     // On a runtime of its own, whose read of stdin is never waited for.
     let (talk, (over, is_over)) = (crate::process::runtime()?, tokio::sync::oneshot::channel());
     let tools = hub.clone();
     std::thread::spawn(move || drop(over.send(talk.block_on(serve_stdio(tools)))));
-    let served = rig.runtime.block_on(async {
+    let served = app.runtime.block_on(async {
         let served = interrupt.token.run_until_cancelled(is_over).await;
         hub.drain(Duration::ZERO).await;
         served

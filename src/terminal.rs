@@ -62,8 +62,8 @@ impl Terminal {
         let shares_the_screen = io::stdout().is_terminal();
         let bar_in_the_way = if shares_the_screen { bar.clone() } else { ProgressBar::hidden() };
         let printed = on_thread("stdout", move || print_records(records_to_print, prints_records, &bar_in_the_way))?;
-        let teller = Teller { bar, masker, events, notes: notes_to_tell, counts: counts_to_show };
-        let (runtime, telling) = (process::runtime()?, teller.tell(is_over.clone()));
+        let printer = Printer { bar, masker, events, notes: notes_to_tell, counts: counts_to_show };
+        let (runtime, telling) = (process::runtime()?, printer.tell(is_over.clone()));
         let told = on_thread("stderr", move || runtime.block_on(telling))?;
         Ok((Self { is_over, printed, told }, Observers { records, counts, notes }))
     }
@@ -132,7 +132,7 @@ fn progress_bar(counts: Counts) -> ProgressBar {
     bar
 }
 
-struct Teller {
+struct Printer {
     bar: ProgressBar,
     masker: Arc<Masker>,
     events: mpsc::Receiver<AttemptEvent>,
@@ -140,7 +140,7 @@ struct Teller {
     counts: watch::Receiver<Counts>,
 }
 
-impl Teller {
+impl Printer {
     async fn tell(mut self, is_over: CancellationToken) {
         let mut redraw = tokio::time::interval_at(tokio::time::Instant::now() + REDRAW, REDRAW);
         redraw.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);

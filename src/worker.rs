@@ -7,9 +7,9 @@ use tabwarden_config::{Period, Settings};
 use tabwarden_jobs::read_secrets;
 
 use crate::{
+    app::{AppRuntime, Role},
     cli::Places,
     process::{Exit, Interrupt},
-    rig::{Rig, Role},
     terminal::say,
 };
 
@@ -29,8 +29,8 @@ pub fn worker(WorkerArguments { name, drain, settings }: WorkerArguments, places
     let settings = places.settings(settings)?;
     ensure!(settings.setup.is_none(), "a worker runs no --setup; make a --profile with `tabwarden login`");
     let secrets = read_secrets(&settings.secret)?;
-    let (rig, events) = Rig::start(&settings, places, Role::Worker)?;
-    let broker = rig.broker.clone().context("a worker needs its broker, as in --nats nats://broker:4222")?;
+    let (app, events) = AppRuntime::start(&settings, places, Role::Worker)?;
+    let broker = app.broker.clone().context("a worker needs its broker, as in --nats nats://broker:4222")?;
     let name = name
         .unwrap_or_else(|| format!("{}-{}", rustix::system::uname().nodename().to_string_lossy(), std::process::id()));
     let interrupt = Interrupt::catch();
@@ -38,11 +38,11 @@ pub fn worker(WorkerArguments { name, drain, settings }: WorkerArguments, places
         name,
         settings,
         secrets,
-        executor: rig.local.clone(),
+        executor: app.local.clone(),
         drain: drain.0,
         stop: interrupt.token.clone(),
         say,
     };
-    rig.runtime.block_on(work(broker, options, events))?;
+    app.runtime.block_on(work(broker, options, events))?;
     Ok(Exit::Success)
 }

@@ -420,7 +420,7 @@ declare namespace tabwarden {
     failOnStatusCode?: boolean;
   }
 
-  /** HTTP from the host, with the session's cookies and no CORS. */
+  /** HTTP from the supervisor, with the session's cookies and no CORS. */
   interface APIRequestContext extends Record<
     'get' | 'head' | 'post' | 'put' | 'patch' | 'delete',
     (url: string, options?: RequestOptions) => Promise<APIResponse>

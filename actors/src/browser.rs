@@ -7,9 +7,9 @@ use futures_util::{
     FutureExt,
     future::{LocalBoxFuture, Shared},
 };
-use tabwarden_browser::{Chromium, Context as BrowserContext, ContextOptions, LaunchOptions, Process, locate};
+use tabwarden_browser::{Chromium, ContextBackend, ContextOptions, LaunchOptions, Process, locate};
 use tabwarden_config::{Limit, Policy, Rule};
-use tabwarden_egress::{Egress, Guard, Request, Route, Witness};
+use tabwarden_egress::{Egress, EgressLog, Guard, Request, Route};
 use tabwarden_protocol::{Cause, Code, Fault};
 use tokio::{
     sync::oneshot,
@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span, info, info_span};
 use url::Url;
 
-use crate::{call::internal, pool::Services};
+use crate::{call::internal, services::Services};
 
 const PING_INTERVAL: Duration = Duration::from_secs(3);
 const PING_TIMEOUT: Duration = Duration::from_secs(20);
@@ -30,12 +30,13 @@ pub struct Browser {
     life: Option<LocalBoxFuture<'static, ()>>,
 }
 
-/// What the Pool keeps of a browser. Dropping it retires the browser.
+/// What the BrowserPool keeps of a browser. Dropping it retires the browser.
 pub struct BrowserHandle {
-    pub address: Addr<Browser>,
+    pub address: Recipient<OpenContext>,
     /// Known once it has started, and never for the user's own.
     pub process_id: Rc<std::cell::Cell<Option<u32>>>,
-    over: CancellationToken,
+    /// Cancelled by the browser when it ends, and by this handle to end it.
+    pub over: CancellationToken,
 }
 
 impl BrowserHandle {
@@ -57,7 +58,7 @@ pub struct OpenContext {
 }
 
 impl Message for OpenContext {
-    type Result = Result<BrowserContext, Fault>;
+    type Result = Result<Arc<dyn ContextBackend>, Fault>;
 }
 
 /// The running browser, and what must last as long as it does.
@@ -83,12 +84,12 @@ impl Browser {
         });
         let ready = ready.map(|sent| sent.unwrap_or_else(|_| Err(lost()))).boxed_local().shared();
         let address = Self { ready, life: Some(life.boxed_local()) }.start();
-        BrowserHandle { address, process_id, over: retire }
+        BrowserHandle { address: address.recipient(), process_id, over: retire }
     }
 }
 
 pub fn lost() -> Fault {
-    internal(Code::BROWSER_LOST, "hold on the browser").caused_by(Cause::Lost)
+    internal(Code::BROWSER_LOST, "actor for the browser").caused_by(Cause::Lost)
 }
 
 impl Actor for Browser {
@@ -105,7 +106,7 @@ impl Actor for Browser {
 }
 
 impl Handler<OpenContext> for Browser {
-    type Result = ResponseFuture<Result<BrowserContext, Fault>>;
+    type Result = ResponseFuture<Result<Arc<dyn ContextBackend>, Fault>>;
 
     fn handle(&mut self, OpenContext { proxy, options, span }: OpenContext, _: &mut Context<Self>) -> Self::Result {
         let ready = self.ready.clone();
@@ -197,7 +198,7 @@ async fn socket_address(egress: &Egress, address: &str) -> Result<String, Fault>
     let policy = Policy { allow: Rule::origin_of(&url).into_iter().collect(), ..Policy::default() };
     let client = egress.client(Route { policy: Arc::new(policy), ..Route::default() });
     let request = Request::get(url.join("/json/version").unwrap_or(url));
-    let mut response = client.fetch(request, &(), &Witness::default()).await?;
+    let mut response = client.fetch(request, &(), &EgressLog::default()).await?;
     let body = response.bytes(Limit { name: "fetch_bytes", value: 1 << 20 }).await?;
     let version: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
     version["webSocketDebuggerUrl"]

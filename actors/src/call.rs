@@ -30,6 +30,12 @@ pub struct CallContext {
 }
 
 impl CallContext {
+    /// For work that the supervisor does by itself, and that keeps its own time.
+    pub fn internal(what: &str, timeout: Duration, cancel: CancellationToken) -> Self {
+        let (deadline, span) = (Instant::now() + timeout, Span::current());
+        Self { id: 0, deadline, timeout, keeps_own_time: true, what: what.into(), cancel, span }
+    }
+
     /// Runs `work` until the call is cancelled or out of time. Work for a call that is over is never begun.
     pub async fn bound<T>(&self, work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
         tokio::select! {
@@ -50,26 +56,27 @@ impl CallContext {
 
 pub fn record_fault(span: &Span, fault: &Fault) {
     span.record("error.type", &*fault.code.0).record("error.message", fault.message.as_str());
+    span.record("error.location", fault.location.as_deref());
 }
 
 pub fn aborted(why: &str) -> Fault {
     Fault::new(Code::SYS_ABORTED, why)
 }
 
-/// The fault for a panic in the host, which costs the job that it happened in.
+/// The fault for a panic in the supervisor, which costs the job that it happened in.
 pub fn internal(code: Code, part: &str) -> Fault {
     Fault::new(code, format!("tabwarden's {part} failed, which is a bug in tabwarden; its message is on stderr"))
-        .passing()
+        .transient()
 }
 
 /// Ends an execution with a fault that its script cannot catch. The first fault stands.
 #[derive(Clone, Default)]
-pub struct Ending {
+pub struct AbortSignal {
     fault: Arc<OnceLock<Fault>>,
     ended: CancellationToken,
 }
 
-impl Ending {
+impl AbortSignal {
     pub fn end(&self, fault: Fault) {
         let _ = self.fault.set(fault);
         self.ended.cancel();

@@ -23,22 +23,16 @@ use tokio_util::sync::CancellationToken;
 use tracing::{field, info, info_span};
 
 use crate::{
+    browser::Browser,
     call::record_fault,
-    pool::{Execute, Forget, Pool, Shutdown, TakePicture, TakeSnapshot, starting_capacity},
+    guest::GuestProcess,
+    pool::{Backends, Execute, Forget, Pool, Shutdown, SystemMonitor, TakePicture, TakeSnapshot, starting_capacity},
+    services::{BrowserChoice, Services},
 };
-
-#[derive(Clone, Default)]
-pub struct BrowserChoice {
-    /// The program to launch, instead of the one that would be found.
-    pub path: Option<PathBuf>,
-    pub headed: bool,
-    /// The `http:` or `ws:` DevTools address of the user's own browser, to use instead of launching one.
-    pub connect: Option<String>,
-}
 
 pub struct EngineOptions {
     /// The program that becomes a guest process when it is given the worker argument.
-    pub worker_exe: PathBuf,
+    pub guest_exe: PathBuf,
     pub browser: BrowserChoice,
     /// A guest waits while this is full.
     pub events: mpsc::Sender<AttemptEvent>,
@@ -48,14 +42,26 @@ pub struct EngineOptions {
 }
 
 impl EngineOptions {
-    pub fn new(worker_exe: PathBuf, events: mpsc::Sender<AttemptEvent>) -> Self {
+    pub fn new(guest_exe: PathBuf, events: mpsc::Sender<AttemptEvent>) -> Self {
         Self {
-            worker_exe,
+            guest_exe,
             browser: BrowserChoice::default(),
             events,
             egress: Egress::system(),
             temporary: std::env::temp_dir(),
         }
+    }
+
+    fn into_pool(self, capacity: Arc<AtomicUsize>) -> Pool {
+        let Self { guest_exe, browser, events, egress, temporary } = self;
+        let services = Arc::new(Services::new(browser, events, egress, temporary));
+        let (for_browsers, mut monitor) = (services.clone(), SystemMonitor::default());
+        let backends = Backends {
+            launch_browser: Box::new(move |number| Browser::launch(for_browsers.clone(), number)),
+            spawn_guest: Box::new(move |plan| GuestProcess::spawn(&guest_exe, plan)),
+            read_system: Box::new(move |browsers| monitor.read(browsers)),
+        };
+        Pool::new(services, backends, capacity)
     }
 }
 
@@ -76,7 +82,7 @@ impl Engine {
         thread::Builder::new().name("engine".to_owned()).spawn(move || {
             let _on_exit = on_exit;
             let system = System::new();
-            let _ = started.send(system.block_on(async { Pool::new(options, published).start() }));
+            let _ = started.send(system.block_on(async { options.into_pool(published).start() }));
             system.run()
         })?;
         Ok(Self { pool: pool.recv().map_err(io::Error::other)?, capacity, stopped })
@@ -95,6 +101,7 @@ impl Engine {
             timeout_ms = attempt.timeout.map(|timeout| timeout.as_millis() as u64),
             "error.type" = field::Empty,
             error.message = field::Empty,
+            error.location = field::Empty,
             status = field::Empty,
         );
         // A caller that stops waiting has cancelled.

@@ -12,7 +12,7 @@ use crate::call::ExecutionId;
 pub struct Token(u64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Answer {
+pub enum Grant {
     Granted(Token),
     AlreadyHeld(Token),
     Queued,
@@ -21,7 +21,7 @@ pub enum Answer {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Tenure {
+enum LeaseState {
     #[default]
     Free,
     Held(ExecutionId, Token),
@@ -31,7 +31,7 @@ enum Tenure {
 
 #[derive(Default)]
 struct Entry {
-    tenure: Tenure,
+    tenure: LeaseState,
     queue: VecDeque<ExecutionId>,
 }
 
@@ -42,26 +42,26 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// Without `patient`, an execution waits only for cleaning, never for another execution.
-    pub fn request(&mut self, tab: TabId, who: ExecutionId, patient: bool) -> Answer {
+    /// Without `queues`, an execution waits only for cleaning, never for another execution.
+    pub fn request(&mut self, tab: TabId, who: ExecutionId, queues: bool) -> Grant {
         let entry = self.tabs.entry(tab).or_default();
         match entry.tenure {
-            Tenure::Free => return Answer::Granted(self.grant(tab, who)),
-            Tenure::Held(holder, token) if holder == who => return Answer::AlreadyHeld(token),
+            LeaseState::Free => return Grant::Granted(self.grant(tab, who)),
+            LeaseState::Held(holder, token) if holder == who => return Grant::AlreadyHeld(token),
             _ => {}
         }
         let queued = entry.queue.contains(&who);
         let blockers: Vec<_> = entry.blockers_of(who).collect();
-        if !patient && !blockers.is_empty() {
-            return Answer::Refused;
+        if !queues && !blockers.is_empty() {
+            return Grant::Refused;
         }
         if !queued {
             if self.any_waits_for(blockers, who) {
-                return Answer::WouldDeadlock;
+                return Grant::WouldDeadlock;
             }
             self.tabs.entry(tab).or_default().queue.push_back(who);
         }
-        Answer::Queued
+        Grant::Queued
     }
 
     fn any_waits_for(&self, mut from: Vec<ExecutionId>, who: ExecutionId) -> bool {
@@ -81,7 +81,7 @@ impl Ledger {
     fn grant(&mut self, tab: TabId, who: ExecutionId) -> Token {
         self.last_token += 1;
         let token = Token(self.last_token);
-        self.tabs.entry(tab).or_default().tenure = Tenure::Held(who, token);
+        self.tabs.entry(tab).or_default().tenure = LeaseState::Held(who, token);
         token
     }
 
@@ -95,22 +95,22 @@ impl Ledger {
     pub fn release(&mut self, tab: TabId, who: ExecutionId) -> bool {
         let held = self.holder(tab).is_some_and(|(holder, _)| holder == who);
         if held {
-            self.tabs.entry(tab).or_default().tenure = Tenure::Cleaning;
+            self.tabs.entry(tab).or_default().tenure = LeaseState::Cleaning;
         }
         held
     }
 
     /// Passes a cleaned tab to the first in its queue.
     pub fn cleaned(&mut self, tab: TabId) -> Option<(ExecutionId, Token)> {
-        let entry = self.tabs.get_mut(&tab).filter(|entry| entry.tenure == Tenure::Cleaning)?;
-        entry.tenure = Tenure::Free;
+        let entry = self.tabs.get_mut(&tab).filter(|entry| entry.tenure == LeaseState::Cleaning)?;
+        entry.tenure = LeaseState::Free;
         let next = entry.queue.pop_front()?;
         Some((next, self.grant(tab, next)))
     }
 
     pub fn holder(&self, tab: TabId) -> Option<(ExecutionId, Token)> {
         match self.tabs.get(&tab)?.tenure {
-            Tenure::Held(who, token) => Some((who, token)),
+            LeaseState::Held(who, token) => Some((who, token)),
             _ => None,
         }
     }
@@ -127,7 +127,7 @@ impl Ledger {
 impl Entry {
     /// Those who will have the tab before `who` does.
     fn blockers_of(&self, who: ExecutionId) -> impl Iterator<Item = ExecutionId> {
-        let holder = if let Tenure::Held(holder, _) = self.tenure { Some(holder) } else { None };
+        let holder = if let LeaseState::Held(holder, _) = self.tenure { Some(holder) } else { None };
         holder.into_iter().chain(self.queue.iter().copied().take_while(move |waiter| *waiter != who))
     }
 }
@@ -184,17 +184,17 @@ mod tests {
                 let tab = TabId(tab);
                 match action {
                     0..=2 => match ledger.request(tab, who, action > 0) {
-                        Answer::Granted(token) => seen.granted(tab, who, token),
-                        Answer::AlreadyHeld(_) => prop_assert_eq!(seen.holders.get(&tab), Some(&who)),
-                        Answer::Queued => {
+                        Grant::Granted(token) => seen.granted(tab, who, token),
+                        Grant::AlreadyHeld(_) => prop_assert_eq!(seen.holders.get(&tab), Some(&who)),
+                        Grant::Queued => {
                             prop_assert!(action > 0 || !seen.holders.contains_key(&tab));
                             let queue = seen.queues.entry(tab).or_default();
                             if !queue.contains(&who) {
                                 queue.push(who);
                             }
                         }
-                        Answer::Refused => prop_assert_eq!(action, 0),
-                        Answer::WouldDeadlock => prop_assert!(seen.queues.values().any(|queue| !queue.is_empty())),
+                        Grant::Refused => prop_assert_eq!(action, 0),
+                        Grant::WouldDeadlock => prop_assert!(seen.queues.values().any(|queue| !queue.is_empty())),
                     },
                     3 => {
                         ledger.withdraw(tab, who);
@@ -217,7 +217,7 @@ mod tests {
                 }
             }
             for tab in (0..TABS).map(TabId) {
-                prop_assert!(matches!(ledger.request(tab, EXECUTIONS, false), Answer::Granted(_)));
+                prop_assert!(matches!(ledger.request(tab, EXECUTIONS, false), Grant::Granted(_)));
             }
         }
     }
@@ -228,10 +228,10 @@ mod tests {
         for n in 0..3 {
             ledger.request(TabId(n), n.into(), false);
         }
-        assert_eq!(ledger.request(TabId(1), 0, true), Answer::Queued);
-        assert_eq!(ledger.request(TabId(2), 1, true), Answer::Queued);
-        assert_eq!(ledger.request(TabId(0), 2, true), Answer::WouldDeadlock);
+        assert_eq!(ledger.request(TabId(1), 0, true), Grant::Queued);
+        assert_eq!(ledger.request(TabId(2), 1, true), Grant::Queued);
+        assert_eq!(ledger.request(TabId(0), 2, true), Grant::WouldDeadlock);
         ledger.withdraw(TabId(1), 0);
-        assert_eq!(ledger.request(TabId(0), 2, true), Answer::Queued);
+        assert_eq!(ledger.request(TabId(0), 2, true), Grant::Queued);
     }
 }

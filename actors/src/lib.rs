@@ -1,22 +1,37 @@
 //! The actors that run an attempt, behind `Engine::execute`. They do not know where jobs come from.
 //!
-//! A call goes Guest → Lease → Target → the browser's transport. A Session owns the leases of one browser context,
-//! and the Pool owns sessions, workers and Browsers. They all share one thread, and no handler blocks it.
+//! A call goes Guest → Lease → Target → the page's back end. A Session owns the leases of one browser context, and the
+//! Pool owns sessions and guest processes. They all share one thread, and no handler blocks it.
+//!
+//! Each module uses only those of the groups before its own.
 //!
 //! Internal to tabwarden: this crate has no stable API.
 
-mod browser;
 mod call;
 mod cookies;
-mod engine;
-mod guest;
-mod lease;
-mod ledger;
 mod loads;
-mod pool;
-mod roster;
-mod session;
-mod target;
+mod registry;
 mod workspace;
 
-pub use engine::{BrowserChoice, Engine, EngineOptions};
+mod ledger;
+mod services;
+mod target;
+
+mod browser;
+mod lease;
+
+mod browser_pool;
+
+mod session;
+
+mod guest;
+
+mod pool;
+
+mod engine;
+
+#[cfg(test)]
+mod tests;
+
+pub use engine::{Engine, EngineOptions};
+pub use services::BrowserChoice;

@@ -47,7 +47,7 @@ impl DocumentKind {
             Self::Markdown => Ok(blocks.iter().map(markdown).collect::<Vec<_>>().join("\n").into()),
             Self::Html => {
                 let head = include_str!("document.html").replace("{{title}}", &encode_text(title));
-                Ok((head + &blocks.iter().map(html).collect::<String>()).into())
+                Ok([head, blocks.iter().map(html).collect()].concat().into())
             }
         }
     }

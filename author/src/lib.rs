@@ -3,27 +3,43 @@
 //!
 //! Internal to tabwarden: this crate has no stable API.
 
-mod bench;
 mod document;
 mod examples;
+mod fix;
 mod model;
 mod repair;
+mod revision;
 mod rows;
 mod survey;
+mod trial;
 mod write;
 
-pub use bench::Bench;
 pub use document::DocumentKind;
 pub use examples::{Example, by_example};
+pub use fix::RepairTarget;
 pub use model::Model;
-pub use repair::{Doctor, Keep, Repair, repair};
+pub use repair::{Keep, Repair, Repairer};
+pub use revision::keep_beside;
 pub use rows::Rows;
+pub use trial::Trials;
 pub use write::{Goal, Written, write};
 
 /// A sentence that names the cause and the next step.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(pub String);
+
+impl From<tabwarden_jobs::Error> for Error {
+    fn from(error: tabwarden_jobs::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl From<tabwarden_telemetry::Error> for Error {
+    fn from(error: tabwarden_telemetry::Error) -> Self {
+        Self(error.to_string())
+    }
+}
 
 pub type Result<T> = std::result::Result<T, Error>;
 

@@ -12,7 +12,7 @@ use std::{
 use serde::Serialize;
 use serde_json::{Value, json};
 use tabwarden_config::{Limit, Policy, Rule};
-use tabwarden_egress::{Egress, Request, Route, Witness, retry_after};
+use tabwarden_egress::{Egress, EgressLog, Request, Route, retry_after};
 use tabwarden_protocol::syscall::HttpMethod;
 use url::Url;
 
@@ -46,9 +46,9 @@ pub(crate) struct Reply {
     pub is_cut_off: bool,
 }
 
-enum Trouble {
-    Lasting(String),
-    Passing(String, Option<Duration>),
+enum ModelError {
+    Permanent(String),
+    Transient(String, Option<Duration>),
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -88,16 +88,16 @@ impl Model {
             tries += 1;
             let silent = format!("gave no answer within {:?}; --model-timeout allows longer", self.timeout);
             let answer = tokio::time::timeout(self.timeout, self.exchange(body.clone())).await;
-            match answer.unwrap_or(Err(Trouble::Lasting(silent))) {
+            match answer.unwrap_or(Err(ModelError::Permanent(silent))) {
                 Ok(reply) => return Ok(reply),
-                Err(Trouble::Passing(why, pause))
+                Err(ModelError::Transient(why, pause))
                     if tries < TRIES && pause.is_none_or(|pause| pause <= LONGEST_PAUSE) =>
                 {
                     let pause = pause.unwrap_or(Duration::from_millis(250 << tries));
                     (self.say)(&format!("note: {}; trying again in {pause:?}", self.blame(&why)));
                     tokio::time::sleep(pause).await;
                 }
-                Err(Trouble::Passing(why, _) | Trouble::Lasting(why)) => return Err(Error(self.blame(&why))),
+                Err(ModelError::Transient(why, _) | ModelError::Permanent(why)) => return Err(Error(self.blame(&why))),
             }
         }
     }
@@ -111,7 +111,7 @@ impl Model {
         format!("the model at {} {why}", self.url.origin().ascii_serialization())
     }
 
-    async fn exchange(&self, body: String) -> std::result::Result<Reply, Trouble> {
+    async fn exchange(&self, body: String) -> std::result::Result<Reply, ModelError> {
         // Allowing this origin alone keeps a redirect from taking the key elsewhere.
         let policy =
             Policy { allow: Rule::origin_of(&self.url).into_iter().collect(), only: true, ..Policy::default() };
@@ -120,23 +120,28 @@ impl Model {
         headers.extend(self.key.iter().map(|key| ("authorization".to_owned(), format!("Bearer {key}"))));
         let request = Request { url: self.url.clone(), method: HttpMethod::Post, headers, body: Some(body.into()) };
         let unreached = |fault| {
-            Trouble::Passing(self.without_key(&format!("could not be reached ({fault}); check OPENAI_BASE_URL")), None)
+            ModelError::Transient(
+                self.without_key(&format!("could not be reached ({fault}); check OPENAI_BASE_URL")),
+                None,
+            )
         };
-        let mut response = client.fetch(request, &(), &Witness::default()).await.map_err(unreached)?;
+        let mut response = client.fetch(request, &(), &EgressLog::default()).await.map_err(unreached)?;
         let text = self.without_key(&String::from_utf8_lossy(&response.bytes(REPLY_BYTES).await.map_err(unreached)?));
         let answer: Value = serde_json::from_str(&text).unwrap_or_default();
         let said = answer["error"]["message"].as_str().or(answer["error"].as_str()).unwrap_or(&text);
         let refusal = |advice: &str| format!("answered {} ({:.400}){advice}", response.status, said.trim());
         match response.status {
             200..300 => {}
-            401 | 403 => return Err(Trouble::Lasting(refusal("; check OPENAI_API_KEY"))),
-            404 => return Err(Trouble::Lasting(refusal("; check --model, and that OPENAI_BASE_URL ends as in /v1"))),
-            429 if answer["error"]["code"] == "insufficient_quota" => return Err(Trouble::Lasting(refusal(""))),
+            401 | 403 => return Err(ModelError::Permanent(refusal("; check OPENAI_API_KEY"))),
+            404 => {
+                return Err(ModelError::Permanent(refusal("; check --model, and that OPENAI_BASE_URL ends as in /v1")));
+            }
+            429 if answer["error"]["code"] == "insufficient_quota" => return Err(ModelError::Permanent(refusal(""))),
             408 | 409 | 429 | 500.. => {
                 let pause = response.headers.get("retry-after").and_then(|header| retry_after(header));
-                return Err(Trouble::Passing(refusal(""), pause));
+                return Err(ModelError::Transient(refusal(""), pause));
             }
-            _ => return Err(Trouble::Lasting(refusal(""))),
+            _ => return Err(ModelError::Permanent(refusal(""))),
         }
         for (count, name) in self.tokens.iter().zip(["prompt_tokens", "completion_tokens"]) {
             count.fetch_add(answer["usage"][name].as_u64().unwrap_or(0), Ordering::Relaxed);
@@ -144,12 +149,14 @@ impl Model {
         let choice = &answer["choices"][0];
         let is_cut_off = choice["finish_reason"] == "length";
         match (choice["message"]["content"].as_str().unwrap_or_default(), choice["message"]["refusal"].as_str()) {
-            (_, Some(refusal)) if !refusal.is_empty() => Err(Trouble::Lasting(format!("declined: {refusal:.400}"))),
+            (_, Some(refusal)) if !refusal.is_empty() => {
+                Err(ModelError::Permanent(format!("declined: {refusal:.400}")))
+            }
             _ if !answer["choices"].is_array() => {
-                Err(Trouble::Lasting(refusal(", which is no chat completion; check OPENAI_BASE_URL")))
+                Err(ModelError::Permanent(refusal(", which is no chat completion; check OPENAI_BASE_URL")))
             }
             (text, _) if text.trim().is_empty() && !is_cut_off => {
-                Err(Trouble::Passing("gave an empty reply".into(), None))
+                Err(ModelError::Transient("gave an empty reply".into(), None))
             }
             (text, _) => Ok(Reply { text: text.to_owned(), is_cut_off }),
         }

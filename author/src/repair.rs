@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use similar::TextDiff;
-use tabwarden_jobs::{Ailment, Healer};
-use tabwarden_protocol::{Attempt, Executor, Pending, Program, json::to_json};
+use tabwarden_jobs::{Healer, RepairRequest};
+use tabwarden_protocol::{Attempt, Executor, Fault, Pending, Program, json::to_json};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Bench, Error, Model, Result, Rows, Say,
+    Error, Model, Result, Rows, Say, Trials,
     survey::{Survey, quote_page},
-    write::{Judge, Objection, Verdict, check, converse, reads_nothing},
+    write::{Judge, Objection, Review, check, converse, reads_nothing},
 };
 
 pub struct Repair {
@@ -33,17 +33,19 @@ struct Part {
 }
 
 impl Part {
-    fn blamed(program: &Program, message: &str) -> Self {
+    fn blamed(program: &Program, fault: &Fault) -> Self {
         match program {
             Program::Script { entry, files } => {
-                let name = files.keys().find(|name| message.contains(&format!("({name}:"))).unwrap_or(entry);
+                let name = files.keys().find(|name| fault.source_name() == Some(name)).unwrap_or(entry);
                 Self { label: name.clone(), source: files.get(name).cloned().unwrap_or_default(), step: None }
             }
             Program::Service { definition, .. } => {
                 let service: Value = serde_json::from_str(definition.get()).unwrap_or_default();
                 let steps = service["steps"].as_array().cloned().unwrap_or_default();
                 let label = |step: &Value| format!("step {}", step["id"].as_str().unwrap_or_default());
-                let is_named = |step: &Value| [":", " "].iter().any(|end| message.contains(&(label(step) + end)));
+                // A step that has a name is called `step 2 'Read prices'`.
+                let blamed = fault.source_name().and_then(|name| name.split(" '").next());
+                let is_named = |step: &Value| blamed == Some(&label(step));
                 // What fails after the last step, as a missing field does, is most likely that step's doing.
                 let at = steps.iter().position(is_named).unwrap_or(steps.len().saturating_sub(1));
                 let step = &service["steps"][at];
@@ -67,8 +69,8 @@ impl Part {
 }
 
 struct Proving<'a> {
-    bench: &'a Bench,
-    ailment: &'a Ailment,
+    trials: &'a Trials,
+    request: &'a RepairRequest,
     part: Part,
     seen: Survey,
 }
@@ -76,14 +78,14 @@ struct Proving<'a> {
 impl Proving<'_> {
     /// The fields that the script gave while it worked.
     fn usual_fields(&self) -> Vec<String> {
-        let results = self.ailment.passed.iter().map(|(_, result)| Rows::of(result.as_deref()));
+        let results = self.request.passed.iter().map(|(_, result)| Rows::of(result.as_deref()));
         let fields = results.map(|rows| rows.filled_columns().cloned().collect::<Vec<_>>());
         fields.reduce(|usual, own| usual.into_iter().filter(|name| own.contains(name)).collect()).unwrap_or_default()
     }
 
-    async fn prove_on(&self, program: &Arc<Program>, script: &str, attempt: &Attempt) -> Result<Verdict<Rows>> {
-        let outcome = self.bench.try_on(program.clone(), attempt).await?;
-        Ok(check(self.bench, script, &outcome, &self.seen).await.and_then(|rows| {
+    async fn prove_on(&self, program: &Arc<Program>, script: &str, attempt: &Attempt) -> Result<Review<Rows>> {
+        let outcome = self.trials.try_on(program.clone(), attempt).await?;
+        Ok(check(self.trials, script, &outcome, &self.seen).await.and_then(|rows| {
             match self.usual_fields().into_iter().find(|name| !rows.rows.is_empty() && !rows.columns.contains(name)) {
                 Some(name) => Err(Objection { reason: format!("the field `{name}` is gone"), details: rows.preview() }),
                 None => Ok(rows),
@@ -95,19 +97,19 @@ impl Proving<'_> {
 impl Judge for Proving<'_> {
     type Accepted = Repair;
 
-    async fn judge(&self, script: String) -> Result<Verdict<Repair>> {
-        let Self { ailment, part, .. } = self;
+    async fn judge(&self, script: String) -> Result<Review<Repair>> {
+        let Self { request, part, .. } = self;
         if let Some(objection) = reads_nothing(&script).filter(|_| reads_nothing(&part.source).is_none()) {
             return Ok(Err(objection));
         }
-        let program = Arc::new(part.replaced_in(&ailment.attempt.plan.program, &script));
-        let rows = match self.prove_on(&program, &script, &ailment.attempt).await? {
+        let program = Arc::new(part.replaced_in(&request.attempt.plan.program, &script));
+        let rows = match self.prove_on(&program, &script, &request.attempt).await? {
             Ok(rows) => rows,
             Err(objection) => return Ok(Err(objection)),
         };
-        for (attempt, _) in &ailment.passed {
+        for (attempt, _) in &request.passed {
             if let Err(Objection { reason, mut details }) = self.prove_on(&program, &script, attempt).await? {
-                let other = Bench { attempt: attempt.clone(), ..self.bench.clone() };
+                let other = Trials { attempt: attempt.clone(), ..self.trials.clone() };
                 details.extend(Survey::of_page(&other, "").await.map(|survey| survey.describe()));
                 let input = Value::from(attempt.input.clone()).to_string();
                 return Ok(Err(Objection {
@@ -122,20 +124,20 @@ impl Judge for Proving<'_> {
             .header(&part.label, &format!("{} (repaired)", part.label))
             .to_string();
         let file = part.step.is_none().then(|| (part.label.clone(), script));
-        Ok(Ok(Repair { program, file, diff, rows, proofs: 1 + ailment.passed.len() }))
+        Ok(Ok(Repair { program, file, diff, rows, proofs: 1 + request.passed.len() }))
     }
 }
 
 /// `trace` tells what the failed attempt did, if that is known.
-pub async fn repair(bench: &Bench, model: &Model, ailment: &Ailment, trace: &str) -> Result<Repair> {
-    let Ailment { attempt, fault, evidence, .. } = ailment;
-    let part = Part::blamed(&attempt.plan.program, &fault.message);
+pub(crate) async fn repair(trials: &Trials, model: &Model, request: &RepairRequest, trace: &str) -> Result<Repair> {
+    let RepairRequest { attempt, fault, evidence, .. } = request;
+    let part = Part::blamed(&attempt.plan.program, fault);
     let seen = match evidence.as_ref().and_then(|evidence| Some((&evidence.url, evidence.html.as_ref()?))) {
-        Some((url, html)) => Survey::of_html(bench, url, html, &part.source).await,
-        None => Survey::of_page(bench, &part.source).await,
+        Some((url, html)) => Survey::of_html(trials, url, html, &part.source).await,
+        None => Survey::of_page(trials, &part.source).await,
     };
     let seen = seen.map_err(|error| Error(format!("no script can mend this, as its page cannot be read: {error}")))?;
-    let proving = Proving { bench, ailment, part, seen };
+    let proving = Proving { trials, request, part, seen };
     let Proving { part, seen, .. } = &proving;
     let (input, fields) = (Value::from(attempt.input.clone()).to_string(), proving.usual_fields());
     let failure =
@@ -153,26 +155,26 @@ pub async fn repair(bench: &Bench, model: &Model, ailment: &Ailment, trace: &str
         quote_page(&failure),
         seen.describe(),
     );
-    converse(bench, model, request, &proving).await
+    converse(trials, model, request, &proving).await
 }
 
 /// Keeps a repair as a new version, and says where.
-pub type Keep = Box<dyn Fn(&Repair) -> std::result::Result<String, String> + Send + Sync>;
+pub type Keep = Box<dyn Fn(&Repair) -> Result<String> + Send + Sync>;
 
 /// What `--heal` gives a run.
-pub struct Doctor {
+pub struct Repairer {
     pub model: Arc<Model>,
     pub executor: Arc<dyn Executor>,
     pub keep: Keep,
     pub say: Say,
 }
 
-impl Healer for Doctor {
-    fn heal(&self, ailment: Ailment) -> Pending<'_, Option<Arc<Program>>> {
+impl Healer for Repairer {
+    fn heal(&self, request: RepairRequest) -> Pending<'_, Option<Arc<Program>>> {
         Box::pin(async move {
-            let Ailment { attempt, masker, required, fault, .. } = &ailment;
+            let RepairRequest { attempt, masker, required, fault, .. } = &request;
             let (executor, say, cancel) = (self.executor.clone(), self.say, CancellationToken::new());
-            let bench = Bench {
+            let trials = Trials {
                 executor,
                 attempt: attempt.clone(),
                 masker: masker.clone(),
@@ -185,7 +187,7 @@ impl Healer for Doctor {
                 "note: job {} failed, so its script is being repaired: {:.300}",
                 attempt.job_id, fault.message
             ));
-            let repaired = repair(&bench, &self.model, &ailment, "").await;
+            let repaired = repair(&trials, &self.model, &request, "").await;
             tell(match &repaired {
                 Ok(repair) => {
                     let kept = (self.keep)(repair).unwrap_or_else(|why| format!("It could not be saved: {why}"));

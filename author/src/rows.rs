@@ -79,7 +79,8 @@ impl Rows {
             cells.trim_end().to_owned() + "\n"
         };
         let count = self.rows.len();
-        lines.iter().map(align).collect::<String>() + &format!("({count} {})", if count == 1 { "row" } else { "rows" })
+        let table: String = lines.iter().map(align).collect();
+        format!("{table}({count} {})", if count == 1 { "row" } else { "rows" })
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::{Bench, Result};
+use crate::{Result, Trials};
 
 const MOST_SELECTORS: usize = 20;
 
@@ -39,12 +39,12 @@ fn selectors_in(script: &str) -> Vec<&str> {
 
 impl Survey {
     /// Loads the job's page. `script` is one whose selectors are to be counted.
-    pub async fn of_page(bench: &Bench, script: &str) -> Result<Self> {
-        bench.tool("survey.js", json!({ "selectors": selectors_in(script) }), true).await
+    pub async fn of_page(trials: &Trials, script: &str) -> Result<Self> {
+        trials.tool("survey.js", json!({ "selectors": selectors_in(script) }), true).await
     }
 
-    pub async fn of_html(bench: &Bench, url: &str, html: &str, script: &str) -> Result<Self> {
-        bench.tool("survey.js", json!({ "url": url, "html": html, "selectors": selectors_in(script) }), true).await
+    pub async fn of_html(trials: &Trials, url: &str, html: &str, script: &str) -> Result<Self> {
+        trials.tool("survey.js", json!({ "url": url, "html": html, "selectors": selectors_in(script) }), true).await
     }
 
     pub fn describe(&self) -> String {

@@ -6,7 +6,7 @@ use tabwarden_jobs::check_required;
 use tabwarden_protocol::{Outcome, Program, json::Json};
 
 use crate::{
-    Bench, Error, Example, Model, Result, Rows,
+    Error, Example, Model, Result, Rows, Trials,
     model::Message,
     survey::{Survey, quote_page},
 };
@@ -46,23 +46,23 @@ impl From<String> for Objection {
 pub(crate) trait Judge {
     type Accepted;
 
-    fn judge(&self, script: String) -> impl Future<Output = Result<Verdict<Self::Accepted>>> + Send;
+    fn judge(&self, script: String) -> impl Future<Output = Result<Review<Self::Accepted>>> + Send;
 }
 
-pub(crate) type Verdict<T> = std::result::Result<T, Objection>;
+pub(crate) type Review<T> = std::result::Result<T, Objection>;
 
 pub(crate) async fn converse<J: Judge>(
-    bench: &Bench,
+    trials: &Trials,
     model: &Model,
     request: String,
     judge: &J,
 ) -> Result<J::Accepted> {
-    let message = |role, content| Message { role, content: bench.masker.text(content) };
+    let message = |role, content| Message { role, content: trials.masker.text(content) };
     let mut messages = vec![message("system", include_str!("../prompts/system.md").into()), message("user", request)];
     let mut last_reason = String::new();
     for number in 1..=TRIES {
-        (bench.say)(&format!("Asking the model (try {number} of {TRIES})"));
-        let reply = bench.cancel.run_until_cancelled(model.ask(&messages)).await;
+        (trials.say)(&format!("Asking the model (try {number} of {TRIES})"));
+        let reply = trials.cancel.run_until_cancelled(model.ask(&messages)).await;
         let reply = reply.ok_or_else(|| Error("it was cancelled".into()))??;
         let script = reply.script();
         let Objection { reason, details } = match script.clone() {
@@ -75,8 +75,8 @@ pub(crate) async fn converse<J: Judge>(
                 Err(objection) => objection,
             },
         };
-        last_reason = bench.masker.text(format!("{reason:.1000}"));
-        (bench.say)(&format!("  That will not do: {last_reason}"));
+        last_reason = trials.masker.text(format!("{reason:.1000}"));
+        (trials.say)(&format!("  That will not do: {last_reason}"));
         let said = script.map_or_else(|| format!("{:.500}", reply.text), |script| format!("```js\n{script}```"));
         let feedback = format!(
             "That will not do.\n{}Answer with the whole script, corrected.",
@@ -90,16 +90,16 @@ pub(crate) async fn converse<J: Judge>(
 }
 
 /// Gives the rows of an outcome that nothing speaks against. `seen` is the page before the script ran.
-pub(crate) async fn check(bench: &Bench, script: &str, outcome: &Outcome, seen: &Survey) -> Verdict<Rows> {
-    let rows = Rows::of(outcome.result.clone().map(|result| bench.masker.json(result)).as_deref());
+pub(crate) async fn check(trials: &Trials, script: &str, outcome: &Outcome, seen: &Survey) -> Review<Rows> {
+    let rows = Rows::of(outcome.result.clone().map(|result| trials.masker.json(result)).as_deref());
     let has_enqueued = !outcome.enqueued.is_empty();
     let fault =
-        outcome.fault.clone().or_else(|| check_required(&bench.required, outcome.result.as_deref(), has_enqueued));
+        outcome.fault.clone().or_else(|| check_required(&trials.required, outcome.result.as_deref(), has_enqueued));
     let flaw = || rows.flaw().filter(|_| !(has_enqueued && rows.rows.is_empty()));
     let Some(reason) = fault.map(|fault| format!("{}: {fault}", fault.code)).or_else(flaw) else { return Ok(rows) };
     let at_failure = outcome.evidence.as_ref().and_then(|evidence| Some((&evidence.url, evidence.html.as_ref()?)));
     let (url, html) = at_failure.unwrap_or((&seen.url, &seen.html));
-    let survey = Survey::of_html(bench, url, html, script).await.ok();
+    let survey = Survey::of_html(trials, url, html, script).await.ok();
     let mut details = survey.as_ref().map(Survey::match_counts).unwrap_or_default();
     if !rows.rows.is_empty() {
         details += &format!("Its first rows:\n{}\n", rows.preview());
@@ -119,7 +119,7 @@ pub(crate) fn reads_nothing(script: &str) -> Option<Objection> {
 }
 
 struct Writing<'a> {
-    bench: &'a Bench,
+    trials: &'a Trials,
     goal: &'a Goal<'a>,
     seen: Survey,
 }
@@ -127,10 +127,10 @@ struct Writing<'a> {
 impl Judge for Writing<'_> {
     type Accepted = Written;
 
-    async fn judge(&self, script: String) -> Result<Verdict<Written>> {
-        let Self { bench, goal, seen } = self;
-        let outcome = bench.try_on(Arc::new(Program::script("script.js", &script)), &bench.attempt).await?;
-        let rows = match check(bench, &script, &outcome, seen).await {
+    async fn judge(&self, script: String) -> Result<Review<Written>> {
+        let Self { trials, goal, seen } = self;
+        let outcome = trials.try_on(Arc::new(Program::script("script.js", &script)), &trials.attempt).await?;
+        let rows = match check(trials, &script, &outcome, seen).await {
             Ok(rows) if rows.rows.is_empty() => {
                 return Ok(Err("it must return the rows itself, and not enqueue".to_owned().into()));
             }
@@ -146,22 +146,22 @@ impl Judge for Writing<'_> {
                 details: rows.preview(),
             }));
         }
-        let result = outcome.result.map(|result| bench.masker.json(result));
+        let result = outcome.result.map(|result| trials.masker.json(result));
         Ok(Ok(Written { script, url: seen.url.clone(), result, rows, examples: goal.examples.to_vec() }))
     }
 }
 
-pub async fn write(bench: &Bench, model: &Model, goal: &Goal<'_>) -> Result<Written> {
-    let seen = Survey::of_page(bench, "").await?;
+pub async fn write(trials: &Trials, model: &Model, goal: &Goal<'_>) -> Result<Written> {
+    let seen = Survey::of_page(trials, "").await?;
     let mut request = format!("Goal: {}\n", goal.text);
     if !goal.examples.is_empty() {
         request += &format!("One row must have these fields and values: {}\n", serde_json::json!(goal.examples));
     }
-    if !bench.required.is_empty() {
-        request += &format!("Every row must have: {}\n", bench.required.join(", "));
+    if !trials.required.is_empty() {
+        request += &format!("Every row must have: {}\n", trials.required.join(", "));
     }
     if goal.is_prose {
         request += "The result becomes a document. Return rows for a table, or one string of plain paragraphs.\n";
     }
-    converse(bench, model, format!("{request}\n{}", seen.describe()), &Writing { bench, goal, seen }).await
+    converse(trials, model, format!("{request}\n{}", seen.describe()), &Writing { trials, goal, seen }).await
 }

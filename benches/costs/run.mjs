@@ -106,7 +106,7 @@ async function cpuMsAPage(options) {
 /** @type {Record<string, () => Promise<string>>} */
 const COSTS = {
   syscall: async () =>
-    `A syscall with no page: ${(await medianOf(ROUNDS, syscallMicros)).toFixed(0)} µs of CPU, in host and guest`,
+    `A syscall with no page: ${(await medianOf(ROUNDS, syscallMicros)).toFixed(0)} µs of CPU, in supervisor and guest`,
   async eval() {
     const url = (await shop(() => undefined)).url(0, false);
     const [ours, bare] = /** @type {number[][]} */ ([[], []]);

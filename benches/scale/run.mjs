@@ -1,6 +1,6 @@
 // How tabwarden holds up at scale. Every row is checked.
 //
-//   node benches/scale/run.mjs rows 100000     fetch-only jobs: time, and the host's peak memory
+//   node benches/scale/run.mjs rows 100000     fetch-only jobs: time, and the supervisor's peak memory
 //   node benches/scale/run.mjs soak 10000      browser jobs: the whole tree's memory, by tenth of the run
 //   node benches/scale/run.mjs sessions 200    that many sessions at once, on a site that answers only then
 //
@@ -22,25 +22,25 @@ assert(plan && count > 0, 'usage: run.mjs rows|soak|sessions COUNT [JOBS]');
 const page = readFileSync(file('scale/page.html'));
 /** @type {(() => void)[]} */
 const held = [];
-let [host, done, hostPeak, hostMs, allOpenMegabytes] = [0, 0, 0, 0, 0];
+let [supervisor, done, supervisorPeak, supervisorMs, allOpenMegabytes] = [0, 0, 0, 0, 0];
 
 const origin = await serve((request, response) => {
   const [, path, n] = request.url?.split('/') ?? [];
   const answer = () => void response.setHeader('content-type', 'text/html').end(path === 'page' ? page : `row ${n}`);
   if (kind !== 'sessions' || path !== 'page') return answer();
   if (held.push(answer) < count) return;
-  allOpenMegabytes = treeMegabytes(host);
+  allOpenMegabytes = treeMegabytes(supervisor);
   held.forEach(release => release());
 });
 
 /** @type {number[][]} */
 const tenths = Array.from({ length: 10 }, () => []);
 setInterval(() => {
-  hostPeak = Math.max(hostPeak, peakMegabytes(host));
-  hostMs = Math.max(hostMs, cpuMs(host));
+  supervisorPeak = Math.max(supervisorPeak, peakMegabytes(supervisor));
+  supervisorMs = Math.max(supervisorMs, cpuMs(supervisor));
 }, 100).unref();
 if (kind === 'soak')
-  setInterval(() => tenths[Math.floor((done * 10) / count)]?.push(treeMegabytes(host)), 1000).unref();
+  setInterval(() => tenths[Math.floor((done * 10) / count)]?.push(treeMegabytes(supervisor)), 1000).unref();
 
 const seen = new Uint8Array(count);
 const rows = ['n', ...Array.from({ length: count }, (_, n) => `${n}`)];
@@ -50,12 +50,12 @@ const seconds = await run(
     assert(seen[index]++ === 0 && result === `row ${index}`, `row ${index} is wrong or came twice: ${error ?? result}`);
     done++;
   },
-  pid => (host = pid),
+  pid => (supervisor = pid),
 );
 assert.equal(done, count);
 
 console.log(`${done} jobs in ${seconds.toFixed(1)} s, ${(done / seconds).toFixed(1)} a second, all right`);
-console.log(`the host: ${hostPeak.toFixed(0)} MB at its peak, ${(hostMs / done).toFixed(2)} ms of CPU a job`);
+console.log(`the supervisor: ${supervisorPeak.toFixed(0)} MB at its peak, ${(supervisorMs / done).toFixed(2)} ms of CPU a job`);
 if (kind === 'sessions') console.log(`the whole tree with all sessions open: ${allOpenMegabytes.toFixed(0)} MB`);
 if (kind === 'soak') {
   const means = tenths.map(samples => samples.reduce((sum, sample) => sum + sample, 0) / samples.length);

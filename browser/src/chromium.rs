@@ -16,7 +16,7 @@ use serde_json::value::RawValue;
 use tabwarden_protocol::Fault;
 
 use crate::{
-    Context, ContextOptions,
+    Context, ContextBackend, ContextOptions,
     context::ContextState,
     locate::unavailable,
     page::{SERVICE_WORKER, SHARED_WORKER},
@@ -99,7 +99,11 @@ impl Chromium {
     }
 
     /// A new context whose traffic all goes by the rules in `proxy`; or, in the user's own browser, theirs as it is.
-    pub async fn open_context(&self, proxy: &str, mut options: ContextOptions) -> Result<Context, Fault> {
+    pub async fn open_context(
+        &self,
+        proxy: &str,
+        mut options: ContextOptions,
+    ) -> Result<Arc<dyn ContextBackend>, Fault> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Created {
@@ -107,12 +111,12 @@ impl Chromium {
         }
 
         if !self.sized {
-            options.conditions.viewport.get_or_insert(crate::page::DEFAULT_VIEWPORT);
+            options.emulation.viewport.get_or_insert(crate::page::DEFAULT_VIEWPORT);
         }
         let Some(downloads) = &self.downloads else {
             let context = Context::new(self.session(), self.contexts.clone(), None, options);
             self.session().send(auto_attach(&["page"])).await?;
-            return Ok(context);
+            return Ok(Arc::new(context));
         };
         let create = CreateBrowserContextParams {
             proxy_server: Some(proxy.to_owned()),
@@ -121,7 +125,12 @@ impl Chromium {
             ..Default::default()
         };
         let Created { browser_context_id } = self.session().send(create).decode().await?;
-        Ok(Context::new(self.session(), self.contexts.clone(), Some((browser_context_id, downloads)), options))
+        Ok(Arc::new(Context::new(
+            self.session(),
+            self.contexts.clone(),
+            Some((browser_context_id, downloads)),
+            options,
+        )))
     }
 
     pub async fn closed(&self) {

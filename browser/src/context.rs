@@ -1,8 +1,9 @@
 //! A browser context and the pages that appear in it.
 
+use crate::PageStatus;
 use std::{
     collections::{BTreeSet, HashMap},
-    path::Path,
+    path::{Path, PathBuf},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -17,12 +18,12 @@ use chromiumoxide_cdp::cdp::browser_protocol::{
 use parking_lot::Mutex;
 use serde::Deserialize;
 use tabwarden_config::Limits;
-use tabwarden_protocol::{Code, Conditions, Fault, syscall::TabId};
+use tabwarden_protocol::{Code, Cookie, Emulation, Fault, Pending, StorageState, syscall::TabId};
 use tokio::time::timeout;
 use url::Url;
 
 use crate::{
-    Page,
+    ContextBackend, Page, PageBackend,
     chromium::{Contexts, TargetInfo},
     downloads::Downloads,
     page::{Redirects, Workers},
@@ -32,7 +33,7 @@ use crate::{
 const MAX_REMEMBERED_ORIGINS: usize = 256;
 
 /// What a context needs from the session that owns it. No method may wait.
-pub trait Overseer: Send + Sync {
+pub trait ContextHooks: Send + Sync {
     /// Why the guard did not connect to `url`, which the browser is never told.
     fn explain(&self, url: &Url) -> Option<Fault>;
     /// A page appeared that `new_page` did not ask for. It is held until `Page::start`, `leave_to_user` or `close`.
@@ -42,18 +43,18 @@ pub trait Overseer: Send + Sync {
 }
 
 pub struct Opened {
-    pub page: Page,
-    pub opener: Option<Page>,
+    pub page: Arc<dyn PageBackend>,
+    pub opener: Option<Arc<dyn PageBackend>>,
 }
 
 pub struct ContextOptions {
-    pub conditions: Conditions,
+    pub emulation: Emulation,
     pub limits: Arc<Limits>,
     pub insecure: bool,
     /// Its tabs are numbered from the one after this.
     pub tab_base: u32,
     /// Kept until the context is gone from the browser, and with it whatever it owns, such as the guard's port.
-    pub overseer: Arc<dyn Overseer>,
+    pub hooks: Arc<dyn ContextHooks>,
 }
 
 #[derive(Default)]
@@ -82,7 +83,7 @@ pub(crate) struct ContextState {
 }
 
 /// Dropping it disposes of the context, which also stops a page that is stuck in a loop.
-pub struct Context {
+pub(crate) struct Context {
     pub(crate) state: Arc<ContextState>,
     registry: Arc<Contexts>,
 }
@@ -122,12 +123,6 @@ impl Context {
         Self { state, registry }
     }
 
-    /// Whether this is the user's own context, whose other tabs are theirs.
-    pub fn is_users_own(&self) -> bool {
-        self.state.id.is_none()
-    }
-
-    /// A blank page, not yet started. Run it to its end: if it is dropped early, the page goes to the overseer.
     pub async fn new_page(&self) -> Result<Page, Fault> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
@@ -144,7 +139,46 @@ impl Context {
         let mut pages = state.pages.lock();
         let position = pages.unclaimed.iter().position(|page| page.target_id() == target_id);
         let page = position.map(|position| pages.unclaimed.swap_remove(position));
-        page.ok_or_else(|| Fault::new(Code::TAB_CRASHED, "a new tab went away at once").passing())
+        page.ok_or_else(|| Fault::new(Code::TAB_CRASHED, "a new tab went away at once").transient())
+    }
+}
+
+impl ContextBackend for Context {
+    fn new_page(&self) -> Pending<'_, Result<Arc<dyn PageBackend>, Fault>> {
+        Box::pin(async { Ok(Arc::new(self.new_page().await?) as _) })
+    }
+
+    fn exchange_cookies(&self, clear: bool, set: Vec<Cookie>) -> Pending<'_, Result<Vec<Cookie>, Fault>> {
+        Box::pin(async move {
+            if clear {
+                self.clear_cookies().await?;
+            }
+            self.set_cookies(&set).await?;
+            self.cookies().await
+        })
+    }
+
+    fn restore(&self, state: StorageState) -> Pending<'_, Result<(), Fault>> {
+        Box::pin(async move { self.restore(&state.cookies, &state.origins).await })
+    }
+
+    fn storage_state(&self) -> Pending<'_, Result<StorageState, Fault>> {
+        Box::pin(self.storage_state())
+    }
+
+    fn wipe(&self, page: Arc<dyn PageBackend>) -> Pending<'_, bool> {
+        Box::pin(async move {
+            let Some(page) = Page::behind(&*page) else { return false };
+            self.wipe(page).await
+        })
+    }
+
+    fn downloaded(&self, holder: u64, id: String) -> Pending<'_, Result<PathBuf, Fault>> {
+        Box::pin(async move { self.downloaded(holder, &id).await })
+    }
+
+    fn discard_downloads(&self, holder: u64) {
+        self.discard_downloads(holder);
     }
 }
 
@@ -157,7 +191,7 @@ impl Drop for Creating<'_> {
         let strays = if pages.creating == 0 { std::mem::take(&mut pages.unclaimed) } else { Vec::new() };
         drop(pages);
         for page in strays {
-            self.0.options.overseer.opened(Opened { page, opener: None });
+            self.0.options.hooks.opened(Opened { page: Arc::new(page), opener: None });
         }
     }
 }
@@ -195,7 +229,7 @@ impl ContextState {
             return pages.unclaimed.push(page);
         }
         drop(pages);
-        self.options.overseer.opened(Opened { page, opener });
+        self.options.hooks.opened(Opened { page: Arc::new(page), opener: opener.map(|opener| Arc::new(opener) as _) });
     }
 
     /// Puts a page with a new id in the place of the one that had its tab.
@@ -236,7 +270,7 @@ impl ContextState {
 
     pub fn lose(&self, why: &Fault) {
         self.end_pages(why);
-        self.options.overseer.lost(why);
+        self.options.hooks.lost(why);
     }
 
     fn end_pages(&self, why: &Fault) {

@@ -17,7 +17,7 @@ pub(crate) struct Downloads {
 }
 
 struct Download {
-    tenant: u64,
+    holder: u64,
     bytes: u64,
     outcome: watch::Sender<Option<Result<(), Fault>>>,
 }
@@ -34,16 +34,19 @@ pub(crate) fn began(contexts: &[Arc<ContextState>], params: &RawValue) {
 
     let Ok(Began { frame_id, guid, url, suggested_filename }) = serde_json::from_str(params.get()) else { return };
     for context in contexts {
-        let Some(page) = context.pages().into_iter().find(|page| page.became_download(&frame_id)) else { continue };
+        let Some(page) = context.pages().into_iter().find(|page| page.events().became_download(&frame_id)) else {
+            continue;
+        };
         let mut downloads = context.downloads.by_id.lock();
         // Nobody could ever ask for the download of a page that is not watched.
-        let Some(tenant) = page.watcher().filter(|_| downloads.len() < context.options.limits.files().as_usize())
+        let Some(holder) =
+            page.handover().watcher().filter(|_| downloads.len() < context.options.limits.files().as_usize())
         else {
             return cancel(context, &guid);
         };
-        downloads.insert(guid.clone(), Download { tenant: tenant.id, bytes: 0, outcome: watch::Sender::new(None) });
-        (tenant.events)(PageEvent::Download {
-            tab_id: page.download_owner(),
+        downloads.insert(guid.clone(), Download { holder: holder.id, bytes: 0, outcome: watch::Sender::new(None) });
+        (holder.events)(PageEvent::Download {
+            tab_id: page.events().download_owner(),
             download_id: guid,
             url,
             suggested_filename,
@@ -71,10 +74,10 @@ pub(crate) fn progressed(contexts: &[Arc<ContextState>], params: &RawValue) {
         let mut downloads = context.downloads.by_id.lock();
         let Some(download) = downloads.get_mut(&progress.guid) else { continue };
         download.bytes = progress.received_bytes.max(progress.total_bytes) as u64;
-        let (tenant, outcome) = (download.tenant, download.outcome.clone());
+        let (holder, outcome) = (download.holder, download.outcome.clone());
         let total = downloads
             .values()
-            .filter(|other| other.tenant == tenant)
+            .filter(|other| other.holder == holder)
             .fold(0, |sum: u64, other| sum.saturating_add(other.bytes));
         let limit = context.options.limits.file_bytes();
         let ended = match progress.state.as_str() {
@@ -84,7 +87,9 @@ pub(crate) fn progressed(contexts: &[Arc<ContextState>], params: &RawValue) {
                 Err(Fault::too_large("the job's downloads", limit))
             }
             "completed" => Ok(()),
-            "canceled" => Err(Fault::new(Code::FETCH_FAILED, "the download ended before the file was whole").passing()),
+            "canceled" => {
+                Err(Fault::new(Code::FETCH_FAILED, "the download ended before the file was whole").transient())
+            }
             _ => return,
         };
         outcome.send_replace(Some(ended));
@@ -110,7 +115,7 @@ impl Downloads {
     }
 
     pub fn discard(&self, context: &ContextState, of_tenant: impl Fn(u64) -> bool) {
-        for (id, _) in self.by_id.lock().extract_if(|_, download| of_tenant(download.tenant)) {
+        for (id, _) in self.by_id.lock().extract_if(|_, download| of_tenant(download.holder)) {
             cancel(context, &id);
             let _ = std::fs::remove_file(self.folder.join(id));
         }
@@ -118,17 +123,17 @@ impl Downloads {
 }
 
 impl Context {
-    /// Waits for the end of one of the tenant's downloads, and gives its file.
-    pub async fn downloaded(&self, tenant: u64, id: &str) -> Result<PathBuf, Fault> {
+    /// Waits for the end of one of the holder's downloads, and gives its file.
+    pub async fn downloaded(&self, holder: u64, id: &str) -> Result<PathBuf, Fault> {
         let unknown = || Fault::bad_input("there is no such download");
         let downloads = &self.state.downloads;
-        let own = |download: &Download| (download.tenant == tenant).then(|| download.outcome.subscribe());
+        let own = |download: &Download| (download.holder == holder).then(|| download.outcome.subscribe());
         let mut outcome = downloads.by_id.lock().get(id).and_then(own).ok_or_else(unknown)?;
         let ended = outcome.wait_for(Option::is_some).await.ok().and_then(|ended| ended.clone());
         ended.ok_or_else(unknown)?.map(|()| downloads.folder.join(id))
     }
 
-    pub fn discard_downloads(&self, tenant: u64) {
-        self.state.downloads.discard(&self.state, |owner| owner == tenant);
+    pub fn discard_downloads(&self, holder: u64) {
+        self.state.downloads.discard(&self.state, |owner| owner == holder);
     }
 }

@@ -47,7 +47,7 @@ pub(crate) fn evaluation(function: &str, args: &str, limit: u64, held: bool, set
     )
 }
 
-/// Declares a function that gives `settle`, for the host to keep.
+/// Declares a function that gives `settle`, for the supervisor to keep.
 pub(crate) fn settler() -> String {
     format!("function () {{ {SETTLE}\nreturn settle; }}")
 }

@@ -4,6 +4,8 @@
 //! Internal to tabwarden: this crate has no stable API.
 
 mod allow_list;
+mod backend;
+mod cdp_error;
 mod chromium;
 mod context;
 mod downloads;
@@ -18,11 +20,16 @@ mod user_agent;
 mod wipe;
 
 pub use allow_list::CDP_ALLOW_LIST;
+pub use backend::{
+    BodyStream, ContextBackend, Navigate, PageBackend, PageCommand, PageFetch, PageInfo, PageOutput, PageStatus,
+};
 pub use chromium::Chromium;
-pub use context::{Context, ContextOptions, Opened, Overseer};
+pub use context::{ContextHooks, ContextOptions, Opened};
 pub use launch::{LaunchOptions, Process};
 pub use locate::{Executable, INSTALL_ADVICE, locate};
 pub use page::{
-    Arrival, Brought, Destination, DocumentResponse, Evaluated, Inspection, LoadEvent, Page, PageBody, PageResponse,
-    Spot, Tenant, Until, web_url,
+    Arrival, Brought, Destination, DocumentResponse, EvalTarget, Holder, Inspection, LoadEvent, PageResponse, Until,
+    web_url,
 };
+
+use self::{context::Context, page::Page};

@@ -48,7 +48,7 @@ impl Context {
     }
 
     pub async fn clear_cookies(&self) -> Result<(), Fault> {
-        if self.is_users_own() {
+        if self.state.id.is_none() {
             return Err(Fault::new(Code::CDP_DENIED, "a script may not clear the cookies of the user's own browser"));
         }
         self.state.browser.send(ClearCookiesParams { browser_context_id: self.state.id.clone() }).await.map(drop)
@@ -58,9 +58,9 @@ impl Context {
         self.set_cookies(cookies).await?;
         let stored: Vec<_> = origins.iter().filter(|origin| !origin.local_storage.is_empty()).collect();
         if !stored.is_empty() {
-            let visitor = Visitor::new(self).await?;
+            let visitor = StoragePage::new(self).await?;
             for OriginState { origin, local_storage } in stored {
-                visitor.0.local_storage(origin, local_storage).await?;
+                visitor.0.operations().local_storage(origin, local_storage).await?;
             }
         }
         Ok(())
@@ -70,9 +70,9 @@ impl Context {
         let mut state = StorageState { cookies: self.cookies().await?, origins: Vec::new() };
         let origins = self.state.origins.lock().clone();
         if !origins.is_empty() {
-            let visitor = Visitor::new(self).await?;
+            let visitor = StoragePage::new(self).await?;
             for origin in origins {
-                let local_storage: Vec<StoredItem> = visitor.0.local_storage(&origin, &[]).await?;
+                let local_storage: Vec<StoredItem> = visitor.0.operations().local_storage(&origin, &[]).await?;
                 if !local_storage.is_empty() {
                     state.origins.push(OriginState { origin, local_storage });
                 }
@@ -83,17 +83,17 @@ impl Context {
 }
 
 /// A page that stands at any origin without a request being sent, since only a page can reach local storage.
-struct Visitor(Page);
+struct StoragePage(Page);
 
-impl Visitor {
+impl StoragePage {
     async fn new(context: &Context) -> Result<Self, Fault> {
         let visitor = Self(context.new_page().await?);
-        visitor.0.start_offline().await?;
+        visitor.0.setup().start_offline().await?;
         Ok(visitor)
     }
 }
 
-impl Drop for Visitor {
+impl Drop for StoragePage {
     fn drop(&mut self) {
         self.0.close();
     }

@@ -46,7 +46,7 @@ struct Pending {
     _span: Span,
 }
 
-struct Shared {
+struct ConnectionInner {
     next_id: AtomicU64,
     unsent: mpsc::Sender<String>,
     pending: DashMap<u64, Pending>,
@@ -55,7 +55,7 @@ struct Shared {
 }
 
 #[derive(Clone)]
-pub(crate) struct Connection(Arc<Shared>);
+pub(crate) struct Connection(Arc<ConnectionInner>);
 
 /// The browser's own session has the empty id.
 #[derive(Clone)]
@@ -120,7 +120,7 @@ impl Connection {
         write: impl FnOnce(mpsc::Receiver<String>) -> W,
     ) -> Self {
         let (unsent, queue) = mpsc::channel(MAX_UNSENT_COMMANDS);
-        let connection = Self(Arc::new(Shared {
+        let connection = Self(Arc::new(ConnectionInner {
             next_id: AtomicU64::new(1),
             unsent,
             pending: DashMap::new(),
@@ -177,7 +177,7 @@ impl Connection {
             }
             Ok(Envelope { id, error: Some(Refusal { message, data }), .. }) => {
                 let message = data.map_or_else(|| message.clone(), |data| format!("{message}: {data}"));
-                self.settle(id, Err(Fault::new(Code::CDP_FAILED, message)));
+                self.settle(id, Err(crate::cdp_error::fault(message)));
             }
             Ok(Envelope { id, result, .. }) => self.settle(id, Ok(result.unwrap_or(RawValue::NULL).to_owned())),
             Err(error) => self.settle(leading_id(&bytes), Err(unreadable(&error))),
@@ -208,7 +208,7 @@ impl Connection {
         };
         let session = Session { connection: self.clone(), id };
         if catch_unwind(AssertUnwindSafe(|| listener.event(&session, method, params))).is_err() {
-            session.end(&Fault::new(Code::TAB_CRASHED, format!("tabwarden failed on the event {method}")).passing());
+            session.end(&Fault::new(Code::TAB_CRASHED, format!("tabwarden failed on the event {method}")).transient());
         }
     }
 }
@@ -239,7 +239,7 @@ impl Session {
 
     /// Fails the session's calls, which Chromium leaves unanswered after a crash or a close.
     pub fn end(&self, why: &Fault) {
-        let Shared { listeners, pending, .. } = &*self.connection.0;
+        let ConnectionInner { listeners, pending, .. } = &*self.connection.0;
         if let Some((_, listener)) = listeners.remove(&self.id) {
             listener.ended(self, why);
         }

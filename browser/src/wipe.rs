@@ -1,5 +1,6 @@
 //! Removes what a job left in a context, but for the HTTP cache.
 
+use crate::PageStatus;
 use std::{sync::atomic::Ordering, time::Duration};
 
 use chromiumoxide_cdp::cdp::browser_protocol::{
@@ -31,13 +32,13 @@ impl Context {
 
     async fn clear_around(&self, page: &Page, deadline: Instant) -> Result<bool, Fault> {
         let pages = self.state.pages();
-        join_all(pages.iter().map(Page::silence)).await;
+        join_all(pages.iter().map(|page| page.recycling().silence())).await;
         pages.iter().filter(|other| other.id() != page.id()).for_each(Page::close);
-        if !page.vacate().await {
+        if !page.handover().vacate().await {
             return Ok(false);
         }
-        page.empty(deadline).await?;
-        page.reset_mouse();
+        page.recycling().empty(deadline).await?;
+        page.recycling().reset_mouse();
         // Only a clearing that begins when nothing else runs is final. The first one ends the service workers.
         loop {
             self.state.release_workers();
@@ -53,7 +54,7 @@ impl Context {
         }
         self.clear_cookies().await?;
         self.state.origins.lock().clear();
-        Ok(page.fate().is_none())
+        Ok(page.close_reason().is_none())
     }
 
     async fn targets_besides(&self, page: &Page) -> Result<Vec<TargetInfo>, Fault> {

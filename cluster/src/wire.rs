@@ -3,19 +3,19 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
-use tabwarden_protocol::{Input, Named, Outcome, Plan, json::Json};
+use tabwarden_protocol::{Input, Isolation, Named, Outcome, Plan, json::Json};
 
 /// Raised by any change below that an earlier version would misread.
-pub const PROTOCOL: u32 = 2;
+pub const PROTOCOL: u32 = 3;
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The work queue.
 pub const JOBS: &str = "tabwarden.jobs";
 /// Each submitter has a subject below this.
 pub const OUTCOMES: &str = "tabwarden.outcomes";
-/// Workers announce themselves here each beat, and at once when the roll is called.
+/// Workers announce themselves here each beat, and at once when the workers is called.
 pub const WORKERS: &str = "tabwarden.workers";
-pub const ROLL_CALL: &str = "tabwarden.roll-call";
+pub const ROLL_CALL: &str = "tabwarden.workers-call";
 
 pub const BEAT: Duration = Duration::from_secs(1);
 /// A worker that has been silent this long is taken for dead, and its jobs run elsewhere.
@@ -65,6 +65,9 @@ pub struct Hold {
 pub struct Ticket {
     /// The name of an object that holds a `SharedPlan`.
     pub plan: String,
+    pub isolation: Isolation,
+    /// Attempts of one submitter that have this in common may share a session.
+    pub session_owner: u64,
     pub job_id: String,
     pub number: u32,
     pub is_last: bool,

@@ -1,45 +1,52 @@
-//! Seeing what jobs did: their traces, metrics and logs, and the web pages that show them. It hears of jobs through
-//! `tracing` and the store, and does not know how they run.
+//! The web pages. Each is one file that asks no other site for anything, and whose policy lets only its own script
+//! run. Data reaches it as JSON, and it builds its elements from text.
 //!
 //! Internal to tabwarden: this crate has no stable API.
 
-mod backlog;
-mod log;
-mod metrics;
-mod otlp;
-mod outlook;
-mod pages;
-mod pulse;
-mod recorder;
-mod recording;
-mod redact;
-mod remote;
-mod story;
-mod telemetry;
-mod traces;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use ring::digest::{SHA256, digest};
+use serde::Serialize;
+use tabwarden_protocol::json::to_json;
+use tabwarden_telemetry::JobDetail;
 
-pub use otlp::trace_parent;
-pub use outlook::Outlook;
-pub use pages::Page;
-pub use remote::{RemoteJob, adopt_recording};
-pub use story::Story;
-pub use telemetry::{Telemetry, TelemetryOptions};
-pub use traces::Traces;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("{0}")]
-    Refused(String),
-    #[error("cannot use the stored traces: {0}")]
-    Traces(#[from] rusqlite::Error),
-    #[error(transparent)]
-    Jobs(#[from] tabwarden_jobs::Error),
-    #[error(transparent)]
-    Io(#[from] std::io::Error),
+macro_rules! scripts {
+    ($($name:literal),*) => { concat!("'use strict';\n", $(include_str!(concat!("../web/", $name, ".js"))),*) };
 }
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub struct Page {
+    pub html: String,
+    /// Its Content-Security-Policy, which it also holds itself.
+    pub policy: String,
+}
 
-fn epoch_micros() -> u64 {
-    std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64
+impl Page {
+    pub fn dashboard() -> Self {
+        let script =
+            scripts!("elements", "waterfall", "job", "api", "charts", "overview", "run", "live", "author", "app");
+        Self::new(script, &(), "connect-src 'self'; img-src data:")
+    }
+
+    pub fn trace(detail: &JobDetail) -> Self {
+        Self::new(scripts!("elements", "waterfall", "job", "trace"), detail, "img-src data:")
+    }
+
+    /// The report of `test` or `check`, as `web/report.js` describes it. Its pictures lie beside it.
+    pub fn report(report: &impl Serialize) -> Self {
+        Self::new(scripts!("elements", "report"), report, "img-src data: file: 'self'")
+    }
+
+    fn new(script: &str, data: &impl Serialize, sources: &str) -> Self {
+        let hash = BASE64_STANDARD.encode(digest(&SHA256, script.as_bytes()));
+        let policy = format!(
+            "default-src 'none'; script-src 'sha256-{hash}'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'; {sources}"
+        );
+        let data = to_json(data).get().replace('<', r"\u003c");
+        let values = [&*policy, include_str!("../web/style.css"), &data, script, ""];
+        let html = include_str!("../web/page.html")
+            .split("{{}}")
+            .zip(values)
+            .flat_map(|(part, value)| [part, value])
+            .collect();
+        Self { html, policy }
+    }
 }

@@ -118,7 +118,7 @@ function showRun(id) {
   let history = [];
   let seen = '';
   poll(async () => {
-    const { run, causes: found, filling } = await ask(`dashboard/runs/${id}`);
+    const { run, causes: found, filling, canRetry } = await ask(`dashboard/runs/${id}`);
     const { total, completed, failed, cancelled } = run.counts;
     const [done, now] = [completed + failed + cancelled, performance.now()];
     history = [...history.filter(([time, earlier]) => now - time < RATE_WINDOW_MS && earlier <= done), [now, done]];
@@ -135,7 +135,7 @@ function showRun(id) {
       h('span.dim.mono', id),
       run.owner && dim(`for ${run.owner}`),
     );
-    [cancel.hidden, retry.hidden] = [done === total, failed === 0];
+    [cancel.hidden, retry.hidden] = [done === total, failed === 0 || !canRetry];
     fill(progress, progressOf(run));
     fill(
       numbers,

@@ -56,7 +56,7 @@ impl DialError {
         match self {
             Self::Denied(denial) => denied(denial),
             Self::BadProxy => Fault::bad_input(self.to_string()),
-            _ => Fault::new(code, format!("could not reach {endpoint}: {self}")).passing(),
+            _ => Fault::new(code, format!("could not reach {endpoint}: {self}")).transient(),
         }
     }
 }

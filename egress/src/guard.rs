@@ -24,7 +24,7 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use crate::{
-    Reservation, Witness,
+    EgressLog, Reservation,
     dial::{DialError, Dialer, Link},
     lock,
     socks::{self, Reply},
@@ -52,7 +52,7 @@ pub struct Guard {
 
 struct State {
     dialer: Dialer,
-    witness: Mutex<Witness>,
+    log: Mutex<EgressLog>,
     origin_headers: Mutex<OriginHeaders>,
     /// Cancelled while the guard is shut.
     open: Mutex<CancellationToken>,
@@ -61,12 +61,12 @@ struct State {
 }
 
 impl Guard {
-    pub(crate) fn start(dialer: Dialer, witness: Witness) -> io::Result<Self> {
+    pub(crate) fn start(dialer: Dialer, log: EgressLog) -> io::Result<Self> {
         let (web, websockets) = (Port::open(&dialer)?, Port::open(&dialer)?);
         let (address, websocket_address) = (web.listener.local_addr()?, websockets.listener.local_addr()?);
         let state = Arc::new(State {
             dialer,
-            witness: Mutex::new(witness),
+            log: Mutex::new(log),
             origin_headers: Mutex::default(),
             open: Mutex::default(),
             failures: Mutex::default(),
@@ -90,9 +90,9 @@ impl Guard {
         *lock(&self.state.origin_headers) = headers;
     }
 
-    /// Sends later verdicts to `witness`, and lets go of the one before.
-    pub fn set_witness(&self, witness: Witness) {
-        *lock(&self.state.witness) = witness;
+    /// Sends later verdicts to `log`, and lets go of the one before.
+    pub fn set_log(&self, log: EgressLog) {
+        *lock(&self.state.log) = log;
     }
 
     /// Cuts every tunnel, and refuses new ones until `reopen`.
@@ -116,7 +116,7 @@ impl Guard {
 impl Drop for Guard {
     fn drop(&mut self) {
         self.serving.abort();
-        self.set_witness(Witness::default());
+        self.set_log(EgressLog::default());
     }
 }
 
@@ -163,7 +163,7 @@ impl State {
                 Some(credentials) => Box::pin(credentials.carry(&mut browser, site, &endpoint, &self.dialer))
                     .await
                     .inspect_err(|error| {
-                        lock(&self.witness).begin(&endpoint).broke(&format!("a WebSocket was not opened: {error}"));
+                        lock(&self.log).begin(&endpoint).broke(&format!("a WebSocket was not opened: {error}"));
                     }),
                 None => relay(&mut browser, site).await,
             }
@@ -173,7 +173,7 @@ impl State {
     }
 
     async fn open(&self, browser: &mut TcpStream, endpoint: &Endpoint) -> io::Result<Option<TcpStream>> {
-        let report = lock(&self.witness).begin(endpoint);
+        let report = lock(&self.log).begin(endpoint);
         let error = match self.dialer.connect(endpoint).await {
             Ok(Link { stream, permit }) => {
                 report.allowed(&permit);

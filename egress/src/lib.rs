@@ -1,4 +1,4 @@
-//! Every connection that leaves tabwarden: the guard proxy below the browser, and host-side fetch. Both resolve a
+//! Every connection that leaves tabwarden: the guard proxy below the browser, and the supervisor's own fetch. Both resolve a
 //! name once, judge its addresses and dial only those that passed. It knows nothing of CDP.
 //!
 //! Internal to tabwarden: this crate has no stable API.
@@ -7,13 +7,13 @@ mod dial;
 mod fetch;
 mod guard;
 mod listeners;
+mod log;
 mod resolver;
 mod socks;
 #[cfg(test)]
 mod tests;
 mod upstream;
 mod websocket;
-mod witness;
 
 use std::{
     io,
@@ -24,11 +24,11 @@ use std::{
 pub use fetch::{Client, Decoded, Hops, Request, Response, crypto, decode_body, decode_text, retry_after};
 pub use guard::Guard;
 pub use listeners::Reservation;
+pub use log::EgressLog;
 pub use resolver::{Resolver, Resolving, SystemResolver};
 use tabwarden_config::{Endpoint, Policy};
 use tabwarden_protocol::{Code, Fault};
 use url::Url;
-pub use witness::Witness;
 
 use crate::{dial::Dialer, fetch::Tls, listeners::Listeners, websocket::Certificate};
 
@@ -66,14 +66,14 @@ impl Egress {
     }
 
     /// Starts a proxy for one browser context, on the current runtime.
-    pub fn guard(&self, route: Route, witness: Witness) -> io::Result<Guard> {
-        Guard::start(self.dialer(route), witness)
+    pub fn guard(&self, route: Route, log: EgressLog) -> io::Result<Guard> {
+        Guard::start(self.dialer(route), log)
     }
 
     /// Starts a proxy that refuses everything.
     pub fn deny_all(&self) -> io::Result<Guard> {
         let policy = Arc::new(Policy { only: true, ..Policy::default() });
-        self.guard(Route { policy, ..Route::default() }, Witness::default())
+        self.guard(Route { policy, ..Route::default() }, EgressLog::default())
     }
 
     /// The hash of the key that the guards show for a `wss:` origin with credentials, which the browser must trust.
@@ -94,10 +94,10 @@ impl Egress {
     }
 
     /// Refuses a URL that can be refused without a look-up. One that passes is judged again when it is dialled.
-    pub fn check(&self, route: &Route, url: &Url, witness: &Witness) -> Result<(), Fault> {
+    pub fn check(&self, route: &Route, url: &Url, log: &EgressLog) -> Result<(), Fault> {
         let endpoint = endpoint_of(url)?;
         self.dialer(route.clone()).screen(&endpoint).map(drop).map_err(|denial| {
-            witness.begin(&endpoint).denied(&denial);
+            log.begin(&endpoint).denied(&denial);
             dial::denied(&denial)
         })
     }

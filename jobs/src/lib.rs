@@ -23,11 +23,14 @@ pub use error::{Error, Result};
 pub use input::{InputFile, RowShape, with_scheme};
 pub use output::{Explode, Format, Output, check_writable, is_filled, replace_file, rows_of, write_json_lines};
 pub use profile::{read_profile, write_profile};
-pub use runner::{Ailment, Batch, Ending, Healer, Helm, Identities, Observers, Steering, Turn, Turns, check_required};
+pub use runner::{
+    Batch, FairScheduler, Healer, Identities, JobEnv, Observers, RepairRequest, RunHandle, RunOptions, RunOutcome,
+    SchedulerSlot, SignInHandle, SignIns, check_required,
+};
 pub use secrets::{Masker, Secrets, read_secrets};
 pub use spec::{Caller, Purpose, RunSpec};
 pub use store::{
-    Cause, Counts, Filling, Found, Job, Loaded, NewService, OwnedRun, Run, RunState, SavedService, Search, Selection,
-    Source, Store, StoredKey, Waiting, now_ms,
+    Counts, FailureGroup, FillRates, Job, Loaded, NewService, OwnedRun, Run, RunState, SavedService, Search,
+    SearchPage, Selection, Source, Store, StoredKey, Waiting, now_ms,
 };
 pub use summary::Summary;

@@ -61,9 +61,9 @@ pub enum Purpose {
 }
 
 impl RunSpec {
-    pub fn new(program: Program, settings: Settings) -> Self {
+    pub fn new(program: impl Into<Arc<Program>>, settings: Settings) -> Self {
         Self {
-            program: Arc::new(program),
+            program: program.into(),
             setup: None,
             shape: RowShape::default(),
             output: None,
@@ -88,6 +88,16 @@ impl RunSpec {
 
     pub fn purpose(&self) -> Option<&Purpose> {
         self.caller.as_ref().map(|caller| &caller.purpose)
+    }
+
+    /// Refuses to run a kept session's script a second time.
+    pub fn check_repeatable(&self) -> Result<()> {
+        match self.purpose() {
+            Some(Purpose::Session { .. }) => Err(Error::Refused(
+                "this script ran in a kept session, whose page has moved on; send it to a session again".into(),
+            )),
+            Some(Purpose::Batch { .. } | Purpose::Service { .. }) | None => Ok(()),
+        }
     }
 
     pub(crate) fn storable(&self) -> Self {

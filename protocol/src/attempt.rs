@@ -8,7 +8,7 @@ use tabwarden_config::{Limits, Policy};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use crate::{Fault, PageEngine, json::Json};
+use crate::{Fault, PageEngine, SessionScope, json::Json};
 
 /// A job's row.
 pub type Input = serde_json::Map<String, serde_json::Value>;
@@ -23,8 +23,8 @@ pub trait Executor: Send + Sync + 'static {
     /// How many attempts this machine has room for at once, as things stand. Always at least 1.
     fn capacity(&self) -> usize;
 
-    /// Lets go of what is kept for a plan or a session that will have no more attempts.
-    fn forget(&self, id: &str);
+    /// Lets go of what is kept for a plan that will have no more attempts.
+    fn forget(&self, plan_id: &str);
 }
 
 /// What a job runs, as its author wrote it.
@@ -60,7 +60,7 @@ impl Program {
 /// How the browser presents itself.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Conditions {
+pub struct Emulation {
     pub block: Vec<Blocked>,
     pub user_agent: Option<String>,
     pub viewport: Option<Viewport>,
@@ -93,7 +93,7 @@ pub enum PageChecks {
     Off,
 }
 
-/// What all attempts of a run have in common. Workers and shared sessions are reused within one `id` only.
+/// What all attempts of a run have in common. Guest processes are reused within one `id` only.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Plan {
@@ -101,8 +101,7 @@ pub struct Plan {
     pub program: Arc<Program>,
     pub policy: Arc<Policy>,
     pub limits: Arc<Limits>,
-    pub isolation: Isolation,
-    pub conditions: Conditions,
+    pub emulation: Emulation,
     /// Error statuses that are data.
     pub accept_status: Vec<u16>,
     pub page_checks: PageChecks,
@@ -111,26 +110,22 @@ pub struct Plan {
     /// Files that scripts see under `/context`, by name.
     pub context_files: BTreeMap<String, PathBuf>,
     pub first_page: FirstPage,
-    /// The id of a session that keeps its cookies and its default tab from one plan to the next.
-    pub session: Option<String>,
 }
 
 impl Plan {
     /// A plan with every default.
-    pub fn new(id: impl Into<String>, program: Program) -> Self {
+    pub fn new(id: impl Into<String>, program: impl Into<Arc<Program>>) -> Self {
         Self {
             id: id.into(),
-            program: Arc::new(program),
+            program: program.into(),
             policy: Arc::default(),
             limits: Arc::default(),
-            isolation: Isolation::default(),
-            conditions: Conditions::default(),
+            emulation: Emulation::default(),
             accept_status: Vec::new(),
             page_checks: PageChecks::default(),
             insecure: false,
             context_files: BTreeMap::new(),
             first_page: FirstPage::default(),
-            session: None,
         }
     }
 }
@@ -144,8 +139,7 @@ pub struct BasicAuth {
 }
 
 /// Who an attempt is to the sites that it visits. It holds credentials, so it is never stored or logged.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Clone, Default)]
 pub struct Identity {
     pub secrets: BTreeMap<String, String>,
     /// Cookies and storage to start from.
@@ -217,8 +211,7 @@ pub struct StoredItem {
 }
 
 /// One try at one job.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone)]
 pub struct Attempt {
     pub job_id: String,
     /// From 1.
@@ -226,6 +219,7 @@ pub struct Attempt {
     /// The job has no retry left.
     pub is_last: bool,
     pub plan: Arc<Plan>,
+    pub session: SessionScope,
     pub input: Input,
     pub identity: Identity,
     pub timeout: Option<Duration>,
@@ -238,7 +232,6 @@ pub struct Attempt {
     /// Give the session's cookies and storage in the outcome.
     pub capture_state: bool,
     /// Says that the caller will fail an outcome that has no fault, so that there is evidence of that failure too.
-    #[serde(skip)]
     pub rejects: Option<Rejects>,
 }
 
@@ -252,6 +245,7 @@ impl Attempt {
             number: 1,
             is_last: true,
             plan,
+            session: SessionScope::Fresh,
             input,
             identity: Identity::default(),
             timeout: None,

@@ -88,6 +88,8 @@ codes! {
     SCRIPT_ERROR,
     /// A step, or the body of `$openTab`, passed its time limit
     SCRIPT_TIMEOUT,
+    /// The browser of a kept session ended, and the session's cookies and page with it
+    SESSION_LOST,
     /// A service's last step returned `failed` or `error`
     STEP_FAILED,
     /// A service passed its `maxStepIterations`
@@ -126,15 +128,15 @@ impl fmt::Display for Code {
     }
 }
 
-/// What the host knows of a fault's origin. Retries follow from this alone, never from a code that a guest gave.
+/// What the supervisor knows of a fault's origin. Retries follow from this alone, never from a code that a guest gave.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Cause {
     /// Another attempt would fail in the same way.
     #[default]
-    Lasting,
+    Permanent,
     /// A crash, the network, the job's timeout or an HTTP 429 or 5xx: worth another attempt.
-    Passing { retry_after: Option<Duration> },
+    Transient { retry_after: Option<Duration> },
     /// The script asked for another attempt, no sooner than `after`.
     Requested { after: Duration },
     /// The browser went away under the job, which may be blameless.
@@ -145,7 +147,7 @@ pub enum Cause {
     Fatal,
 }
 
-/// Why a load or a fetch failed, where its code leaves that open. A script sees it as `error.reason`.
+/// Why a load, a fetch or a DevTools command failed, where its code leaves that open. A script sees it as `error.reason`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reason {
@@ -155,6 +157,16 @@ pub enum Reason {
     Certificate,
     /// The body ended early, or did not unpack.
     CutOff,
+    /// Another navigation took its place, or it was stopped.
+    Aborted,
+    /// The JavaScript context had gone before the command came.
+    NoContext,
+    /// It went while the command ran.
+    ContextDestroyed,
+    PromiseCollected,
+    NoNode,
+    /// The page has given up the request that was held.
+    NoRequest,
 }
 
 impl Reason {
@@ -164,6 +176,12 @@ impl Reason {
             Self::TlsHandshake => "tls-handshake",
             Self::Certificate => "certificate",
             Self::CutOff => "cut-off",
+            Self::Aborted => "aborted",
+            Self::NoContext => "no-context",
+            Self::ContextDestroyed => "context-destroyed",
+            Self::PromiseCollected => "promise-collected",
+            Self::NoNode => "no-node",
+            Self::NoRequest => "no-request",
         }
     }
 }
@@ -178,11 +196,14 @@ pub struct Fault {
     pub cause: Cause,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
+    /// Where a script failed: the name of its file or step, and the line if that is known, as in `items.js:12`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Box<str>>,
 }
 
 impl Fault {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), cause: Cause::Lasting, reason: None }
+        Self { code, message: message.into(), cause: Cause::Permanent, reason: None, location: None }
     }
 
     pub fn bad_input(message: impl Into<String>) -> Self {
@@ -201,7 +222,20 @@ impl Fault {
         Self { reason: Some(reason), ..self }
     }
 
-    pub fn passing(self) -> Self {
-        self.caused_by(Cause::Passing { retry_after: None })
+    /// The file or step of `location`.
+    pub fn source_name(&self) -> Option<&str> {
+        let location = self.location.as_deref()?;
+        let with_line = location.rsplit_once(':').filter(|(_, line)| line.parse::<u32>().is_ok());
+        Some(with_line.map_or(location, |(name, _)| name))
+    }
+
+    /// The message, for a reader to whom the script's own line means nothing.
+    pub fn without_location(&self) -> &str {
+        let suffix = self.location.as_ref().map(|location| format!(" ({location})"));
+        suffix.and_then(|suffix| self.message.strip_suffix(&suffix)).unwrap_or(&self.message)
+    }
+
+    pub fn transient(self) -> Self {
+        self.caused_by(Cause::Transient { retry_after: None })
     }
 }

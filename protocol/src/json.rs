@@ -1,4 +1,4 @@
-//! JSON that passes through the host unparsed.
+//! JSON that passes through the supervisor unparsed.
 
 use std::borrow::Cow;
 
@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 /// JSON text. Values from pages and scripts stay in this form: they may be large, and nested without bound.
 pub type Json = Box<RawValue>;
 
-/// `value` as JSON text. The host's own types have string keys only, so this cannot fail for them.
+/// `value` as JSON text. The supervisor's own types have string keys only, so this cannot fail for them.
 pub fn to_json(value: &impl Serialize) -> Json {
     serde_json::value::to_raw_value(value).unwrap_or_default()
 }

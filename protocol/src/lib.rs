@@ -1,4 +1,4 @@
-//! What the parts of tabwarden say to each other: the syscall table, the frames between host and guest,
+//! What the parts of tabwarden say to each other: the syscall table, the frames between supervisor and guest,
 //! error codes, attempts and job records. It does no I/O.
 //!
 //! Internal to tabwarden: this crate has no stable API.
@@ -11,7 +11,9 @@ pub mod json;
 mod link;
 mod page_event;
 mod record;
+mod refresh;
 mod service;
+mod session;
 pub mod sign_in;
 mod site;
 pub mod syscall;
@@ -22,5 +24,7 @@ pub use fault::{Cause, Code, Fault, Reason};
 pub use link::{LinkBase, normalize_escapes, page_identity, route_of};
 pub use page_event::PageEvent;
 pub use record::{JobRecord, JobStatus, PageEngine};
+pub use refresh::{forward_of, is_immediate_refresh};
 pub use service::{InputSchema, JobPage, Service, URI_COMPONENT};
+pub use session::{SessionOwner, SessionRef, SessionScope};
 pub use site::same_site;

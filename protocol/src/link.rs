@@ -80,7 +80,8 @@ pub fn page_identity(url: &Url) -> String {
     let query =
         query.replace("%5B", "[").replace("%5D", "]").replace("%2F", "/").replace("%3A", ":").replace("%2C", ",");
     let mut pairs: Vec<_> = query.split('&').filter(|pair| !pair.is_empty() && !is_about_the_visitor(pair)).collect();
-    pairs.sort_unstable();
+    // The order of one name's values can matter.
+    pairs.sort_by_key(|pair| pair.split('=').next());
     let route = route_of(url).map(normalize_escapes).unwrap_or_default();
     let (host, port) =
         (url[..Position::AfterHost].trim_end_matches('.'), &url[Position::AfterHost..Position::AfterPort]);
@@ -111,6 +112,7 @@ mod tests {
             ("/a+b", "/a%20b"),
             ("/?a=1&b=2", "/?a=1%26b=2"),
             ("/?a=%2B", "/?a=+"),
+            ("/?a=1&a=2", "/?a=2&a=1"),
             ("/?sid=17", "/?sid=18"),
             ("/a;v=1", "/a;v=2"),
             ("/#/a", "/#/b"),

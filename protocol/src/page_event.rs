@@ -1,4 +1,4 @@
-//! What the host tells a guest about a tab that it watches (`page.watch`).
+//! What the supervisor tells a guest about a tab that it watches (`page.watch`).
 
 use std::collections::BTreeMap;
 

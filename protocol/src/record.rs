@@ -45,6 +45,6 @@ pub struct JobRecord {
     pub attempts: u32,
     pub duration_ms: Option<u64>,
     pub trace_id: Option<String>,
-    /// Host paths of what the job wrote under `/artifacts`.
+    /// The paths on disk of what the job wrote under `/artifacts`.
     pub artifacts: Vec<PathBuf>,
 }

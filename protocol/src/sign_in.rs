@@ -7,7 +7,7 @@ use url::{Position, Url, form_urlencoded};
 #[rustfmt::skip]
 const NAMES: &[&str] = &[
     "login", "logon", "signin", "signon", "sso", "auth", "authn", "authenticate", "authentication", "authorize", "oauth",
-    "oauth2", "openid", "saml", "saml2", "adfs", "idp", "cas", "sessionnew", "sessionsnew", "password",
+    "oauth2", "openid", "saml", "saml2", "adfs", "idp", "cas", "password",
     "anmelden", "anmeldung", "connexion", "identification", "iniciarsesion", "acceso", "ingresar", "accedi", "entrar",
     "inloggen", "aanmelden", "loggain", "logginn", "logind", "kirjaudu", "logowanie", "zaloguj", "prihlaseni", "giris",
 ];
@@ -15,22 +15,31 @@ const NAMES: &[&str] = &[
 /// These also count at either end of a word, as in `ServiceLogin`.
 const AFFIXES: [&str; 3] = ["login", "logon", "signin"];
 
+const MOST_WORDS: usize = 4;
+
 fn words(text: &str) -> Vec<String> {
     text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }
 
 fn mentions_sign_in(text: &str) -> bool {
     let words = words(text);
+    // That is the title of an article.
+    if words.len() > MOST_WORDS {
+        return false;
+    }
     let is_name = |word: &str| NAMES.contains(&word);
     let has_affix = |word: &str| AFFIXES.iter().any(|affix| word.ends_with(affix) || word.starts_with(affix));
     words.iter().any(|word| is_name(word) || has_affix(word) && !word.starts_with("signing"))
         || words.windows(2).any(|pair| is_name(&pair.concat()))
 }
 
-/// The path, with the route of an application that keeps one in the fragment.
+/// The path, with the route of an application that keeps one in the query or the fragment.
 fn route(url: &Url) -> String {
-    let fragment = url.fragment().unwrap_or_default();
-    format!("{}/{}", url.path(), fragment.split('?').next().unwrap_or_default())
+    const ROUTE_PARAMETERS: [&str; 10] =
+        ["action", "controller", "do", "mode", "p", "page", "r", "route", "title", "view"];
+    let in_query = url.query_pairs().filter(|(name, _)| ROUTE_PARAMETERS.contains(&&**name)).map(|(_, value)| value);
+    let in_fragment = url.fragment().and_then(|fragment| fragment.split('?').next()).map(Into::into);
+    [url.path().into()].into_iter().chain(in_query).chain(in_fragment).collect::<Vec<_>>().join("/")
 }
 
 fn is_sign_in_host(url: &Url) -> bool {
@@ -38,7 +47,7 @@ fn is_sign_in_host(url: &Url) -> bool {
 }
 
 /// Stricter than `mentions_sign_in`, since an article about signing in can be behind a sign-in too.
-fn is_sign_in_page(url: &Url) -> bool {
+pub fn is_sign_in_page(url: &Url) -> bool {
     let route = route(url);
     let last = route.rsplit('/').find(|segment| !segment.is_empty()).unwrap_or_default();
     let name = words(last.split('.').next().unwrap_or_default()).concat();
@@ -58,7 +67,12 @@ fn carries(url: &Url, first: &Url) -> bool {
 /// Whether `url` looks like a sign-in page that stands in for `asked`.
 pub fn is_redirect_to_it(asked: &Url, url: &Url) -> bool {
     let has_moved = asked.host() != url.host() || words(&route(asked)) != words(&route(url));
-    let says_so = || mentions_sign_in(&route(url)) || is_sign_in_host(url) || carries(url, asked);
+    let says_so = || {
+        route(url).split('/').any(mentions_sign_in)
+            || ["/session/new", "/sessions/new"].iter().any(|end| url.path().ends_with(end))
+            || is_sign_in_host(url)
+            || carries(url, asked)
+    };
     has_moved && says_so() && !is_sign_in_page(asked)
 }
 
@@ -78,4 +92,28 @@ pub fn has_password_field(html: &str) -> bool {
             && attribute("hidden").is_none()
             && !attribute("style").is_some_and(|style| style.contains("display:none"))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sign_in_page_is_known_by_its_route_or_by_the_address_that_it_carries() {
+        let asked: Url = "https://shop.test/index.php?route=account/orders".parse().unwrap();
+        for (led_to, expected) in [
+            ("/users/sign_in", true),
+            ("/sessions/new", true),
+            ("/index.php?route=account/login", true),
+            ("/w?title=Special:UserLogin", true),
+            ("/#/login", true),
+            ("/enter?next=%2Findex.php", true),
+            ("https://sso.shop.test/", true),
+            ("/blog/how-to-build-a-login-form", false),
+            ("/book-signing", false),
+            ("/orders?from=login", false),
+        ] {
+            assert_eq!(is_redirect_to_it(&asked, &asked.join(led_to).unwrap()), expected, "{led_to}");
+        }
+    }
 }

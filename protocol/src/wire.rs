@@ -1,4 +1,4 @@
-//! Frames between the host and a guest process: a little-endian `u32` length, then that many bytes of JSON.
+//! Frames between the supervisor and a guest process: a little-endian `u32` length, then that many bytes of JSON.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -16,13 +16,13 @@ const PREFIX_BYTES: usize = size_of::<u32>();
 /// Room for a frame's own fields around its largest payload.
 const ENVELOPE_BYTES: usize = 64 * 1024;
 
-/// Counts up across a worker's executions, so that a late reply never settles a later call.
+/// Counts up across a guest's executions, so that a late reply never settles a later call.
 pub type CallId = u32;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum HostFrame {
-    /// Sets what every later `Start` runs. A worker that runs scripts gets it once.
+pub enum SupervisorFrame {
+    /// Sets what every later `Start` runs. A guest process that runs scripts gets it once.
     Load { program: Arc<Program>, limits: Arc<Limits> },
     /// Compiles the loaded program and runs nothing. The answer is `Checked`.
     Check,
@@ -75,7 +75,7 @@ pub enum GuestFrame {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Notice {
-    /// It has read a part of the response that the host named `load_id`.
+    /// It has read a part of the response that the supervisor named `load_id`.
     Read { load_id: String, part: ResponsePart },
     /// It has called `retry()`.
     Retry { after_ms: u32 },
@@ -112,6 +112,7 @@ pub struct ScriptError {
     pub code: Code,
     /// Ends with the script's own file and line, where there is one.
     pub message: String,
+    pub location: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -9,11 +9,13 @@ const SIGN_OUT = [
   'abmeld(?:en|ung)|ausloggen|(?:se )?d[eé]connect?[a-z]*|d[eé]connexion|cerrar[-_ ]?sesi[oó]n|uitloggen|afmelden',
   'logga[-_ ]?ut|wyloguj|выйти|выход|ログアウト|退出登录|登出|로그아웃',
 ].join('|');
-const SIGN_OUT_ADDRESS = new RegExp(`(?:^|[/=?&#._-])(?:do|user|customer)?(?:${SIGN_OUT})(?:$|[/=?&#.;_-])`, 'i');
-const SIGN_OUT_LABEL = new RegExp(`^\\W*?(?:${SIGN_OUT})(?![a-z])`, 'i');
+/** A whole part of the path or value of the query, as in `/user_logout.php`, and unlike `/how-to-log-out-everywhere`. */
+const SIGN_OUT_ADDRESS = new RegExp(`(?:^|[/=?&#])(?:[a-z]+[-_.]|do|user|customer)?(?:${SIGN_OUT})(?:$|[/=?&#.;])`, 'i');
+/** It may be followed by a name, as in "Sign out (ada)" or "Log out Ada", and not by a sentence. */
+const SIGN_OUT_LABEL = new RegExp(`^\\W*?(?:${SIGN_OUT})(?![a-z])\\W*(?:\\S+\\s*){0,2}$`, 'i');
 /** What no web page is, by the browser's type of a request and by the name of a file. */
 const FILE_TYPES = ['font', 'image', 'manifest', 'media', 'script', 'stylesheet'];
-const FILE_NAME = /\.(?:pdf|zip|gz|csv|json|docx?|xlsx?|pptx?|png|jpe?g|gif|svg|webp|mp[34]|js|css|txt|xml)$/i;
+const FILE_NAME = /\.(?:pdf|zip|gz|csv|json|docx?|xlsx?|pptx?|png|jpe?g|gif|svg|webp|mp[34]|txt|xml)$/i;
 const FALLBACK = "it is answered with the application's page for unknown addresses";
 
 /** Without its anchor. The route of a single-page application stays. @param {string} url */
@@ -97,6 +99,8 @@ if (!isOfSite(input.url) && input.url !== input.site) return probe(input.url);
 const resources = new Map();
 /** The resources that came as HTML, and the requests under way. @type {[Set<string>, Set<unknown>]} */
 const [suspects, pending] = [new Set(), new Set()];
+/** All that the page asked for, and the pictures among it that came and have a size of their own. @type {Set<string>[]} */
+const [requested, bitmaps] = [new Set(), new Set()];
 /** @type {[Set<string>, Set<string>]} */
 const [errors, messages] = [new Set(), new Set()];
 /** @param {Set<string>} set @param {string} text */
@@ -114,12 +118,13 @@ page.on(
     !message.text().startsWith('Failed to load resource') &&
     note(messages, message.text()),
 );
-page.on('request', request => pending.add(request));
+page.on('request', request => pending.add(request) && requested.add(request.url()));
 page.on('requestfinished', request => pending.delete(request));
 page.on('response', response => {
   const request = response.request();
   if (!isResource(request)) return;
   if (response.status() >= 400) return void resources.set(response.url(), `HTTP ${response.status()}`);
+  if (response.status() === 200 && !/svg/.test(response.headers()['content-type'] ?? '')) bitmaps.add(response.url());
   const isHtml = response.status() === 200 && /html/.test(response.headers()['content-type'] ?? '');
   const isFile = FILE_TYPES.includes(request.resourceType()) || /\.json$/.test(new URL(response.url()).pathname);
   const isOwn = new URL(response.url()).origin === new URL(input.url).origin;
@@ -164,11 +169,11 @@ const seen = await page.evaluate(refreshHeader => {
   const elements = all(document);
   /** @type {[string, string][]} */
   const links = elements
-    .filter(element => element.matches('a[href], area[href]'))
+    .filter(element => element.matches('a[*|href], area[href]'))
     .map(link => {
       // Only the element knows the page's encoding, in which a query is sent.
       const resolved = Reflect.get(link, 'href');
-      const written = link.getAttribute('href') ?? '';
+      const written = link.getAttribute('href') ?? link.getAttribute('xlink:href') ?? '';
       const href = typeof resolved === 'string' ? resolved : (URL.parse(written, document.baseURI)?.href ?? written);
       return [href, (link.textContent?.trim() || link.ariaLabel || link.getAttribute('title') || '').slice(0, 60)];
     });
@@ -177,6 +182,15 @@ const seen = await page.evaluate(refreshHeader => {
     const [, , target] = /^\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(['"]?)(.+?)\1\s*$/i.exec(refresh ?? '') ?? [];
     if (target) links.push([URL.parse(target, document.baseURI)?.href ?? target, '']);
   }
+  // The browser loads one candidate of a `srcset` at most, and a video only when it plays.
+  const candidates = elements.flatMap(element => [
+    ...((element.getAttribute('srcset') ?? '').match(/(?<=^\s*|,\s+|\d[wx],)[^\s,]\S*[^\s,]/g) ?? []),
+    ...(element.matches('video[src], audio[src], source[src], track[src]') ? [element.getAttribute('src') ?? ''] : []),
+  ]);
+  const files = candidates.flatMap(address => URL.parse(address, document.baseURI)?.href ?? []);
+  const undecodable = elements.flatMap(image =>
+    image instanceof HTMLImageElement && image.complete && !image.naturalWidth ? [image.currentSrc] : [],
+  );
   const anchors = elements.flatMap(element => [
     element.getAttribute('id'),
     element.localName === 'a' && element.getAttribute('name'),
@@ -185,6 +199,8 @@ const seen = await page.evaluate(refreshHeader => {
   return {
     url: location.href,
     links,
+    files,
+    undecodable,
     anchors: [...new Set(anchors)].filter(Boolean),
     loadMs: Math.round(loadEventEnd || performance.now()),
   };
@@ -206,6 +222,9 @@ for (const [href, label] of seen.links) {
 }
 for (const link of links) if (signOuts.has(bare(link))) links.delete(link);
 for (const url of suspects) if (await htmlAt(url)) resources.set(url, 'it is answered with an HTML page');
+for (const url of seen.undecodable)
+  if (bitmaps.has(url) && !resources.has(url)) resources.set(url, 'the browser cannot read it as a picture');
+for (const url of seen.files) if (/^https?:/.test(url) && !requested.has(url)) links.add(url);
 
 /** @type {[string, string][]} */
 const denied = [];
@@ -224,8 +243,9 @@ for (const [url, why] of [...resources].slice(0, MOST_MESSAGES)) {
 const isPagesOwn = text => denied.length === 0 || !text.includes('Failed to fetch');
 await enqueue([...new Set([...links].map(bare))].map(url => ({ url, site: input.site, scope })));
 return {
-  ...seen,
   url: bare(seen.url),
+  anchors: seen.anchors,
+  loadMs: seen.loadMs,
   links: [...links],
   malformed: [...malformed],
   signOuts: [...signOuts],

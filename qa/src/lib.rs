@@ -4,13 +4,13 @@
 //! Internal to tabwarden: this crate has no stable API.
 
 mod audit;
+mod env;
 mod report;
 mod sites;
 mod specs;
-mod venue;
 
 pub use audit::{AuditOptions, audit};
+pub use env::TestEnv;
 pub use report::Reports;
 pub use sites::Site;
 pub use specs::{Shard, TestOptions, test};
-pub use venue::Venue;

@@ -3,6 +3,7 @@
 //!
 //! Internal to tabwarden: this crate has no stable API.
 
+mod guest;
 mod jail;
 mod link;
 mod load;
@@ -12,8 +13,7 @@ mod script;
 #[cfg(test)]
 mod tests;
 mod web;
-mod worker;
 
 pub use jail::{Protection, protections};
 pub use load::{check_program, load_script, load_source};
-pub use process::{WORKER_ARGUMENT, worker_command, worker_main};
+pub use process::{GUEST_ARGUMENT, guest_command, worker_main};

@@ -1,4 +1,4 @@
-//! One end of the blocking pipes between host and worker.
+//! One end of the blocking pipes between supervisor and guest process.
 
 use std::{
     fs::File,

@@ -1,4 +1,4 @@
-//! The host's side of loading a script: it reads files, and a worker says which. Source is never parsed here.
+//! The supervisor's side of loading a script: it reads files, and a guest process says which. Source is never parsed here.
 
 use std::{
     collections::BTreeMap,
@@ -14,14 +14,14 @@ use std::{
 use tabwarden_config::Limits;
 use tabwarden_protocol::{
     Code, Fault, Program,
-    wire::{GuestFrame, HostFrame, MissingImport, max_frame_bytes},
+    wire::{GuestFrame, MissingImport, SupervisorFrame, max_frame_bytes},
 };
 
-use crate::{link::Link, script::names, worker_command};
+use crate::{guest_command, link::Link, script::names};
 
 const CHECK_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Reads the script at `path` and all that it imports, and has a worker (the binary `exe`) check their syntax.
+/// Reads the script at `path` and all that it imports, and has a guest process (the binary `exe`) check their syntax.
 pub fn load_script(path: &Path, exe: &Path, limits: &Limits) -> Result<Program, Fault> {
     let mut sources = Sources::new(path, limits);
     sources.read(sources.entry.clone(), path)?;
@@ -65,7 +65,7 @@ struct Checker {
 
 impl Checker {
     fn start(exe: &Path, limits: &Limits) -> Result<Self, Fault> {
-        let mut worker = worker_command(exe).spawn().map_err(|error| {
+        let mut worker = guest_command(exe).spawn().map_err(|error| {
             Fault::new(Code::GUEST_CRASHED, format!("cannot start {} to check the script: {error}", exe.display()))
         })?;
         let link = Link::new(worker.stdout.take().expect("piped"), worker.stdin.take().expect("piped"));
@@ -85,15 +85,15 @@ impl Checker {
     }
 
     fn ask(&mut self, program: &Program) -> io::Result<Option<GuestFrame>> {
-        self.link.queue(&HostFrame::Load { program: Arc::new(program.clone()), limits: self.limits.clone() })?;
-        self.link.queue(&HostFrame::Check)?;
+        self.link.queue(&SupervisorFrame::Load { program: Arc::new(program.clone()), limits: self.limits.clone() })?;
+        self.link.queue(&SupervisorFrame::Check)?;
         self.link.receive(max_frame_bytes(&self.limits), Some(Instant::now() + CHECK_TIMEOUT))
     }
 }
 
 impl Drop for Checker {
     fn drop(&mut self) {
-        // Both fail only if the worker is already gone.
+        // Both fail only if the guest process is already gone.
         let _ = self.worker.kill();
         let _ = self.worker.wait();
     }
@@ -122,7 +122,8 @@ impl<'a> Sources<'a> {
     fn add(&mut self, imports: &[MissingImport]) -> Result<bool, Fault> {
         let before = self.files.len();
         for import in imports {
-            let found = Reach::of(self.path).map_err(|error| error.to_string()).and_then(|it| it.find(&import.name));
+            let found =
+                ImportScope::of(self.path).map_err(|error| error.to_string()).and_then(|it| it.find(&import.name));
             match found {
                 Ok((name, _)) if self.files.contains_key(&name) => {}
                 Ok((name, path)) => self.read(name, &path)?,
@@ -152,14 +153,14 @@ impl<'a> Sources<'a> {
 }
 
 /// Where imports may come from. To import a file is to read it, and the script is not trusted.
-struct Reach {
+struct ImportScope {
     /// The script's folder. JSON, which is where credentials tend to be, comes only from below it.
     folder: PathBuf,
     /// Code comes from below this: the working directory if the script is in it, else `folder`.
     project: PathBuf,
 }
 
-impl Reach {
+impl ImportScope {
     fn of(script: &Path) -> io::Result<Self> {
         let unsaved = |_| Ok::<_, io::Error>(script.parent().unwrap_or(script).canonicalize()?.join("unsaved"));
         let mut folder = script.canonicalize().or_else(unsaved)?;
@@ -219,7 +220,7 @@ mod tests {
         for (link, target) in [("far.js", "../../outside.js"), ("keys.js", "../keys.json"), ("text.js", "notes.txt")] {
             symlink(target, folder.join(link)).unwrap();
         }
-        let reach = Reach::new(folder.clone(), root.join("work"));
+        let reach = ImportScope::new(folder.clone(), root.join("work"));
         for (name, found) in [("near.js", "near.ts"), ("rows", "rows.json"), ("../lib", "../lib/index.ts")] {
             assert_eq!(reach.find(name).unwrap().0, found);
         }
@@ -235,7 +236,7 @@ mod tests {
         ] {
             assert!(reach.find(name).unwrap_err().contains(reason), "{name}");
         }
-        assert!(Reach::new(folder, "/".into()).find("../lib").unwrap_err().contains("is outside"));
+        assert!(ImportScope::new(folder, "/".into()).find("../lib").unwrap_err().contains("is outside"));
     }
 
     #[test]

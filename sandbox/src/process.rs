@@ -1,4 +1,4 @@
-//! How a worker process is started, and its life from `main` to its exit.
+//! How a guest process is started, and its life from `main` to its exit.
 
 use std::{
     env, io,
@@ -8,25 +8,25 @@ use std::{
     thread,
 };
 
-use crate::{jail, link::Link, web::intl::LOCAL_ZONE, worker};
+use crate::{guest, jail, link::Link, web::intl::LOCAL_ZONE};
 
-/// The hidden first argument that makes the binary a worker.
-pub const WORKER_ARGUMENT: &str = "__guest-worker";
+/// The hidden first argument that makes the binary a guest process.
+pub const GUEST_ARGUMENT: &str = "__guest-worker";
 
 /// The stack of the thread that runs scripts. Only the part that is used takes memory.
 pub(crate) const THREAD_STACK_BYTES: usize = 256 << 20;
 
-/// The command that starts a worker. On Linux the worker dies with the *thread* that spawned it.
-pub fn worker_command(exe: &Path) -> Command {
+/// The command that starts a guest process. On Linux the guest process dies with the *thread* that spawned it.
+pub fn guest_command(exe: &Path) -> Command {
     let mut command = Command::new(exe);
-    command.arg(WORKER_ARGUMENT).args(env::var_os("TZ")).env_clear().current_dir("/");
+    command.arg(GUEST_ARGUMENT).args(env::var_os("TZ")).env_clear().current_dir("/");
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-    // Ctrl-C goes to the terminal's group, and the host decides what becomes of running jobs.
+    // Ctrl-C goes to the terminal's group, and the supervisor decides what becomes of running jobs.
     command.process_group(0);
     command
 }
 
-/// Serves the host until it closes standard input. Call it before anything starts a thread or opens a file.
+/// Serves the supervisor until it closes standard input. Call it before anything starts a thread or opens a file.
 pub fn worker_main() -> ! {
     match serve_in_jail() {
         Ok(()) => process::exit(0),
@@ -44,7 +44,7 @@ fn serve_in_jail() -> io::Result<()> {
     let link = Link::new(io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
     let serve = || {
         jail::filter_syscalls()?;
-        worker::serve(link, jail::seal)
+        guest::serve(link, jail::seal)
     };
     let scripts = thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(serve)?;
     scripts.join().unwrap_or_else(|_| Err(io::Error::other("the script thread panicked")))

@@ -90,6 +90,8 @@ fn faults_that_a_first_look_misses_are_found_and_a_refusal_of_robots_is_none() {
         "/" => Reply::html(
             "<link rel=stylesheet href=/app/gone.css><a href=/app/terms.pdf></a><a href='http://[a/'></a><a href=htp://a></a>
              <a href=/later></a><a href=/999></a><a href=/challenge></a><a href=/busy></a><a href=/redirects></a><a href=/file></a>
+             <img src=/garbled.png><picture><source media=print srcset='/1x.png, /2x.png 2x'></picture><video preload=none src=/film></video>
+             <svg><a xlink:href=/drawn></a></svg><a href=/app/next.js></a><a href=/help/how-to-log-out-everywhere>Log out of all your devices</a>
              <div style=height:20000px></div><img loading=lazy src=/lazy.png><div style=height:5000px></div><img data-src=/seen.png>
              <script>new IntersectionObserver(([{ isIntersecting, target }]) => isIntersecting && (target.src = target.dataset.src))
                .observe(document.querySelector('[data-src]'))</script>",
@@ -98,18 +100,25 @@ fn faults_that_a_first_look_misses_are_found_and_a_refusal_of_robots_is_none() {
         "/999" => Reply::text("").status(999),
         "/challenge" => Reply::html("wait").status(403).header("cf-mitigated", "challenge"),
         "/busy" => Reply::text("later").status(429),
+        "/garbled.png" => Reply::new("image/png", "no picture"),
         "/file" => Reply::new("application/zip", "PK"),
         path if path.starts_with("/app/") => Reply::html("<div id=root></div>"),
         _ => Reply::not_found(),
     }
     });
     let expected = [
+        "broken-link /1x.png",
+        "broken-link /2x.png",
         "broken-link /app/terms.pdf",
         "broken-link /behind",
+        "broken-link /drawn",
+        "broken-link /film",
+        "broken-link /help/how-to-log-out-everywhere",
         "broken-link /redirects",
         "broken-link htp://a",
         "broken-link http://[a/",
         "broken-resource /app/gone.css",
+        "broken-resource /garbled.png",
         "broken-resource /lazy.png",
         "broken-resource /seen.png",
         "unchecked /999",

@@ -1,4 +1,4 @@
-//! A crawl during which the host, its browsers, renderers and workers are killed at random.
+//! A crawl during which the supervisor, its browsers, renderers and workers are killed at random.
 
 use std::{collections::BTreeMap, thread::sleep, time::Duration};
 
@@ -30,7 +30,7 @@ fn every_row_is_there_once_and_right_whatever_died() {
         Reply::html(format!("<h1>{n}</h1><p>{}</p>{}", n * n, links.concat()))
     });
     let case = Case::new();
-    let victims: [fn(&Process) -> bool; 3] = [Process::is_browser, Process::is_renderer, Process::is_worker];
+    let victims: [fn(&Process) -> bool; 3] = [Process::is_browser, Process::is_renderer, Process::is_guest];
     let (mut printed, mut seen) = (Vec::new(), Vec::new());
 
     for round in 0..ROUNDS {
@@ -53,7 +53,7 @@ fn every_row_is_there_once_and_right_whatever_died() {
         }
         let finished = running.finish();
         assert_eq!(finished.code, None, "seed {seed}: the run ended by itself: {}", finished.stderr);
-        // The host may have died in the middle of a line.
+        // The supervisor may have died in the middle of a line.
         printed.extend(finished.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()));
     }
     printed.extend(case.cli(&["resume"]).expect_code(0).records());

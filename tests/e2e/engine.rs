@@ -1,4 +1,4 @@
-//! The engine on its own, for what the command line cannot arrange: a panic in an actor, a worker that breaks the
+//! The engine on its own, for what the command line cannot arrange: a panic in an actor, a guest process that breaks the
 //! protocol, and a resolver of the test's.
 
 use std::{
@@ -18,7 +18,7 @@ use tabwarden_actors::{Engine, EngineOptions};
 use tabwarden_config::Policy;
 use tabwarden_egress::{Egress, Resolver, Resolving};
 use tabwarden_protocol::{
-    Attempt, Executor, Isolation, Outcome, Plan, Program,
+    Attempt, Executor, Outcome, Plan, Program, SessionOwner, SessionScope,
     json::to_json,
     wire::{GuestFrame, encode},
 };
@@ -53,12 +53,13 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Observer {
     }
 }
 
-struct Rig {
+struct TestEngine {
     case: Case,
     engine: Engine,
+    session: SessionScope,
 }
 
-impl Rig {
+impl TestEngine {
     fn new(adjust: impl FnOnce(&Case, &mut EngineOptions)) -> Self {
         static OBSERVING: LazyLock<()> = LazyLock::new(|| tracing_subscriber::registry().with(Observer).init());
         LazyLock::force(&OBSERVING);
@@ -66,13 +67,13 @@ impl Rig {
         let mut options = EngineOptions::new(env!("CARGO_BIN_EXE_tabwarden").into(), tokio::sync::mpsc::channel(1).0);
         options.temporary = case.path("tmp");
         adjust(&case, &mut options);
-        Self { engine: Engine::start(options).unwrap(), case }
+        Self { engine: Engine::start(options).unwrap(), case, session: SessionScope::Fresh }
     }
 
     async fn run(&self, root: &str, plan: &Plan, url: &str) -> Outcome {
         let input = json!({ "url": url }).as_object().unwrap().clone();
         let attempt = Attempt::new("job", Arc::new(plan.clone()), input, self.case.path("artifacts"));
-        let attempt = Attempt { timeout: Some(PATIENCE), ..attempt };
+        let attempt = Attempt { timeout: Some(PATIENCE), session: self.session.clone(), ..attempt };
         self.engine.execute(attempt, CancellationToken::new()).instrument(info_span!("job", otel.name = %root)).await
     }
 
@@ -96,9 +97,10 @@ fn result_or_code(outcome: &Outcome) -> Value {
 
 #[tokio::test]
 async fn every_hop_of_a_call_has_its_span() {
-    let (site, rig) = (Site::pages(&[("/", "<p>page")]), Rig::new(|_, _| {}));
-    let outcome =
-        rig.run("job", &plan("return (await sys.eval({ code: 'return 1' })).value", &site.origin), &site.origin).await;
+    let (site, engine) = (Site::pages(&[("/", "<p>page")]), TestEngine::new(|_, _| {}));
+    let outcome = engine
+        .run("job", &plan("return (await sys.eval({ code: 'return 1' })).value", &site.origin), &site.origin)
+        .await;
     assert_eq!(result_or_code(&outcome), 1);
     let paths = PATHS.lock().unwrap().clone();
     for path in [
@@ -108,14 +110,15 @@ async fn every_hop_of_a_call_has_its_span() {
     ] {
         assert!(paths.contains(&format!("job > attempt > {path}")), "no {path} among {paths:#?}");
     }
-    rig.finish().await;
+    engine.finish().await;
 }
 
 #[tokio::test]
 async fn a_panic_in_any_actor_costs_one_job_and_leaves_no_tab() {
-    let (site, rig) = (Site::pages(&[("/", "<h1>page</h1>")]), Rig::new(|_, _| {}));
+    let (site, engine) = (Site::pages(&[("/", "<h1>page</h1>")]), TestEngine::new(|_, _| {}));
     let script = "try { return [await $extract('h1'), (await sys.tabs.list()).length]; } catch { return 'swallowed'; }";
-    let plan = Plan { isolation: Isolation::Shared, ..plan(script, &site.origin) };
+    let (plan, run) = (plan(script, &site.origin), SessionOwner::default());
+    let engine = TestEngine { session: SessionScope::Shared(run.reference()), ..engine };
     for (span, code) in [
         ("cdp Target.createBrowserContext", "BROWSER_LOST"),
         // Before any job has left a tab to be used again.
@@ -126,26 +129,30 @@ async fn a_panic_in_any_actor_costs_one_job_and_leaves_no_tab() {
         ("target", "TAB_CRASHED"),
         ("cdp Page.navigate", "TAB_CRASHED"),
     ] {
-        assert_eq!(result_or_code(&rig.run(&format!("panic in {span}"), &plan, &site.origin).await), code, "{span}");
+        assert_eq!(result_or_code(&engine.run(&format!("panic in {span}"), &plan, &site.origin).await), code, "{span}");
         if code != "BROWSER_LOST" {
-            assert_eq!(result_or_code(&rig.run("job", &plan, &site.origin).await), json!(["page", 1]), "after {span}");
+            assert_eq!(
+                result_or_code(&engine.run("job", &plan, &site.origin).await),
+                json!(["page", 1]),
+                "after {span}"
+            );
         }
     }
-    rig.finish().await;
+    engine.finish().await;
 }
 
 #[tokio::test]
-async fn a_worker_that_breaks_the_protocol_is_killed_and_the_next_one_runs() {
-    // It says what the test has left for it, once; after that it is the real worker.
-    let rig = Rig::new(|case, options| {
-        let (frames, real) = (case.path("frames"), options.worker_exe.display());
+async fn a_guest_that_breaks_the_protocol_is_killed_and_the_next_one_runs() {
+    // It says what the test has left for it, once; after that it is the real one.
+    let engine = TestEngine::new(|case, options| {
+        let (frames, real) = (case.path("frames"), options.guest_exe.display());
         let frames = frames.display();
         let source = format!(
             "#!/bin/sh\n[ -e {frames} ] || exec {real} \"$@\"\necho $$ > {frames}.pid\n/bin/mv {frames} {frames}.said\n\
              exec /usr/bin/tail -c +1 -f {frames}.said\n"
         );
-        options.worker_exe = case.path(&case.file("worker", source));
-        std::fs::set_permissions(&options.worker_exe, std::fs::Permissions::from_mode(0o755)).unwrap();
+        options.guest_exe = case.path(&case.file("worker", source));
+        std::fs::set_permissions(&options.guest_exe, std::fs::Permissions::from_mode(0o755)).unwrap();
     });
     let site = Site::new(|_| Reply::stall_after(""));
     let fetch = |id| {
@@ -164,39 +171,39 @@ async fn a_worker_that_breaks_the_protocol_is_killed_and_the_next_one_runs() {
         ((0..129).flat_map(fetch).collect(), "too many calls"),
     ];
     for (n, (frames, reason)) in breaches.into_iter().enumerate() {
-        rig.case.file("frames", frames);
+        engine.case.file("frames", frames);
         let plan = plan(&format!("return {n}"), &site.origin);
-        let fault = rig.run("job", &plan, "").await.fault.unwrap();
+        let fault = engine.run("job", &plan, "").await.fault.unwrap();
         assert_eq!(fault.code.0, "GUEST_CRASHED");
         assert_contains(fault, reason);
-        let liar: u32 = rig.case.read("frames.pid").trim().parse().unwrap();
+        let liar: u32 = engine.case.read("frames.pid").trim().parse().unwrap();
         crate::harness::until("the worker's end", || {
             crate::harness::processes().iter().all(|process| process.id != liar)
         });
-        assert_eq!(result_or_code(&rig.run("job", &plan, "").await), n);
+        assert_eq!(result_or_code(&engine.run("job", &plan, "").await), n);
     }
-    rig.finish().await;
+    engine.finish().await;
 }
 
 #[tokio::test]
 async fn a_cancelled_attempt_ends_at_once() {
-    let (site, rig) = (Site::new(|_| Reply::stall_after("")), Rig::new(|_, _| {}));
+    let (site, engine) = (Site::new(|_| Reply::stall_after("")), TestEngine::new(|_, _| {}));
     let plan = Arc::new(plan("await sys.tabs.open({ url: input.url, timeoutMs: 600000 })", &site.origin));
     let attempt = Attempt::new(
         "job",
         plan,
         json!({ "url": site.origin }).as_object().unwrap().clone(),
-        rig.case.path("artifacts"),
+        engine.case.path("artifacts"),
     );
     let cancel = CancellationToken::new();
-    let (outcome, ()) = tokio::join!(rig.engine.execute(attempt, cancel.clone()), async {
+    let (outcome, ()) = tokio::join!(engine.engine.execute(attempt, cancel.clone()), async {
         while site.hits().is_empty() {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
         cancel.cancel();
     });
     assert_eq!(outcome.fault.unwrap().cause, tabwarden_protocol::Cause::Cancelled);
-    rig.finish().await;
+    engine.finish().await;
 }
 
 /// Gives an allowed address once, and a denied one ever after.
@@ -215,10 +222,10 @@ async fn the_browser_reaches_only_the_address_that_was_judged() {
     let port = site.origin.rsplit(':').next().unwrap();
     let denied = std::net::TcpListener::bind(format!("127.0.0.2:{port}")).unwrap();
     denied.set_nonblocking(true).unwrap();
-    let rig = Rig::new(|_, options| options.egress = Egress::new(Arc::new(Rebinding(AtomicUsize::new(0)))));
+    let engine = TestEngine::new(|_, options| options.egress = Egress::new(Arc::new(Rebinding(AtomicUsize::new(0)))));
     let script = "return [await $extract('h1'), await sys.tabs.reload().catch(error => error.code)]";
-    let outcome = rig.run("job", &plan(script, "127.0.0.1/32"), &format!("http://shop.example:{port}/")).await;
+    let outcome = engine.run("job", &plan(script, "127.0.0.1/32"), &format!("http://shop.example:{port}/")).await;
     assert_eq!(result_or_code(&outcome), json!(["first", "NET_DENIED"]));
     assert_eq!(denied.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
-    rig.finish().await;
+    engine.finish().await;
 }

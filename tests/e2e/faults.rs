@@ -35,7 +35,7 @@ fn assert_all_end(children: &[Process]) {
 #[test]
 fn a_killed_worker_renderer_or_browser_fails_its_job_alone_or_is_retried() {
     let victims = [
-        (Process::is_worker as fn(&Process) -> bool, "GUEST_CRASHED"),
+        (Process::is_guest as fn(&Process) -> bool, "GUEST_CRASHED"),
         (Process::is_renderer, "TAB_CRASHED"),
         (Process::is_browser, "BROWSER_LOST"),
     ];

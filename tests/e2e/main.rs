@@ -35,6 +35,7 @@ mod reference;
 mod reuse;
 mod run;
 mod serve;
+mod sessions;
 mod specs;
 mod steps;
 mod sys_calls;

@@ -3,7 +3,7 @@
 use calamine::Reader;
 use serde_json::{Value, json};
 
-use crate::harness::{Case, Gate, OwnChrome, Reply, Site, assert_contains};
+use crate::harness::{Case, Gate, OwnChrome, Reply, Site, assert_contains, until};
 
 const KEY: &str = "sk-the-users-own-key";
 const RIGHT: &str = "return $extractList('li', { name: 'b' });";
@@ -132,4 +132,29 @@ fn a_healing_run_asks_once_and_keeps_the_repair_beside_the_script() {
         case.cli(&["run", "names.js", "--input", &case.urls(&site, 4), "--allow", &site.origin, "-j2", "--heal"]);
     assert_eq!(finished.expect_code(0).outcomes(), Value::from_iter((0..4).map(|n| names(&format!("/{n}")))));
     assert_eq!((model.hits().len(), case.read("names.js"), case.read("names.v2.js").trim()), (1, STALE.into(), RIGHT));
+}
+
+#[test]
+fn a_repair_keeps_a_shared_runs_cookies_and_leaves_no_session() {
+    let is_counted = Gate::default();
+    let counted = is_counted.clone();
+    let site = Site::new(move |request| match &*request.path {
+        "/in" => Reply::html("<h1>in</h1><h2>in</h2>").header("set-cookie", "sid=1"),
+        _ => {
+            counted.wait_for(1);
+            Reply::html(format!("<h2>{}</h2>", request.header("cookie")))
+        }
+    });
+    let (case, _model) = with_model(vec![writes("return { who: await page.textContent('h2') }")]);
+    let (_server, api) = case.serve(&["--allow", &site.origin, "--heal", "-j1"]);
+    let run = api.submit(json!({
+        "script": "return { who: await page.textContent('h1', { timeout: 1000 }) }",
+        "inputs": (["/in", "/a", "/b"].map(|path| json!({ "url": site.url(path) }))),
+        "options": { "isolation": "shared" },
+    }));
+    let has_sessions = |count| api.get("/metrics").text().contains(&format!("\ntabwarden_sessions {count}"));
+    until("its session to be counted", || has_sessions(1));
+    is_counted.arrive();
+    assert_eq!(api.ended(&run, "result"), json!([{ "who": "in" }, { "who": "sid=1" }, { "who": "sid=1" }]));
+    until("its session to end", || has_sessions(0));
 }

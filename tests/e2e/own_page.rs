@@ -100,6 +100,7 @@ fn a_forward_is_followed_and_its_target_is_judged() {
     let finished = read(&site, &["/meta", "/header", "/script", "/to-file", "/stops"], &IN_TABS, &[]);
     assert_eq!(finished.outcomes(), for_each(&IN_TABS, &["Order", "HTTP_ERROR", "Order", "Thanks", "Stopped"]));
     assert_eq!(finished.records()[0]["finalUrl"], site.url("/order"));
+    assert_eq!(read(&site, &["/meta", "/header"], &["fetch"], &[]).outcomes(), json!(["Order", "HTTP_ERROR"]));
 }
 
 #[test]
@@ -114,6 +115,12 @@ fn a_script_that_reads_the_status_or_signs_in_decides_for_itself() {
         "Order"
     );
     assert_eq!(on("/private", "return page.textContent('#total')"), "LOGIN_REQUIRED");
+    assert_eq!(on("/private", "await page.click('h1'); return page.textContent('h1')"), "LOGIN_REQUIRED");
+    assert_eq!(on("/404", "console.log(await sys.fetch({ url: input.url })); return 1"), "HTTP_ERROR");
+    assert_eq!(
+        on("/404", "page.on('response', it => it.status()); await page.goto(input.url); return 1"),
+        "HTTP_ERROR"
+    );
     assert_eq!(on("/order", "await page.goto('/404'); return page.textContent('h1')"), "Sorry");
     assert_eq!(on("/order", "await page.goto('/502'); return page.textContent('h1')"), "HTTP_ERROR");
     assert_contains(

@@ -137,10 +137,11 @@ fn an_error_in_a_listener_or_a_route_fails_the_job() {
 #[test]
 fn a_route_cannot_send_a_request_round_the_guard() {
     let (site, denied) = (Site::new(answer), Site::at("127.0.0.2", answer));
-    let script = "await page.route('**/*', route => route.continue({ url: input.denied }));
-                  return page.goto('/').then(() => 'loaded', () => 'refused');";
-    let record = Case::new().job(script, &["--url", &site.origin, "--set", &format!("denied={}", denied.origin)]);
-    assert_ne!(record["result"], "loaded");
+    let script = "let routed = 0;
+                  await page.route('**/*', route => (routed++, route.continue({ url: input.denied })));
+                  return [await page.goto('/elsewhere').then(() => 'loaded', error => error.code), routed];";
+    let result = Case::new().result(script, &["--url", &site.origin, "--set", &format!("denied={}", denied.origin)]);
+    assert_eq!(result, json!(["NET_DENIED", 1]));
     assert_eq!(denied.connections(), 0);
 }
 

@@ -24,7 +24,7 @@ fn assert_current(name: &str, content: &str) {
 }
 
 fn calls() -> impl Iterator<Item = &'static Spec> {
-    Syscall::TABLE.iter().filter(|spec| spec.audience == Audience::Script)
+    Syscall::specs().filter(|spec| spec.audience == Audience::Script)
 }
 
 fn field(param: &Param) -> String {
@@ -51,7 +51,7 @@ fn the_declarations_of_sys_are_current() {
     let methods = |specs: Vec<&Spec>, indent| specs.iter().map(|spec| method(spec, indent)).collect::<String>();
     let declarations = format!(
         "// Generated from the syscall table.\n\n\
-         /** The host's calls. Without `tabId`, a call works on the job's own tab. */\n\
+         /** The supervisor's calls. Without `tabId`, a call works on the job's own tab. */\n\
          declare var sys: tabwarden.Sys;\n\n\
          declare namespace tabwarden {{\n  interface Sys {{\n    \
          /** Describes every call, at once. */\n    \

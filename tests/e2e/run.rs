@@ -12,7 +12,10 @@ fn a_record_has_every_field_and_stdout_has_nothing_else() {
     let finished = case.run(script, &["--set", "shop=a=b"]).expect_code(0);
     let [record] = &finished.records()[..] else { panic!("{}", finished.stdout) };
     let names: Vec<_> = record.as_object().unwrap().keys().map(String::as_str).collect();
-    assert_eq!(names.join(" "), "id index input status result error errorCode finalUrl engine attempts durationMs traceId artifacts");
+    assert_eq!(
+        names.join(" "),
+        "id index input status result error errorCode finalUrl engine attempts durationMs traceId artifacts"
+    );
     assert_eq!(record["result"], "a=b\u{fffd}");
     assert_eq!(json!([record["error"], record["errorCode"], record["attempts"]]), json!([null, null, 1]));
     assert_eq!(record["traceId"].as_str().unwrap().len(), 32);
@@ -136,9 +139,9 @@ fn browser_conditions_reach_the_page_and_its_requests() {
     let script = "await $wait('p');
         return page.evaluate(async () => { await document.fonts.ready; return [navigator.userAgent, innerWidth,
             innerHeight, navigator.language, (1.5).toLocaleString(), new Date(0).getHours()]; })";
-    let conditions =
+    let emulation =
         "--user-agent agent/1 --viewport 500x400 --locale de-DE --timezone Asia/Tokyo --block images,fonts,media";
-    let arguments: Vec<_> = conditions.split(' ').chain(["--url", &site.origin]).collect();
+    let arguments: Vec<_> = emulation.split(' ').chain(["--url", &site.origin]).collect();
     assert_eq!(Case::new().result(script, &arguments), json!(["agent/1", 500, 400, "de-DE", "1,5", 9]));
     assert_eq!(site.hits(), ["/", "/code"]);
     assert!(site.requests().iter().all(|request| request.header("accept-language").starts_with("de-DE")));

@@ -121,13 +121,15 @@ fn a_small_job_does_not_wait_behind_another_keys_batch() {
     let (case, (site, gate)) = (Case::new(), gated_site());
     let (_server, api) = case.serve(&["--allow", &site.origin, "-j1"]);
     let other = api.with("x-api-key", case.cli(&["keys", "create", "small"]).stdout.trim());
-    let large = api.submit(fetches(&site, 200));
+    let large = api.submit(fetches(&site, 20));
     site.wait_for("/0");
-    other.submit(json!({ "script": FETCH, "inputs": [{ "url": site.url("/small") }] }));
+    let input = json!({ "url": site.url("/small") });
+    let small = other.submit(json!({ "script": FETCH, "inputs": [input, input] }));
+    // A command is answered once its run is open and in line.
+    other.post(&format!("/api/v1/jobs/{small}-1/cancel"), json!({})).expect(200);
     gate.arrive();
-    assert_eq!(api.ended(&large, "result"), paths(200));
-    let place = site.hits().iter().position(|hit| hit == "/small").unwrap();
-    assert!(place < 100, "it came after {place} of the batch's jobs");
+    assert_eq!(api.ended(&large, "result"), paths(20));
+    assert_eq!(site.hits()[..2], ["/0", "/small"]);
 }
 
 #[test]

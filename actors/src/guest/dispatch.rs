@@ -1,332 +1,201 @@
-//! Gives each syscall its tab and its deadline, and passes it to what serves it.
+//! Gives each syscall its tab and its deadline, as its row of the table says, and passes it to its handler.
 
-use std::{rc::Rc, sync::Arc, time::Duration};
+use std::{rc::Rc, sync::Arc};
 
-use serde::Serialize;
+use actix::Addr;
 use serde_json::{Value, json};
-use tabwarden_browser::{Evaluated, Spot};
-use tabwarden_protocol::{
-    Fault,
-    json::{Json, to_json},
-    syscall::*,
-    wire::CallId,
+use tabwarden_browser::{PageCommand, PageOutput};
+use tabwarden_config::Limits;
+use tabwarden_protocol::{Code, Fault, json::Json, syscall::*, wire::CallId};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::{Instant, sleep_until},
 };
-use tokio::{sync::OwnedSemaphorePermit, time::Instant};
 use tokio_util::sync::CancellationToken;
 use tracing::Span;
 
-use super::{execution::Execution, own_page::touch_of, tabs::DefaultUse};
+use super::{
+    contexts::Contexts, default_tab::DefaultTab, download::download, enqueue::Enqueuer, execution::Execution,
+    fetch::Fetcher, files::Files, leases::Leases, navigation::Navigator, tabs::TabCalls, transfer::Transfers,
+};
 use crate::{
     call::CallContext,
-    session::{CaptureState, ExchangeCookies, Purpose},
-    target::RunCode,
+    lease::Tab,
+    session::{CaptureState, Session, TabPurpose},
 };
 
-const SHORTEST_WAIT: Duration = Duration::from_secs(1);
+/// The large bodies that one execution reads at once.
+const LARGE_BODIES: usize = 4;
 
-/// A call's result, with the permits for its memory.
-pub struct Answer {
-    pub json: Json,
-    pub held: Vec<OwnedSemaphorePermit>,
-    /// The document that it was read from.
-    pub document_id: Option<String>,
+/// One execution's handlers.
+pub struct Dispatcher {
+    pub execution: Rc<Execution>,
+    pub contexts: Rc<Contexts>,
+    pub leases: Rc<Leases>,
+    pub navigator: Rc<Navigator>,
+    pub default_tab: DefaultTab,
+    pub files: Files,
+    pub enqueuer: Enqueuer,
+    large_bodies: Arc<Semaphore>,
 }
 
-impl Answer {
-    fn read_from(document_id: String, value: impl Serialize) -> Result<Self, Fault> {
-        Ok(Self { document_id: Some(document_id), ..answer(value)? })
-    }
-}
-
-pub fn answer(value: impl Serialize) -> Result<Answer, Fault> {
-    Ok(Answer { json: to_json(&value), held: Vec::new(), document_id: None })
-}
-
-/// The preconditions of a `sys` call that runs in a frame.
-macro_rules! spot {
-    ($call:expr) => {
-        tabwarden_browser::Spot {
-            frame: $call.frame_id.unwrap_or(0),
-            document_id: $call.document_id.clone(),
-            expected_url: $call.expected_url.clone(),
-            injectable: true,
-            ..Default::default()
-        }
-    };
-}
-pub(super) use spot;
-
-/// What a call needs of the default tab, if that is the tab that it is for.
-fn default_use(call: &Syscall) -> Option<DefaultUse> {
-    use {DefaultUse::*, Syscall as S};
-    let (tab, wanted) = match call {
-        S::TabsNavigate(TabsNavigate { tab_id, .. }) | S::PageNavigate(PageNavigate { tab_id, url: Some(_), .. }) => {
-            (tab_id, Replace)
-        }
-        S::PageConfigure(PageConfigure { tab_id, .. })
-        | S::PageWatch(PageWatch { tab_id, load: None | Some(false), .. }) => (tab_id, Prepare),
-        S::TabsCurrent(TabsCurrent { tab_id, .. })
-        | S::TabsFrames(TabsFrames { tab_id, .. })
-        | S::TabsReload(TabsReload { tab_id, .. })
-        | S::TabsFocus(TabsFocus { tab_id, .. })
-        | S::TabsClose(TabsClose { tab_id, .. })
-        | S::TabsAcquire(TabsAcquire { tab_id, .. })
-        | S::TabsRelease(TabsRelease { tab_id, .. })
-        | S::Eval(Eval { tab_id, .. })
-        | S::WaitFor(WaitFor { tab_id, .. })
-        | S::Upload(Upload { tab_id, .. })
-        | S::Fetch(Fetch { tab_id, r#as: Some(FetchAs::Page), .. })
-        | S::DomCall(DomCall { tab_id, library: Library::Dollar | Library::DollarMotion, .. }) => (tab_id, WebPage),
-        S::Cdp(Cdp { tab_id, target_id: None, action, .. }) if *action != Some(CdpAction::Targets) => (tab_id, WebPage),
-        S::Screenshot(Screenshot { tab_id, .. })
-        | S::DomCall(DomCall { tab_id, .. })
-        | S::DomEvaluate(DomEvaluate { tab_id, .. })
-        | S::DomFrameOwner(DomFrameOwner { tab_id, .. })
-        | S::PageWatch(PageWatch { tab_id, .. })
-        | S::PageNavigate(PageNavigate { tab_id, .. })
-        | S::PageLoaded(PageLoaded { tab_id, .. })
-        | S::PageSend(PageSend { tab_id, .. })
-        | S::PagePdf(PagePdf { tab_id, .. }) => (tab_id, AnyPage),
-        _ => return None,
-    };
-    tab.is_none().then_some(wanted)
-}
-
-impl Execution {
-    /// Completes "waiting for …".
-    pub fn awaited_by(&self, call: &Syscall) -> Arc<str> {
-        match call {
-            Syscall::DomCall(DomCall { what: Some(what), .. })
-            | Syscall::DomEvaluate(DomEvaluate { what: Some(what), .. }) => format!("{what:.300}"),
-            Syscall::Fetch(Fetch { url, .. })
-            | Syscall::TabsNavigate(TabsNavigate { url, .. })
-            | Syscall::TabsOpen(TabsOpen { url: Some(url), .. })
-            | Syscall::PageNavigate(PageNavigate { url: Some(url), .. })
-            | Syscall::Download(Download { url: Some(url), .. }) => format!("{url:.200}"),
-            Syscall::Cdp(Cdp { method: Some(method), .. }) => format!("{method:.80}"),
-            Syscall::WaitFor(WaitFor { code: None, selector: Some(selector), .. }) => format!("'{selector:.200}'"),
-            Syscall::PageWatch(PageWatch { load: Some(true), .. }) => "its page to load".to_owned(),
-            Syscall::TabsAcquire(_) => "another execution to release the tab".to_owned(),
-            Syscall::StepDeadline(_) => "a step to end".to_owned(),
-            _ => format!("the answer to {}", call.name()),
-        }
-        .into()
+impl Dispatcher {
+    pub fn new(execution: Execution, session: Addr<Session>, kept_tab: Option<Tab>) -> Result<Self, Fault> {
+        let files = Files::new(&execution.attempt, execution.services.clone(), execution.holder.id)?;
+        let execution = Rc::new(execution);
+        let contexts = Rc::new(Contexts::join(execution.clone(), session.clone()));
+        let leases = Rc::new(Leases::new(execution.clone(), contexts.clone()));
+        let navigator = Rc::new(Navigator { execution: execution.clone(), leases: leases.clone() });
+        Ok(Self {
+            default_tab: DefaultTab::new(navigator.clone(), session, kept_tab),
+            enqueuer: Enqueuer::new(execution.clone(), leases.clone()),
+            large_bodies: Arc::new(Semaphore::new(LARGE_BODIES)),
+            execution,
+            contexts,
+            leases,
+            navigator,
+            files,
+        })
     }
 
-    /// A call's time, and whether the operation keeps it itself.
-    fn timeout_of(&self, call: &Syscall) -> (Duration, bool) {
-        use Syscall as S;
-        let limits = self.limits();
-        let or = |millis| call.timeout().unwrap_or(Duration::from_millis(millis));
-        match call {
-            S::WaitFor(_) => {
-                (or(limits.navigation_ms).max(SHORTEST_WAIT).min(Duration::from_millis(limits.wait_ms)), true)
-            }
-            S::TabsOpen(_)
-            | S::TabsNavigate(_)
-            | S::TabsReload(_)
-            | S::PageNavigate(_)
-            | S::PageLoaded(_)
-            | S::DomCall(_) => (or(limits.navigation_ms), true),
-            S::DomEvaluate(evaluate) => (or(limits.navigation_ms), evaluate.repeat == Some(true)),
-            S::TabsAcquire(_) | S::StepDeadline(_) => (or(limits.navigation_ms), true),
-            S::PageSend(_) | S::Screenshot(_) | S::PagePdf(_) => (or(limits.navigation_ms), false),
-            S::Cdp(_) => (or(limits.cdp_ms), false),
-            S::Upload(_) | S::Download(_) | S::PageDownload(_) | S::Fetch(Fetch { save_to: Some(_), .. }) => {
-                (or(limits.wait_ms), false)
-            }
-            _ => (or(limits.call_ms), false),
-        }
-    }
-
+    /// Adds to `permits` those for its result's memory.
     pub async fn serve(
-        self: &Rc<Self>,
+        &self,
         id: CallId,
-        call: Syscall,
+        Syscall { name, timeout, traits, call }: Syscall,
         what: Arc<str>,
         cancel: CancellationToken,
-    ) -> Result<Answer, Fault> {
+        permits: &mut Vec<OwnedSemaphorePermit>,
+    ) -> Result<Json, Fault> {
         // Whatever a hop still does for this call stops when the call is over.
         let _over = cancel.clone().drop_guard();
-        self.check(&call)?;
+        self.refuse_early(&call)?;
         // The job's own page loads on its own clock, so that a slow site does not use up a short wait.
-        if let Some(wanted) = default_use(&call) {
-            self.prepare_default_tab(id, wanted).await?;
+        if let Some(TabUse { id: None, need }) = traits.tab {
+            self.default_tab.prepare(need).await?;
         }
-        let (timeout, keeps_own_time) = self.timeout_of(&call);
-        let cx = CallContext {
-            id,
-            deadline: Instant::now() + timeout,
-            timeout,
-            keeps_own_time,
-            what,
-            cancel,
-            span: Span::current(),
-        };
+        let timeout = traits.deadline.timeout(timeout, self.execution.limits());
+        let (deadline, keeps_own_time) = (Instant::now() + timeout, traits.deadline.is_kept_by_operation());
+        let cx = CallContext { id, deadline, timeout, keeps_own_time, what, cancel, span: Span::current() };
         cx.span.record("call.id", cx.id).record("timeout_ms", timeout.as_millis() as u64);
-        let crosses_network = matches!(call, Syscall::Fetch(_) | Syscall::Download(_) | Syscall::PageDownload(_));
-        let touch = touch_of(&call);
-        let work = std::pin::pin!(cx.bound(self.dispatch(call, &cx)));
-        let outcome = match touch {
-            Some(touch) => self.on_page(touch, &cx, work).await,
+
+        let tab = traits.tab.and_then(|tab| tab.id.or_else(|| Some(self.leases.default_tab()?.page.id())));
+        let work = std::pin::pin!(cx.bound(async {
+            if traits.engines == Engines::Rendering && tab.is_some() && !self.leases.find(tab).await?.page.renders() {
+                return Err(Fault::new(Code::UNSUPPORTED, format!("{name} needs an engine that paints pages")));
+            }
+            match call {
+                Call::Page(call) => self.leases.run(tab, PageCommand::Call(call), &cx).await,
+                Call::Supervisor(call) => self.handle(call, traits.effect, &cx, permits).await,
+            }
+        }));
+        let outcome = match tab.filter(|_| (Effect::Reads..=Effect::Enters).contains(&traits.effect)) {
+            Some(tab) => self.navigator.on_page(tab, traits.effect, &cx, work).await,
             None => work.await,
         };
-        outcome.map_err(|fault| {
-            if crosses_network && fault.code == tabwarden_protocol::Code::SYS_TIMEOUT { fault.passing() } else { fault }
-        })
+        let is_transient = |fault: &Fault| traits.deadline.is_transient() && fault.code == Code::SYS_TIMEOUT;
+        outcome.map(|output| output.json).map_err(|fault| if is_transient(&fault) { fault.transient() } else { fault })
     }
 
-    /// Refuses what can be refused before any page is loaded for it.
-    fn check(&self, call: &Syscall) -> Result<(), Fault> {
-        let source = match call {
-            Syscall::TabsNavigate(TabsNavigate { url, .. })
-            | Syscall::PageNavigate(PageNavigate { url: Some(url), .. }) => {
-                return self.loadable(url).map(drop);
-            }
-            Syscall::Eval(Eval { code, source, .. }) => match code.as_ref().or(source.as_ref()) {
-                Some(code) if !code.trim().is_empty() => code,
-                _ => {
-                    return Err(Fault::bad_input(
-                        "sys.eval needs `code`: the body of an async function, such as 'return document.title'",
-                    ));
-                }
-            },
-            Syscall::WaitFor(WaitFor { code: Some(code), .. }) => code,
-            _ => return Ok(()),
-        };
-        let limit = self.limits().eval_source_chars();
-        if source.chars().nth(limit.as_usize()).is_some() { Err(Fault::too_large("`code`", limit)) } else { Ok(()) }
+    /// Refuses a bad address or bad code before any page is loaded for it.
+    fn refuse_early(&self, call: &Call) -> Result<(), Fault> {
+        if let Call::Supervisor(
+            SupervisorCall::TabsNavigate(TabsNavigate { url, .. })
+            | SupervisorCall::PageNavigate(PageNavigate { url: Some(url), .. }),
+        ) = call
+        {
+            self.execution.loadable(url)?;
+        } else if let Call::Page(PageCall::Eval(Eval { code, source, .. })) = call {
+            let advice = "sys.eval needs `code`: the body of an async function, such as 'return document.title'";
+            let code = code.as_ref().or(source.as_ref()).filter(|code| !code.trim().is_empty());
+            check_length(code.ok_or_else(|| Fault::bad_input(advice))?, self.execution.limits())?;
+        } else if let Call::Page(PageCall::WaitFor(WaitFor { code: Some(code), .. })) = call {
+            check_length(code, self.execution.limits())?;
+        }
+        Ok(())
     }
 
-    async fn dispatch(self: &Rc<Self>, call: Syscall, cx: &CallContext) -> Result<Answer, Fault> {
-        use Syscall as S;
+    /// The handlers of the table's supervisor calls.
+    async fn handle(
+        &self,
+        call: SupervisorCall,
+        effect: Effect,
+        cx: &CallContext,
+        permits: &mut Vec<OwnedSemaphorePermit>,
+    ) -> Result<PageOutput, Fault> {
+        use SupervisorCall as S;
+        let Self { execution, contexts, leases, navigator, files, enqueuer, large_bodies, .. } = self;
+        let tabs = TabCalls { navigator, leases, session: &contexts.own, cx };
+        let transfers = Transfers { execution, contexts, leases, files };
+        let done = |()| PageOutput::of(json!({ "ok": true }));
         match call {
-            S::Capabilities(_) => answer(self.capabilities()),
-            S::TabsList(_) => answer(self.list_tabs().await?),
-            S::TabsCurrent(call) => answer(self.describe(&self.find(call.tab_id).await?).await?),
-            S::TabsFrames(call) => answer(self.frames(call.tab_id).await?),
-            S::TabsOpen(call) => answer(self.open(call, cx).await?),
-            S::TabsNavigate(call) => answer(self.navigate_tab(call, cx).await?),
-            S::TabsReload(call) => answer(self.reload(call, cx).await?),
-            S::TabsFocus(call) => answer(self.focus(call.tab_id, cx).await?),
-            S::TabsClose(call) => answer(json!({ "closed": self.close_tab(call.tab_id, cx).await? })),
-            S::TabsAcquire(call) => answer(self.describe(&self.acquire(call.tab_id, true, cx).await?.0).await?),
-            S::TabsRelease(call) => answer(json!({ "released": self.release(call.tab_id).await? })),
-            S::Eval(call) => {
-                let (world, spot) = (call.world.unwrap_or(World::Main), spot!(call));
-                let code = call.code.or(call.source).unwrap_or_default();
-                let evaluated = self.relay(call.tab_id, RunCode { code, world, spot }, cx).await?;
-                Answer::read_from(
-                    evaluated.document_id.clone(),
-                    Envelope::new(evaluated, world, call.frame_id, json!({})),
-                )
-            }
-            S::WaitFor(call) => {
-                let (began, world, frame) = (Instant::now(), call.world.unwrap_or(World::Main), call.frame_id);
-                let spot = Spot { repeat: true, ..spot!(call) };
-                let (evaluated, stable, timed_out) = self.relay(call.tab_id, (call, spot), cx).await?;
-                let waited =
-                    json!({ "waitedMs": began.elapsed().as_millis() as u64, "stable": stable, "timedOut": timed_out });
-                Answer::read_from(evaluated.document_id.clone(), Envelope::new(evaluated, world, frame, waited))
-            }
-            S::Fetch(call) => self.fetch(call, cx).await,
-            S::Cdp(Cdp { action: Some(CdpAction::Targets), .. }) => answer(self.list_targets().await?),
-            S::Cdp(call) => {
-                let tab = match &call.target_id {
-                    Some(target) => Some(self.tab_of_target(target).await?),
-                    None => call.tab_id,
-                };
-                answer(self.relay(tab, call, cx).await?)
-            }
-            S::Download(call) => answer(self.download(call).await?),
-            S::Screenshot(call) => answer(self.screenshot(call, cx).await?),
-            S::Upload(call) => answer(self.upload(call, cx).await?),
-            S::Enqueue(call) => answer(self.enqueue(&call.inputs, cx).await?),
-            S::StepDeadline(call) => {
-                tokio::time::sleep_until(cx.deadline).await;
-                Err(self.fail(Fault::new(tabwarden_protocol::Code::SCRIPT_TIMEOUT, format!("{:.500}", call.message))))
-            }
-            S::FsRead(call) => answer(self.read_file(call).await?),
-            S::FsWrite(call) => answer(self.write_file(call).await?),
-            S::FsList(call) => answer(self.files.list(&call.path).await?),
-            S::FsStat(call) => answer(self.files.stat(&call.path).await?),
-            S::FsMkdir(call) => self.files.make_folder(&call.path).await.and_then(|()| answer(json!({ "ok": true }))),
-            S::FsRemove(call) => self.files.remove(&call.path).await.and_then(|()| answer(json!({ "ok": true }))),
-            S::DomCall(call) => {
-                let evaluated = self.relay(call.tab_id, call, cx).await?;
-                Answer::read_from(evaluated.document_id.clone(), evaluated)
-            }
-            S::DomEvaluate(call) => {
-                let evaluated = self.relay(call.tab_id, call, cx).await?;
-                Answer::read_from(evaluated.document_id.clone(), evaluated)
-            }
-            S::DomFrameOwner(call) => answer(self.relay(call.tab_id, call, cx).await?),
-            S::PageWatch(call) => answer(self.relay(call.tab_id, call, cx).await?),
-            S::PageNavigate(call) => answer(self.navigate_page(call, cx).await?),
-            S::PageLoaded(call) => answer(self.relay(call.tab_id, call, cx).await?),
-            S::PageSend(call) => answer(self.relay(call.tab_id, call, cx).await?),
-            S::PageConfigure(call) => answer(self.relay(call.tab_id, call, cx).await?),
-            S::PageRoute(call) => answer(self.relay(Some(call.tab_id), call, cx).await?),
-            S::PageDownload(call) => answer(self.take_download(call).await?),
-            S::PagePdf(call) => answer(json!({ "base64": self.relay(call.tab_id, call, cx).await? })),
-            S::ContextCookies(call) => {
-                let exchange = ExchangeCookies { clear: call.clear == Some(true), set: call.set.unwrap_or_default() };
-                let mut cookies = self.ask_in(call.context_id, exchange).await??;
-                if let Some(urls) = call.urls {
-                    let urls: Vec<_> = urls.iter().filter_map(|url| url.parse().ok()).collect();
-                    cookies.retain(|cookie| urls.iter().any(|url| crate::cookies::is_sent_to(cookie, url)));
+            S::Capabilities(_) => Ok(PageOutput::of(capabilities(execution.limits()))),
+            S::TabsList(_) => tabs.list().await.map(PageOutput::of),
+            S::TabsCurrent(call) => tabs.describe(call.tab_id).await.map(PageOutput::of),
+            S::TabsFrames(call) => tabs.frames(call.tab_id).await.map(PageOutput::of),
+            S::TabsOpen(call) => tabs.open(call).await.map(PageOutput::of),
+            S::TabsNavigate(call) => tabs.navigate(call).await.map(PageOutput::of),
+            S::TabsReload(call) => tabs.reload(call).await.map(PageOutput::of),
+            S::TabsFocus(call) => tabs.focus(call.tab_id).await.map(PageOutput::of),
+            S::TabsClose(call) => Ok(PageOutput::of(json!({ "closed": tabs.close(call.tab_id).await? }))),
+            S::TabsAcquire(call) => tabs.acquire(call.tab_id).await.map(PageOutput::of),
+            S::TabsRelease(call) => Ok(PageOutput::of(json!({ "released": leases.release(call.tab_id).await? }))),
+            S::Fetch(call) => {
+                if let (Effect::Writes, Ok(url)) = (effect, call.url.parse()) {
+                    execution.loads.lock().posted(&url);
                 }
-                answer(cookies)
+                Fetcher { execution, contexts, leases, files, enqueuer, large_bodies, permits, cx }.fetch(call).await
             }
-            S::ContextState(call) => answer(self.ask_in(call.context_id, CaptureState).await??),
-            S::ContextOpen(call) => answer(self.open_context(call).await?),
-            S::ContextNewPage(call) => answer(self.open_blank(call.context_id, Purpose::Extra).await?.0.page.id()),
+            S::Cdp(call) => tabs.cdp(call).await,
+            S::Download(call) => download(execution, &contexts.own, files, call).await.map(PageOutput::of),
+            S::Screenshot(call) => transfers.screenshot(call, cx).await.map(PageOutput::of),
+            S::Upload(call) => transfers.upload(call, cx).await.map(PageOutput::of),
+            S::Enqueue(call) => enqueuer.enqueue(&call.inputs, cx).await.map(PageOutput::of),
+            S::StepDeadline(StepDeadline { message, step, .. }) => {
+                sleep_until(cx.deadline).await;
+                let fault = Fault::new(Code::SCRIPT_TIMEOUT, format!("{message:.500}"));
+                Err(execution.fail(Fault { location: Some(format!("{step:.300}").into()), ..fault }))
+            }
+            S::FsRead(call) => transfers.read_file(call).await.map(PageOutput::of),
+            S::FsWrite(call) => transfers.write_file(call).await.map(PageOutput::of),
+            S::FsList(call) => files.list(&call.path).await.map(PageOutput::of),
+            S::FsStat(call) => files.stat(&call.path).await.map(PageOutput::of),
+            S::FsMkdir(call) => files.make_folder(&call.path).await.map(done),
+            S::FsRemove(call) => files.remove(&call.path).await.map(done),
+            S::PageNavigate(call) => tabs.navigate_page(call).await.map(PageOutput::of),
+            S::PageDownload(call) => transfers.take_download(call).await.map(PageOutput::of),
+            S::ContextCookies(call) => contexts.cookies(call).await.map(PageOutput::of),
+            S::ContextState(call) => contexts.ask(call.context_id, CaptureState).await?.map(PageOutput::of),
+            S::ContextOpen(call) => contexts.open(call).await.map(PageOutput::of),
+            S::ContextNewPage(call) => {
+                Ok(PageOutput::of(leases.open_blank(call.context_id, TabPurpose::Extra).await?.id()))
+            }
             S::ContextClose(call) => {
-                self.close_context(call.context_id);
-                answer(Value::Null)
+                contexts.close(call.context_id);
+                Ok(PageOutput::of(Value::Null))
             }
         }
     }
-
-    fn capabilities(&self) -> Value {
-        let limits = self.limits();
-        json!({
-            "abi": ABI,
-            "userScripts": { "available": true, "reason": null },
-            "debugger": true,
-            "screenshot": true,
-            "download": true,
-            "limits": {
-                "fetchBytes": limits.fetch_bytes,
-                "evalChars": limits.eval_result_bytes,
-                "cdpChars": limits.cdp_reply_bytes,
-                "uploadBytes": limits.fetch_bytes,
-            },
-            "cancellation": "A timeout or the job's end stops a call's waits; what it had already sent may have had its effect.",
-        })
-    }
 }
 
-/// The result of `eval` and `waitFor`.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Envelope {
-    world: World,
-    tab_id: TabId,
-    document_id: String,
-    frame_id: FrameId,
-    value: Json,
-    #[serde(flatten)]
-    rest: Value,
+fn check_length(code: &str, limits: &Limits) -> Result<(), Fault> {
+    let limit = limits.eval_source_chars();
+    if code.chars().nth(limit.as_usize()).is_some() { Err(Fault::too_large("`code`", limit)) } else { Ok(()) }
 }
 
-impl Envelope {
-    fn new(
-        Evaluated { tab_id, document_id, value }: Evaluated,
-        world: World,
-        frame: Option<FrameId>,
-        rest: Value,
-    ) -> Self {
-        Self { world, tab_id, document_id, frame_id: frame.unwrap_or(0), value, rest }
-    }
+fn capabilities(limits: &Limits) -> Value {
+    json!({
+        "abi": ABI,
+        "userScripts": { "available": true, "reason": null },
+        "debugger": true,
+        "screenshot": true,
+        "download": true,
+        "limits": {
+            "fetchBytes": limits.fetch_bytes,
+            "evalChars": limits.eval_result_bytes,
+            "cdpChars": limits.cdp_reply_bytes,
+            "uploadBytes": limits.fetch_bytes,
+        },
+        "cancellation": "A timeout or the job's end stops a call's waits; what it had already sent may have had its effect.",
+    })
 }

@@ -1,5 +1,6 @@
 //! `sys.download` and `saveTo`: a response as a file, if it is the file that was asked for.
 
+use actix::Addr;
 use mime_guess::mime;
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
@@ -9,13 +10,10 @@ use url::Url;
 
 use super::{
     execution::Execution,
-    fetch::{Fetched, http_url},
-    transfer::decode,
+    files::{Files, clean_filename, decode_base64},
+    http::{Fetched, http_url, send},
 };
-
-const MAX_FILENAME_CHARS: usize = 180;
-/// Leaves room, within the file system's 255, for a number that makes the name unique.
-const MAX_FILENAME_BYTES: usize = 240;
+use crate::session::Session;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -27,15 +25,6 @@ pub struct Downloaded {
     status: Option<u16>,
     content_type: String,
     url: Option<String>,
-}
-
-/// The last part of `name`, without what a file system could take amiss.
-pub fn clean_filename(name: &str) -> Option<String> {
-    let last = name.rsplit(['/', '\\']).next()?.trim();
-    let safe = |c: char| if c.is_control() || "<>:\"?*|".contains(c) { '_' } else { c };
-    let mut cleaned: String = last.chars().map(safe).take(MAX_FILENAME_CHARS).collect();
-    cleaned.truncate(cleaned.floor_char_boundary(MAX_FILENAME_BYTES));
-    (!cleaned.trim_matches('.').is_empty()).then_some(cleaned)
 }
 
 fn name_for(mime_type: &str) -> String {
@@ -85,7 +74,20 @@ fn refuse_page(asked: &Url, fetched: &Fetched, path: &str, start: &[u8]) -> Resu
     let (url, start) = (&fetched.url, String::from_utf8_lossy(start));
     if let Some(provider) = challenge::provider(fetched.status, &fetched.headers, Some(&start)) {
         let message = format!("{url:.200} answered with a challenge for robots ({provider}) in place of the file");
-        return Err(Fault::new(Code::BLOCKED, message).passing());
+        return Err(Fault::new(Code::BLOCKED, message).transient());
+    }
+    let is_binary = |name: &&str| {
+        let is_known = |kind: mime::Mime| {
+            kind.type_() != mime::TEXT && !["json", "xml"].iter().any(|text| kind.essence_str().contains(text))
+        };
+        names_other_than_html(name) && mime_guess::from_path(name).first().is_some_and(is_known)
+    };
+    let is_json = fetched.header("content-type").contains("json") && start.trim_start().starts_with('{');
+    if let Some(name) = [path, asked.path()].into_iter().find(|name| !name.is_empty()).filter(is_binary)
+        && (is_json || start.is_empty())
+    {
+        let what = if is_json { format!("JSON ({:.200})", start.trim()) } else { "nothing".to_owned() };
+        return Err(Fault::new(Code::FETCH_FAILED, format!("{url:.200} answered with {what} in place of {name:.200}")));
     }
     // Some sites export a spreadsheet as HTML.
     let is_attachment = fetched.header("content-disposition").to_ascii_lowercase().starts_with("attachment");
@@ -110,62 +112,60 @@ fn refuse_page(asked: &Url, fetched: &Fetched, path: &str, start: &[u8]) -> Resu
     }
 }
 
-impl Execution {
-    pub async fn download(&self, call: Download) -> Result<Downloaded, Fault> {
-        let filename = call.filename.as_deref().and_then(clean_filename);
-        let path_for = |found: Option<String>, mime_type: &str| {
-            let mime_type = call.mime_type.as_deref().unwrap_or(mime_type);
-            format!("/artifacts/{}", filename.clone().or(found).unwrap_or_else(|| name_for(mime_type)))
-        };
-        let (content, content_type) = match (&call.base64, &call.url) {
-            (Some(base64), _) => (decode(base64)?, call.mime_type.clone().unwrap_or_default()),
-            (None, Some(url)) if let Ok(data) = data_url::DataUrl::process(url) => {
-                let decoded = data.decode_to_vec().map_err(|_| Fault::bad_input("the data: URL's base64 is malformed"));
-                (decoded?.0, data.mime_type().to_string())
-            }
-            (None, Some(url)) => {
-                let asked = http_url(url, None)?;
-                let mut fetched = self.fetch_from_host(Request::get(asked.clone()), Some(&self.session)).await?;
-                let in_url = Url::parse(&fetched.url).unwrap_or_else(|_| asked.clone());
-                let found = offered_name(fetched.header("content-disposition"))
-                    .unwrap_or_else(|| percent_decode_str(in_url.path()).decode_utf8_lossy().into_owned());
-                let content_type = fetched.header("content-type").to_owned();
-                let path = path_for(clean_filename(&found), &content_type);
-                // A name that the response gave must not excuse it.
-                let expected = filename.clone().or_else(|| call.mime_type.as_deref().map(name_for)).unwrap_or_default();
-                let (path, bytes) = self.save_checked(&asked, &mut fetched, (&path, &expected), true).await?;
-                let (download_id, status, url) =
-                    (self.files.next_download_id(), Some(fetched.status), Some(fetched.url));
-                return Ok(Downloaded { download_id, filename, path, bytes, status, content_type, url });
-            }
-            (None, None) => return Err(Fault::bad_input("sys.download needs `url` or `base64`")),
-        };
-        let mut draft = self.files.draft(&path_for(None, &content_type))?;
-        draft.write(&content).await?;
-        let (path, bytes) = draft.keep(true).await?;
-        let download_id = self.files.next_download_id();
-        Ok(Downloaded { download_id, filename, path, bytes, status: None, content_type, url: None })
-    }
-
-    /// Streams a response into the file `path`, and gives its guest path and size.
-    pub async fn save_file(&self, asked: &Url, fetched: &mut Fetched, path: &str) -> Result<(String, u64), Fault> {
-        self.save_checked(asked, fetched, (path, path), false).await
-    }
-
-    async fn save_checked(
-        &self,
-        asked: &Url,
-        fetched: &mut Fetched,
-        (path, expected_name): (&str, &str),
-        unique: bool,
-    ) -> Result<(String, u64), Fault> {
-        fetched.require_success()?;
-        let (mut draft, mut start) = (self.files.draft(path)?, Vec::new());
-        while let Some(chunk) = fetched.body.chunk().await? {
-            start.extend_from_slice(&chunk[..chunk.len().min(challenge::SEARCHED_BYTES - start.len())]);
-            draft.write(&chunk).await?;
+pub async fn download(
+    execution: &Execution,
+    session: &Addr<Session>,
+    files: &Files,
+    call: Download,
+) -> Result<Downloaded, Fault> {
+    let filename = call.filename.as_deref().and_then(clean_filename);
+    let path_for = |found: Option<String>, mime_type: &str| {
+        let mime_type = call.mime_type.as_deref().unwrap_or(mime_type);
+        format!("/artifacts/{}", filename.clone().or(found).unwrap_or_else(|| name_for(mime_type)))
+    };
+    let (content, content_type) = match (&call.base64, &call.url) {
+        (Some(base64), _) => (decode_base64(base64)?, call.mime_type.clone().unwrap_or_default()),
+        (None, Some(url)) if let Ok(data) = data_url::DataUrl::process(url) => {
+            let decoded = data.decode_to_vec().map_err(|_| Fault::bad_input("the data: URL's base64 is malformed"));
+            (decoded?.0, data.mime_type().to_string())
         }
-        refuse_page(asked, fetched, expected_name, &start)?;
-        draft.keep(unique).await
+        (None, Some(url)) => {
+            let asked = http_url(url, None)?;
+            let mut fetched = send(execution, Request::get(asked.clone()), Some(session)).await?;
+            let in_url = Url::parse(&fetched.url).unwrap_or_else(|_| asked.clone());
+            let found = offered_name(fetched.header("content-disposition"))
+                .unwrap_or_else(|| percent_decode_str(in_url.path()).decode_utf8_lossy().into_owned());
+            let content_type = fetched.header("content-type").to_owned();
+            let path = path_for(clean_filename(&found), &content_type);
+            // A name that the response gave must not excuse it.
+            let expected = filename.clone().or_else(|| call.mime_type.as_deref().map(name_for)).unwrap_or_default();
+            let (path, bytes) = save_response(files, &asked, &mut fetched, (&path, &expected), true).await?;
+            let (download_id, status, url) = (files.next_download_id(), Some(fetched.status), Some(fetched.url));
+            return Ok(Downloaded { download_id, filename, path, bytes, status, content_type, url });
+        }
+        (None, None) => return Err(Fault::bad_input("sys.download needs `url` or `base64`")),
+    };
+    let mut draft = files.draft(&path_for(None, &content_type))?;
+    draft.write(&content).await?;
+    let (path, bytes) = draft.keep(true).await?;
+    let download_id = files.next_download_id();
+    Ok(Downloaded { download_id, filename, path, bytes, status: None, content_type, url: None })
+}
+
+/// Streams a response into the file `path`, and gives its guest path and size.
+pub async fn save_response(
+    files: &Files,
+    asked: &Url,
+    fetched: &mut Fetched,
+    (path, expected_name): (&str, &str),
+    unique: bool,
+) -> Result<(String, u64), Fault> {
+    fetched.require_success()?;
+    let (mut draft, mut start) = (files.draft(path)?, Vec::new());
+    while let Some(chunk) = fetched.body.chunk().await? {
+        start.extend_from_slice(&chunk[..chunk.len().min(challenge::SEARCHED_BYTES - start.len())]);
+        draft.write(&chunk).await?;
     }
+    refuse_page(asked, fetched, expected_name, &start)?;
+    draft.keep(unique).await
 }

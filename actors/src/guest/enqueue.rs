@@ -1,16 +1,29 @@
 //! The inputs that a job adds to its run.
 
+use std::{cell::RefCell, rc::Rc};
+
 use html5gum::{DefaultEmitter, Token, Tokenizer};
 use serde_json::{Value, value::RawValue};
-use tabwarden_protocol::{Fault, Input, LinkBase};
+use tabwarden_browser::PageCommand;
+use tabwarden_protocol::{Code, Fault, Input, LinkBase};
+use tokio::sync::Mutex;
 use url::{ParseError, Url};
 
-use super::execution::Execution;
-use crate::{call::CallContext, target::ReadLinkBase};
+use super::{execution::Execution, leases::Leases};
+use crate::call::CallContext;
+
+pub struct Enqueuer {
+    execution: Rc<Execution>,
+    leases: Rc<Leases>,
+    /// Fair, so that calls which a script did not await still take effect in their order.
+    enqueued: Mutex<Enqueued>,
+    /// For the links of the job's own page, if that was fetched.
+    fetched_base: RefCell<Option<LinkBase>>,
+}
 
 #[derive(Default)]
-pub struct Enqueued {
-    pub inputs: Vec<Input>,
+struct Enqueued {
+    inputs: Vec<Input>,
     bytes: usize,
 }
 
@@ -33,41 +46,55 @@ fn url_of(input: &Input) -> Option<&str> {
     input.get("url")?.as_str()
 }
 
-impl Execution {
-    /// Keeps what the links of a fetched text are relative to, if it is the job's own page.
-    pub fn note_links(&self, asked: &Url, url: &str, text: &str, charset: &str) {
-        if self.loads.lock().is_own(asked) {
-            let page = LinkBase::new(Url::parse(url).ok(), charset);
-            let url = base_href(text).and_then(|href| page.resolve(&href).ok()).or_else(|| page.url.clone());
-            self.fetched_base.replace(Some(LinkBase { url, ..page }));
-        }
+impl Enqueuer {
+    pub fn new(execution: Rc<Execution>, leases: Rc<Leases>) -> Self {
+        Self { execution, leases, enqueued: Mutex::default(), fetched_base: RefCell::default() }
+    }
+
+    pub fn take(&self) -> Result<Vec<Input>, Fault> {
+        let enqueued =
+            self.enqueued.try_lock().map_err(|_| Fault::bad_input("the script ended during `enqueue`; await it"));
+        Ok(std::mem::take(&mut enqueued?.inputs))
+    }
+
+    /// Keeps what the links of a fetched text are relative to.
+    pub fn note_own_page(&self, url: &str, text: &str, charset: &str) {
+        let page = LinkBase::new(Url::parse(url).ok(), charset);
+        let url = base_href(text).and_then(|href| page.resolve(&href).ok()).or_else(|| page.url.clone());
+        self.fetched_base.replace(Some(LinkBase { url, ..page }));
     }
 
     async fn link_base(&self, cx: &CallContext) -> Result<LinkBase, Fault> {
-        let shown = self.tabs.default_page().filter(|page| Url::parse(&page.url()).is_ok_and(|url| url.has_host()));
-        match shown {
-            Some(page) if self.tabs.holds(page.id()) => match self.relay(Some(page.id()), ReadLinkBase, cx).await {
-                // The links were read from a document that has gone since.
-                Err(fault) if fault.code == tabwarden_protocol::Code::TARGET_CHANGED => {
-                    Ok(LinkBase::new(Url::parse(&page.url()).ok(), "utf-8"))
-                }
-                base => base,
-            },
-            Some(page) => Ok(LinkBase::new(Url::parse(&page.url()).ok(), "utf-8")),
-            None => Ok(self.fetched_base.borrow().clone().unwrap_or_else(|| LinkBase::new(self.url.clone(), "utf-8"))),
+        let shown = self.leases.default_tab().and_then(|tab| Some((tab.page.id(), Url::parse(&tab.page.url()).ok()?)));
+        let Some((tab, url)) = shown.filter(|(_, url)| url.has_host()) else {
+            let fetched = self.fetched_base.borrow().clone();
+            return Ok(fetched.unwrap_or_else(|| LinkBase::new(self.execution.url.clone(), "utf-8")));
+        };
+        let by_address = LinkBase::new(Some(url), "utf-8");
+        let Some(tab) = self.leases.held(tab) else { return Ok(by_address) };
+        match tab.run(PageCommand::LinkBase, cx).await {
+            Ok(output) => {
+                output.decode().map(|(url, charset): (String, String)| LinkBase::new(url.parse().ok(), &charset))
+            }
+            // The links were read from a document that has gone since.
+            Err(fault) if [Code::TARGET_CHANGED, Code::NEED_PAGE].contains(&fault.code) => Ok(by_address),
+            Err(fault) => Err(fault),
         }
     }
 
     /// Links that lead to no web page (`mailto:`, or the null of a missing `href`) are left out, as pages are full of them.
     pub async fn enqueue(&self, inputs: &RawValue, cx: &CallContext) -> Result<(), Fault> {
         let mut enqueued = self.enqueued.lock().await;
-        if enqueued.bytes + inputs.get().len() > self.limits().result_bytes().as_usize() {
-            return Err(Fault::too_large("the size of the job's enqueued inputs", self.limits().result_bytes()));
+        if enqueued.bytes + inputs.get().len() > self.execution.limits().result_bytes().as_usize() {
+            return Err(Fault::too_large(
+                "the size of the job's enqueued inputs",
+                self.execution.limits().result_bytes(),
+            ));
         }
         let wrong = || Fault::bad_input("enqueue takes a URL, an input object, or an array of them");
         let given: Vec<&RawValue> = serde_json::from_str(inputs.get()).map_err(|_| wrong())?;
-        if enqueued.inputs.len() + given.len() > self.limits().enqueues().as_usize() {
-            return Err(Fault::too_large("the job's enqueued inputs", self.limits().enqueues()));
+        if enqueued.inputs.len() + given.len() > self.execution.limits().enqueues().as_usize() {
+            return Err(Fault::too_large("the job's enqueued inputs", self.execution.limits().enqueues()));
         }
         let mut parsed = Vec::new();
         for item in given {

@@ -1,65 +1,35 @@
-//! `sys.fetch`: from the host through the guard's own dialler, or by the page.
+//! `sys.fetch`: by the supervisor, or by the page.
 
-use actix::Addr;
+use std::sync::Arc;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::StatusCode;
 use serde::Serialize;
 use serde_json::{Value, json};
-use tabwarden_browser::PageBody;
-use tabwarden_egress::{Decoded, Request, Response, decode_body};
+use tabwarden_browser::{EvalTarget, PageFetch, PageOutput};
+use tabwarden_egress::{Decoded, Request, decode_body};
 use tabwarden_protocol::{
-    Code, Fault,
-    json::to_json,
+    Code, Fault, forward_of,
     syscall::{Fetch, FetchAs, FetchInit, Headers, HttpMethod, TabId},
 };
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::bytes::Bytes;
 use url::Url;
 
 use super::{
-    credentials::Credentials,
-    dispatch::{Answer, spot},
+    contexts::Contexts,
+    download::save_response,
+    enqueue::Enqueuer,
     execution::Execution,
-    files::check_save_to,
+    files::{Files, check_save_to},
+    http::{Body, Fetched, add_missing, http_url, send},
+    leases::Leases,
 };
-use crate::{call::CallContext, loads::http_error, session::Session, target::FetchInPage};
-
-/// What Chromium sends when it is given no locale.
-const DEFAULT_LANGUAGES: &str = "en-US,en;q=0.9";
+use crate::{call::CallContext, target::FetchInPage};
 
 /// A body over this size waits for its turn to be read into memory.
 const LARGE_BODY_BYTES: usize = 256 << 10;
-
-pub enum Body {
-    Host(Box<Response>),
-    Page(PageBody),
-}
-
-impl Body {
-    pub async fn chunk(&mut self) -> Result<Option<Bytes>, Fault> {
-        match self {
-            Self::Host(response) => response.chunk().await,
-            Self::Page(body) => Ok(body.chunk().await?.map(Bytes::from)),
-        }
-    }
-}
-
-pub struct Fetched {
-    pub url: String,
-    pub status: u16,
-    pub headers: Headers,
-    pub body: Body,
-}
-
-impl Fetched {
-    pub fn header(&self, name: &str) -> &str {
-        self.headers.get(name).map_or("", String::as_str)
-    }
-
-    pub fn require_success(&self) -> Result<(), Fault> {
-        if (200..300).contains(&self.status) { Ok(()) } else { Err(http_error(&self.url, self.status, &self.headers)) }
-    }
-}
+const MOST_FORWARDS: usize = 5;
 
 /// The result of `sys.fetch`.
 #[derive(Serialize)]
@@ -139,53 +109,55 @@ fn request_of(url: Url, FetchInit { method, headers, body, base64 }: FetchInit) 
     Ok(Request { url, method, headers, body })
 }
 
-fn add_missing(headers: &mut Vec<(String, String)>, name: &str, value: &str) {
-    if !headers.iter().any(|(given, _)| given.eq_ignore_ascii_case(name)) {
-        headers.push((name.to_owned(), value.to_owned()));
+impl Content {
+    fn text(&self) -> Option<&str> {
+        if let Self::Text { text, .. } = self { Some(text) } else { None }
     }
 }
 
-pub fn http_url(text: &str, base: Option<&Url>) -> Result<Url, Fault> {
-    match Url::options().base_url(base).parse(text) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        Ok(url) => Err(Fault::bad_input(format!("{:.40}: URLs cannot be fetched; use http or https", url.scheme()))),
-        Err(why) => Err(Fault::bad_input(format!(
-            "'{text:.200}' is not a URL ({why}); give one that starts with http:// or https://"
-        ))),
-    }
+/// One call.
+pub struct Fetcher<'a> {
+    pub execution: &'a Execution,
+    pub contexts: &'a Contexts,
+    pub leases: &'a Leases,
+    pub files: &'a Files,
+    pub enqueuer: &'a Enqueuer,
+    /// The execution's own turns to read a large body.
+    pub large_bodies: &'a Arc<Semaphore>,
+    /// The turns that this call has taken, which last until the guest has its result.
+    pub permits: &'a mut Vec<OwnedSemaphorePermit>,
+    pub cx: &'a CallContext,
 }
 
-impl Execution {
-    pub async fn fetch(&self, call: Fetch, cx: &CallContext) -> Result<Answer, Fault> {
+impl Fetcher<'_> {
+    pub async fn fetch(mut self, call: Fetch) -> Result<PageOutput, Fault> {
         call.save_to.as_deref().map(check_save_to).transpose()?;
-        let signed_in = self.attempt.identity.state.is_some();
+        let signed_in = self.execution.attempt.identity.state.is_some();
         let by = call.r#as.unwrap_or(if signed_in { FetchAs::Session } else { FetchAs::Extension });
         let base = match by {
-            FetchAs::Page => Url::parse(&self.find(call.tab_id).await?.page.url()).ok(),
+            FetchAs::Page => Url::parse(&self.leases.find(call.tab_id).await?.page.url()).ok(),
             FetchAs::Extension | FetchAs::Session => None,
         };
         let request = request_of(http_url(&call.url, base.as_ref())?, call.init.clone().unwrap_or_default())?;
         let (asked, method) = (request.url.clone(), request.method);
-        let (mut fetched, source) = match by {
-            FetchAs::Page => self.fetch_in_page(request, &call, cx).await?,
-            FetchAs::Session => (self.fetch_from_host(request, Some(&self.session_of(call.context_id)?)).await?, None),
-            FetchAs::Extension => (self.fetch_from_host(request, None).await?, None),
-        };
-
-        let mut held = Vec::new();
-        let content = match &call.save_to {
+        let is_own_page = method == HttpMethod::Get && self.execution.loads.lock().is_own(&asked);
+        let (mut fetched, source) = self.send(request, by, &call).await?;
+        let mut content = match &call.save_to {
             Some(path) => {
-                self.save_file(&asked, &mut fetched, path).await.map(|(path, bytes)| Content::Saved { path, bytes })
+                let saved = save_response(self.files, &asked, &mut fetched, (path, path), false).await;
+                saved.map(|(path, bytes)| Content::Saved { path, bytes })
             }
-            None => self.read_content(&mut fetched, &mut held).await,
+            None => self.read_content(&mut fetched).await,
         };
-        let text =
-            content.as_ref().map(|content| if let Content::Text { text, .. } = content { Some(&**text) } else { None });
-        let load_id = self.note_fetch(&asked, method, &fetched, text)?;
-        if let Ok(Content::Text { text, charset, .. }) = &content {
-            self.note_links(&asked, &fetched.url, text, charset);
+        for _ in (0..MOST_FORWARDS).take_while(|_| is_own_page && by != FetchAs::Page) {
+            let Some(next) = self.follow_forward(&fetched, &content, by, &call).await? else { break };
+            (fetched, content) = next;
         }
-        let reply = Reply {
+        let load_id = self.note_load(&asked, method, &fetched, content.as_ref().map(Content::text))?;
+        if let (true, Ok(Content::Text { text, charset, .. })) = (is_own_page, &content) {
+            self.enqueuer.note_own_page(&fetched.url, text, charset);
+        }
+        Ok(PageOutput::of(Reply {
             r#as: by,
             source,
             content: content?,
@@ -196,62 +168,85 @@ impl Execution {
             url: fetched.url,
             headers: fetched.headers,
             load_id,
-        };
-        Ok(Answer { json: to_json(&reply), held, document_id: None })
+        }))
     }
 
-    async fn fetch_in_page(
-        &self,
-        request: Request,
-        call: &Fetch,
-        cx: &CallContext,
-    ) -> Result<(Fetched, Option<Source>), Fault> {
+    async fn send(&self, request: Request, by: FetchAs, call: &Fetch) -> Result<(Fetched, Option<Source>), Fault> {
+        let session = match by {
+            FetchAs::Page => return self.send_from_page(request, call).await,
+            FetchAs::Session => Some(self.contexts.session(call.context_id)?),
+            FetchAs::Extension => None,
+        };
+        Ok((send(self.execution, request, session.as_ref()).await?, None))
+    }
+
+    async fn send_from_page(&self, request: Request, call: &Fetch) -> Result<(Fetched, Option<Source>), Fault> {
         if call.init.as_ref().is_some_and(|init| init.base64.is_some()) {
             return Err(Fault::bad_input("the page's fetch takes no `init.base64`; use as: 'session'"));
         }
         let Request { url, method, headers, body } = request;
-        self.loadable(url.as_str())?;
-        let tab_id = self.find(call.tab_id).await?.page.id();
-        let request = json!({ "url": url, "method": method, "headers": headers, "body": body.as_deref().map(String::from_utf8_lossy) });
-        let (head, body) = self.relay(call.tab_id, FetchInPage(request, spot!(call)), cx).await?;
+        self.execution.loadable(url.as_str())?;
+        let body = body.as_deref().map(String::from_utf8_lossy);
+        let request = json!({ "url": url, "method": method, "headers": headers, "body": body });
+        let eval_target = EvalTarget::of(call.frame_id, call.document_id.clone(), call.expected_url.clone());
+        let tab = self.leases.acquire(call.tab_id, false, self.cx).await?;
+        let PageFetch { response: head, body } = tab.run(FetchInPage(request, eval_target), self.cx).await?;
         let fetched = Fetched { url: head.url, status: head.status, headers: head.headers, body: Body::Page(body) };
-        Ok((fetched, Some(Source { tab_id, document_id: head.document_id })))
+        Ok((fetched, Some(Source { tab_id: tab.id(), document_id: head.document_id })))
     }
 
-    pub async fn fetch_from_host(
-        &self,
-        mut request: Request,
-        session: Option<&Addr<Session>>,
-    ) -> Result<Fetched, Fault> {
-        let conditions = &self.attempt.plan.conditions;
-        let user_agent = match &conditions.user_agent {
-            Some(user_agent) => Some(user_agent),
-            None => self.services.user_agent().await,
-        };
-        let languages = conditions.locale.as_deref().unwrap_or(DEFAULT_LANGUAGES);
-        let usual =
-            user_agent.map(|value| ("user-agent", &**value)).into_iter().chain([("accept-language", languages)]);
-        // `--header` comes before these defaults, where it applies.
-        let origin = request.url.origin().ascii_serialization();
-        let given = self.tenant.origin_headers.iter().filter(|(to, _)| *to == origin).flat_map(|(_, headers)| headers);
-        for (name, value) in usual.filter(|(name, _)| !given.clone().any(|(given, _)| given.eq_ignore_ascii_case(name)))
-        {
-            add_missing(&mut request.headers, name, value);
+    /// The page that a refresh of 0 s leads to. As in a tab, a download or an empty reply leaves the first page.
+    async fn follow_forward(
+        &mut self,
+        from: &Fetched,
+        content: &Result<Content, Fault>,
+        by: FetchAs,
+        call: &Fetch,
+    ) -> Result<Option<(Fetched, Result<Content, Fault>)>, Fault> {
+        let is_page = |fetched: &Fetched| fetched.header("content-type").to_ascii_lowercase().contains("html");
+        let html = content.as_ref().ok().and_then(Content::text).filter(|_| is_page(from) && from.status == 200);
+        let Some((html, base)) = html.zip(Url::parse(&from.url).ok()) else { return Ok(None) };
+        let target = forward_of(from.header("refresh"), html).and_then(|target| http_url(&target, Some(&base)).ok());
+        let Some(target) = target.filter(|target| *target != base) else { return Ok(None) };
+        // The script's headers may be credentials.
+        let init =
+            call.init.clone().filter(|_| http_url(&call.url, None).is_ok_and(|url| url.origin() == target.origin()));
+        let (mut fetched, _) = self.send(request_of(target, init.unwrap_or_default())?, by, call).await?;
+        if fetched.status < 400 && (fetched.status == 204 || !is_page(&fetched)) {
+            return Ok(None);
         }
-        let credentials = Credentials::new(&self.tenant.origin_headers, session);
-        let response = self.network.client.fetch(request, &credentials, &self.witness).await?;
-        let (url, status, headers) = (response.url.to_string(), response.status, response.headers.clone());
-        Ok(Fetched { url, status, headers, body: Body::Host(Box::new(response)) })
+        let content = self.read_content(&mut fetched).await;
+        Ok(Some((fetched, content)))
     }
 
-    async fn read_content(
+    /// `body` is its text, unless it has none. Gives the `loadId` under which the guest is to report what the script
+    /// reads of it, if that can matter.
+    fn note_load(
         &self,
-        fetched: &mut Fetched,
-        held: &mut Vec<OwnedSemaphorePermit>,
-    ) -> Result<Content, Fault> {
-        let body = self.read_body(&mut fetched.body, held).await?;
+        asked: &Url,
+        method: HttpMethod,
+        fetched: &Fetched,
+        body: Result<Option<&str>, &Fault>,
+    ) -> Result<Option<String>, Fault> {
+        let mut loads = self.execution.loads.lock();
+        let is_load = method == HttpMethod::Get || matches!(fetched.status, 429 | 503);
+        if !is_load || !loads.is_own(asked) {
+            return Ok(None);
+        }
+        let (id, url) = (loads.new_id(), Url::parse(&fetched.url).unwrap_or_else(|_| asked.clone()));
+        let (status, headers, content) = (fetched.status, fetched.headers.clone(), crate::loads::Content::Page);
+        let answered = crate::loads::Answered { id: id.clone(), url, status, headers, content };
+        let depends_on_reads = loads.fetched(asked.clone(), answered, body);
+        match loads.slow_down() {
+            Some(fault) => Err(self.execution.fail(fault)),
+            None => Ok(depends_on_reads.then_some(id)),
+        }
+    }
+
+    async fn read_content(&mut self, fetched: &mut Fetched) -> Result<Content, Fault> {
+        let body = self.read_body(&mut fetched.body).await?;
         let (bytes, base64) = (body.len(), || BASE64_STANDARD.encode(&body));
-        Ok(match decode_body(&body, fetched.header("content-type"), self.limits().fetch_bytes()) {
+        Ok(match decode_body(&body, fetched.header("content-type"), self.execution.limits().fetch_bytes()) {
             Ok(Decoded { text, encoding }) => {
                 Content::Text { base64: (text.as_bytes() != body).then(base64), text, charset: encoding.name(), bytes }
             }
@@ -259,16 +254,16 @@ impl Execution {
         })
     }
 
-    async fn read_body(&self, body: &mut Body, held: &mut Vec<OwnedSemaphorePermit>) -> Result<Vec<u8>, Fault> {
-        let limit = self.limits().fetch_bytes();
+    async fn read_body(&mut self, body: &mut Body) -> Result<Vec<u8>, Fault> {
+        let limit = self.execution.limits().fetch_bytes();
         let mut bytes = Vec::new();
         while let Some(chunk) = body.chunk().await? {
             if bytes.len() + chunk.len() > limit.as_usize() {
                 return Err(Fault::too_large("the response's body (which `saveTo` would stream to a file)", limit));
             }
-            if bytes.len() + chunk.len() > LARGE_BODY_BYTES && held.is_empty() {
-                for turns in [&self.large_bodies, &self.services.large_bodies] {
-                    held.extend(turns.clone().acquire_owned().await);
+            if bytes.len() + chunk.len() > LARGE_BODY_BYTES && self.permits.is_empty() {
+                for turns in [self.large_bodies, &self.execution.services.large_bodies] {
+                    self.permits.extend(turns.clone().acquire_owned().await);
                 }
             }
             bytes.extend_from_slice(&chunk);

@@ -11,6 +11,7 @@ use std::{
     sync::Arc,
 };
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use tabwarden_config::{Limit, Limits};
 use tabwarden_protocol::{Attempt, Cause, Code, Fault};
@@ -22,11 +23,14 @@ use tokio::{
     task::spawn_blocking,
 };
 
-use crate::{call::ExecutionId, pool::Services};
+use crate::{call::ExecutionId, services::Services};
 
 const MOUNTS: [&str; 3] = ["/artifacts", "/context", "/scratch"];
 const MAX_NAME_BYTES: usize = 255;
 const MAX_PATH_BYTES: usize = 1024;
+const MAX_FILENAME_CHARS: usize = 180;
+/// Leaves room, within the file system's 255, for a number that makes the name unique.
+const MAX_FILENAME_BYTES: usize = 240;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Node {
@@ -57,7 +61,7 @@ fn missing(path: &str) -> Fault {
     Fault::new(Code::ENOENT, format!("ENOENT: there is no file {path:.200}"))
 }
 
-fn host_error(error: io::Error) -> Fault {
+fn disk_error(error: io::Error) -> Fault {
     let fault = Fault::new(Code::SYS_FAILED, format!("a file of the job's could not be used: {error}"));
     match error.kind() {
         ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
@@ -102,6 +106,20 @@ fn writable(path: &str) -> Result<String, Fault> {
     }
 }
 
+/// The last part of `name`, without what a file system could take amiss.
+pub fn clean_filename(name: &str) -> Option<String> {
+    let last = name.rsplit(['/', '\\']).next()?.trim();
+    let safe = |c: char| if c.is_control() || "<>:\"?*|".contains(c) { '_' } else { c };
+    let mut cleaned: String = last.chars().map(safe).take(MAX_FILENAME_CHARS).collect();
+    cleaned.truncate(cleaned.floor_char_boundary(MAX_FILENAME_BYTES));
+    (!cleaned.trim_matches('.').is_empty()).then_some(cleaned)
+}
+
+pub fn decode_base64(base64: &str) -> Result<Vec<u8>, Fault> {
+    let compact: Vec<u8> = base64.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
+    BASE64_STANDARD.decode(compact).map_err(|why| Fault::bad_input(format!("`base64` is not base64: {why}")))
+}
+
 pub fn check_save_to(path: &str) -> Result<(), Fault> {
     let plain = !path.contains('\\') && !path.split('/').any(|name| name == "..");
     if plain && ["/artifacts/", "/scratch/"].iter().any(|mount| path.starts_with(mount)) && writable(path).is_ok() {
@@ -115,7 +133,7 @@ pub fn check_save_to(path: &str) -> Result<(), Fault> {
 impl Files {
     pub fn new(attempt: &Attempt, services: Arc<Services>, id: ExecutionId) -> Result<Self, Fault> {
         if attempt.artifacts_dir.exists() {
-            std::fs::remove_dir_all(&attempt.artifacts_dir).map_err(host_error)?;
+            std::fs::remove_dir_all(&attempt.artifacts_dir).map_err(disk_error)?;
         }
         let context: BTreeMap<_, _> =
             attempt.plan.context_files.iter().map(|(name, file)| (format!("/context/{name}"), file.clone())).collect();
@@ -136,7 +154,7 @@ impl Files {
         })
     }
 
-    fn on_host(&self, folded: &str) -> Result<PathBuf, Fault> {
+    fn on_disk(&self, folded: &str) -> Result<PathBuf, Fault> {
         if let Some(rest) = folded.strip_prefix("/artifacts/") {
             Ok(self.artifacts.join(rest))
         } else if let Some(rest) = folded.strip_prefix("/scratch/") {
@@ -160,7 +178,7 @@ impl Files {
 
     pub fn artifacts(&self) -> Vec<PathBuf> {
         let files = self.below("/artifacts").into_iter().filter(|(_, node)| *node != Node::Folder);
-        files.filter_map(|(path, _)| self.on_host(&path).ok()).collect()
+        files.filter_map(|(path, _)| self.on_disk(&path).ok()).collect()
     }
 
     pub fn next_download_id(&self) -> u32 {
@@ -230,14 +248,14 @@ impl Files {
     pub async fn remove(&self, path: &str) -> Result<(), Fault> {
         let _turn = self.turn.lock().await;
         let folded = writable(path)?;
-        let (node, host) = (self.node(&folded).ok_or_else(|| missing(path))?, self.on_host(&folded)?);
+        let (node, on_disk) = (self.node(&folded).ok_or_else(|| missing(path))?, self.on_disk(&folded)?);
         for (path, _) in self.below(&folded).into_iter().chain([(folded, node)]) {
             self.charge(0, self.size_of(&path))?;
             self.index.borrow_mut().remove(&path);
         }
-        match if node == Node::Folder { fs::remove_dir_all(host).await } else { fs::remove_file(host).await } {
+        match if node == Node::Folder { fs::remove_dir_all(on_disk).await } else { fs::remove_file(on_disk).await } {
             // A folder is made on disk only when a file is put in it.
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(host_error(error)),
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(disk_error(error)),
             _ => Ok(()),
         }
     }
@@ -249,7 +267,7 @@ impl Files {
             Some(Node::File(size)) if size > limit.value => {
                 Err(Fault::too_large(&format!("the size of {folded}"), limit))
             }
-            Some(Node::File(_)) => fs::read(self.on_host(&folded)?).await.map_err(host_error),
+            Some(Node::File(_)) => fs::read(self.on_disk(&folded)?).await.map_err(disk_error),
             Some(Node::Folder) => Err(Fault::bad_input(format!("{folded} is a folder; fs.readdir lists it"))),
             None => Err(missing(path)),
         }
@@ -261,38 +279,38 @@ impl Files {
         let folded = writable(path)?;
         let before = self.size_of(&folded);
         let size = bytes.len() as u64 + if append { before } else { 0 };
-        let (added, host) = (self.plan(&folded, Node::File(size))?, self.on_host(&folded)?);
+        let (added, on_disk) = (self.plan(&folded, Node::File(size))?, self.on_disk(&folded)?);
         self.charge(size, before)?;
         self.index.borrow_mut().extend(added);
         let writing = spawn_blocking(move || {
-            host.parent().map(std::fs::create_dir_all).transpose()?;
+            on_disk.parent().map(std::fs::create_dir_all).transpose()?;
             std::fs::File::options()
                 .create(true)
                 .write(true)
                 .append(append)
                 .truncate(!append)
-                .open(host)?
+                .open(on_disk)?
                 .write_all(&bytes)
         });
-        writing.await.map_err(io::Error::from).flatten().map_err(host_error)?;
+        writing.await.map_err(io::Error::from).flatten().map_err(disk_error)?;
         Ok((folded, size))
     }
 
     /// Begins a file that takes its name only when it is whole.
     pub fn draft(&self, path: &str) -> Result<Draft<'_>, Fault> {
         let folded = writable(path)?;
-        let mount = self.on_host(if folded.starts_with("/scratch/") { "/scratch/" } else { "/artifacts/" })?;
-        std::fs::create_dir_all(&mount).map_err(host_error)?;
+        let mount = self.on_disk(if folded.starts_with("/scratch/") { "/scratch/" } else { "/artifacts/" })?;
+        std::fs::create_dir_all(&mount).map_err(disk_error)?;
         let made = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(mount);
-        let (file, temporary) = made.map_err(host_error)?.into_parts();
+        let (file, temporary) = made.map_err(disk_error)?.into_parts();
         Ok(Draft { files: self, folded, file: File::from_std(file), temporary: Some(temporary), size: 0 })
     }
 
     pub async fn copy_in(&self, source: &Path, path: &str) -> Result<(String, u64), Fault> {
         let mut draft = self.draft(path)?;
-        let (mut source, mut buffer) = (File::open(source).await.map_err(host_error)?, vec![0; 256 << 10]);
+        let (mut source, mut buffer) = (File::open(source).await.map_err(disk_error)?, vec![0; 256 << 10]);
         loop {
-            match source.read(&mut buffer).await.map_err(host_error)? {
+            match source.read(&mut buffer).await.map_err(disk_error)? {
                 0 => return draft.keep(false).await,
                 read => draft.write(&buffer[..read]).await?,
             }
@@ -321,12 +339,12 @@ impl Draft<'_> {
     pub async fn write(&mut self, bytes: &[u8]) -> Result<(), Fault> {
         self.files.charge(bytes.len() as u64, 0)?;
         self.size += bytes.len() as u64;
-        self.file.write_all(bytes).await.map_err(host_error)
+        self.file.write_all(bytes).await.map_err(disk_error)
     }
 
     /// With `unique`, a name that is taken gets a number instead of being replaced.
     pub async fn keep(mut self, unique: bool) -> Result<(String, u64), Fault> {
-        self.file.flush().await.map_err(host_error)?;
+        self.file.flush().await.map_err(disk_error)?;
         let files = self.files;
         let _turn = files.turn.lock().await;
         let dot = self
@@ -336,13 +354,13 @@ impl Draft<'_> {
         let (stem, extension) = self.folded.split_at(dot.unwrap_or(self.folded.len()));
         let mut names = std::iter::once(self.folded.clone()).chain((1..).map(|n| format!("{stem} ({n}){extension}")));
         let folded = names.find(|name| !unique || files.node(name).is_none()).unwrap_or_default();
-        let (added, host) = (files.plan(&folded, Node::File(self.size))?, files.on_host(&folded)?);
-        host.parent().map(std::fs::create_dir_all).transpose().map_err(host_error)?;
+        let (added, on_disk) = (files.plan(&folded, Node::File(self.size))?, files.on_disk(&folded)?);
+        on_disk.parent().map(std::fs::create_dir_all).transpose().map_err(disk_error)?;
         self.temporary
             .take()
-            .map(|temporary| temporary.persist(host))
+            .map(|temporary| temporary.persist(on_disk))
             .transpose()
-            .map_err(|error| host_error(error.error))?;
+            .map_err(|error| disk_error(error.error))?;
         files.charge(0, files.size_of(&folded))?;
         files.index.borrow_mut().extend(added);
         Ok((folded, std::mem::take(&mut self.size)))

@@ -1,19 +1,19 @@
-//! Reads a worker's frames, none of which is trusted, and holds it to its limits.
+//! Reads a guest process's frames, none of which is trusted, and holds it to its limits.
 
 use std::sync::Arc;
 
-use actix::Addr;
+use actix::{Message, Recipient};
 use tabwarden_protocol::{
     AttemptEvent, Fault,
-    wire::{self, Finished, GuestFrame, Notice},
+    json::Json,
+    wire::{self, CallId, Finished, GuestFrame, Notice},
 };
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tracing::{Span, info};
 
 use super::{
-    FromWorker, Guest,
     execution::Execution,
-    worker::{Worker, breach},
+    process::{GuestProcess, breach},
 };
 
 /// Room past `console_bytes` for the guest's own notice that it has cut the output.
@@ -22,10 +22,17 @@ const CONSOLE_NOTICE_BYTES: usize = 1024;
 const MAX_CHARGE: usize = 64 << 20;
 const MAX_SITE_BYTES: usize = 512;
 
+#[derive(Message)]
+#[rtype("()")]
+pub enum FromProcess {
+    Call { id: CallId, op: String, params: Json, site: Option<String>, permits: Vec<OwnedSemaphorePermit> },
+    Abandon(CallId),
+}
+
 pub async fn read(
-    worker: &mut Worker,
+    process: &mut GuestProcess,
     execution: &Execution,
-    guest: &Addr<Guest>,
+    guest: &Recipient<FromProcess>,
     span: &Span,
 ) -> Result<Finished, Fault> {
     let limits = execution.limits();
@@ -34,7 +41,7 @@ pub async fn read(
     let mut console_left = limits.console_bytes().as_usize().saturating_add(CONSOLE_NOTICE_BYTES);
     let mut may_abandon = 0u64;
     loop {
-        match worker.next_frame().await? {
+        match process.next_frame().await? {
             GuestFrame::Call { id, op, params, site } => {
                 let mut permits =
                     vec![calls.clone().try_acquire_owned().map_err(|_| breach("too many calls in flight"))?];
@@ -42,7 +49,7 @@ pub async fn read(
                     permits.extend(budget.clone().acquire_many_owned(params.get().len().min(MAX_CHARGE) as u32).await);
                 }
                 may_abandon += 1;
-                guest.do_send(FromWorker::Call {
+                guest.do_send(FromProcess::Call {
                     id,
                     op,
                     params,
@@ -53,7 +60,7 @@ pub async fn read(
             GuestFrame::Abandon { id } => {
                 may_abandon =
                     may_abandon.checked_sub(1).ok_or_else(|| breach("it abandoned a call that it never made"))?;
-                guest.do_send(FromWorker::Abandon(id));
+                guest.do_send(FromProcess::Abandon(id));
             }
             GuestFrame::Console { level, text } => {
                 console_left = console_left.saturating_sub(text.len().max(1));

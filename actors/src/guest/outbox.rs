@@ -9,11 +9,11 @@ use tabwarden_config::Limit;
 use tabwarden_protocol::{
     Fault, PageEvent,
     json::{Json, to_json},
-    wire::{self, CallId, HostFrame},
+    wire::{self, CallId, SupervisorFrame},
 };
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
-use super::worker::Outgoing;
+use super::process::Outgoing;
 
 const EVENT_BYTES: usize = 16 << 20;
 
@@ -37,24 +37,25 @@ impl Outbox {
         }
     }
 
-    /// The worker goes on to other executions, which must hear nothing of this one.
+    /// The process goes on to other executions, which must hear nothing of this one.
     pub fn close(&self) {
         self.reply_bytes.close();
         self.event_bytes.close();
     }
 
     pub fn reply(&self, id: CallId, outcome: Result<Json, Fault>, mut permits: Vec<OwnedSemaphorePermit>) {
-        if !self.push(&HostFrame::Reply { id, outcome }, &self.reply_bytes, &mut permits)
+        if !self.push(&SupervisorFrame::Reply { id, outcome }, &self.reply_bytes, &mut permits)
             && !self.reply_bytes.is_closed()
         {
             let outcome = Err(Fault::too_large("the replies that the script has yet to read", self.heap));
-            let bytes = wire::encode(&HostFrame::Reply { id, outcome }).unwrap_or_default();
+            let bytes = wire::encode(&SupervisorFrame::Reply { id, outcome }).unwrap_or_default();
             let _ = self.outgoing.send(Outgoing { bytes, _permits: permits });
         }
     }
 
     pub fn event(&self, event: &PageEvent) -> bool {
-        let push = |event: &PageEvent| self.push(&HostFrame::Event(to_json(event)), &self.event_bytes, &mut Vec::new());
+        let push =
+            |event: &PageEvent| self.push(&SupervisorFrame::Event(to_json(event)), &self.event_bytes, &mut Vec::new());
         let dropped = self.dropped_events.load(Ordering::Relaxed);
         if dropped > 0 && push(&PageEvent::Overflow { dropped }) {
             self.dropped_events.store(0, Ordering::Relaxed);
@@ -64,7 +65,7 @@ impl Outbox {
         sent
     }
 
-    fn push(&self, frame: &HostFrame, budget: &Arc<Semaphore>, permits: &mut Vec<OwnedSemaphorePermit>) -> bool {
+    fn push(&self, frame: &SupervisorFrame, budget: &Arc<Semaphore>, permits: &mut Vec<OwnedSemaphorePermit>) -> bool {
         let Ok(bytes) = wire::encode(frame) else { return false };
         let Ok(room) = budget.clone().try_acquire_many_owned(u32::try_from(bytes.len()).unwrap_or(u32::MAX)) else {
             return false;

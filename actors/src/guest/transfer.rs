@@ -1,24 +1,31 @@
-//! The calls that move bytes between a job's files and its script, its pages or the network.
+//! The calls that move bytes between a job's files and its script or its pages.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
+use tabwarden_browser::{EvalTarget, PageCommand};
 use tabwarden_protocol::{Code, Fault, syscall::*};
 
-use super::{dispatch::spot, download::clean_filename, execution::Execution, files::check_save_to};
+use super::{
+    contexts::Contexts,
+    execution::Execution,
+    files::{Files, check_save_to, clean_filename, decode_base64},
+    leases::Leases,
+};
 use crate::{
     call::CallContext,
     session::{OpenedContext, context_of},
-    target::UploadToPage,
 };
 
-pub fn decode(base64: &str) -> Result<Vec<u8>, Fault> {
-    let compact: Vec<u8> = base64.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
-    BASE64_STANDARD.decode(compact).map_err(|why| Fault::bad_input(format!("`base64` is not base64: {why}")))
+pub struct Transfers<'a> {
+    pub execution: &'a Execution,
+    pub contexts: &'a Contexts,
+    pub leases: &'a Leases,
+    pub files: &'a Files,
 }
 
-impl Execution {
+impl Transfers<'_> {
     pub async fn read_file(&self, call: FsRead) -> Result<String, Fault> {
-        let bytes = self.files.read(&call.path, self.limits().result_bytes()).await?;
+        let bytes = self.files.read(&call.path, self.execution.limits().result_bytes()).await?;
         Ok(if call.binary == Some(true) {
             BASE64_STANDARD.encode(bytes)
         } else {
@@ -28,7 +35,7 @@ impl Execution {
 
     pub async fn write_file(&self, call: FsWrite) -> Result<Value, Fault> {
         let bytes = match call.base64 {
-            Some(base64) => decode(&base64)?,
+            Some(base64) => decode_base64(&base64)?,
             None => call.text.unwrap_or_default().into_bytes(),
         };
         let (path, bytes) = self.files.write(&call.path, bytes, call.append == Some(true)).await?;
@@ -37,10 +44,11 @@ impl Execution {
 
     pub async fn take_download(&self, call: PageDownload) -> Result<Value, Fault> {
         let context = self
-            .ask_in(context_of(call.tab_id), OpenedContext)
+            .contexts
+            .ask(context_of(call.tab_id), OpenedContext)
             .await?
             .ok_or_else(|| Fault::bad_input("there is no such download"))?;
-        let file = context.downloaded(self.tenant.id, &call.download_id).await?;
+        let file = context.downloaded(self.execution.holder.id, call.download_id.clone()).await?;
         let path = call.save_to.unwrap_or_else(|| format!("/scratch/downloads/{}", call.download_id));
         let (path, bytes) = self.files.copy_in(&file, &path).await?;
         Ok(json!({ "path": path, "bytes": bytes }))
@@ -49,19 +57,19 @@ impl Execution {
     pub async fn screenshot(&self, call: Screenshot, cx: &CallContext) -> Result<Value, Fault> {
         let (save_to, format) = (call.save_to.clone(), call.format.unwrap_or(ImageFormat::Png));
         save_to.as_deref().map(check_save_to).transpose()?;
-        let tab_id = self.find(call.tab_id).await?.page.id();
-        let base64 = self.relay(call.tab_id, call, cx).await?;
+        let tab_id = self.leases.find(call.tab_id).await?.page.id();
+        let base64: String = self.leases.run(call.tab_id, PageCommand::Screenshot(call), cx).await?.decode()?;
         let mut result =
             json!({ "tabId": tab_id, "format": format, "contentType": format!("image/{}", format.as_str()) });
         if let Some(path) = save_to {
-            let (path, bytes) = self.files.write(&path, decode(&base64)?, false).await?;
+            let (path, bytes) = self.files.write(&path, decode_base64(&base64)?, false).await?;
             (result["path"], result["bytes"]) = (path.into(), bytes.into());
         } else {
             let bytes = base64.trim_end_matches('=').len() * 3 / 4;
-            if bytes > self.limits().result_bytes().as_usize() {
+            if bytes > self.execution.limits().result_bytes().as_usize() {
                 return Err(Fault::too_large(
                     "the picture (which `saveTo` would write to a file)",
-                    self.limits().result_bytes(),
+                    self.execution.limits().result_bytes(),
                 ));
             }
             (result["base64"], result["bytes"]) = (base64.into(), bytes.into());
@@ -70,7 +78,7 @@ impl Execution {
     }
 
     pub async fn upload(&self, call: Upload, cx: &CallContext) -> Result<Value, Fault> {
-        let bytes = self.files.read(&call.path, self.limits().fetch_bytes()).await?;
+        let bytes = self.files.read(&call.path, self.execution.limits().fetch_bytes()).await?;
         let filename = clean_filename(call.filename.as_deref().unwrap_or(&call.path));
         let filename = filename.ok_or_else(|| Fault::new(Code::BAD_INPUT, "`filename` is empty"))?;
         let mime_type = call
@@ -79,8 +87,10 @@ impl Execution {
             .unwrap_or_else(|| mime_guess::from_path(&filename).first_or_octet_stream().to_string());
         let method = call.method.unwrap_or(UploadMethod::Auto);
         let file = json!({ "selector": call.selector, "method": method, "filename": filename, "mimeType": mime_type, "base64": BASE64_STANDARD.encode(&bytes) });
-        let tab_id = self.find(call.tab_id).await?.page.id();
-        let (done, document_id) = self.relay(call.tab_id, UploadToPage(file, spot!(call)), cx).await?;
+        let tab_id = self.leases.find(call.tab_id).await?.page.id();
+        let eval_target = EvalTarget::of(call.frame_id, call.document_id, call.expected_url);
+        let output = self.leases.run(call.tab_id, PageCommand::Upload(file, eval_target), cx).await?;
+        let (done, document_id): (Value, _) = (output.decode()?, output.document_id);
         Ok(json!({
             "ok": true,
             "op": "upload",

@@ -29,7 +29,7 @@ impl Rules {
             has_other_proxies: attempt.identity.has_other_proxies,
             can_sign_in: attempt.identity.is_renewable,
             has_user,
-            is_kept: attempt.plan.session.is_some(),
+            is_kept: attempt.session.is_kept(),
         }
     }
 
@@ -52,7 +52,7 @@ impl Rules {
         if let Some(fault) = &load.cut_off {
             return Some(fault.clone());
         }
-        if *status >= 400 {
+        if is_error(*status) {
             return self.judge_status(load).filter(|_| !self.accepts(*status));
         }
         if self.checks != PageChecks::All {
@@ -76,7 +76,7 @@ impl Rules {
         self.checks == PageChecks::All
             && !self.is_kept
             && load.is_own
-            && !load.was_acted_on
+            && !load.was_signed_in_at
             && !self.accepts(401)
             && sign_in::is_redirect_to_it(&load.asked, &load.url)
     }
@@ -93,7 +93,7 @@ impl Rules {
             (_, 429 | 500..) => (!was_status_read).then(error),
             (false, _) => None,
             // What the script read is the page that bans this proxy.
-            (true, 403) if self.has_other_proxies => Some(error().passing()),
+            (true, 403) if self.has_other_proxies => Some(error().transient()),
             (true, _) if self.checks != PageChecks::All => None,
             (true, 401) if self.can_sign_in => {
                 Some(Fault::new(Code::LOGIN_REQUIRED, format!("HTTP 401 from {url:.200}; check that --setup signs in")))
@@ -103,8 +103,13 @@ impl Rules {
     }
 }
 
+/// A redirect that is still here was not followed: it had no `Location`.
+pub(super) fn is_error(status: u16) -> bool {
+    status >= 300 && status != 304
+}
+
 fn transient(headers: &Headers) -> Cause {
-    Cause::Passing { retry_after: headers.get("retry-after").and_then(|value| retry_after(value)) }
+    Cause::Transient { retry_after: headers.get("retry-after").and_then(|value| retry_after(value)) }
 }
 
 pub fn http_error(url: &str, status: u16, headers: &Headers) -> Fault {

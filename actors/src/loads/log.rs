@@ -4,25 +4,21 @@ use std::collections::{HashMap, VecDeque};
 
 use tabwarden_browser::{DocumentResponse, Inspection, LoadEvent};
 use tabwarden_protocol::{
-    Code, Fault, Reason, challenge, route_of, same_site, sign_in, syscall::TabId, wire::ResponsePart,
+    Code, Fault, Reason, challenge, route_of, same_site, sign_in,
+    syscall::{Effect, TabId},
+    wire::ResponsePart,
 };
 use url::{Position, Url};
 
-use super::{Answered, Content, Load, Rules, judge::not_a_page};
+use super::{
+    Answered, Content, Load, Rules,
+    judge::{is_error, not_a_page},
+};
 
 /// Past this many loads that each would fail the attempt, further ones are not kept.
 const MOST_FAULTY_LOADS: usize = 64;
 /// A listener can read a status before its document has committed.
 const EARLY_READS: usize = 32;
-
-/// What a call does with a tab's page.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Touch {
-    Reads,
-    RunsCode,
-    /// It clicks, types or fills.
-    Acts,
-}
 
 #[derive(Default)]
 struct TabState {
@@ -79,6 +75,11 @@ impl LoadLog {
         self.find(&id)
     }
 
+    /// For a load that the browser gave no id.
+    pub fn new_id(&mut self) -> String {
+        format!("load-{}", self.new_chain())
+    }
+
     fn new_chain(&mut self) -> u64 {
         self.chains += 1;
         self.chains
@@ -101,6 +102,7 @@ impl LoadLog {
             counts: true,
             was_read: false,
             was_acted_on: false,
+            was_signed_in_at: false,
             ran_code: false,
         }
     }
@@ -150,6 +152,9 @@ impl LoadLog {
                 self.committed(tab, answered, asked.and_then(|asked| Url::parse(&asked).ok()), is_get);
             }
             LoadEvent::Moved { url } => {
+                if let Some(load) = self.shown_mut(tab) {
+                    load.was_signed_in_at |= load.was_acted_on && !url.ends_with('#');
+                }
                 let shown_chain = self.shown(tab).map(|load| load.chain);
                 let Some(state) = self.tabs.get_mut(&tab) else { return };
                 state.was_moved |= state.asking.as_ref().is_some_and(|(chain, _)| Some(*chain) != shown_chain);
@@ -186,7 +191,7 @@ impl LoadLog {
                 let load = self.new_load(answered, from.chain, from.asked.clone());
                 if let Some(from) = self.find(&from.id) {
                     from.counts &= from.was_read;
-                    from.was_acted_on |= is_sign_in_by_user;
+                    from.was_signed_in_at |= is_sign_in_by_user;
                 }
                 Load { counts: from.counts && !from.was_read, is_own: load.is_own || from.is_own, ..load }
             }
@@ -199,7 +204,7 @@ impl LoadLog {
                 let asked = first.unwrap_or_else(|| answered.url.clone());
                 let load = self.new_load(answered, chain, asked);
                 if let Some(previous) = previous.as_ref().and_then(|previous| self.find(&previous.id)) {
-                    previous.was_acted_on = true;
+                    previous.was_signed_in_at = true;
                 }
                 // A popup's first page counts once the script touches it.
                 Load { counts: previous.is_some(), is_own: load.is_own && (was_get || is_get), ..load }
@@ -237,12 +242,12 @@ impl LoadLog {
             }
             Ok(None) => {}
             Err(fault) if fault.reason == Some(Reason::CutOff) => {
-                load.cut_off = Some(Fault { code: Code::NAVIGATION_FAILED, ..fault.clone() }.passing());
+                load.cut_off = Some(Fault { code: Code::NAVIGATION_FAILED, ..fault.clone() }.transient());
             }
             // The script is told, and may catch it.
             Err(_) => load.was_status_read = true,
         }
-        let depends_on_reads = load.status >= 400 || load.content != Content::Page;
+        let depends_on_reads = load.status >= 300 || load.content != Content::Page;
         self.push(load);
         depends_on_reads
     }
@@ -250,7 +255,7 @@ impl LoadLog {
     /// The script has sent a request that is not a GET, which is one way to sign in.
     pub fn posted(&mut self, to: &Url) {
         for load in self.loads.iter_mut().filter(|load| same_site(&load.url, to) || same_site(&load.asked, to)) {
-            load.was_acted_on |= load.has_password_field;
+            load.was_signed_in_at |= load.has_password_field;
         }
     }
 
@@ -268,14 +273,15 @@ impl LoadLog {
     }
 
     /// A call is about to work on a tab's page. It fails if there is no page.
-    pub fn touch(&mut self, tab: TabId, touch: Touch) -> Result<(), Fault> {
+    pub fn touch(&mut self, tab: TabId, effect: Effect) -> Result<(), Fault> {
         let Some(load) = self.shown_mut(tab) else { return Ok(()) };
         load.counts = true;
-        load.ran_code |= touch == Touch::RunsCode;
+        load.ran_code |= effect == Effect::RunsCode;
         load.was_read |= load.content != Content::Page;
-        load.was_acted_on |= touch == Touch::Acts;
+        load.was_acted_on |= effect >= Effect::Acts;
+        load.was_signed_in_at |= effect == Effect::Enters;
         let load = load.clone();
-        if touch == Touch::Acts {
+        if effect == Effect::Enters {
             self.posted(&load.url);
         }
         self.rules.judge(&load).filter(|fault| fault.code == Code::NOT_A_PAGE).map_or(Ok(()), Err)
@@ -303,8 +309,18 @@ impl LoadLog {
         })
     }
 
-    pub fn inspected(&mut self, Inspection { document_id, has_password_field, html }: Inspection) {
-        if let Some(load) = self.find(&document_id) {
+    /// Whether the tab was led to an address that is plainly for signing in, and has shown no form yet.
+    pub fn awaits_sign_in_form(&self, tab: TabId) -> bool {
+        self.shown(tab).is_some_and(|load| {
+            load.counts
+                && !load.has_password_field
+                && self.rules.suspects_sign_in(load)
+                && sign_in::is_sign_in_page(&load.url)
+        })
+    }
+
+    pub fn inspected(&mut self, document_id: &str, Inspection { has_password_field, html }: Inspection) {
+        if let Some(load) = self.find(document_id) {
             load.has_password_field |= has_password_field;
             load.challenge = load.challenge.or_else(|| challenge::provider(load.status, &load.headers, Some(&html)));
         }
@@ -356,7 +372,7 @@ impl LoadLog {
     }
 
     pub fn error_status(&self) -> Option<u16> {
-        self.own_loads().next().map(|load| load.status).filter(|status| *status >= 400)
+        self.own_loads().next().map(|load| load.status).filter(|status| is_error(*status))
     }
 
     /// Where the own page's response came from, or what its tab has moved to since.
@@ -381,7 +397,7 @@ fn supersedes(new: &Load, old: &Load) -> bool {
 
 fn cut_off(url: &Url, error: &str) -> Fault {
     let message = format!("{url:.200} was cut off or did not unpack ({error:.100}), so the page is not whole");
-    Fault::new(Code::NAVIGATION_FAILED, message).with_reason(Reason::CutOff).passing()
+    Fault::new(Code::NAVIGATION_FAILED, message).with_reason(Reason::CutOff).transient()
 }
 
 fn content_of(text: &str) -> Content {

@@ -8,7 +8,7 @@ use url::Url;
 
 pub use self::{
     judge::{Rules, http_error},
-    log::{LoadLog, Touch},
+    log::LoadLog,
 };
 
 /// One response that a tab showed or a fetch gave, with what the script has done about it.
@@ -34,8 +34,10 @@ struct Load {
     counts: bool,
     was_read: bool,
     was_status_read: bool,
-    /// The script has typed, clicked or posted there, so it knows where it is.
+    /// The script has clicked or typed there, which may be what makes it navigate.
     was_acted_on: bool,
+    /// The script has typed or posted there, or has made it lead on, so it knows where it is.
+    was_signed_in_at: bool,
     /// Code of the script's has run in it, which may be what makes it navigate.
     ran_code: bool,
 }

@@ -7,8 +7,8 @@ use sysinfo::{MemoryRefreshKind, Pid, ProcessRefreshKind, ProcessesToUpdate, Sys
 /// A generous figure for one session with its renderer and worker.
 const SESSION_BYTES: u64 = 200 << 20;
 const MAX_PER_CORE: usize = 32;
-/// Listing every process is dear, so it is done on one survey in this many.
-const SURVEYS_PER_CENSUS: u32 = 10;
+/// Listing every process is dear, so it is done on one reading in this many.
+const READINGS_PER_PROCESS_LIST: u32 = 10;
 
 fn cores() -> usize {
     available_parallelism().map_or(1, usize::from)
@@ -20,21 +20,21 @@ pub fn starting_capacity() -> usize {
 }
 
 #[derive(Default)]
-pub struct Gauges {
+pub struct SystemMonitor {
     system: Option<System>,
-    surveys: u32,
+    readings: u32,
 }
 
 pub struct Reading {
-    cores: usize,
+    pub cores: usize,
     /// The share of our cores that was in use, by anyone.
-    load: f64,
-    free_bytes: u64,
+    pub load: f64,
+    pub free_bytes: u64,
     /// By the browser's first process, where it was measured this time.
     pub browser_bytes: HashMap<u32, u64>,
 }
 
-impl Gauges {
+impl SystemMonitor {
     pub fn read(&mut self, browsers: &[u32]) -> Option<Reading> {
         let system = match &mut self.system {
             Some(system) => system,
@@ -52,14 +52,14 @@ impl Gauges {
         // A cgroup's own "free" counts the page cache as used, though it would be given up.
         let left_in_cgroup = in_cgroup.map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
         let busy_cores = f64::from(system.global_cpu_usage()) / 100.0 * system.cpus().len() as f64;
-        self.surveys += 1;
-        let census = !browsers.is_empty() && self.surveys.is_multiple_of(SURVEYS_PER_CENSUS);
+        self.readings += 1;
+        let lists_processes = !browsers.is_empty() && self.readings.is_multiple_of(READINGS_PER_PROCESS_LIST);
         Some(Reading {
             cores: cores(),
             // The first reading has nothing to be a difference from.
-            load: if self.surveys == 1 { 0.9 } else { busy_cores / cores() as f64 },
+            load: if self.readings == 1 { 0.9 } else { busy_cores / cores() as f64 },
             free_bytes: system.available_memory().min(left_in_cgroup),
-            browser_bytes: if census { lasting_bytes(browsers) } else { HashMap::new() },
+            browser_bytes: if lists_processes { lasting_bytes(browsers) } else { HashMap::new() },
         })
     }
 }

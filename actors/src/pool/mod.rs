@@ -1,13 +1,12 @@
-//! The Pool actor: gives each attempt a session and a worker, and each session room in a browser.
+//! The Pool actor: gives each attempt a session and a guest process, and says how many there is room for.
 
-mod browsers;
 mod capacity;
 mod inspect;
-mod runs;
+mod plans;
+mod sessions;
 
 use std::{
     collections::HashMap,
-    path::PathBuf,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
@@ -15,81 +14,59 @@ use std::{
     time::Duration,
 };
 
-use actix::{WeakAddr, prelude::*};
-use tabwarden_config::Limits;
-use tabwarden_egress::Egress;
-use tabwarden_protocol::{Attempt, AttemptEvent, Outcome};
-use tokio::{
-    sync::{Semaphore, mpsc, oneshot},
-    task::spawn_blocking,
-    time::timeout,
-};
+use actix::prelude::*;
+use parking_lot::Mutex;
+use tabwarden_egress::Route;
+use tabwarden_protocol::{Attempt, Fault, Outcome, Plan, SessionScope};
+use tokio::{sync::oneshot, task::spawn_blocking, time::timeout};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::{Instrument, Span};
 
-use self::{
-    browsers::Browsers,
-    capacity::Gauges,
-    runs::{KeptSession, Run, Venue},
-};
 pub use self::{
-    capacity::starting_capacity,
+    capacity::{Reading, SystemMonitor, starting_capacity},
     inspect::{TakePicture, TakeSnapshot},
 };
+use self::{
+    plans::PlanCache,
+    sessions::{OwnedSessions, PooledSession},
+};
 use crate::{
-    BrowserChoice, EngineOptions,
-    browser::Browser,
+    browser_pool::{BrowserPool, EndAll, EndIdle, Launch, Measured},
     call::ExecutionId,
-    guest::{self, Assignment, Guest, Worker},
-    roster::Roster,
-    session::Session,
-    workspace::Workspace,
+    guest::{self, Assignment, Guest, GuestProcess},
+    registry::Registry,
+    services::Services,
+    session::{Network, SessionEnv},
 };
 
-const SURVEY_INTERVAL: Duration = Duration::from_millis(500);
+const SAMPLE_INTERVAL: Duration = Duration::from_millis(500);
 const SHUTDOWN_STEP_TIMEOUT: Duration = Duration::from_secs(3);
-/// Over all guests: the bytes of calls in flight, and the large bodies being read.
-const CALL_BYTES: usize = 256 << 20;
-const LARGE_BODIES: usize = 16;
 
-/// What every actor of an engine may use.
-pub struct Services {
-    pub worker_exe: PathBuf,
-    pub browser: BrowserChoice,
-    pub events: mpsc::Sender<AttemptEvent>,
-    pub egress: Egress,
-    pub workspace: Workspace,
-    pub call_bytes: Arc<Semaphore>,
-    pub large_bodies: Arc<Semaphore>,
-    /// The browsers' lives, which a shutdown waits out.
-    pub tasks: TaskTracker,
-    pub stopping: CancellationToken,
-    pub sessions: Roster<Session>,
-    pub guests: Roster<Guest>,
-    user_agent: tokio::sync::OnceCell<Option<String>>,
-}
+pub type SpawnGuest = Box<dyn Fn(&Plan) -> Result<GuestProcess, Fault>>;
+/// Takes the browsers' process ids. It blocks.
+pub type ReadSystem = Box<dyn FnMut(&[u32]) -> Option<Reading> + Send>;
 
-impl Services {
-    /// What the browser sends, if there is a browser.
-    pub async fn user_agent(&self) -> Option<&String> {
-        let BrowserChoice { path, headed, connect } = &self.browser;
-        let ask = async || {
-            tabwarden_browser::locate(path.as_deref(), *headed).ok()?.user_agent(*headed || connect.is_some()).await
-        };
-        self.user_agent.get_or_init(ask).await.as_ref()
-    }
+/// The parts of the machine that the actors use.
+pub struct Backends {
+    pub launch_browser: Launch,
+    pub spawn_guest: SpawnGuest,
+    pub read_system: ReadSystem,
 }
 
 pub struct Pool {
-    services: Arc<Services>,
-    runs: HashMap<String, Run>,
-    browsers: Browsers,
+    env: SessionEnv,
+    guests: Registry<Guest>,
+    spawn_guest: SpawnGuest,
+    /// Locked while a reading is under way.
+    read_system: Arc<Mutex<ReadSystem>>,
+    /// By the plan's id.
+    plans: HashMap<String, PlanCache>,
+    /// By their owner's id.
+    sessions: HashMap<u64, OwnedSessions>,
     attempts: TaskTracker,
     last_execution: ExecutionId,
     capacity: Arc<AtomicUsize>,
-    /// Away while a survey uses it.
-    gauges: Option<Gauges>,
-    /// The most attempts at once since the last survey.
+    /// The most attempts at once since the last reading.
     peak: usize,
 }
 
@@ -102,32 +79,14 @@ pub struct Execute {
     pub reply: oneshot::Sender<Outcome>,
 }
 
-/// Asks for room for one context.
-#[derive(Message)]
-#[rtype("Seat")]
-pub struct Admit {
-    pub alone: bool,
-    pub limits: Arc<Limits>,
-}
-
-/// Room for one context in a browser, given back when it is dropped.
-#[derive(MessageResponse)]
-pub struct Seat {
-    pub browser: Addr<Browser>,
-    number: u64,
-    pool: WeakAddr<Pool>,
-}
-
+/// What an attempt has left that another can use.
 #[derive(Message)]
 #[rtype("()")]
-struct Vacated(u64);
-
-#[derive(Message)]
-#[rtype("()")]
-struct Idle {
-    run_id: String,
-    worker: Option<Worker>,
-    session: Option<KeptSession>,
+struct Reusable {
+    plan_id: String,
+    process: Option<GuestProcess>,
+    /// With its owner's id.
+    wiped: Option<(u64, PooledSession)>,
 }
 
 #[derive(Message)]
@@ -138,55 +97,83 @@ pub struct Shutdown;
 #[rtype("()")]
 pub struct Forget(pub String);
 
-impl Drop for Seat {
-    fn drop(&mut self) {
-        if let Some(pool) = self.pool.upgrade() {
-            pool.do_send(Vacated(self.number));
-        }
-    }
-}
-
 impl Pool {
-    pub fn new(options: EngineOptions, capacity: Arc<AtomicUsize>) -> Self {
-        let EngineOptions { worker_exe, browser, events, egress, temporary } = options;
-        let services = Arc::new(Services {
-            worker_exe,
-            browser,
-            events,
-            egress,
-            workspace: Workspace::new(temporary),
-            call_bytes: Arc::new(Semaphore::new(CALL_BYTES)),
-            large_bodies: Arc::new(Semaphore::new(LARGE_BODIES)),
-            tasks: TaskTracker::new(),
-            stopping: CancellationToken::new(),
-            sessions: Roster::default(),
-            guests: Roster::default(),
-            user_agent: Default::default(),
-        });
+    pub fn new(services: Arc<Services>, backends: Backends, capacity: Arc<AtomicUsize>) -> Self {
+        let Backends { launch_browser, spawn_guest, read_system } = backends;
+        let browsers = BrowserPool::new(launch_browser).start();
         Self {
-            services,
-            runs: HashMap::new(),
-            browsers: Browsers::default(),
+            env: SessionEnv { services, browsers, registry: Registry::default() },
+            guests: Registry::default(),
+            spawn_guest,
+            read_system: Arc::new(Mutex::new(read_system)),
+            plans: HashMap::new(),
+            sessions: HashMap::new(),
             attempts: TaskTracker::new(),
             last_execution: 0,
             capacity,
-            gauges: Some(Gauges::default()),
             peak: 0,
         }
     }
 
-    fn survey(&mut self, ctx: &mut Context<Self>) {
-        self.runs.retain(|_, run| run.tidy());
-        let Some(mut gauges) = self.gauges.take() else { return };
-        let process_ids = self.browsers.tidy();
-        let reading = spawn_blocking(move || (gauges.read(&process_ids), gauges));
-        ctx.spawn(reading.into_actor(self).map(|read, pool, _| {
-            let Ok((Some(reading), gauges)) = read else { return };
-            pool.gauges = Some(gauges);
-            pool.browsers.retire_large(&reading.browser_bytes);
+    /// Drops what has lain idle, and fits the capacity to the machine. A reading that fails changes nothing.
+    fn sample(&mut self, ctx: &mut Context<Self>) {
+        self.plans.retain(|_, plan| plan.drop_idle());
+        self.sessions.values_mut().for_each(OwnedSessions::drop_idle);
+        let (process_ids, read_system) = (self.env.browsers.send(EndIdle), self.read_system.clone());
+        let reading = async move {
+            let process_ids = process_ids.await.ok()?;
+            spawn_blocking(move || read_system.try_lock()?(&process_ids)).await.ok()?
+        };
+        ctx.spawn(reading.into_actor(self).map(|reading, pool, _| {
+            let Some(reading) = reading else { return };
             let peak = std::mem::replace(&mut pool.peak, pool.attempts.len());
             pool.capacity.store(reading.capacity_after(pool.capacity.load(Ordering::Relaxed), peak), Ordering::Relaxed);
+            pool.env.browsers.do_send(Measured(reading.browser_bytes));
         }));
+    }
+
+    fn session_for(
+        &mut self,
+        attempt: &Attempt,
+        route: &Route,
+        ctx: &mut Context<Self>,
+    ) -> Result<PooledSession, Fault> {
+        let Some(owner) = attempt.session.owner().cloned() else {
+            return Ok(PooledSession::start(&self.env, route, attempt));
+        };
+        let id = owner.id();
+        if !self.sessions.contains_key(&id) {
+            let released = async move { owner.released().await };
+            ctx.spawn(released.into_actor(self).map(move |(), pool, _| drop(pool.sessions.remove(&id))));
+        }
+        self.sessions.entry(id).or_default().session_for(attempt, route, &self.env)
+    }
+
+    fn assign(
+        &mut self,
+        attempt: Attempt,
+        cancel: CancellationToken,
+        ctx: &mut Context<Self>,
+    ) -> Result<(Assignment, PooledSession), Fault> {
+        let (plan, services) = (&attempt.plan, self.env.services.clone());
+        let route =
+            Route { policy: plan.policy.clone(), upstream: attempt.identity.proxy.clone(), insecure: plan.insecure };
+        let cache = self.plans.entry(plan.id.clone()).or_default();
+        let client = cache.client(&route, &services.egress);
+        let process = cache.take_process().map_or_else(|| (self.spawn_guest)(plan), Ok)?;
+        let session = self.session_for(&attempt, &route, ctx)?;
+        self.last_execution += 1;
+        let assignment = Assignment {
+            id: self.last_execution,
+            attempt,
+            services,
+            registry: self.guests.clone(),
+            session: session.address.clone(),
+            network: Network { route, client },
+            process,
+            cancel,
+        };
+        Ok((assignment, session))
     }
 }
 
@@ -194,14 +181,14 @@ impl Actor for Pool {
     type Context = Context<Self>;
 
     fn started(&mut self, ctx: &mut Context<Self>) {
-        ctx.run_interval(SURVEY_INTERVAL, Self::survey);
+        ctx.run_interval(SAMPLE_INTERVAL, Self::sample);
     }
 }
 
 /// With the Pool goes the engine: the end of its thread drops every other actor, and so kills their processes.
 impl Drop for Pool {
     fn drop(&mut self) {
-        self.services.workspace.remove();
+        self.env.services.workspace.remove();
         if let Some(system) = System::try_current() {
             system.stop();
         }
@@ -212,18 +199,20 @@ impl Handler<Execute> for Pool {
     type Result = ();
 
     fn handle(&mut self, Execute { attempt, cancel, span, reply }: Execute, ctx: &mut Context<Self>) {
-        let run_id = attempt.plan.id.clone();
-        let host = self.runs.entry(attempt.plan.session.as_ref().unwrap_or(&run_id).clone()).or_default();
-        let Venue { session, network, borrowed } = host.venue_for(&attempt, &self.services, ctx.address().downgrade());
-        let worker = self.runs.get_mut(&run_id).and_then(Run::take_worker);
-        self.last_execution += 1;
-        let (id, services) = (self.last_execution, self.services.clone());
-        let pool = ctx.address();
+        let plan_id = attempt.plan.id.clone();
+        let wiped_owner = match &attempt.session {
+            SessionScope::Wiped(owner) if !attempt.alone => Some(owner.id()),
+            _ => None,
+        };
+        let (assignment, session) = match self.assign(attempt, cancel, ctx) {
+            Ok(assigned) => assigned,
+            Err(fault) => return drop(reply.send(fault.into())),
+        };
+        let (pool, wiped) = (ctx.address(), wiped_owner.zip(Some(session)));
         let running = async move {
-            let (outcome, worker) =
-                guest::run(Assignment { id, attempt, services, session, network, worker, cancel }).await;
+            let (outcome, process) = guest::run(assignment).await;
             // Before the reply, so that the caller's next attempt finds them.
-            pool.do_send(Idle { run_id, worker, session: borrowed });
+            pool.do_send(Reusable { plan_id, process, wiped });
             let _ = reply.send(outcome);
         };
         actix::spawn(self.attempts.track_future(running.instrument(span)));
@@ -231,13 +220,18 @@ impl Handler<Execute> for Pool {
     }
 }
 
-impl Handler<Idle> for Pool {
+impl Handler<Reusable> for Pool {
     type Result = ();
 
-    fn handle(&mut self, Idle { run_id, worker, session }: Idle, _: &mut Context<Self>) {
-        let run = self.runs.entry(run_id).or_default();
-        worker.into_iter().for_each(|worker| run.keep_worker(worker));
-        session.into_iter().for_each(|session| run.keep_session(session));
+    fn handle(&mut self, Reusable { plan_id, process, wiped }: Reusable, _: &mut Context<Self>) {
+        if let Some(process) = process {
+            self.plans.entry(plan_id).or_default().keep_process(process);
+        }
+        if let Some((owner, session)) = wiped
+            && let Some(sessions) = self.sessions.get_mut(&owner)
+        {
+            sessions.keep_wiped(session);
+        }
     }
 }
 
@@ -245,24 +239,7 @@ impl Handler<Forget> for Pool {
     type Result = ();
 
     fn handle(&mut self, Forget(id): Forget, _: &mut Context<Self>) {
-        self.runs.remove(&id);
-    }
-}
-
-impl Handler<Admit> for Pool {
-    type Result = Seat;
-
-    fn handle(&mut self, Admit { alone, limits }: Admit, ctx: &mut Context<Self>) -> Seat {
-        let (number, browser) = self.browsers.seat(&self.services, alone, &limits);
-        Seat { browser, number, pool: ctx.address().downgrade() }
-    }
-}
-
-impl Handler<Vacated> for Pool {
-    type Result = ();
-
-    fn handle(&mut self, Vacated(number): Vacated, _: &mut Context<Self>) {
-        self.browsers.vacate(number);
+        self.plans.remove(&id);
     }
 }
 
@@ -270,15 +247,16 @@ impl Handler<Shutdown> for Pool {
     type Result = ();
 
     fn handle(&mut self, Shutdown: Shutdown, ctx: &mut Context<Self>) {
-        self.services.stopping.cancel();
+        self.env.services.stopping.cancel();
         let drained = |tracker: TaskTracker| async move {
             tracker.close();
             let _ = timeout(SHUTDOWN_STEP_TIMEOUT, tracker.wait()).await;
         };
         let steps = drained(self.attempts.clone()).into_actor(self).then(move |(), pool, _| {
-            pool.runs.clear();
-            pool.browsers = Browsers::default();
-            drained(pool.services.tasks.clone()).into_actor(pool)
+            pool.plans.clear();
+            pool.sessions.clear();
+            pool.env.browsers.do_send(EndAll);
+            drained(pool.env.services.tasks.clone()).into_actor(pool)
         });
         ctx.spawn(steps.map(|(), _, ctx| ctx.stop()));
     }

@@ -8,9 +8,9 @@ use futures_util::{
     future::{LocalBoxFuture, Shared},
 };
 use parking_lot::Mutex;
-use tabwarden_browser::{Context as BrowserContext, ContextOptions, Opened, Overseer};
+use tabwarden_browser::{ContextBackend, ContextHooks, ContextOptions, Opened};
 use tabwarden_egress::Guard;
-use tabwarden_protocol::{Cause, Code, Cookie, Fault, StorageState};
+use tabwarden_protocol::{Cause, Code, Cookie, Fault, OriginState, StorageState};
 use tokio::time::timeout;
 use tracing::{Instrument, Span};
 use url::Url;
@@ -18,35 +18,38 @@ use url::Url;
 use super::{Session, session_failed, tabs::Appeared};
 use crate::{
     browser::{OpenContext, lost},
+    browser_pool::{Admit, ContextPermit},
     call::ExecutionId,
     cookies,
-    pool::{Admit, Seat},
 };
 
-const SEAT_TRIES: u32 = 3;
+const OPEN_TRIES: u32 = 3;
+/// Past these, the local storage that was saved longest ago is forgotten.
+const MOST_SAVED_ORIGINS: usize = 256;
+const MOST_SAVED_BYTES: usize = 32 << 20;
 
-pub(super) type Ready = Shared<LocalBoxFuture<'static, Result<Arc<BrowserContext>, Fault>>>;
+pub(super) type Ready = Shared<LocalBoxFuture<'static, Result<Arc<dyn ContextBackend>, Fault>>>;
 
-pub(super) struct Stage {
+pub(super) struct LiveContext {
     pub guard: Arc<Guard>,
     pub ready: Ready,
 }
 
-impl Stage {
-    pub fn context(&self) -> Option<&Arc<BrowserContext>> {
+impl LiveContext {
+    pub fn context(&self) -> Option<&Arc<dyn ContextBackend>> {
         self.ready.peek()?.as_ref().ok()
     }
 }
 
-/// The context keeps this, and with it the guard's port and the seat, until the browser has disposed of it.
-struct Keeper {
+/// The context keeps this, and with it the guard's port and its permit, until the browser has disposed of it.
+struct SessionHooks {
     guard: Arc<Guard>,
     session: Mutex<WeakAddr<Session>>,
     generation: u64,
-    _seat: Seat,
+    _permit: ContextPermit,
 }
 
-impl Overseer for Keeper {
+impl ContextHooks for SessionHooks {
     fn explain(&self, url: &Url) -> Option<Fault> {
         self.guard.failure(url)
     }
@@ -79,12 +82,17 @@ pub struct ExchangeCookies {
     pub set: Vec<Cookie>,
 }
 
+/// Keeps the context's cookies, and the local storage of these origins, for the context after it.
+#[derive(Message)]
+#[rtype("Result<(), Fault>")]
+pub struct SaveState(pub Vec<OriginState>);
+
 #[derive(Message)]
 #[rtype("Result<StorageState, Fault>")]
 pub struct CaptureState;
 
 #[derive(Message)]
-#[rtype("Option<Arc<BrowserContext>>")]
+#[rtype("Option<Arc<dyn ContextBackend>>")]
 pub struct OpenedContext;
 
 impl Session {
@@ -98,23 +106,24 @@ impl Session {
         if let Some(member) = who.and_then(|who| self.members.get_mut(&who)) {
             member.uses_browser = true;
         }
-        if let Some(stage) = self.stage.as_ref().filter(|stage| !stage.ready.peek().is_some_and(Result::is_err)) {
-            return Ok(stage.ready.clone());
+        if let Some(context) = self.context.as_ref().filter(|context| !context.ready.peek().is_some_and(Result::is_err))
+        {
+            return Ok(context.ready.clone());
         }
-        let guard = self.services.egress.guard(self.route.clone(), self.witness());
+        let guard = self.env.services.egress.guard(self.route.clone(), self.log());
         let cannot_listen =
-            |error| Fault::new(Code::SYS_FAILED, format!("the guard could not listen: {error}")).passing();
+            |error| Fault::new(Code::SYS_FAILED, format!("the guard could not listen: {error}")).transient();
         let guard = Arc::new(guard.map_err(cannot_listen)?);
         guard.set_origin_headers(self.origin_headers());
         self.generation += 1;
         let ready = self.open(guard.clone(), span.clone(), ctx.address().downgrade()).boxed_local().shared();
-        self.stage = Some(Stage { guard, ready: ready.clone() });
+        self.context = Some(LiveContext { guard, ready: ready.clone() });
         Ok(ready)
     }
 
     /// The context, if there is one or if the user's own browser holds what is asked for.
     pub(super) fn existing_context(&mut self, ctx: &mut Context<Self>) -> Result<Option<Ready>, Fault> {
-        let exists = self.stage.is_some() || self.services.browser.connect.is_some();
+        let exists = self.context.is_some() || self.env.services.browser.connect.is_some();
         exists.then(|| self.context_for(None, &Span::none(), ctx)).transpose()
     }
 
@@ -123,31 +132,26 @@ impl Session {
         guard: Arc<Guard>,
         span: Span,
         session: WeakAddr<Self>,
-    ) -> impl Future<Output = Result<Arc<BrowserContext>, Fault>> + use<> {
-        let (pool, alone, generation, insecure) = (self.pool.clone(), self.alone, self.generation, self.route.insecure);
-        let (conditions, limits, state) = (self.conditions.clone(), self.limits.clone(), self.state.clone());
+    ) -> impl Future<Output = Result<Arc<dyn ContextBackend>, Fault>> + use<> {
+        let (pool, alone, generation, insecure) =
+            (self.env.browsers.clone(), self.alone, self.generation, self.route.insecure);
+        let (emulation, limits, state) = (self.emulation.clone(), self.limits.clone(), self.state.lock().clone());
         let tab_base = self.tab_base;
         async move {
             let mut opened = Err(lost());
             // Nothing has happened in a browser that died before we had a context, so another will do as well.
-            for _ in 0..SEAT_TRIES {
+            for _ in 0..OPEN_TRIES {
                 let admit = Admit { alone, limits: limits.clone() };
-                let seat =
-                    pool.upgrade().ok_or_else(session_failed)?.send(admit).await.map_err(|_| session_failed())?;
-                let browser = seat.browser.clone();
-                let overseer = Arc::new(Keeper {
+                let permit = pool.send(admit).await.map_err(|_| session_failed())?;
+                let browser = permit.browser.clone();
+                let hooks = Arc::new(SessionHooks {
                     guard: guard.clone(),
                     session: Mutex::new(session.clone()),
                     generation,
-                    _seat: seat,
+                    _permit: permit,
                 });
-                let options = ContextOptions {
-                    conditions: conditions.clone(),
-                    limits: limits.clone(),
-                    insecure,
-                    tab_base,
-                    overseer,
-                };
+                let options =
+                    ContextOptions { emulation: emulation.clone(), limits: limits.clone(), insecure, tab_base, hooks };
                 let open = OpenContext { proxy: guard.proxy_rules(), options, span: span.clone() };
                 opened = browser.send(open).await.unwrap_or_else(|_| Err(lost()));
                 if !opened.as_ref().is_err_and(|fault| fault.cause == Cause::Lost) {
@@ -155,10 +159,10 @@ impl Session {
                 }
             }
             let context = opened?;
-            let restoring = context.restore(&state.cookies, &state.origins).instrument(span);
-            let slow = |_| Fault::new(Code::SYS_TIMEOUT, "timed out loading the saved cookies and storage").passing();
+            let restoring = context.restore(state).instrument(span);
+            let slow = |_| Fault::new(Code::SYS_TIMEOUT, "timed out loading the saved cookies and storage").transient();
             timeout(Duration::from_millis(limits.navigation_ms), restoring).await.map_err(slow)??;
-            Ok(Arc::new(context))
+            Ok(context)
         }
     }
 }
@@ -170,12 +174,13 @@ impl Handler<Lost> for Session {
         if generation != self.generation {
             return;
         }
-        (self.stage, self.home) = (None, None);
+        self.scope.owner().inspect(|owner| owner.report_loss());
+        (self.context, self.kept_tab) = (None, None);
         self.tabs.clear();
         self.spares.clear();
         self.ledger = Arc::default();
         for member in self.members.values().filter(|member| member.uses_browser) {
-            member.ending.end(why.clone());
+            member.abort.end(why.clone());
         }
     }
 }
@@ -185,22 +190,42 @@ impl Handler<ExchangeCookies> for Session {
 
     fn handle(&mut self, ExchangeCookies { clear, set }: ExchangeCookies, ctx: &mut Context<Self>) -> Self::Result {
         match self.existing_context(ctx).transpose() {
-            Some(ready) => Box::pin(async move {
-                let context = ready?.await?;
-                if clear {
-                    context.clear_cookies().await?;
-                }
-                context.set_cookies(&set).await?;
-                context.cookies().await
-            }),
+            Some(ready) => Box::pin(async move { ready?.await?.exchange_cookies(clear, set).await }),
             None => {
+                let jar = &mut self.state.lock().cookies;
                 if clear {
-                    self.state.cookies.clear();
+                    jar.clear();
                 }
-                let stored = cookies::store(&mut self.state.cookies, set).map(|()| self.state.cookies.clone());
-                Box::pin(std::future::ready(stored))
+                Box::pin(std::future::ready(cookies::store(jar, set).map(|()| jar.clone())))
             }
         }
+    }
+}
+
+impl Handler<SaveState> for Session {
+    type Result = ResponseFuture<Result<(), Fault>>;
+
+    fn handle(&mut self, SaveState(origins): SaveState, _: &mut Context<Self>) -> Self::Result {
+        let (context, state) = (self.context.as_ref().and_then(LiveContext::context).cloned(), self.state.clone());
+        Box::pin(async move {
+            let Some(context) = context else { return Ok(()) };
+            let cookies = context.exchange_cookies(false, Vec::new()).await?;
+            let mut state = state.lock();
+            state.cookies = cookies;
+            for origin in origins {
+                state.origins.retain(|other| other.origin != origin.origin);
+                state.origins.extend(Some(origin).filter(|origin| !origin.local_storage.is_empty()));
+            }
+            let size = |origin: &OriginState| {
+                origin.local_storage.iter().map(|item| item.name.len() + item.value.len()).sum::<usize>()
+            };
+            while state.origins.len() > MOST_SAVED_ORIGINS
+                || state.origins.iter().map(size).sum::<usize>() > MOST_SAVED_BYTES
+            {
+                state.origins.remove(0);
+            }
+            Ok(())
+        })
     }
 }
 
@@ -210,15 +235,15 @@ impl Handler<CaptureState> for Session {
     fn handle(&mut self, CaptureState: CaptureState, ctx: &mut Context<Self>) -> Self::Result {
         match self.existing_context(ctx).transpose() {
             Some(ready) => Box::pin(async move { ready?.await?.storage_state().await }),
-            None => Box::pin(std::future::ready(Ok(self.state.clone()))),
+            None => Box::pin(std::future::ready(Ok(self.state.lock().clone()))),
         }
     }
 }
 
 impl Handler<OpenedContext> for Session {
-    type Result = Option<Arc<BrowserContext>>;
+    type Result = Option<Arc<dyn ContextBackend>>;
 
     fn handle(&mut self, OpenedContext: OpenedContext, _: &mut Context<Self>) -> Self::Result {
-        self.stage.as_ref()?.context().cloned()
+        self.context.as_ref()?.context().cloned()
     }
 }

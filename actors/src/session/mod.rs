@@ -13,23 +13,24 @@ use std::{
 
 use actix::{WeakAddr, prelude::*};
 use parking_lot::Mutex;
-use tabwarden_browser::Tenant;
+use tabwarden_browser::Holder;
 use tabwarden_config::Limits;
-use tabwarden_egress::{Client, Route, Witness};
-use tabwarden_protocol::{Attempt, Code, Conditions, Fault, Isolation, StorageState, syscall::TabId};
+use tabwarden_egress::{Client, EgressLog, Route};
+use tabwarden_protocol::{Attempt, Code, Emulation, Fault, SessionScope, StorageState, syscall::TabId};
 
-use self::context::Stage;
+use self::context::LiveContext;
 pub use self::{
-    context::{CaptureState, ExchangeCookies, OpenedContext},
-    inspect::{DescribeSession, PageOf},
+    context::{CaptureState, ExchangeCookies, OpenedContext, SaveState},
+    inspect::{DescribeSession, Preview},
     siblings::{Sibling, context_of},
-    tabs::{Focus, Home, ListTabs, OpenTab, Purpose, SetHome, Tab, TabGone},
+    tabs::{Focus, KeptTab, ListTabs, OpenTab, SetKeptTab, TabPurpose},
 };
 use crate::{
-    call::{Ending, ExecutionId, internal},
+    browser_pool::BrowserPool,
+    call::{AbortSignal, ExecutionId, internal},
     ledger::Ledger,
-    pool::{Pool, Services},
-    roster::Listing,
+    registry::{Registration, Registry},
+    services::Services,
 };
 
 /// How an execution's own requests leave.
@@ -38,21 +39,27 @@ pub struct Network {
     pub client: Client,
 }
 
+/// What every session of an engine is made with.
+#[derive(Clone)]
+pub struct SessionEnv {
+    pub services: Arc<Services>,
+    pub browsers: Addr<BrowserPool>,
+    pub registry: Registry<Session>,
+}
+
 pub struct Session {
-    services: Arc<Services>,
-    pool: WeakAddr<Pool>,
+    env: SessionEnv,
     route: Route,
-    conditions: Conditions,
+    emulation: Emulation,
     tab_base: u32,
     limits: Arc<Limits>,
     alone: bool,
-    /// All but a fresh session outlive their executions.
-    isolation: Isolation,
+    scope: SessionScope,
     /// What a wipe goes back to.
     first_state: Option<Arc<StorageState>>,
     /// The cookies and storage while there is no context, and what a new context starts from.
-    state: StorageState,
-    stage: Option<Stage>,
+    state: Arc<Mutex<StorageState>>,
+    context: Option<LiveContext>,
     /// Counts contexts, so that news of a lost one is not taken for news of its successor.
     generation: u64,
     /// Whether anything has asked for the context since it was last wiped.
@@ -62,15 +69,15 @@ pub struct Session {
     spares: Vec<reuse::Spare>,
     active: Option<TabId>,
     /// The default tab of a kept session.
-    home: Option<TabId>,
+    kept_tab: Option<TabId>,
     ledger: Arc<Mutex<Ledger>>,
-    listing: Option<Listing<Self>>,
+    registration: Option<Registration<Self>>,
 }
 
 struct Member {
-    tenant: Arc<Tenant>,
-    ending: Ending,
-    witness: Witness,
+    holder: Arc<Holder>,
+    abort: AbortSignal,
+    log: EgressLog,
     uses_browser: bool,
     opening_tabs: u64,
     /// Its further contexts, which end with it.
@@ -80,9 +87,9 @@ struct Member {
 #[derive(Message)]
 #[rtype("()")]
 pub struct Join {
-    pub tenant: Arc<Tenant>,
-    pub ending: Ending,
-    pub witness: Witness,
+    pub holder: Arc<Holder>,
+    pub abort: AbortSignal,
+    pub log: EgressLog,
 }
 
 /// Frees an execution's leases, and closes the tabs that it did not ask to keep.
@@ -91,53 +98,51 @@ pub struct Join {
 pub struct Leave(pub ExecutionId);
 
 impl Session {
-    pub fn new(
-        services: Arc<Services>,
-        pool: WeakAddr<Pool>,
-        route: Route,
-        attempt: &Attempt,
-        isolation: Isolation,
-    ) -> Self {
+    pub fn new(env: SessionEnv, route: Route, attempt: &Attempt) -> Self {
         Self {
             // Each session has a connection of its own to the user's browser.
-            alone: attempt.alone || services.browser.connect.is_some(),
-            services,
-            pool,
+            alone: attempt.alone || env.services.browser.connect.is_some(),
+            env,
             route,
-            conditions: attempt.plan.conditions.clone(),
+            emulation: attempt.plan.emulation.clone(),
             limits: attempt.plan.limits.clone(),
-            isolation,
+            scope: attempt.session.clone(),
             first_state: attempt.identity.state.clone(),
-            state: attempt.identity.state.as_deref().cloned().unwrap_or_default(),
-            stage: None,
+            state: Arc::new(attempt.identity.state.as_deref().cloned().unwrap_or_default().into()),
+            context: None,
             generation: 0,
             context_used: false,
             members: HashMap::new(),
             tabs: BTreeMap::new(),
             spares: Vec::new(),
             active: None,
-            home: None,
+            kept_tab: None,
             tab_base: 0,
             ledger: Arc::default(),
-            listing: None,
+            registration: None,
         }
     }
 
+    /// Its cookies and storage as they were last saved.
+    pub fn saved_state(&self) -> Arc<Mutex<StorageState>> {
+        self.state.clone()
+    }
+
     /// The guard sees connections, not tabs, so in a shared session they count for its newest execution.
-    fn witness(&self) -> Witness {
-        self.members.iter().max_by_key(|(id, _)| **id).map(|(_, member)| member.witness.clone()).unwrap_or_default()
+    fn log(&self) -> EgressLog {
+        self.members.iter().max_by_key(|(id, _)| **id).map(|(_, member)| member.log.clone()).unwrap_or_default()
     }
 
     /// For the same reason, a WebSocket gets what any of its executions has for that origin, the newest last.
     fn origin_headers(&self) -> Vec<(String, Vec<(String, String)>)> {
         let members: BTreeMap<_, _> = self.members.iter().collect();
-        members.values().flat_map(|member| member.tenant.origin_headers.clone()).collect()
+        members.values().flat_map(|member| member.holder.origin_headers.clone()).collect()
     }
 
     fn members_changed(&self) {
-        if let Some(stage) = &self.stage {
-            stage.guard.set_witness(self.witness());
-            stage.guard.set_origin_headers(self.origin_headers());
+        if let Some(context) = &self.context {
+            context.guard.set_log(self.log());
+            context.guard.set_origin_headers(self.origin_headers());
         }
     }
 }
@@ -150,14 +155,15 @@ impl Actor for Session {
     type Context = Context<Self>;
 
     fn started(&mut self, ctx: &mut Context<Self>) {
-        self.listing = Some(self.services.sessions.list(ctx.address().downgrade()));
+        self.registration = Some(self.env.registry.register(ctx.address().downgrade()));
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
+        self.scope.owner().inspect(|owner| owner.report_loss());
         for member in self.members.values() {
-            member.ending.end(session_failed());
+            member.abort.end(session_failed());
         }
     }
 }
@@ -165,10 +171,10 @@ impl Drop for Session {
 impl Handler<Join> for Session {
     type Result = ();
 
-    fn handle(&mut self, Join { tenant, ending, witness }: Join, _: &mut Context<Self>) {
+    fn handle(&mut self, Join { holder, abort, log }: Join, _: &mut Context<Self>) {
         self.members.insert(
-            tenant.id,
-            Member { tenant, ending, witness, uses_browser: false, opening_tabs: 0, siblings: Vec::new() },
+            holder.id,
+            Member { holder, abort, log, uses_browser: false, opening_tabs: 0, siblings: Vec::new() },
         );
         self.members_changed();
     }
@@ -181,13 +187,13 @@ impl Handler<Leave> for Session {
         let siblings = self.members.remove(&who).into_iter().flat_map(|member| member.siblings);
         siblings.filter_map(|sibling| sibling.upgrade()).for_each(|sibling| sibling.do_send(Leave(who)));
         self.members_changed();
-        if let Some(context) = self.stage.as_ref().and_then(Stage::context) {
+        if let Some(context) = self.context.as_ref().and_then(LiveContext::context) {
             context.discard_downloads(who);
         }
-        match self.isolation {
-            Isolation::Fresh => ctx.stop(),
-            Isolation::Wiped => self.wipe(who, ctx),
-            Isolation::Shared => self.free_tabs(who, ctx),
+        match self.scope {
+            SessionScope::Fresh => ctx.stop(),
+            SessionScope::Wiped(_) => self.wipe(who, ctx),
+            SessionScope::Shared(_) | SessionScope::Kept(_) => self.free_tabs(who, ctx),
         }
     }
 }

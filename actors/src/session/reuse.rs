@@ -7,31 +7,31 @@ use futures_util::{
     FutureExt,
     future::{LocalBoxFuture, Shared},
 };
-use tabwarden_browser::Page;
+use tabwarden_browser::PageBackend;
 use tokio::time::timeout;
 use tracing::Span;
 
-use super::{Purpose, Session, context::Stage};
-use crate::{call::ExecutionId, lease::Release};
+use super::{Session, TabPurpose, context::LiveContext};
+use crate::call::ExecutionId;
 
 /// The last job's page goes on running in a shared session's spare tab, so it is not kept long.
 const SPARE_LIFETIME: Duration = Duration::from_secs(1);
 
 /// A tab that no execution knows, and whether it came out of its cleaning fit for use.
 pub(super) struct Spare {
-    pub page: Page,
+    pub page: Arc<dyn PageBackend>,
     pub fit: Shared<LocalBoxFuture<'static, bool>>,
 }
 
 impl Session {
-    fn inherit_default_tab(&mut self, who: ExecutionId) -> Option<Page> {
+    fn inherit_default_tab(&mut self, who: ExecutionId) -> Option<Arc<dyn PageBackend>> {
         let (&id, entry) =
-            self.tabs.iter().find(|(_, entry)| entry.closes_with(who) && entry.purpose == Purpose::Default)?;
+            self.tabs.iter().find(|(_, entry)| entry.closes_with(who) && entry.purpose == TabPurpose::Default)?;
         let in_others_hands = self.ledger.lock().holder(id).is_some_and(|(holder, _)| holder != who);
-        if in_others_hands || self.services.browser.connect.is_some() {
+        if in_others_hands || self.env.services.browser.connect.is_some() {
             return None;
         }
-        let page = entry.tab.page.succeed()?;
+        let page = entry.page.recycle()?;
         self.forget_tab(id);
         Some(page)
     }
@@ -41,10 +41,8 @@ impl Session {
             let (cleaned, id) = (page.clone(), page.id());
             let cleaning = async move {
                 let fit = cleaned.vacate().await;
-                if fit {
-                    cleaned.reset_mouse()
-                } else {
-                    cleaned.close()
+                if !fit {
+                    cleaned.close();
                 }
                 fit
             };
@@ -55,20 +53,20 @@ impl Session {
         }
         for entry in self.tabs.values() {
             match entry.closes_with(who) {
-                true => entry.tab.page.close(),
-                false => entry.tab.lease.do_send(Release(who)),
+                true => entry.page.close(),
+                false => entry.tab.release(who),
             }
         }
     }
 
-    fn keep_spare(&mut self, page: Page, fit: Shared<LocalBoxFuture<'static, bool>>) {
+    fn keep_spare(&mut self, page: Arc<dyn PageBackend>, fit: Shared<LocalBoxFuture<'static, bool>>) {
         actix::spawn(fit.clone());
         self.spares.push(Spare { page, fit });
     }
 
     /// The next execution waits for the wipe as it would for a new context, and gets one if the wipe fails.
     pub(super) fn wipe(&mut self, who: ExecutionId, ctx: &mut Context<Self>) {
-        self.state = self.first_state.as_deref().cloned().unwrap_or_default();
+        *self.state.lock() = self.first_state.as_deref().cloned().unwrap_or_default();
         if !std::mem::take(&mut self.context_used) {
             return;
         }
@@ -76,19 +74,19 @@ impl Session {
         self.spares.clear();
         self.tabs.clear();
         self.active = None;
-        let (stage, guard) = self.stage.take().map(|stage| (stage.context().cloned(), stage.guard)).unzip();
-        let (Some(page), Some(Some(context)), Some(guard)) = (page, stage, guard) else {
+        let (context, guard) = self.context.take().map(|context| (context.context().cloned(), context.guard)).unzip();
+        let (Some(page), Some(Some(context)), Some(guard)) = (page, context, guard) else {
             self.ledger = Arc::default();
             return;
         };
 
         guard.shut();
-        let (state, patience) = (self.state.clone(), Duration::from_millis(self.limits.navigation_ms));
+        let (state, patience) = (self.state.lock().clone(), Duration::from_millis(self.limits.navigation_ms));
         let (wiped, kept, reopened) = (context.clone(), page.clone(), guard.clone());
         let wiping = async move {
-            let clean = wiped.wipe(&kept).await;
+            let clean = wiped.wipe(kept).await;
             reopened.reopen();
-            clean && matches!(timeout(patience, wiped.restore(&state.cookies, &state.origins)).await, Ok(Ok(())))
+            clean && matches!(timeout(patience, wiped.restore(state)).await, Ok(Ok(())))
         };
         let fit = wiping.boxed_local().shared();
         self.keep_spare(page, fit.clone());
@@ -97,9 +95,9 @@ impl Session {
             if fit.await {
                 return Ok(context);
             }
-            drop::<Arc<_>>(context);
+            drop(context);
             another.await
         };
-        self.stage = Some(Stage { guard, ready: ready.boxed_local().shared() });
+        self.context = Some(LiveContext { guard, ready: ready.boxed_local().shared() });
     }
 }

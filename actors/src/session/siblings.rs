@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use actix::prelude::*;
 use tabwarden_protocol::{
-    Attempt, Code, Conditions, Fault, Isolation,
+    Attempt, Code, Emulation, Fault, SessionScope,
     syscall::{ContextOpen, TabId},
 };
 
@@ -34,7 +34,7 @@ impl Handler<Sibling> for Session {
     type Result = Result<(u32, Addr<Session>), Fault>;
 
     fn handle(&mut self, Sibling { who, mut attempt, asked }: Sibling, _: &mut Context<Self>) -> Self::Result {
-        if self.services.browser.connect.is_some() {
+        if self.env.services.browser.connect.is_some() {
             return Err(Fault::new(Code::UNSUPPORTED, "with --connect there is only the browser's own context"));
         }
         let member = self.members.get_mut(&who).ok_or_else(session_failed)?;
@@ -48,11 +48,11 @@ impl Handler<Sibling> for Session {
         let state = asked.state.map(|state| serde_json::from_str(state.get())).transpose();
         let state = state.map_err(|error| Fault::bad_input(format!("the storage state is malformed: {error}")))?;
         attempt.identity.state = state.map(Arc::new).or(attempt.identity.state);
-        let (number, usual) = (member.siblings.len() as u32, self.conditions.clone());
-        let mut sibling =
-            Self::new(self.services.clone(), self.pool.clone(), self.route.clone(), &attempt, Isolation::Fresh);
+        let (number, usual) = (member.siblings.len() as u32, self.emulation.clone());
+        attempt.session = SessionScope::Fresh;
+        let mut sibling = Self::new(self.env.clone(), self.route.clone(), &attempt);
         sibling.tab_base = FIRST_FURTHER_TAB + number * TABS_OF_A_CONTEXT;
-        sibling.conditions = Conditions {
+        sibling.emulation = Emulation {
             user_agent: asked.user_agent.or(usual.user_agent),
             locale: asked.locale.or(usual.locale),
             timezone: asked.timezone.or(usual.timezone),
@@ -60,11 +60,7 @@ impl Handler<Sibling> for Session {
             block: usual.block,
         };
         let sibling = sibling.start();
-        sibling.do_send(Join {
-            tenant: member.tenant.clone(),
-            ending: member.ending.clone(),
-            witness: member.witness.clone(),
-        });
+        sibling.do_send(Join { holder: member.holder.clone(), abort: member.abort.clone(), log: member.log.clone() });
         member.siblings.push(sibling.downgrade());
         Ok((number, sibling))
     }

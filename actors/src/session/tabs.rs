@@ -1,36 +1,33 @@
 //! A session's tabs: those that executions open, their popups, and the user's own.
 
+use std::sync::Arc;
+
 use actix::prelude::*;
-use tabwarden_browser::{Opened, Page};
+use tabwarden_browser::{Opened, PageBackend};
 use tabwarden_protocol::{Fault, syscall::TabId};
 use tracing::{Instrument, Span};
 
 use super::{Session, reuse::Spare};
 use crate::{
     call::{ExecutionId, aborted},
-    lease::Lease,
-    ledger::{Answer, Token},
-    target::Target,
+    lease::{HeldTab, Tab},
+    ledger::Grant,
+    target::{TabGone, Target},
 };
 
 /// Kept tabs outlive their job's limit, so a session has one too, as a multiple of that.
 const SESSION_TABS_PER_JOB_TAB: u64 = 16;
 
-#[derive(Clone)]
-pub struct Tab {
-    /// For reading its state. Whatever acts on it goes through the lease.
-    pub page: Page,
-    pub lease: Addr<Lease>,
-}
-
 pub(super) struct Entry {
     pub tab: Tab,
+    /// The session owns the page, so it may close or recycle it whoever holds it.
+    pub page: Arc<dyn PageBackend>,
     opened_by: Option<ExecutionId>,
-    pub purpose: Purpose,
+    pub purpose: TabPurpose,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub enum TabPurpose {
     Default,
     Extra,
     /// It outlives the execution that opened it.
@@ -39,16 +36,16 @@ pub enum Purpose {
 
 impl Entry {
     pub fn closes_with(&self, who: ExecutionId) -> bool {
-        self.opened_by == Some(who) && self.purpose != Purpose::Kept
+        self.opened_by == Some(who) && self.purpose != TabPurpose::Kept
     }
 }
 
 /// Opens a blank tab that the execution holds.
 #[derive(Message)]
-#[rtype("Result<(Tab, Token), Fault>")]
+#[rtype("Result<HeldTab, Fault>")]
 pub struct OpenTab {
     pub who: ExecutionId,
-    pub purpose: Purpose,
+    pub purpose: TabPurpose,
     pub span: Span,
 }
 
@@ -63,23 +60,19 @@ pub struct Focus(pub TabId);
 
 #[derive(Message)]
 #[rtype("Option<Tab>")]
-pub struct Home;
+pub struct KeptTab;
 
 #[derive(Message)]
 #[rtype("()")]
-pub struct SetHome(pub TabId);
+pub struct SetKeptTab(pub TabId);
 
 #[derive(Message)]
 #[rtype("()")]
 pub(super) struct Appeared(pub Opened);
 
-#[derive(Message)]
-#[rtype("()")]
-pub struct TabGone(pub Page);
-
 impl Session {
     fn open_tabs(&self) -> impl Iterator<Item = &Entry> {
-        self.tabs.values().filter(|entry| entry.tab.page.fate().is_none())
+        self.tabs.values().filter(|entry| entry.tab.page.close_reason().is_none())
     }
 
     pub(super) fn forget_tab(&mut self, id: TabId) {
@@ -92,7 +85,7 @@ impl Session {
     fn check_room(&self, who: ExecutionId) -> Result<(), Fault> {
         let opening = self.members.get(&who).map_or(0, |member| member.opening_tabs);
         let open = self.open_tabs().filter(|entry| entry.opened_by == Some(who)).count() as u64;
-        let kept = self.open_tabs().filter(|entry| entry.purpose == Purpose::Kept).count() as u64;
+        let kept = self.open_tabs().filter(|entry| entry.purpose == TabPurpose::Kept).count() as u64;
         let limit = self.limits.tabs();
         if opening + open >= limit.value {
             Err(Fault::too_large("the job's open tabs", limit))
@@ -103,10 +96,16 @@ impl Session {
         }
     }
 
-    fn adopt(&mut self, page: Page, opened_by: Option<ExecutionId>, purpose: Purpose, ctx: &mut Context<Self>) -> Tab {
-        let target = Target::new(page.clone(), ctx.address().downgrade()).start();
-        let tab = Tab { lease: Lease::new(page.clone(), target, self.ledger.clone()).start(), page };
-        self.tabs.insert(tab.page.id(), Entry { tab: tab.clone(), opened_by, purpose });
+    fn adopt(
+        &mut self,
+        page: Arc<dyn PageBackend>,
+        opened_by: Option<ExecutionId>,
+        purpose: TabPurpose,
+        ctx: &mut Context<Self>,
+    ) -> Tab {
+        let target = Target::new(page.clone(), ctx.address().downgrade().recipient()).start();
+        let tab = Tab::new(page.clone(), target, self.ledger.clone());
+        self.tabs.insert(tab.page.id(), Entry { tab: tab.clone(), page, opened_by, purpose });
         tab
     }
 
@@ -115,33 +114,33 @@ impl Session {
         &mut self,
         who: ExecutionId,
         opened: Opened,
-        purpose: Purpose,
+        purpose: TabPurpose,
         ctx: &mut Context<Self>,
-    ) -> Result<(Tab, Token), Fault> {
+    ) -> Result<HeldTab, Fault> {
         let Opened { page, opener } = opened;
-        let tenant = self.members.get(&who).map(|member| member.tenant.clone());
-        let granted = tenant.map(|tenant| (tenant, self.ledger.lock().request(page.id(), who, false)));
-        let Some((tenant, Answer::Granted(token))) = granted else {
+        let holder = self.members.get(&who).map(|member| member.holder.clone());
+        let granted = holder.map(|holder| (holder, self.ledger.lock().request(page.id(), who, false)));
+        let Some((holder, Grant::Granted(token))) = granted else {
             page.close();
             return Err(aborted("the execution ended while its tab opened"));
         };
-        page.admit(tenant, opener.as_ref());
+        page.admit(holder, opener.as_deref());
         self.active.get_or_insert(page.id());
-        Ok((self.adopt(page, Some(who), purpose, ctx), token))
+        Ok(self.adopt(page, Some(who), purpose, ctx).held_with(token))
     }
 }
 
 impl Handler<OpenTab> for Session {
-    type Result = ResponseActFuture<Self, Result<(Tab, Token), Fault>>;
+    type Result = ResponseActFuture<Self, Result<HeldTab, Fault>>;
 
     fn handle(&mut self, OpenTab { who, purpose, span }: OpenTab, ctx: &mut Context<Self>) -> Self::Result {
         let ready = self.check_room(who).and_then(|()| self.context_for(Some(who), &span, ctx));
         self.members.entry(who).and_modify(|member| member.opening_tabs += 1);
-        let spare = self.spares.pop_if(|_| purpose == Purpose::Default && ready.is_ok());
+        let spare = self.spares.pop_if(|_| purpose == TabPurpose::Default && ready.is_ok());
         let creating = async move {
             let context = ready?.await?;
             match spare {
-                Some(Spare { page, fit }) if fit.clone().await && page.fate().is_none() => Ok(page),
+                Some(Spare { page, fit }) if fit.clone().await && page.close_reason().is_none() => Ok(page),
                 _ => context.new_page().await,
             }
         };
@@ -159,16 +158,16 @@ impl Handler<Appeared> for Session {
     fn handle(&mut self, Appeared(opened): Appeared, ctx: &mut Context<Self>) {
         let page = opened.page.clone();
         let holder = opened.opener.as_ref().and_then(|opener| self.ledger.lock().holder(opener.id()));
-        let has_user = self.services.browser.connect.is_some() || self.services.browser.headed;
+        let has_user = self.env.services.browser.has_user();
         match holder {
             Some((who, _)) if self.check_room(who).is_ok() => {
-                if self.adopt_for(who, opened, Purpose::Extra, ctx).is_ok() {
+                if self.adopt_for(who, opened, TabPurpose::Extra, ctx).is_ok() {
                     drop(page.start());
                 }
             }
             None if has_user => {
                 page.leave_to_user();
-                self.adopt(page, None, Purpose::Extra, ctx);
+                self.adopt(page, None, TabPurpose::Extra, ctx);
             }
             _ => page.close(),
         }
@@ -180,7 +179,7 @@ impl Handler<ListTabs> for Session {
 
     fn handle(&mut self, ListTabs(who): ListTabs, ctx: &mut Context<Self>) -> Self::Result {
         let (ready, session) = (self.existing_context(ctx), ctx.address());
-        let known = self.stage.as_ref().is_some_and(|stage| stage.context().is_some());
+        let known = self.context.as_ref().is_some_and(|context| context.context().is_some());
         let learning = async move {
             if let Some(ready) = ready?.filter(|_| !known) {
                 ready.await?;
@@ -205,19 +204,19 @@ impl Handler<Focus> for Session {
     }
 }
 
-impl Handler<Home> for Session {
+impl Handler<KeptTab> for Session {
     type Result = Option<Tab>;
 
-    fn handle(&mut self, Home: Home, _: &mut Context<Self>) -> Option<Tab> {
-        self.open_tabs().map(|entry| &entry.tab).find(|tab| Some(tab.page.id()) == self.home).cloned()
+    fn handle(&mut self, KeptTab: KeptTab, _: &mut Context<Self>) -> Option<Tab> {
+        self.open_tabs().map(|entry| &entry.tab).find(|tab| Some(tab.page.id()) == self.kept_tab).cloned()
     }
 }
 
-impl Handler<SetHome> for Session {
+impl Handler<SetKeptTab> for Session {
     type Result = ();
 
-    fn handle(&mut self, SetHome(tab): SetHome, _: &mut Context<Self>) {
-        self.home = Some(tab);
+    fn handle(&mut self, SetKeptTab(tab): SetKeptTab, _: &mut Context<Self>) {
+        self.kept_tab = Some(tab);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Screenshots and PDFs.
 
+use crate::PageStatus;
 use chromiumoxide_cdp::cdp::browser_protocol::page::{
     CaptureScreenshotFormat, CaptureScreenshotParams, GetLayoutMetricsParams, Viewport,
 };
@@ -11,7 +12,7 @@ use tabwarden_protocol::{
 };
 use tokio::time::{Instant, timeout_at};
 
-use super::Page;
+use super::Capture;
 use crate::allow_list::admit;
 
 const MAX_JPEG_SIDE: f64 = 65_500.0;
@@ -48,25 +49,25 @@ impl Visible {
     }
 }
 
-impl Page {
+impl Capture<'_> {
     /// The picture, as base64.
-    pub async fn screenshot(&self, shot: &Screenshot) -> Result<String, Fault> {
+    pub async fn screenshot(self, shot: &Screenshot) -> Result<String, Fault> {
         let jpeg = shot.format == Some(ImageFormat::Jpeg);
         let mut capture = CaptureScreenshotParams {
             format: Some(if jpeg { CaptureScreenshotFormat::Jpeg } else { CaptureScreenshotFormat::Png }),
             quality: jpeg.then(|| shot.quality.unwrap_or(90).min(100).into()),
             ..Default::default()
         };
-        self.wait_timed(|state| state.frames.by_number(0).map_or(Ok(()), |main| main.at_rest())).await?;
+        self.page.wait_until(|state| state.frames.by_number(0).map_or(Ok(()), |main| main.at_rest())).await?;
         if shot.full_page == Some(true) || shot.clip.is_some() {
-            let metrics: Metrics = self.0.session.send(GetLayoutMetricsParams {}).decode().await?;
+            let metrics: Metrics = self.page.0.session.send(GetLayoutMetricsParams {}).decode().await?;
             let area @ Clip { x, y, width, height } = shot.clip.unwrap_or(metrics.css_content_size);
             let what = format!("a screenshot of {width} by {height} pixels");
             if width < 1.0 || height < 1.0 {
                 return Err(Fault::bad_input(format!("{what} would be empty; give `clip` a width and a height")));
             }
-            if width * height > self.limits().screenshot_pixels as f64 {
-                return Err(Fault::too_large(&what, self.limits().screenshot_pixels()));
+            if width * height > self.page.limits().screenshot_pixels as f64 {
+                return Err(Fault::too_large(&what, self.page.limits().screenshot_pixels()));
             }
             if jpeg && width.max(height) > MAX_JPEG_SIDE {
                 return Err(Fault::new(
@@ -77,20 +78,20 @@ impl Page {
             capture.capture_beyond_viewport = Some(!metrics.css_visual_viewport.holds(area));
             capture.clip = Some(Viewport { x, y, width, height, scale: 1.0 });
         }
-        Ok(self.0.session.send(capture).decode::<Captured>().await?.data)
+        Ok(self.page.0.session.send(capture).decode::<Captured>().await?.data)
     }
 
     /// Whether there is a page to look at. A reused tab may still show that of the execution before.
-    fn shows_own_page(&self) -> bool {
+    fn shows_own_page(self) -> bool {
         let is_current = {
-            let state = self.state();
+            let state = self.page.state();
             state.started && !state.stale && state.gone.is_none()
         };
-        is_current && self.url().starts_with("http")
+        is_current && self.page.url().starts_with("http")
     }
 
     /// The viewport as it is, even while it loads: a JPEG in base64.
-    pub async fn glimpse(&self, deadline: Instant) -> Option<String> {
+    pub async fn preview(self, deadline: Instant) -> Option<String> {
         if !self.shows_own_page() {
             return None;
         }
@@ -99,25 +100,25 @@ impl Page {
             quality: Some(GLIMPSE_QUALITY),
             ..Default::default()
         };
-        let captured = timeout_at(deadline, self.0.session.send(capture).decode::<Captured>()).await;
+        let captured = timeout_at(deadline, self.page.0.session.send(capture).decode::<Captured>()).await;
         Some(captured.ok()?.ok()?.data).filter(|data| data.len() <= MAX_GLIMPSE_BYTES)
     }
 
     /// As much as the page gives by `deadline`.
-    pub async fn evidence(&self, deadline: Instant) -> Option<Evidence> {
+    pub async fn evidence(self, deadline: Instant) -> Option<Evidence> {
         if !self.shows_own_page() {
             return None;
         }
         let (screenshot, document) =
-            tokio::join!(self.glimpse(deadline), timeout_at(deadline, self.document_evidence()));
-        Some(Evidence { url: self.url(), screenshot, ..document.ok().and_then(Result::ok).unwrap_or_default() })
+            tokio::join!(self.preview(deadline), timeout_at(deadline, self.page.operations().document_evidence()));
+        Some(Evidence { url: self.page.url(), screenshot, ..document.ok().and_then(Result::ok).unwrap_or_default() })
     }
 
     /// The document, as base64.
-    pub async fn pdf(&self, params: Option<&RawValue>) -> Result<String, Fault> {
+    pub async fn pdf(self, params: Option<&RawValue>) -> Result<String, Fault> {
         const METHOD: &str = "Page.printToPDF";
-        let mut params = admit(METHOD, params, self.limits())?;
+        let mut params = admit(METHOD, params, self.page.limits())?;
         params.remove("transferMode");
-        Ok(self.0.session.send_raw(METHOD, &params).decode::<Captured>().await?.data)
+        Ok(self.page.0.session.send_raw(METHOD, &params).decode::<Captured>().await?.data)
     }
 }

@@ -1,6 +1,7 @@
 //! DevTools commands from a script. They go over a session of their own, so that a script cannot switch off what the
-//! host needs, and detaching undoes whatever it set.
+//! supervisor needs, and detaching undoes whatever it set.
 
+use crate::PageStatus;
 use std::{
     collections::VecDeque,
     sync::Arc,
@@ -18,7 +19,7 @@ use tabwarden_protocol::{
     syscall::{Command, FrameId},
 };
 
-use super::Page;
+use super::DevTools;
 use crate::{
     allow_list::admit,
     transport::{Listener, Session},
@@ -27,8 +28,8 @@ use crate::{
 const MAX_EVENT_CHARS: usize = 8000;
 const MAX_COMMANDS: usize = 10_000;
 
-/// These leave no state behind, and some need what only the host's session has seen.
-fn uses_host_session(method: &str) -> bool {
+/// These leave no state behind, and some need what only the supervisor's session has seen.
+fn uses_own_session(method: &str) -> bool {
     method.starts_with("Input.")
         || matches!(method, "Network.getResponseBody" | "Network.getRequestPostData" | "Page.handleJavaScriptDialog")
         || method == "Runtime.callFunctionOn"
@@ -84,13 +85,15 @@ impl ScriptSession {
     }
 }
 
-impl Page {
-    fn script_session(&self) -> Result<Arc<ScriptSession>, Fault> {
-        let held = self.state().tenancy.as_ref().map(|tenancy| tenancy.script_session.clone());
-        held.ok_or_else(|| self.fate().unwrap_or(Fault::new(Code::SYS_ABORTED, "the tab's lease has ended")))
+impl DevTools<'_> {
+    fn script_session(self) -> Result<Arc<ScriptSession>, Fault> {
+        let held = self.page.state().holding.as_ref().map(|holding| holding.script_session.clone());
+        held.ok_or_else(|| {
+            self.page.close_reason().unwrap_or(Fault::new(Code::SYS_ABORTED, "the tab's lease has ended"))
+        })
     }
 
-    async fn attached_session(&self) -> Result<Session, Fault> {
+    async fn attached_session(self) -> Result<Session, Fault> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Attached {
@@ -103,29 +106,29 @@ impl Page {
             return Ok(session.clone());
         }
         let attach =
-            AttachToTargetParams { flatten: Some(true), ..AttachToTargetParams::new(self.0.target_id.clone()) };
-        let Attached { session_id } = self.0.session.browser().send(attach).decode().await?;
-        let session = self.0.session.sibling(&session_id);
-        script.ring.lock().capacity = self.limits().cdp_events().as_usize();
+            AttachToTargetParams { flatten: Some(true), ..AttachToTargetParams::new(self.page.0.target_id.clone()) };
+        let Attached { session_id } = self.page.0.session.browser().send(attach).decode().await?;
+        let session = self.page.0.session.sibling(&session_id);
+        script.ring.lock().capacity = self.page.limits().cdp_events().as_usize();
         session.listen(script.ring.clone());
         Ok(slot.insert(session).clone())
     }
 
-    pub async fn attach_script(&self) -> Result<(), Fault> {
+    pub async fn attach_script(self) -> Result<(), Fault> {
         self.attached_session().await.map(drop)
     }
 
-    pub async fn detach_script(&self) -> Result<(), Fault> {
+    pub async fn detach_script(self) -> Result<(), Fault> {
         self.script_session()?.detach().await;
         Ok(())
     }
 
-    pub fn script_is_attached(&self) -> bool {
+    pub fn script_is_attached(self) -> bool {
         self.script_session().is_ok_and(|script| script.session.try_lock().is_ok_and(|session| session.is_some()))
     }
 
     /// The newest events, and how many older ones were dropped.
-    pub fn script_events(&self, clear: bool) -> Result<(Vec<RecordedEvent>, u64), Fault> {
+    pub fn script_events(self, clear: bool) -> Result<(Vec<RecordedEvent>, u64), Fault> {
         let script = self.script_session()?;
         let mut ring = script.ring.lock();
         Ok(match clear {
@@ -134,11 +137,11 @@ impl Page {
         })
     }
 
-    pub async fn script_command(&self, method: &str, params: Option<&RawValue>) -> Result<Json, Fault> {
-        let params = admit(method, params, self.limits())?;
+    pub async fn script_command(self, method: &str, params: Option<&RawValue>) -> Result<Json, Fault> {
+        let params = admit(method, params, self.page.limits())?;
         let reply =
             self.attached_session().await?.send_raw(method, &params).await.map_err(|fault| named(method, fault))?;
-        let limit = self.limits().cdp_reply_bytes();
+        let limit = self.page.limits().cdp_reply_bytes();
         if reply.get().len() > limit.as_usize() {
             return Err(Fault::too_large(&format!("the reply to {method}"), limit));
         }
@@ -146,26 +149,27 @@ impl Page {
     }
 
     /// Judges all the commands before it sends any, then sends them together.
-    pub async fn send_commands(&self, frame: FrameId, commands: &[Command], settle: bool) -> Result<Vec<Json>, Fault> {
+    pub async fn send_commands(self, frame: FrameId, commands: &[Command], settle: bool) -> Result<Vec<Json>, Fault> {
         if commands.len() > MAX_COMMANDS {
             return Err(Fault::new(
                 Code::TOO_LARGE,
                 format!("at most {MAX_COMMANDS} commands go together; send fewer"),
             ));
         }
-        let judged = commands.iter().map(|command| admit(&command.method, command.params.as_deref(), self.limits()));
+        let judged =
+            commands.iter().map(|command| admit(&command.method, command.params.as_deref(), self.page.limits()));
         let judged = judged.collect::<Result<Vec<_>, _>>()?;
-        self.state().touched = true;
-        let host = self.state().frames.by_number(frame)?.session.clone();
-        let all_host = commands.iter().all(|command| uses_host_session(&command.method));
-        let script = if all_host { host.clone() } else { self.attached_session().await? };
+        self.page.state().touched = true;
+        let own = self.page.state().frames.by_number(frame)?.session.clone();
+        let all_own = commands.iter().all(|command| uses_own_session(&command.method));
+        let script = if all_own { own.clone() } else { self.attached_session().await? };
         let replies = commands.iter().zip(judged).map(|(Command { method, .. }, params)| {
-            let reply = if uses_host_session(method) { &host } else { &script }.send_raw(method, &params);
+            let reply = if uses_own_session(method) { &own } else { &script }.send_raw(method, &params);
             async move { reply.await.map_err(|fault| named(method, fault)) }
         });
         let results = try_join_all(replies.collect::<Vec<_>>()).await?;
         if settle {
-            self.settle().await?;
+            self.page.navigation().settle().await?;
         }
         Ok(results)
     }

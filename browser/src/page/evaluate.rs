@@ -1,5 +1,6 @@
 //! Runs JavaScript in a frame: finds its context, outlasts navigations where that is safe, and stops what is abandoned.
 
+use crate::PageStatus;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use chromiumoxide_cdp::cdp::{
@@ -17,21 +18,21 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 use tabwarden_config::Limit;
 use tabwarden_protocol::{
-    Code, Fault,
+    Code, Fault, Reason,
     json::{Json, to_json},
     syscall::{DomCall, FrameId, Library, LoadState, NodeId, TabId},
 };
 use tokio::time::Instant;
 
 use super::{
-    OnDrop, Page, State,
-    frames::{Heap, Realm, Settler},
+    NotReady, OnDrop, Realms, State,
+    frames::{JsContext, JsWorld, Settler},
 };
 use crate::{in_page, transport::Reply};
 
 /// Where code is to run, and what must be true there.
 #[derive(Clone, Default)]
-pub struct Spot {
+pub struct EvalTarget {
     pub frame: FrameId,
     pub document_id: Option<String>,
     pub expected_url: Option<String>,
@@ -43,8 +44,13 @@ pub struct Spot {
     pub repeat: bool,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
+impl EvalTarget {
+    /// The preconditions of a `sys` call that runs in a frame.
+    pub fn of(frame: Option<FrameId>, document_id: Option<String>, expected_url: Option<String>) -> Self {
+        Self { frame: frame.unwrap_or(0), document_id, expected_url, injectable: true, ..Self::default() }
+    }
+}
+
 pub struct Evaluated {
     pub tab_id: TabId,
     pub document_id: String,
@@ -52,7 +58,7 @@ pub struct Evaluated {
 }
 
 /// Why a call gave no value.
-pub(super) enum Miss {
+pub(super) enum EvalError {
     /// Its context had gone before it began.
     NotRun,
     /// Its context went while it ran.
@@ -60,25 +66,24 @@ pub(super) enum Miss {
     Failed(Fault),
 }
 
-impl From<Fault> for Miss {
+impl From<Fault> for EvalError {
     fn from(fault: Fault) -> Self {
-        let says =
-            |words: &[&str]| fault.code == Code::CDP_FAILED && words.iter().any(|word| fault.message.contains(word));
-        if says(&["Cannot find context", "uniqueContextId not found", "Session with given id"]) {
-            Self::NotRun
-        } else if fault.code == Code::TARGET_CHANGED || says(&["was destroyed", "navigated or closed", "find object"]) {
-            Self::Interrupted
-        } else if says(&["Promise was collected"]) {
-            Self::Failed(Fault::new(Code::EVAL_FAILED, "the page's code awaits a promise that nothing can settle"))
-        } else if says(&["No node with given id", "does not belong to the document"]) {
-            Self::Failed(Fault::new(Code::TARGET_CHANGED, "the element is no longer in the document"))
-        } else {
-            Self::Failed(fault)
+        match fault.reason {
+            Some(Reason::NoContext) => Self::NotRun,
+            Some(Reason::ContextDestroyed) => Self::Interrupted,
+            _ if fault.code == Code::TARGET_CHANGED => Self::Interrupted,
+            Some(Reason::PromiseCollected) => {
+                Self::Failed(Fault::new(Code::EVAL_FAILED, "the page's code awaits a promise that nothing can settle"))
+            }
+            Some(Reason::NoNode) => {
+                Self::Failed(Fault::new(Code::TARGET_CHANGED, "the element is no longer in the document"))
+            }
+            _ => Self::Failed(fault),
         }
     }
 }
 
-impl Miss {
+impl EvalError {
     pub fn into_fault(self) -> Fault {
         match self {
             Self::Failed(fault) => fault,
@@ -135,13 +140,13 @@ struct ByReference {
 
 /// An object in a page that is released when this is dropped.
 pub(super) struct Handle {
-    realm: Realm,
+    js_context: JsContext,
     id: RemoteObjectId,
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        self.realm.session.send(ReleaseObjectParams::new(self.id.clone()));
+        self.js_context.session.send(ReleaseObjectParams::new(self.id.clone()));
     }
 }
 
@@ -151,7 +156,7 @@ pub(super) struct HeldCall(Handle);
 impl Drop for HeldCall {
     fn drop(&mut self) {
         let cancel = CallFunctionOnParams::new(in_page::CANCEL_HELD);
-        self.0.realm.session.send(CallFunctionOnParams { object_id: Some(self.0.id.clone()), ..cancel });
+        self.0.js_context.session.send(CallFunctionOnParams { object_id: Some(self.0.id.clone()), ..cancel });
     }
 }
 
@@ -165,8 +170,8 @@ pub(super) struct Invocation<'a> {
 }
 
 impl HeldCall {
-    pub async fn invoke(&self, invocation: &Invocation<'_>) -> Result<Json, Miss> {
-        self.0.realm.invoke(invocation, Some(&self.0.id)).await
+    pub async fn invoke(&self, invocation: &Invocation<'_>) -> Result<Json, EvalError> {
+        self.0.js_context.invoke(invocation, Some(&self.0.id)).await
     }
 }
 
@@ -174,7 +179,7 @@ fn millis_until(deadline: Instant) -> u128 {
     deadline.saturating_duration_since(Instant::now()).as_millis()
 }
 
-impl Realm {
+impl JsContext {
     fn declare(&self, declaration: String) -> CallFunctionOnParams {
         CallFunctionOnParams {
             unique_context_id: Some(self.unique_id.clone()),
@@ -182,13 +187,13 @@ impl Realm {
         }
     }
 
-    pub async fn hold(&self, deadline: Instant) -> Result<HeldCall, Miss> {
+    pub async fn hold(&self, deadline: Instant) -> Result<HeldCall, EvalError> {
         let make = self.declare(in_page::held_call(millis_until(deadline)));
         let made: Called<ByReference> = self.session.send(make).decode().await?;
-        Ok(HeldCall(Handle { realm: self.clone(), id: made.result.object_id }))
+        Ok(HeldCall(Handle { js_context: self.clone(), id: made.result.object_id }))
     }
 
-    pub async fn invoke(&self, invocation: &Invocation<'_>, this: Option<&RemoteObjectId>) -> Result<Json, Miss> {
+    pub async fn invoke(&self, invocation: &Invocation<'_>, this: Option<&RemoteObjectId>) -> Result<Json, EvalError> {
         let Invocation { function, args, nodes, limit } = *invocation;
         let nodes = self.resolve(nodes).await?;
         let settler = self.settler();
@@ -240,26 +245,26 @@ impl Realm {
                 ..Default::default()
             };
             let Resolved { object } = self.session.send(resolve).decode().await?;
-            Ok(Handle { realm: self.clone(), id: object.object_id })
+            Ok(Handle { js_context: self.clone(), id: object.object_id })
         }))
         .await
     }
 }
 
-async fn settled(reply: Reply, limit: Limit) -> Result<Json, Miss> {
-    let too_large = || Miss::Failed(Fault::too_large("the page's value", limit));
+async fn settled(reply: Reply, limit: Limit) -> Result<Json, EvalError> {
+    let too_large = || EvalError::Failed(Fault::too_large("the page's value", limit));
     let Called { result: ByValue { value }, exception_details } = reply.decode().await?;
     if let Some(Exception { text, exception }) = exception_details {
         let description = exception.and_then(|exception| exception.description).unwrap_or(text);
         let first_line = description.lines().next().unwrap_or_default();
-        return Err(Miss::Failed(Fault::new(Code::EVAL_FAILED, format!("{first_line:.2000}"))));
+        return Err(EvalError::Failed(Fault::new(Code::EVAL_FAILED, format!("{first_line:.2000}"))));
     }
     match value {
         Some(Settled { error: Some(Thrown { code, ran: true, .. }), .. }) if code == Code::TOO_LARGE => {
             Err(too_large())
         }
         Some(Settled { error: Some(Thrown { code, message, .. }), .. }) => {
-            Err(Miss::Failed(Fault::new(code, format!("{message:.20000}"))))
+            Err(EvalError::Failed(Fault::new(code, format!("{message:.20000}"))))
         }
         // The page counted characters, each of which the browser may write as six bytes; and a page can lie.
         Some(Settled { value: Some(value), .. }) if value.get().len() / 6 > limit.as_usize() => Err(too_large()),
@@ -267,55 +272,59 @@ async fn settled(reply: Reply, limit: Limit) -> Result<Json, Miss> {
     }
 }
 
-impl Page {
-    /// Runs `action` in the spot's context, and gives its outcome with the id of the document that it ran in.
-    pub(super) async fn in_realm<T, F: Future<Output = Result<T, Miss>>>(
-        &self,
-        spot: &Spot,
-        heap: Heap,
-        action: impl Fn(Realm) -> F,
+impl Realms<'_> {
+    /// Runs `action` in the eval_target's context, and gives its outcome with the id of the document that it ran in.
+    pub(super) async fn in_realm<T, F: Future<Output = Result<T, EvalError>>>(
+        self,
+        eval_target: &EvalTarget,
+        world: JsWorld,
+        action: impl Fn(JsContext) -> F,
     ) -> Result<(T, String), Fault> {
         loop {
-            let (realm, document_id) = self.realm(spot, heap).await?;
-            let unique_id = realm.unique_id.clone();
-            match action(realm).await {
+            let (js_context, document_id) = self.js_context(eval_target, world).await?;
+            let unique_id = js_context.unique_id.clone();
+            match action(js_context).await {
                 Ok(value) => return Ok((value, document_id)),
-                Err(Miss::Failed(fault)) => return Err(fault),
-                Err(miss @ Miss::Interrupted) if !spot.repeat => return Err(self.fate().unwrap_or(miss.into_fault())),
+                Err(EvalError::Failed(fault)) => return Err(fault),
+                Err(miss @ EvalError::Interrupted) if !eval_target.repeat => {
+                    return Err(self.page.close_reason().unwrap_or(miss.into_fault()));
+                }
                 Err(_) => self
+                    .page
                     .state()
                     .frames
                     .all_mut()
-                    .for_each(|frame| frame.realms.retain(|realm| realm.unique_id != unique_id)),
+                    .for_each(|frame| frame.realms.retain(|js_context| js_context.unique_id != unique_id)),
             }
         }
     }
 
-    pub(super) fn evaluated(&self, (value, document_id): (Json, String)) -> Evaluated {
-        Evaluated { tab_id: self.id(), document_id, value }
+    pub(super) fn evaluated(self, (value, document_id): (Json, String)) -> Evaluated {
+        Evaluated { tab_id: self.page.id(), document_id, value }
     }
 
-    async fn realm(&self, spot: &Spot, heap: Heap) -> Result<(Realm, String), Fault> {
+    async fn js_context(self, eval_target: &EvalTarget, world: JsWorld) -> Result<(JsContext, String), Fault> {
         let find = |state: &State| {
-            let frame = state.frames.by_number(spot.frame).ok()?;
-            let realm = frame.realms.iter().find(|realm| realm.heap == heap)?;
-            Some((realm.clone(), frame.document_id().to_owned()))
+            let frame = state.frames.by_number(eval_target.frame).ok()?;
+            let js_context = frame.realms.iter().find(|js_context| js_context.world == world)?;
+            Some((js_context.clone(), frame.document_id().to_owned()))
         };
         // Tells one document in one process from the next.
-        let place =
-            |state: &State| state.frames.by_number(spot.frame).ok().map(|frame| (frame.commits, frame.session.clone()));
+        let place = |state: &State| {
+            state.frames.by_number(eval_target.frame).ok().map(|frame| (frame.commits, frame.session.clone()))
+        };
         loop {
-            self.wait_timed(|state| self.admits(state, spot)).await??;
+            self.page.wait_until(|state| self.admits(state, eval_target)).await?;
             let asked_at = {
-                let mut state = self.state();
+                let mut state = self.page.state();
                 if let Some(found) = find(&state) {
                     return Ok(found);
                 }
-                let frame = state.frames.by_number(spot.frame)?;
+                let frame = state.frames.by_number(eval_target.frame)?;
                 let (id, session) = (frame.id.clone(), frame.session.clone());
                 state.enable_runtime(&session);
-                if heap != Heap::Main {
-                    let name = if heap == Heap::User { Heap::USER_NAME } else { Heap::PRIVATE_NAME };
+                if world != JsWorld::Main {
+                    let name = if world == JsWorld::User { JsWorld::USER_NAME } else { JsWorld::PRIVATE_NAME };
                     session.send(CreateIsolatedWorldParams {
                         world_name: Some(name.to_owned()),
                         ..CreateIsolatedWorldParams::new(id)
@@ -323,50 +332,52 @@ impl Page {
                 }
                 place(&state)
             };
-            self.wait(|state| (find(state).is_some() || place(state) != asked_at).then_some(())).await?;
+            self.page.wait(|state| (find(state).is_some() || place(state) != asked_at).then_some(())).await?;
         }
     }
 
-    /// Whether code may run at the spot; or, while it is too early to say, when to ask again.
-    fn admits(&self, state: &State, spot: &Spot) -> Result<Result<(), Fault>, Option<Instant>> {
-        let (main, frame) = match (state.frames.by_number(0), state.frames.by_number(spot.frame)) {
-            (Ok(main), Ok(frame)) => (main, frame),
-            (Err(fault), _) | (_, Err(fault)) => return Ok(Err(fault)),
-        };
+    /// `Ok` once code may run at the target.
+    fn admits(self, state: &State, eval_target: &EvalTarget) -> Result<(), NotReady> {
+        let (main, frame) = (state.frames.by_number(0)?, state.frames.by_number(eval_target.frame)?);
         // What the old document holds is about to be stale.
         frame.at_rest()?;
-        let changed = |what: String| Fault::new(Code::TARGET_CHANGED, format!("the frame has navigated: {what}"));
-        Ok(Err(if let Some(error) = &frame.error {
-            self.failure(&frame.url, error)
-        } else if let (true, Err(fault)) = (spot.injectable, self.check_web_page(&main.url)) {
-            fault
-        } else if spot.document_id.as_ref().is_some_and(|id| id != frame.document_id()) {
-            changed("it shows another document than `documentId` names".to_owned())
-        } else if spot.expected_url.as_ref().is_some_and(|url| *url != frame.url) {
-            changed(format!("it is at {:.200}, not at `expectedUrl`", frame.url))
-        } else if spot.parsed && frame.load_state < LoadState::DomContentLoaded {
-            return Err(None);
-        } else {
-            return Ok(Ok(()));
-        }))
+        if let Some(error) = &frame.error {
+            return Err(self.page.navigation().failure(&frame.url, error).into());
+        }
+        if eval_target.injectable {
+            self.page.check_web_page(&main.url)?;
+        }
+        let changed = |what: &str| Fault::new(Code::TARGET_CHANGED, format!("the frame has navigated: {what}")).into();
+        if eval_target.document_id.as_ref().is_some_and(|id| id != frame.document_id()) {
+            return Err(changed("it shows another document than `documentId` names"));
+        }
+        if eval_target.expected_url.as_ref().is_some_and(|url| *url != frame.url) {
+            return Err(changed(&format!("it is at {:.200}, not at `expectedUrl`", frame.url)));
+        }
+        if eval_target.parsed && frame.load_state < LoadState::DomContentLoaded {
+            return Err(NotReady::UntilChange);
+        }
+        Ok(())
     }
 
     /// Runs an operation of one of our libraries, which is sent to each document once.
-    pub async fn call_library(&self, call: &DomCall, deadline: Instant) -> Result<Evaluated, Fault> {
+    pub async fn call_library(self, call: &DomCall, deadline: Instant) -> Result<Evaluated, Fault> {
         let reads_lists = matches!(call.library, Library::Dollar | Library::DollarMotion);
-        let spot = Spot {
+        let eval_target = EvalTarget {
             frame: call.frame_id.unwrap_or(0),
             document_id: call.document_id.clone(),
             injectable: reads_lists,
             parsed: reads_lists,
             repeat: call.repeat == Some(true),
-            ..Spot::default()
+            ..EvalTarget::default()
         };
-        let outcome = self.in_realm(&spot, Heap::Private, |realm| self.run_operation(realm, call, deadline)).await?;
+        let outcome = self
+            .in_realm(&eval_target, JsWorld::Private, |js_context| self.run_operation(js_context, call, deadline))
+            .await?;
         Ok(self.evaluated(outcome))
     }
 
-    async fn run_operation(&self, realm: Realm, call: &DomCall, deadline: Instant) -> Result<Json, Miss> {
+    async fn run_operation(self, js_context: JsContext, call: &DomCall, deadline: Instant) -> Result<Json, EvalError> {
         #[derive(Serialize)]
         #[serde(rename_all = "camelCase")]
         struct Request<'a> {
@@ -380,31 +391,31 @@ impl Page {
         }
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 
-        if !realm.libraries.contains(&call.library) {
-            realm.session.send(realm.declare(in_page::installation(call.library)));
-            let mut state = self.state();
+        if !js_context.libraries.contains(&call.library) {
+            js_context.session.send(js_context.declare(in_page::installation(call.library)));
+            let mut state = self.page.state();
             let realms = state.frames.all_mut().flat_map(|frame| &mut frame.realms);
             realms
-                .filter(|other| other.unique_id == realm.unique_id)
+                .filter(|other| other.unique_id == js_context.unique_id)
                 .for_each(|same| same.libraries.push(call.library));
         }
-        let nodes = realm.resolve(call.nodes.as_deref().unwrap_or_default()).await?;
-        let (id, limit) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), self.limits().eval_result_bytes());
+        let nodes = js_context.resolve(call.nodes.as_deref().unwrap_or_default()).await?;
+        let (id, limit) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), self.page.limits().eval_result_bytes());
         let returns_nodes = call.returns_nodes == Some(true);
         let (library, op, args) = (call.library, call.op.as_str(), call.args.as_deref());
         let request =
             Request { id, library, op, args, timeout_ms: millis_until(deadline), limit: limit.value, returns_nodes };
-        let abort = OnDrop::new(|| drop(realm.session.send(realm.declare(in_page::library_abort(id)))));
-        let run = realm.declare(in_page::library_call(&to_json(&request)));
-        let mut outcome = settled(realm.send_awaited(run, None, &nodes), limit).await;
+        let abort = OnDrop::new(|| drop(js_context.session.send(js_context.declare(in_page::library_abort(id)))));
+        let run = js_context.declare(in_page::library_call(&to_json(&request)));
+        let mut outcome = settled(js_context.send_awaited(run, None, &nodes), limit).await;
         if returns_nodes && outcome.is_ok() {
-            outcome = self.found_nodes(&realm, id).await;
+            outcome = self.found_nodes(&js_context, id).await;
         }
         abort.disarm();
         outcome
     }
 
-    async fn found_nodes(&self, realm: &Realm, id: u64) -> Result<Json, Miss> {
+    async fn found_nodes(self, js_context: &JsContext, id: u64) -> Result<Json, EvalError> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Deep {
@@ -426,18 +437,20 @@ impl Page {
             max_depth: Some(1),
             ..SerializationOptions::new(SerializationOptionsSerialization::Deep)
         };
-        let take =
-            CallFunctionOnParams { serialization_options: Some(deep), ..realm.declare(in_page::library_nodes(id)) };
-        let Called::<Deep> { result, .. } = realm.session.send(take).decode().await?;
-        let _array = result.object_id.map(|id| Handle { realm: realm.clone(), id });
-        let state = self.state();
+        let take = CallFunctionOnParams {
+            serialization_options: Some(deep),
+            ..js_context.declare(in_page::library_nodes(id))
+        };
+        let Called::<Deep> { result, .. } = js_context.session.send(take).decode().await?;
+        let _array = result.object_id.map(|id| Handle { js_context: js_context.clone(), id });
+        let state = self.page.state();
         let nodes = result.deep_serialized_value.value.into_iter().flatten().filter_map(|node| node.value).map(|node| {
             json!({ "nodeId": node.backend_node_id, "frameId": node.frame_id.and_then(|id| state.frames.number_of(&id)) })
         });
         Ok(to_json(&nodes.collect::<Vec<_>>()))
     }
 
-    pub async fn frame_owner(&self, number: FrameId) -> Result<Value, Fault> {
+    pub async fn frame_owner(self, number: FrameId) -> Result<Value, Fault> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Owner {
@@ -445,7 +458,7 @@ impl Page {
         }
 
         let (parent, reply) = {
-            let state = self.state();
+            let state = self.page.state();
             let frame = state.frames.by_number(number)?;
             let parent = frame.parent.ok_or_else(|| Fault::bad_input("no element holds the main frame"))?;
             (parent, state.frames.by_number(parent)?.session.send(GetFrameOwnerParams::new(frame.id.clone())))

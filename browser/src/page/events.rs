@@ -1,5 +1,6 @@
 //! Applies the browser's events to a page's state. Each is decoded for the few fields that we use.
 
+use crate::PageStatus;
 use std::sync::Arc;
 
 use chromiumoxide_cdp::cdp::{
@@ -14,8 +15,8 @@ use tabwarden_protocol::{
 use tokio::time::Instant;
 
 use super::{
-    LoadEvent, Page, State,
-    frames::{DocumentRequest, DocumentResponse, Frame, Heap, Navigating, Realm},
+    Events, LoadEvent, Page, State,
+    frames::{DocumentRequest, DocumentResponse, Frame, JsContext, JsWorld, Navigating},
 };
 use crate::{
     chromium::Attached,
@@ -95,21 +96,21 @@ impl Listener for Page {
     fn event(&self, session: &Session, method: &str, params: &RawValue) {
         // An event that does not parse is one that we cannot act on; a wait that needed it has its deadline.
         let _ = match method {
-            "Inspector.targetCrashed" => return self.crashed(session),
-            "Target.attachedToTarget" => parse(params).map(|attached| self.frame_attached(session, attached)),
-            "Fetch.requestPaused" => parse(params).map(|paused| self.request_paused(session, paused)),
+            "Inspector.targetCrashed" => return self.events().crashed(session),
+            "Target.attachedToTarget" => parse(params).map(|attached| self.events().frame_attached(session, attached)),
+            "Fetch.requestPaused" => parse(params).map(|paused| self.interception().request_paused(session, paused)),
             "Network.requestWillBeSent"
             | "Network.responseReceived"
             | "Network.loadingFinished"
-            | "Network.loadingFailed" => parse(params).map(|traffic| self.traffic(method, params, traffic)),
+            | "Network.loadingFailed" => parse(params).map(|traffic| self.events().traffic(method, params, traffic)),
             "Network.requestWillBeSentExtraInfo" | "Network.responseReceivedExtraInfo" => {
-                return self.relay_wire_headers(method, params);
+                return self.events().relay_wire_headers(method, params);
             }
             "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" | "Log.entryAdded" => {
-                return self.relay_console(session, method, params);
+                return self.events().relay_console(session, method, params);
             }
             _ if method.starts_with("Page.") || method.starts_with("Runtime.execution") => {
-                parse(params).map(|fields| self.lifecycle(session, method, fields))
+                parse(params).map(|fields| self.events().lifecycle(session, method, fields))
             }
             _ => return,
         };
@@ -123,7 +124,7 @@ impl Listener for Page {
         let mut state = self.state();
         state.frame_sessions.retain(|other| other != session);
         state.runtimes.retain(|other| other != session);
-        state.frames.all_mut().for_each(|frame| frame.realms.retain(|realm| realm.session != *session));
+        state.frames.all_mut().for_each(|frame| frame.realms.retain(|js_context| js_context.session != *session));
         drop(state);
         self.0.changed.notify_waiters();
     }
@@ -133,23 +134,23 @@ fn parse<'a, T: Deserialize<'a>>(params: &'a RawValue) -> serde_json::Result<T> 
     serde_json::from_str(params.get())
 }
 
-impl Page {
-    fn crashed(&self, session: &Session) {
-        if *session == self.0.session {
-            let message = format!("tab {} crashed at {:.200}, perhaps out of memory", self.id(), self.url());
-            return self.discard(Fault::new(Code::TAB_CRASHED, message).passing());
+impl Events<'_> {
+    fn crashed(self, session: &Session) {
+        if *session == self.page.0.session {
+            let message = format!("tab {} crashed at {:.200}, perhaps out of memory", self.page.id(), self.page.url());
+            return self.page.close_with(Fault::new(Code::TAB_CRASHED, message).transient());
         }
-        let mut state = self.state();
+        let mut state = self.page.state();
         let lost: Vec<_> =
             state.frames.all().filter(|frame| frame.session == *session).map(|frame| frame.number).collect();
         for number in lost {
-            state.detach(self.id(), number);
+            state.detach(self.page.id(), number);
         }
         drop(state);
-        session.end(&Fault::new(Code::DOCUMENT_UNAVAILABLE, "the frame's process crashed").passing());
+        session.end(&Fault::new(Code::DOCUMENT_UNAVAILABLE, "the frame's process crashed").transient());
     }
 
-    fn frame_attached(&self, parent: &Session, Attached { session_id, target_info }: Attached) {
+    fn frame_attached(self, parent: &Session, Attached { session_id, target_info }: Attached) {
         let session = parent.sibling(&session_id);
         if target_info.r#type == super::SERVICE_WORKER {
             return drop(tokio::spawn(super::workers::release_script_request(parent.clone(), session)));
@@ -157,21 +158,21 @@ impl Page {
         if target_info.r#type != "iframe" {
             return drop(session.send(RunIfWaitingForDebuggerParams {}));
         }
-        session.listen(Arc::new(self.clone()));
-        let mut state = self.state();
+        session.listen(Arc::new(self.page.clone()));
+        let mut state = self.page.state();
         state.frames.ensure(&target_info.target_id, target_info.parent_frame_id.as_deref(), &session);
         state.frame_sessions.push(session.clone());
-        self.set_up(&mut state, &session);
+        self.page.setup().set_up(&mut state, &session);
         drop(state);
         if !target_info.url.is_empty() {
-            let page = self.clone();
-            tokio::spawn(async move { page.learn_frames(&session).await });
+            let page = self.page.clone();
+            tokio::spawn(async move { page.setup().learn_frames(&session).await });
         }
     }
 
-    fn lifecycle(&self, session: &Session, method: &str, fields: Fields) {
-        let tab_id = self.id();
-        let mut state = self.state();
+    fn lifecycle(self, session: &Session, method: &str, fields: Fields) {
+        let tab_id = self.page.id();
+        let mut state = self.page.state();
         match method {
             "Page.frameAttached" => {
                 let frame = state.frames.ensure(&fields.frame_id, fields.parent_frame_id.as_deref(), session).state();
@@ -185,13 +186,13 @@ impl Page {
             }
             "Page.frameNavigated" => {
                 if let Some(info) = fields.frame {
-                    self.0.context.visited(&info.url);
+                    self.page.0.context.visited(&info.url);
                     state.commit(tab_id, session, info);
                 }
             }
-            "Page.windowOpen" => self.0.context.expect_popup(self.target_id(), &fields.url),
+            "Page.windowOpen" => self.page.0.context.expect_popup(self.page.target_id(), &fields.url),
             "Page.frameRequestedNavigation" if fields.disposition != "currentTab" => {
-                self.0.context.expect_popup(self.target_id(), &fields.url);
+                self.page.0.context.expect_popup(self.page.target_id(), &fields.url);
             }
             "Page.javascriptDialogOpening" if state.watches(Watch::Dialogs) => {
                 state.dialog_open = true;
@@ -201,7 +202,7 @@ impl Page {
                 }
             }
             // In the user's own browser, a dialog in a tab that nobody has leased is the user's.
-            "Page.javascriptDialogOpening" if state.tenancy.is_some() || self.0.context.id.is_some() => {
+            "Page.javascriptDialogOpening" if state.holding.is_some() || self.page.0.context.id.is_some() => {
                 session.send(HandleJavaScriptDialogParams::new(fields.r#type == "beforeunload"));
             }
             "Page.javascriptDialogClosed" => state.dialog_open = false,
@@ -210,10 +211,13 @@ impl Page {
             }
             "Runtime.executionContextDestroyed" => {
                 let gone = fields.execution_context_unique_id;
-                state.frames.all_mut().for_each(|frame| frame.realms.retain(|realm| realm.unique_id != gone));
+                state.frames.all_mut().for_each(|frame| frame.realms.retain(|js_context| js_context.unique_id != gone));
             }
             "Runtime.executionContextsCleared" => {
-                state.frames.all_mut().for_each(|frame| frame.realms.retain(|realm| realm.session != *session));
+                state
+                    .frames
+                    .all_mut()
+                    .for_each(|frame| frame.realms.retain(|js_context| js_context.session != *session));
             }
             _ => {
                 let Some(frame) = state.frames.by_id(&fields.frame_id) else { return };
@@ -228,9 +232,9 @@ impl Page {
         }
     }
 
-    fn traffic(&self, method: &str, params: &RawValue, traffic: Traffic<'_>) {
+    fn traffic(self, method: &str, params: &RawValue, traffic: Traffic<'_>) {
         let Traffic { request_id, r#type: kind, .. } = traffic;
-        let mut state = self.state();
+        let mut state = self.page.state();
         let number = traffic.frame_id.and_then(|id| state.frames.number_of(id));
         let is_document = kind == Some("Document");
         if state.wants_traffic(is_document, request_id) {
@@ -274,24 +278,24 @@ impl Page {
             _ => {
                 frames.request_ended(request_id);
                 if let Some(error) = traffic.error_text.filter(|_| is_document) {
-                    state.document_failed(self.id(), request_id, error);
+                    state.document_failed(self.page.id(), request_id, error);
                 }
             }
         }
     }
 
     /// Whether `frame_id` is one of this page's frames, whose navigation has then ended in a download.
-    pub(crate) fn became_download(&self, frame_id: &str) -> bool {
-        let found = self.state().frames.by_id(frame_id).map(Frame::end_navigation).is_some();
-        self.0.changed.notify_waiters();
+    pub(crate) fn became_download(self, frame_id: &str) -> bool {
+        let found = self.page.state().frames.by_id(frame_id).map(Frame::end_navigation).is_some();
+        self.page.0.changed.notify_waiters();
         found
     }
 
     /// A popup that was opened for a download alone closes, so the download counts as its opener's.
-    pub(crate) fn download_owner(&self) -> TabId {
-        let state = self.state();
+    pub(crate) fn download_owner(self) -> TabId {
+        let state = self.page.state();
         let never_loaded = state.frames.by_number(0).is_ok_and(|main| main.commits == 0);
-        state.opener.filter(|_| never_loaded).unwrap_or(self.id())
+        state.opener.filter(|_| never_loaded).unwrap_or(self.page.id())
     }
 }
 
@@ -393,17 +397,17 @@ impl State {
     }
 
     fn add_realm(&mut self, session: &Session, info: ContextInfo) {
-        let heap = match info.name.as_str() {
-            _ if info.aux_data.is_default => Heap::Main,
-            Heap::USER_NAME => Heap::User,
-            Heap::PRIVATE_NAME => Heap::Private,
+        let world = match info.name.as_str() {
+            _ if info.aux_data.is_default => JsWorld::Main,
+            JsWorld::USER_NAME => JsWorld::User,
+            JsWorld::PRIVATE_NAME => JsWorld::Private,
             _ => return,
         };
         if let Some(frame) = self.frames.by_id(&info.aux_data.frame_id) {
-            frame.realms.retain(|realm| realm.heap != heap);
+            frame.realms.retain(|js_context| js_context.world != world);
             let ContextInfo { id, unique_id, .. } = info;
             let (libraries, settler) = Default::default();
-            frame.realms.push(Realm { session: session.clone(), heap, id, unique_id, libraries, settler });
+            frame.realms.push(JsContext { session: session.clone(), world, id, unique_id, libraries, settler });
         }
     }
 }

@@ -1,13 +1,14 @@
 //! Pages that send the browser on at once, with a refresh of 0 s. The browser does so only after their `load`.
 
+use crate::PageStatus;
 use std::time::Duration;
 
 use chromiumoxide_cdp::cdp::js_protocol::runtime::EvaluateParams;
 use serde::Deserialize;
-use tabwarden_protocol::{Fault, syscall::LoadState};
+use tabwarden_protocol::{Fault, is_immediate_refresh, syscall::LoadState};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{Arrival, Brought, Page, Until};
+use super::{Arrival, Brought, Navigation, NotReady, Until};
 use crate::in_page;
 
 /// As many as the redirects that a browser follows.
@@ -24,38 +25,31 @@ struct FirstLook {
     is_empty: bool,
 }
 
-/// Whether the value of a `Refresh` header or meta tag asks for no delay. Browsers drop a fraction of a second.
-fn is_immediate(refresh: &str) -> bool {
-    let delay = refresh.trim_start().split([';', ',', ' ', '\t']).next().unwrap_or_default();
-    let seconds = delay.split('.').next().unwrap_or_default();
-    !delay.is_empty() && delay.chars().all(|c| c.is_ascii_digit() || c == '.') && seconds.chars().all(|c| c == '0')
-}
-
-impl Page {
+impl Navigation<'_> {
     /// Waits until the main frame, which has just reached `until`, has reached it with a document that stays.
-    pub async fn follow_forwards(&self, until: Until, deadline: Instant) -> Result<Arrival, Fault> {
+    pub async fn follow_forwards(self, until: Until, deadline: Instant) -> Result<Arrival, Fault> {
         for _ in 0..MOST_FORWARDS {
             let (commits, ended, header) = {
-                let state = self.state();
+                let state = self.page.state();
                 let main = state.frames.by_number(0)?;
                 let header = main.response.as_ref().and_then(|response| response.headers.get("refresh").cloned());
                 (main.commits, main.navigations_ended, header)
             };
             let look = self.first_look().await;
-            if look.refreshes.iter().chain(&header).any(|refresh| is_immediate(refresh)) {
+            if look.refreshes.iter().chain(&header).any(|refresh| is_immediate_refresh(refresh)) {
                 self.await_refresh(ended, until, deadline).await?;
             }
             self.loaded(0, until, deadline).await?;
-            if self.state().frames.by_number(0)?.commits == commits {
+            if self.page.state().frames.by_number(0)?.commits == commits {
                 let brought = if look.is_empty { Brought::EmptyDocument } else { Brought::Document };
                 return Ok(Arrival { response: self.response().await, brought });
             }
         }
-        Err(self.failure(&self.url(), "net::ERR_TOO_MANY_REDIRECTS"))
+        Err(self.failure(&self.page.url(), "net::ERR_TOO_MANY_REDIRECTS"))
     }
 
     /// It runs in the page's own world, where it needs no set-up. A page that lies here only misleads about itself.
-    async fn first_look(&self) -> FirstLook {
+    async fn first_look(self) -> FirstLook {
         #[derive(Deserialize)]
         struct Evaluation {
             result: ByValue,
@@ -65,42 +59,30 @@ impl Page {
             value: FirstLook,
         }
 
-        if self.state().dialog_open {
+        if self.page.state().dialog_open {
             return FirstLook::default();
         }
         let call = EvaluateParams::new(format!("{}()", in_page::FIRST_LOOK.function()));
-        let asked = self.0.session.send(EvaluateParams { return_by_value: Some(true), silent: Some(true), ..call });
+        let asked =
+            self.page.0.session.send(EvaluateParams { return_by_value: Some(true), silent: Some(true), ..call });
         let answer = timeout(LOOK_TIMEOUT, asked.decode::<Evaluation>()).await;
         answer.ok().and_then(Result::ok).map(|evaluation| evaluation.result.value).unwrap_or_default()
     }
 
     /// Waits for the navigation after the `ended` first ones to begin.
-    async fn await_refresh(&self, ended: u64, until: Until, deadline: Instant) -> Result<(), Fault> {
+    async fn await_refresh(self, ended: u64, until: Until, deadline: Instant) -> Result<(), Fault> {
         let mut loaded_at = None;
-        let begun = self.wait_timed(|state| {
+        let begun = self.page.wait_until(|state| {
             let Ok(main) = state.frames.by_number(0) else { return Ok(()) };
             if main.navigating.is_some() || main.navigations_ended > ended {
                 return Ok(());
             }
             if main.load_state < LoadState::Load {
-                return Err(None);
+                return Err(NotReady::UntilChange);
             }
             let given_up = *loaded_at.get_or_insert_with(Instant::now) + REFRESH_BEGINS_WITHIN;
-            if given_up <= Instant::now() { Ok(()) } else { Err(Some(given_up)) }
+            if given_up <= Instant::now() { Ok(()) } else { Err(NotReady::Until(given_up)) }
         });
         timeout_at(deadline, begun).await.map_err(|_| self.timed_out(0, until))?
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn only_a_refresh_with_no_delay_is_a_forward() {
-        for refresh in ["0", "0;url=/a", " 00 ; URL='/a'", "0,/a", "0.5; url=/a", "0 url=/a"] {
-            assert!(super::is_immediate(refresh), "{refresh}");
-        }
-        for refresh in ["", "null", "1;url=/a", "30", "010", "url=/a", "0x"] {
-            assert!(!super::is_immediate(refresh), "{refresh}");
-        }
     }
 }

@@ -1,5 +1,6 @@
 //! A page's frames: their documents, navigations, JavaScript contexts and requests in flight.
 
+use super::NotReady;
 use std::{
     collections::{BTreeMap, HashMap, VecDeque},
     sync::Arc,
@@ -34,23 +35,23 @@ pub struct DocumentResponse {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Heap {
+pub(super) enum JsWorld {
     Main,
     User,
     /// Ours alone: neither the page nor `eval` reaches it.
     Private,
 }
 
-impl Heap {
+impl JsWorld {
     pub const USER_NAME: &str = "tabwarden-user";
     pub const PRIVATE_NAME: &str = "tabwarden-private";
 }
 
 /// A JavaScript context.
 #[derive(Clone)]
-pub(super) struct Realm {
+pub(super) struct JsContext {
     pub session: Session,
-    pub heap: Heap,
+    pub world: JsWorld,
     pub id: i64,
     /// Unlike `id`, it is never reused by the next process.
     pub unique_id: String,
@@ -109,7 +110,7 @@ pub(super) struct Frame {
     /// Counts new documents; and those with moves within a document and navigations that came to nothing.
     pub commits: u64,
     pub navigations_ended: u64,
-    pub realms: Vec<Realm>,
+    pub realms: Vec<JsContext>,
 }
 
 impl Frame {
@@ -139,11 +140,11 @@ impl Frame {
         self.navigations_ended += 1;
     }
 
-    /// `Ok` when no navigation is under way; otherwise when to ask again, if no event comes.
-    pub fn at_rest(&self) -> Result<(), Option<Instant>> {
+    /// `Ok` when no navigation is under way.
+    pub(super) fn at_rest(&self) -> Result<(), NotReady> {
         match self.navigating {
-            Some(Navigating::Started) => Err(None),
-            Some(Navigating::Requested(at)) if at.elapsed() < START_GRACE => Err(Some(at + START_GRACE)),
+            Some(Navigating::Started) => Err(NotReady::UntilChange),
+            Some(Navigating::Requested(at)) if at.elapsed() < START_GRACE => Err(NotReady::Until(at + START_GRACE)),
             _ => Ok(()),
         }
     }
@@ -208,7 +209,7 @@ impl Frames {
         });
         frame.parent = frame.parent.or(parent);
         frame.session = session.clone();
-        frame.realms.retain(|realm| realm.session == *session);
+        frame.realms.retain(|js_context| js_context.session == *session);
         frame
     }
 
@@ -295,10 +296,10 @@ impl Frames {
     }
 
     /// `Ok` once nothing has been in flight for `quiet`.
-    pub fn idle_for(&self, quiet: Duration) -> Result<(), Option<Instant>> {
+    pub(super) fn idle_for(&self, quiet: Duration) -> Result<(), NotReady> {
         match self.last_traffic {
-            _ if !self.requests.is_empty() => Err(None),
-            Some(at) if at.elapsed() < quiet => Err(Some(at + quiet)),
+            _ if !self.requests.is_empty() => Err(NotReady::UntilChange),
+            Some(at) if at.elapsed() < quiet => Err(NotReady::Until(at + quiet)),
             _ => Ok(()),
         }
     }

@@ -1,6 +1,7 @@
 //! Requests that are held for blocking, for one origin's headers, or for a script's routes. Whatever goes on from
 //! here still passes the guard.
 
+use crate::PageStatus;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -13,14 +14,14 @@ use chromiumoxide_cdp::cdp::browser_protocol::{
 };
 use serde::Deserialize;
 use tabwarden_protocol::{
-    Blocked, Code, Fault, PageEvent,
+    Blocked, Code, Fault, PageEvent, Reason,
     json::Json,
     syscall::{Headers, RouteAnswer, Watch},
 };
 use url::Url;
 
 use super::{
-    Page, State, Tenant,
+    Holder, Interception, State,
     redirects::{HeaderChanges, Hop},
     web_url,
 };
@@ -65,7 +66,7 @@ pub(super) struct HeldRequest {
     method: String,
     headers: Headers,
     /// Those whose credentials it may get: a page's holder, or for a worker the holders of the context's pages.
-    tenants: Vec<Arc<Tenant>>,
+    tenants: Vec<Arc<Holder>>,
 }
 
 pub(super) fn origin_of(url: &str) -> String {
@@ -97,29 +98,29 @@ fn entries(headers: Headers) -> Vec<HeaderEntry> {
         .collect()
 }
 
-impl Page {
-    pub(super) fn interception_patterns(&self, state: &State) -> Vec<RequestPattern> {
+impl Interception<'_> {
+    pub(super) fn interception_patterns(self, state: &State) -> Vec<RequestPattern> {
         if state.offline || state.watches(Watch::Routes) {
             return vec![RequestPattern::default()];
         }
-        let blocked = self.0.context.options.conditions.block.iter();
+        let blocked = self.page.0.context.options.emulation.block.iter();
         let by_type =
             blocked.map(|kind| RequestPattern { resource_type: Some(resource_type(*kind)), ..Default::default() });
-        let origins = state.tenancy.iter().flat_map(|tenancy| &tenancy.tenant.origin_headers);
+        let origins = state.holding.iter().flat_map(|holding| &holding.holder.origin_headers);
         let by_origin = origins
             .map(|(origin, _)| RequestPattern { url_pattern: Some(format!("{origin}/*")), ..Default::default() });
         by_type.chain(by_origin).collect()
     }
 
     /// Holds the requests that need it now, and no others.
-    pub(super) fn intercept(&self, state: &State, session: &Session) -> Reply {
-        let has_credentials = state.tenancy.as_ref().is_some_and(|tenancy| !tenancy.tenant.origin_headers.is_empty());
+    pub(super) fn intercept(self, state: &State, session: &Session) -> Reply {
+        let has_credentials = state.holding.as_ref().is_some_and(|holding| !holding.holder.origin_headers.is_empty());
         let concerns_workers = has_credentials || state.watches(Watch::Routes);
-        if self.0.context.id.is_none() {
+        if self.page.0.context.id.is_none() {
             // The user's own workers serve the user's tabs too, so they are left alone.
             session.send(SetBypassServiceWorkerParams::new(concerns_workers || state.offline));
         } else if concerns_workers {
-            self.0.context.intercept_workers();
+            self.page.0.context.intercept_workers();
         }
         match self.interception_patterns(state) {
             patterns if patterns.is_empty() => session.send(DisableParams {}),
@@ -127,17 +128,17 @@ impl Page {
         }
     }
 
-    pub(super) fn request_paused(&self, session: &Session, paused: Paused) {
-        self.decide(HeldRequest::new(session, &paused, Vec::from_iter(self.tenant())), paused);
+    pub(super) fn request_paused(self, session: &Session, paused: Paused) {
+        self.decide(HeldRequest::new(session, &paused, Vec::from_iter(self.holder())), paused);
     }
 
-    pub(super) fn tenant(&self) -> Option<Arc<Tenant>> {
-        self.state().tenancy.as_ref().map(|tenancy| tenancy.tenant.clone())
+    pub(super) fn holder(self) -> Option<Arc<Holder>> {
+        self.page.state().holding.as_ref().map(|holding| holding.holder.clone())
     }
 
-    pub(super) fn decide(&self, held: HeldRequest, paused: Paused) {
+    pub(super) fn decide(self, held: HeldRequest, paused: Paused) {
         let (session, id) = (held.session.clone(), held.id.clone());
-        let mut state = self.state();
+        let mut state = self.page.state();
         if state.offline {
             let page = Some(BASE64_STANDARD.encode("<!doctype html>").into());
             let headers = Some(vec![HeaderEntry::new("content-type", "text/html")]);
@@ -148,19 +149,19 @@ impl Page {
             });
             return;
         }
-        let mut blocked = self.0.context.options.conditions.block.iter();
+        let mut blocked = self.page.0.context.options.emulation.block.iter();
         if blocked.any(|blocked| resource_type(*blocked).as_ref() == paused.resource_type) {
             session.send(FailRequestParams::new(id, ErrorReason::BlockedByClient));
             return;
         }
         // As in Playwright, a route sees the first request of a chain of redirects alone.
         if !state.watches(Watch::Routes) || paused.redirected_request_id.is_some() {
-            return held.proceed_unrouted(&self.0.context, &paused);
+            return held.proceed_unrouted(&self.page.0.context, &paused);
         }
         let Paused { network_id, frame_id, resource_type: kind, request, .. } = paused;
         let Request { url, method, headers, post_data_entries } = request;
         let route = || PageEvent::Route {
-            tab_id: self.id(),
+            tab_id: self.page.id(),
             route_id: id.clone(),
             request_id: network_id,
             frame_id: frame_id.and_then(|id| state.frames.number_of(&id)),
@@ -170,22 +171,22 @@ impl Page {
             headers,
             post_data_entries,
         };
-        let has_room = state.tenancy.as_ref().is_some_and(|tenancy| tenancy.held_requests.len() < MAX_HELD_REQUESTS);
+        let has_room = state.holding.as_ref().is_some_and(|holding| holding.held_requests.len() < MAX_HELD_REQUESTS);
         if has_room
             && state.emit(route)
-            && let Some(tenancy) = &mut state.tenancy
+            && let Some(holding) = &mut state.holding
         {
-            tenancy.held_requests.insert(id, held);
+            holding.held_requests.insert(id, held);
         } else {
             // The script may have meant to stop it, so it does not go through unseen.
             session.send(FailRequestParams::new(id, ErrorReason::Failed));
         }
     }
 
-    pub async fn answer_route(&self, id: String, answer: RouteAnswer) -> Result<(), Fault> {
+    pub async fn answer_route(self, id: String, answer: RouteAnswer) -> Result<(), Fault> {
         let reply = {
-            let mut state = self.state();
-            let held = state.tenancy.as_ref().and_then(|tenancy| tenancy.held_requests.get(&id).cloned());
+            let mut state = self.page.state();
+            let held = state.holding.as_ref().and_then(|holding| holding.held_requests.get(&id).cloned());
             let Some(mut held) = held else { return Ok(()) };
             let reply = match answer {
                 RouteAnswer::Abort { reason } => {
@@ -210,24 +211,24 @@ impl Page {
                     let post_data = base64.map(Into::into);
                     let command =
                         ContinueRequestParams { url, method, post_data, ..ContinueRequestParams::new(id.clone()) };
-                    held.proceed(&self.0.context, command, changes.unwrap_or_default())
+                    held.proceed(&self.page.0.context, command, changes.unwrap_or_default())
                 }
             };
-            state.tenancy.as_mut().map(|tenancy| tenancy.held_requests.remove(&id));
+            state.holding.as_mut().map(|holding| holding.held_requests.remove(&id));
             reply
         };
         match reply.await {
             // The page gave the request up meanwhile.
-            Err(fault) if fault.code == Code::TARGET_CHANGED || fault.message.contains("InterceptionId") => Ok(()),
+            Err(fault) if fault.code == Code::TARGET_CHANGED || fault.reason == Some(Reason::NoRequest) => Ok(()),
             outcome => outcome.map(drop),
         }
     }
 
-    pub(super) fn release_held_requests(&self) {
-        let mut state = self.state();
-        let held = state.tenancy.as_mut().map(|tenancy| std::mem::take(&mut tenancy.held_requests));
+    pub(super) fn release_held_requests(self) {
+        let mut state = self.page.state();
+        let held = state.holding.as_mut().map(|holding| std::mem::take(&mut holding.held_requests));
         for (id, request) in held.into_iter().flatten() {
-            request.proceed(&self.0.context, ContinueRequestParams::new(id), HeaderChanges::default());
+            request.proceed(&self.page.0.context, ContinueRequestParams::new(id), HeaderChanges::default());
         }
     }
 }
@@ -235,14 +236,14 @@ impl Page {
 impl State {
     /// A worker outlives the page, and would wait for ever.
     pub(super) fn fail_held_requests(&self) {
-        for (id, held) in self.tenancy.iter().flat_map(|tenancy| &tenancy.held_requests) {
+        for (id, held) in self.holding.iter().flat_map(|holding| &holding.held_requests) {
             held.session.send(FailRequestParams::new(id.clone(), ErrorReason::Aborted));
         }
     }
 }
 
 impl HeldRequest {
-    pub fn new(session: &Session, paused: &Paused, tenants: Vec<Arc<Tenant>>) -> Self {
+    pub fn new(session: &Session, paused: &Paused, tenants: Vec<Arc<Holder>>) -> Self {
         let Request { url, method, headers, .. } = &paused.request;
         let (session, id) = (session.clone(), paused.request_id.clone());
         Self { session, id, url: url.clone(), method: method.clone(), headers: headers.clone(), tenants }
@@ -261,8 +262,8 @@ impl HeldRequest {
         let Self { session, id, url, method, mut headers, mut tenants } = self;
         let (origin, mut changed) = (origin_of(&url), !changes.is_empty());
         changes.apply_to(&mut headers);
-        tenants.sort_by_key(|tenant| tenant.id);
-        let origins = tenants.iter().flat_map(|tenant| &tenant.origin_headers);
+        tenants.sort_by_key(|holder| holder.id);
+        let origins = tenants.iter().flat_map(|holder| &holder.origin_headers);
         for (name, value) in origins.filter(|(other, _)| *other == origin).flat_map(|(_, added)| added) {
             headers.retain(|other, _| !other.eq_ignore_ascii_case(name));
             headers.insert(name.clone(), value.clone());

@@ -1,12 +1,13 @@
 //! What a tab's main frame loads, as its lease holder is told and can ask.
 
+use crate::PageStatus;
 use std::time::Duration;
 
 use serde::Deserialize;
 use tabwarden_protocol::syscall::TabId;
 use tokio::time::timeout;
 
-use super::{DocumentResponse, Page, State};
+use super::{DocumentResponse, Navigation, State};
 
 const STATUS_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -36,8 +37,6 @@ pub enum LoadEvent {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Inspection {
-    #[serde(skip)]
-    pub document_id: String,
     pub has_password_field: bool,
     /// The start of its markup.
     pub html: String,
@@ -45,18 +44,18 @@ pub struct Inspection {
 
 impl State {
     pub(super) fn report_load(&self, tab_id: TabId, event: LoadEvent) {
-        if let Some(tenancy) = &self.tenancy {
-            (tenancy.tenant.loads)(tab_id, event);
+        if let Some(holding) = &self.holding {
+            (holding.holder.loads)(tab_id, event);
         }
     }
 }
 
-impl Page {
+impl Navigation<'_> {
     /// The response that brought the main frame's document. If that came before we listened, as in a tab of the
     /// user's, the document is asked, which knows the status alone.
-    pub async fn response(&self) -> Option<DocumentResponse> {
+    pub async fn response(self) -> Option<DocumentResponse> {
         let (url, commits) = {
-            let state = self.state();
+            let state = self.page.state();
             let main = state.frames.by_number(0).ok()?;
             let unheard = main.response.is_none() && main.error.is_none() && main.url.starts_with("http");
             if !unheard || !state.started || state.dialog_open || main.at_rest().is_err() {
@@ -64,9 +63,9 @@ impl Page {
             }
             (main.url.clone(), main.commits)
         };
-        let status = timeout(STATUS_TIMEOUT, self.document_status()).await.ok()?.ok();
-        let mut state = self.state();
-        let main = state.frames.by_id(self.target_id())?;
+        let status = timeout(STATUS_TIMEOUT, self.page.operations().document_status()).await.ok()?.ok();
+        let mut state = self.page.state();
+        let main = state.frames.by_id(self.page.target_id())?;
         if main.commits == commits && main.response.is_none() {
             main.response = status.filter(|status| *status > 0).map(|status| DocumentResponse {
                 url,

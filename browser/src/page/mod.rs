@@ -1,20 +1,22 @@
 //! One tab. Its state follows the browser's events, and its operations wait on that state.
 
+mod backend;
 mod capture;
 mod devtools;
 mod evaluate;
 mod events;
 mod forward;
 mod frames;
+mod holder;
 mod intercept;
 mod loads;
 mod navigate;
 mod operations;
+mod parts;
 mod redirects;
 mod relay;
 mod reuse;
 mod setup;
-mod tenancy;
 mod workers;
 
 use std::{sync::Arc, time::Duration};
@@ -26,10 +28,7 @@ use chromiumoxide_cdp::cdp::{
 use parking_lot::{Mutex, MutexGuard};
 use serde::Deserialize;
 use tabwarden_config::Limits;
-use tabwarden_protocol::{
-    Code, Fault, PageEvent, Viewport,
-    syscall::{FrameState, LoadState, TabId},
-};
+use tabwarden_protocol::{Code, Fault, PageEvent, Viewport, syscall::TabId};
 use tokio::{
     sync::Notify,
     time::{Instant, timeout, timeout_at},
@@ -37,26 +36,31 @@ use tokio::{
 use url::Url;
 
 pub use self::{
-    evaluate::{Evaluated, Spot},
+    evaluate::{EvalTarget, Evaluated},
     frames::DocumentResponse,
+    holder::Holder,
     loads::{Inspection, LoadEvent},
     navigate::{Arrival, Brought, Destination, Until},
-    operations::{PageBody, PageResponse},
-    tenancy::Tenant,
+    operations::PageResponse,
 };
-use self::{frames::Frames, tenancy::Tenancy};
+use self::{frames::Frames, holder::Holding, parts::*};
 pub(crate) use self::{
     redirects::Redirects,
     workers::{SERVICE_WORKER, SHARED_WORKER, Workers},
 };
-use crate::{chromium::TargetInfo, context::ContextState, transport::Session};
+use crate::{
+    PageStatus,
+    chromium::TargetInfo,
+    context::ContextState,
+    transport::{Reply, Session},
+};
 
 pub(crate) const DEFAULT_VIEWPORT: Viewport = Viewport { width: 1280, height: 720 };
 
 #[derive(Clone)]
-pub struct Page(Arc<Shared>);
+pub(crate) struct Page(Arc<PageInner>);
 
-struct Shared {
+struct PageInner {
     id: TabId,
     target_id: String,
     session: Session,
@@ -85,7 +89,7 @@ struct State {
     dialog_open: bool,
     opener: Option<TabId>,
     title: String,
-    tenancy: Option<Tenancy>,
+    holding: Option<Holding>,
     gone: Option<Fault>,
 }
 
@@ -116,7 +120,7 @@ impl Page {
 
     fn listening(context: Arc<ContextState>, id: TabId, session: Session, target_id: String, state: State) -> Self {
         let state = Mutex::new(state);
-        let page = Self(Arc::new(Shared { id, target_id, session, context, state, changed: Notify::new() }));
+        let page = Self(Arc::new(PageInner { id, target_id, session, context, state, changed: Notify::new() }));
         let sessions = page.sessions(&page.state());
         for session in sessions {
             session.listen(Arc::new(page.clone()));
@@ -124,33 +128,30 @@ impl Page {
         page
     }
 
-    pub fn id(&self) -> TabId {
-        self.0.id
-    }
-
-    pub fn target_id(&self) -> &str {
-        &self.0.target_id
-    }
-
     fn state(&self) -> MutexGuard<'_, State> {
         self.0.state.lock()
+    }
+
+    pub(crate) fn session(&self) -> &Session {
+        &self.0.session
+    }
+
+    /// Its own, and those of its frames in other processes.
+    fn sessions(&self, state: &State) -> Vec<Session> {
+        [&self.0.session].into_iter().chain(&state.frame_sessions).cloned().collect()
+    }
+
+    /// Answered by the renderer's main thread, and so not by a frozen page.
+    fn ping(&self) -> Reply {
+        self.0.session.send(EvaluateParams::new("0"))
     }
 
     fn limits(&self) -> &Limits {
         &self.0.context.options.limits
     }
 
-    /// Every frame, the main one first.
-    pub fn frames(&self) -> Vec<FrameState> {
-        self.state().frames.snapshot()
-    }
-
-    pub fn url(&self) -> String {
-        self.state().frames.by_number(0).map(|frame| frame.url.clone()).unwrap_or_default()
-    }
-
     /// The title; or the last one seen, of a page that is busy.
-    pub async fn title(&self) -> String {
+    async fn title(&self) -> String {
         #[derive(Deserialize)]
         struct Evaluation {
             result: Text,
@@ -181,61 +182,34 @@ impl Page {
         self.state().title.clone()
     }
 
-    /// The higher, the likelier that a person is looking at the tab. Once it is started, any tab seems to be in front.
-    pub async fn attention(&self) -> u64 {
+    /// Once it is started, any tab seems to be in front.
+    async fn read_attention(&self) -> u64 {
         let asked = self.0.session.send(EvaluateParams::new(crate::in_page::ATTENTION)).decode::<serde_json::Value>();
         let answer = timeout(Duration::from_secs(1), asked).await.ok().and_then(Result::ok);
         answer.and_then(|answer| answer["result"]["value"].as_u64()).unwrap_or(0)
     }
 
-    /// Why the page is gone, if it is.
-    pub fn fate(&self) -> Option<Fault> {
-        self.state().gone.clone()
-    }
-
-    pub async fn gone(&self) -> Fault {
-        let Err(why) = self.wait(|_| None::<std::convert::Infallible>).await;
-        why
-    }
-
     /// Ends at once for everyone who uses the page; the browser follows.
-    pub fn close(&self) {
-        self.discard(self.closed_fault());
+    pub(crate) fn close(&self) {
+        self.close_with(self.closed_fault());
     }
 
-    /// Closes the page, with `why` as the error of every call on it. A tab of the user's is only let go.
-    pub fn discard(&self, why: Fault) {
-        if self.fate().is_none() && !self.is_users() {
+    /// A tab of the user's is only let go.
+    fn close_with(&self, why: Fault) {
+        if self.close_reason().is_none() && !self.is_users() {
             // A popup that is still held would keep its opener's process waiting.
-            self.0.session.send(RunIfWaitingForDebuggerParams {});
+            self.resume();
             self.0.session.browser().send(CloseTargetParams::new(self.0.target_id.clone()));
         }
         self.end(why);
     }
 
-    /// Marks the page as the user's own, and lets it run untouched until it is leased.
-    pub fn leave_to_user(&self) {
-        self.state().users = true;
+    fn resume(&self) {
         self.0.session.send(RunIfWaitingForDebuggerParams {});
     }
 
-    pub fn is_users(&self) -> bool {
-        self.state().users
-    }
-
-    pub fn bring_to_front(&self) {
+    fn bring_to_front(&self) {
         self.0.session.browser().send(ActivateTargetParams::new(self.0.target_id.clone()));
-    }
-
-    pub fn is_loaded(&self) -> bool {
-        self.state()
-            .frames
-            .by_number(0)
-            .is_ok_and(|main| main.navigating.is_none() && main.load_state >= LoadState::Load)
-    }
-
-    pub fn require_web_page(&self) -> Result<(), Fault> {
-        self.check_web_page(&self.url())
     }
 
     fn check_web_page(&self, url: &str) -> Result<(), Fault> {
@@ -247,7 +221,7 @@ impl Page {
     }
 
     fn closed_fault(&self) -> Fault {
-        Fault::new(Code::NEED_PAGE, format!("tab {} has been closed", self.0.id))
+        crate::backend::closed_fault(self.0.id)
     }
 
     pub(crate) fn end(&self, why: Fault) {
@@ -259,7 +233,7 @@ impl Page {
         state.report_load(self.0.id, LoadEvent::Closed);
         state.gone = Some(why.clone());
         state.fail_held_requests();
-        state.tenancy = None;
+        state.holding = None;
         let frame_sessions = std::mem::take(&mut state.frame_sessions);
         drop(state);
         self.0.changed.notify_waiters();
@@ -271,11 +245,11 @@ impl Page {
 
     /// Waits until `probe` gives something, or the page is gone.
     async fn wait<T>(&self, mut probe: impl FnMut(&State) -> Option<T>) -> Result<T, Fault> {
-        self.wait_timed(|state| probe(state).ok_or(None)).await
+        self.wait_until(|state| probe(state).ok_or(NotReady::UntilChange)).await
     }
 
-    /// As `wait`, for a `probe` whose answer may change by itself: it then says when to ask again.
-    async fn wait_timed<T>(&self, mut probe: impl FnMut(&State) -> Result<T, Option<Instant>>) -> Result<T, Fault> {
+    /// As `wait`, for a `probe` that can fail, or whose answer may change with time.
+    async fn wait_until<T>(&self, mut probe: impl FnMut(&State) -> Result<T, NotReady>) -> Result<T, Fault> {
         loop {
             let changed = self.0.changed.notified();
             let answer = {
@@ -287,10 +261,26 @@ impl Page {
             };
             match answer {
                 Ok(value) => return Ok(value),
-                Err(Some(again)) => drop(timeout_at(again, changed).await),
-                Err(None) => changed.await,
+                Err(NotReady::Failed(fault)) => return Err(fault),
+                Err(NotReady::Until(again)) => drop(timeout_at(again, changed).await),
+                Err(NotReady::UntilChange) => changed.await,
             }
         }
+    }
+}
+
+/// Why a wait on a page's state has no value.
+enum NotReady {
+    Failed(Fault),
+    /// Ask again after the next event.
+    UntilChange,
+    /// Ask again then, if no event comes first.
+    Until(Instant),
+}
+
+impl From<Fault> for NotReady {
+    fn from(fault: Fault) -> Self {
+        Self::Failed(fault)
     }
 }
 

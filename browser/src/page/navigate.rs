@@ -1,5 +1,6 @@
 //! Navigations, and waiting for a document to load.
 
+use crate::PageStatus;
 use std::time::Duration;
 
 use chromiumoxide_cdp::cdp::browser_protocol::page::{
@@ -15,7 +16,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
 use super::{
-    OnDrop, Page, State,
+    Navigation, NotReady, OnDrop, State,
     frames::{DocumentResponse, Frame, Frames},
 };
 
@@ -70,10 +71,10 @@ struct Began {
     is_download: bool,
 }
 
-impl Page {
+impl Navigation<'_> {
     /// A timeout is `WAIT_TIMEOUT`, and names what the page still waits for.
     pub async fn navigate(
-        &self,
+        self,
         number: FrameId,
         to: Destination,
         until: Until,
@@ -82,13 +83,13 @@ impl Page {
         if let Destination::Url { url, .. } = &to
             && (!url.username().is_empty() || url.password().is_some())
         {
-            self.0.context.spoil();
+            self.page.0.context.spoil();
         }
-        if std::mem::take(&mut self.state().stale) {
-            return Box::pin(self.replace_stale(to, until, deadline)).await;
+        if std::mem::take(&mut self.page.state().stale) {
+            return Box::pin(self.page.recycling().replace_stale(to, until, deadline)).await;
         }
         // Until a navigation commits, Chromium holds back every command for the page.
-        let stop = OnDrop::new(|| drop(self.0.session.send(StopLoadingParams {})));
+        let stop = OnDrop::new(|| drop(self.page.0.session.send(StopLoadingParams {})));
         let committed = timeout_at(deadline, self.commit(number, to)).await;
         let mut arrival = committed.map_err(|_| self.timed_out(number, until)).inspect(|_| stop.disarm())??;
         if arrival.brought == Brought::Document {
@@ -96,21 +97,21 @@ impl Page {
             // The page may have sent itself elsewhere while it loaded.
             let latest = match number {
                 0 => self.response().await,
-                _ => self.state().frames.by_number(number)?.response.clone(),
+                _ => self.page.state().frames.by_number(number)?.response.clone(),
             };
             arrival.response = latest.or(arrival.response);
         }
         Ok(arrival)
     }
 
-    async fn commit(&self, number: FrameId, to: Destination) -> Result<Arrival, Fault> {
+    async fn commit(self, number: FrameId, to: Destination) -> Result<Arrival, Fault> {
         let (id, session, commits, ended) = {
-            let state = self.state();
+            let state = self.page.state();
             let frame = state.frames.by_number(number)?;
             (frame.id.clone(), frame.session.clone(), frame.commits, frame.navigations_ended)
         };
         let mut began = Began::default();
-        let mut asked = self.url();
+        let mut asked = self.page.url();
         match to {
             Destination::Url { url, referer } => {
                 asked = url.into();
@@ -127,11 +128,15 @@ impl Page {
                 };
             }
             Destination::Reload { bypass_cache } => {
-                self.0.session.send(ReloadParams { ignore_cache: Some(bypass_cache), ..Default::default() }).await?;
+                self.page
+                    .0
+                    .session
+                    .send(ReloadParams { ignore_cache: Some(bypass_cache), ..Default::default() })
+                    .await?;
             }
             Destination::History { delta } => {
                 let Some(entry) = self.history_entry(delta).await? else { return Ok(Arrival::default()) };
-                self.0.session.send(NavigateToHistoryEntryParams::new(entry)).await?;
+                self.page.0.session.send(NavigateToHistoryEntryParams::new(entry)).await?;
             }
         }
 
@@ -141,7 +146,7 @@ impl Page {
         };
         if began.error_text.as_deref() == Some("net::ERR_ABORTED") || began.is_download {
             // The response is reported a moment after the refusal to show it.
-            let answered = self.wait(|state| own_response(state.frames.by_number(number).ok()?));
+            let answered = self.page.wait(|state| own_response(state.frames.by_number(number).ok()?));
             return match timeout(RESPONSE_REPORTED_WITHIN, answered).await.ok().transpose()? {
                 response if began.is_download => Ok(Arrival { response, brought: Brought::Download }),
                 response @ Some(_) => Ok(Arrival { response, brought: Brought::NoContent }),
@@ -153,22 +158,21 @@ impl Page {
             let known = |id| frame.loaders.contains(id) || frame.commits - commits > 1 && frame.at_rest().is_ok();
             began.error_text.is_some() || began.loader_id.as_ref().is_none_or(known)
         };
-        let arrived = |state: &State| match state.frames.by_number(number) {
-            Ok(frame) if frame.commits > commits && is_ours(frame) => {
-                Some(Ok(Arrival { response: frame.response.clone(), brought: Brought::Document }))
+        let arrived = |state: &State| match state.frames.by_number(number)? {
+            frame if frame.commits > commits && is_ours(frame) => {
+                Ok(Arrival { response: frame.response.clone(), brought: Brought::Document })
             }
-            Ok(frame) if began.loader_id.is_none() && frame.navigations_ended > ended => Some(Ok(Arrival::default())),
-            Ok(_) => None,
-            Err(fault) => Some(Err(fault)),
+            frame if began.loader_id.is_none() && frame.navigations_ended > ended => Ok(Arrival::default()),
+            _ => Err(NotReady::UntilChange),
         };
-        if self.wait(arrived).await??.brought != Brought::Document {
+        if self.page.wait_until(arrived).await?.brought != Brought::Document {
             // The browser may say that loading has stopped before the renderer has said where it now is.
-            let _ = self.ping().await;
+            let _ = self.page.ping().await;
         }
-        self.wait(arrived).await?
+        self.page.wait_until(arrived).await
     }
 
-    async fn history_entry(&self, delta: i32) -> Result<Option<i64>, Fault> {
+    async fn history_entry(self, delta: i32) -> Result<Option<i64>, Fault> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct History {
@@ -181,46 +185,44 @@ impl Page {
             url: String,
         }
 
-        let History { current_index, entries } = self.0.session.send(GetNavigationHistoryParams {}).decode().await?;
+        let History { current_index, entries } =
+            self.page.0.session.send(GetNavigationHistoryParams {}).decode().await?;
         let entry = current_index.checked_add_signed(delta as isize).and_then(|index| entries.get(index));
         // The user's own tab may have been at a file or a settings page.
         entry.map(|entry| super::web_url(&entry.url).map(|_| entry.id)).transpose()
     }
 
     /// Waits until no navigation is under way and the document has loaded. An error page is an error.
-    pub async fn loaded(&self, number: FrameId, until: Until, deadline: Instant) -> Result<(), Fault> {
-        let waiting = self.wait_timed(|state| {
-            let frame = match state.frames.by_number(number) {
-                Ok(frame) => frame,
-                Err(fault) => return Ok(Err(fault)),
-            };
+    pub async fn loaded(self, number: FrameId, until: Until, deadline: Instant) -> Result<(), Fault> {
+        let waiting = self.page.wait_until(|state| {
+            let frame = state.frames.by_number(number)?;
             frame.at_rest()?;
             if let Some(error) = &frame.error {
-                return Ok(Err(self.failure(&frame.url, error)));
+                return Err(self.failure(&frame.url, error).into());
             }
             match until {
                 Until::State(LoadState::NetworkIdle) if frame.load_state >= LoadState::Load => {
                     state.frames.idle_for(NETWORK_QUIET)?
                 }
                 Until::State(wanted) if frame.load_state >= wanted => {}
-                Until::State(_) => return Err(None),
+                Until::State(_) => return Err(NotReady::UntilChange),
                 Until::Ready if frame.load_state >= LoadState::Load => {}
                 Until::Ready => ready_without_load(&state.frames, frame)?,
             }
-            Ok(Ok(()))
+            Ok(())
         });
-        timeout_at(deadline, waiting).await.map_err(|_| self.timed_out(number, until))??
+        timeout_at(deadline, waiting).await.map_err(|_| self.timed_out(number, until))?
     }
 
     /// Waits out any navigation that input has just begun.
-    pub(super) async fn settle(&self) -> Result<(), Fault> {
+    pub(super) async fn settle(self) -> Result<(), Fault> {
         // The request for a navigation is reported before this is answered, or else ends it.
-        let _ = self.ping().await;
-        self.wait_timed(|state| state.frames.by_number(0).map_or(Ok(()), Frame::at_rest)).await
+        let _ = self.page.ping().await;
+        self.page.wait_until(|state| state.frames.by_number(0).map_or(Ok(()), Frame::at_rest)).await
     }
 
-    pub(super) fn timed_out(&self, number: FrameId, until: Until) -> Fault {
-        let state = self.state();
+    pub(super) fn timed_out(self, number: FrameId, until: Until) -> Fault {
+        let state = self.page.state();
         let awaited = match (state.frames.by_number(number), until) {
             (Ok(frame), _) if frame.navigating.is_some() => format!("a response from {:.200}", frame.request.url),
             (Ok(frame), until) => {
@@ -232,19 +234,19 @@ impl Page {
             }
             (Err(fault), _) => return fault,
         };
-        Fault::new(Code::WAIT_TIMEOUT, format!("timed out waiting for {awaited}")).passing()
+        Fault::new(Code::WAIT_TIMEOUT, format!("timed out waiting for {awaited}")).transient()
     }
 
     /// Why `url` shows no page. The browser knows only that its proxy would not connect; the guard knows why.
-    pub(super) fn failure(&self, url: &str, error: &str) -> Fault {
-        let explained = || self.0.context.options.overseer.explain(&Url::parse(url).ok()?);
+    pub(super) fn failure(self, url: &str, error: &str) -> Fault {
+        let explained = || self.page.0.context.options.hooks.explain(&Url::parse(url).ok()?);
         let failed =
             |advice: &str| Fault::new(Code::NAVIGATION_FAILED, format!("could not load {url:.200}: {error}{advice}"));
         match error.trim_start_matches("net::ERR_") {
             "SOCKS_CONNECTION_FAILED" | "SOCKS_CONNECTION_HOST_UNREACHABLE" | "FAILED" => {
-                explained().unwrap_or_else(|| failed("").passing())
+                explained().unwrap_or_else(|| failed("").transient())
             }
-            "ABORTED" => failed("; another navigation took its place, or it was stopped"),
+            "ABORTED" => failed("; another navigation took its place, or it was stopped").with_reason(Reason::Aborted),
             "UNSAFE_PORT" => failed("; Chromium never connects to this port"),
             "TOO_MANY_REDIRECTS" => failed("").with_reason(Reason::RedirectLoop),
             "SSL_VERSION_OR_CIPHER_MISMATCH" => failed("").with_reason(Reason::TlsHandshake),
@@ -252,26 +254,26 @@ impl Page {
                 failed("; pass --insecure to accept the certificate").with_reason(Reason::Certificate)
             }
             name if LASTING.iter().any(|prefix| name.starts_with(prefix)) => failed(""),
-            _ => failed("").passing(),
+            _ => failed("").transient(),
         }
     }
 }
 
-/// `Ok` if a page whose `load` has not come is ready all the same; otherwise when to ask again.
-fn ready_without_load(frames: &Frames, frame: &Frame) -> Result<(), Option<Instant>> {
-    let parsed = frame.parsed_at.ok_or(None)?;
+/// `Ok` if a page whose `load` has not come is ready all the same.
+fn ready_without_load(frames: &Frames, frame: &Frame) -> Result<(), NotReady> {
+    let parsed = frame.parsed_at.ok_or(NotReady::UntilChange)?;
     let page = Url::parse(&frame.url).ok();
     let mut ready = parsed + READY_AFTER;
     for url in frames.code_in_flight(frame.number) {
         if page.as_ref().zip(Url::parse(url).ok()).is_some_and(|(page, url)| same_site(page, &url)) {
-            return Err(None);
+            return Err(NotReady::UntilChange);
         }
         ready = parsed + OTHER_SITES_WAIT;
     }
     // Capped, or a page that loads one script after another would never be ready.
     let has_run = frames.last_code.map(|arrived| (arrived + CODE_RUNS_WITHIN).min(parsed + OTHER_SITES_WAIT * 2));
     let ready = ready.max(has_run.unwrap_or(ready));
-    if ready <= Instant::now() { Ok(()) } else { Err(Some(ready)) }
+    if ready <= Instant::now() { Ok(()) } else { Err(NotReady::Until(ready)) }
 }
 
 const LASTING: &[&str] = &["BLOCKED_", "INVALID_", "UNSAFE_", "UNKNOWN_URL", "SSL_VERSION", "BAD_SSL"];

@@ -7,31 +7,31 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 use tabwarden_config::Limit;
 use tabwarden_protocol::{
-    Code, Evidence, Fault, StoredItem, challenge,
+    Code, Evidence, Fault, OriginState, Pending, StoredItem, challenge,
     json::Json,
     syscall::{DomEvaluate, LoadState, WaitFor, World},
 };
 use tokio::time::Instant;
 
 use super::{
-    Destination, Evaluated, Inspection, Page, Spot, Until,
-    evaluate::{HeldCall, Invocation, Miss},
-    frames::{Heap, Realm},
+    Destination, EvalTarget, Evaluated, Operations, Until,
+    evaluate::{EvalError, HeldCall, Invocation},
+    frames::{JsContext, JsWorld},
     web_url,
 };
-use crate::in_page;
+use crate::{BodyStream, PageStatus, in_page};
 
-fn heap(world: World) -> Heap {
+fn js_world(world: World) -> JsWorld {
     match world {
-        World::Main => Heap::Main,
-        World::User => Heap::User,
+        World::Main => JsWorld::Main,
+        World::User => JsWorld::User,
     }
 }
 
 /// Reads what one of our functions gave. In the page's own world, the page can make it give anything.
 fn read<T: DeserializeOwned>(value: &RawValue) -> Result<T, Fault> {
     serde_json::from_str(value.get())
-        .map_err(|why| Fault::new(Code::EVAL_FAILED, format!("the page gave a bent value: {why}")))
+        .map_err(|why| Fault::new(Code::EVAL_FAILED, format!("the page gave an unexpected value: {why}")))
 }
 
 #[derive(Deserialize)]
@@ -50,8 +50,14 @@ pub struct PageBody {
     limit: Limit,
 }
 
+impl BodyStream for PageBody {
+    fn chunk(&mut self) -> Pending<'_, Result<Option<Vec<u8>>, Fault>> {
+        Box::pin(self.read())
+    }
+}
+
 impl PageBody {
-    pub async fn chunk(&mut self) -> Result<Option<Vec<u8>>, Fault> {
+    async fn read(&mut self) -> Result<Option<Vec<u8>>, Fault> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Part {
@@ -67,7 +73,9 @@ impl PageBody {
         let part: Part = read(&self.call.invoke(&invocation).await.map_err(|miss| fetch_failed(miss.into_fault()))?)?;
         self.done = part.done;
         let bytes = BASE64_STANDARD.decode(part.data_url.split_once(',').map_or("", |(_, base64)| base64));
-        bytes.map(Some).map_err(|why| Fault::new(Code::FETCH_FAILED, format!("the page gave a bent body: {why}")))
+        bytes
+            .map(Some)
+            .map_err(|why| Fault::new(Code::FETCH_FAILED, format!("the page gave an unreadable body: {why}")))
     }
 }
 
@@ -79,53 +87,58 @@ fn fetch_failed(fault: Fault) -> Fault {
     Fault::new(Code::FETCH_FAILED, message)
 }
 
-impl Page {
-    fn invocation<'a>(&self, function: &'a str, args: &'a str) -> Invocation<'a> {
-        Invocation { function, args, nodes: &[], limit: self.limits().eval_result_bytes() }
+impl Operations<'_> {
+    fn invocation<'a>(self, function: &'a str, args: &'a str) -> Invocation<'a> {
+        Invocation { function, args, nodes: &[], limit: self.page.limits().eval_result_bytes() }
     }
 
-    async fn invoke(&self, spot: &Spot, heap: Heap, invocation: &Invocation<'_>) -> Result<Evaluated, Fault> {
-        let run = |realm: Realm| async move { realm.invoke(invocation, None).await };
-        Ok(self.evaluated(self.in_realm(spot, heap, run).await?))
+    async fn invoke(
+        self,
+        eval_target: &EvalTarget,
+        world: JsWorld,
+        invocation: &Invocation<'_>,
+    ) -> Result<Evaluated, Fault> {
+        let run = |js_context: JsContext| async move { js_context.invoke(invocation, None).await };
+        Ok(self.page.realms().evaluated(self.page.realms().in_realm(eval_target, world, run).await?))
     }
 
     /// For a function that waits. It is told its time, and stops when its caller gives up.
     async fn invoke_held(
-        &self,
-        spot: &Spot,
-        heap: Heap,
+        self,
+        eval_target: &EvalTarget,
+        world: JsWorld,
         invocation: &Invocation<'_>,
         deadline: Instant,
     ) -> Result<Evaluated, Fault> {
-        let run = |realm: Realm| async move { realm.hold(deadline).await?.invoke(invocation).await };
-        Ok(self.evaluated(self.in_realm(spot, heap, run).await?))
+        let run = |js_context: JsContext| async move { js_context.hold(deadline).await?.invoke(invocation).await };
+        Ok(self.page.realms().evaluated(self.page.realms().in_realm(eval_target, world, run).await?))
     }
 
-    pub async fn eval(&self, code: &str, world: World, spot: &Spot) -> Result<Evaluated, Fault> {
+    pub async fn eval(self, code: &str, world: World, eval_target: &EvalTarget) -> Result<Evaluated, Fault> {
         let function = format!("(body => () => body())({})", in_page::async_body(code));
-        self.invoke(spot, heap(world), &self.invocation(&function, "null")).await
+        self.invoke(eval_target, js_world(world), &self.invocation(&function, "null")).await
     }
 
-    pub async fn evaluate(&self, call: &DomEvaluate, deadline: Instant) -> Result<Evaluated, Fault> {
-        let spot = Spot {
+    pub async fn evaluate(self, call: &DomEvaluate, deadline: Instant) -> Result<Evaluated, Fault> {
+        let eval_target = EvalTarget {
             frame: call.frame_id.unwrap_or(0),
             document_id: call.document_id.clone(),
             repeat: call.repeat == Some(true),
-            ..Spot::default()
+            ..EvalTarget::default()
         };
         let invocation = self.invocation(&call.function, call.args.as_deref().map_or("null", RawValue::get));
         let invocation = Invocation { nodes: call.nodes.as_deref().unwrap_or_default(), ..invocation };
-        match spot.repeat {
-            true => self.invoke_held(&spot, Heap::Main, &invocation, deadline).await,
-            false => self.invoke(&spot, Heap::Main, &invocation).await,
+        match eval_target.repeat {
+            true => self.invoke_held(&eval_target, JsWorld::Main, &invocation, deadline).await,
+            false => self.invoke(&eval_target, JsWorld::Main, &invocation).await,
         }
     }
 
     /// Gives the value, whether it was stable, and whether time ran out.
     pub async fn wait_for(
-        &self,
+        self,
         wait: &WaitFor,
-        spot: &Spot,
+        eval_target: &EvalTarget,
         deadline: Instant,
     ) -> Result<(Evaluated, bool, bool), Fault> {
         #[derive(Default, Deserialize)]
@@ -139,22 +152,23 @@ impl Page {
         }
 
         let given = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
-        let (heap, condition, awaited) = match (given(&wait.code), given(&wait.selector), given(&wait.text)) {
+        let (world, condition, awaited) = match (given(&wait.code), given(&wait.selector), given(&wait.text)) {
             (Some(code), ..) => {
                 let check = format!("check: {}", in_page::async_body(&code));
-                (heap(wait.world.unwrap_or(World::Main)), check, "the code to give a truthy value".to_owned())
+                (js_world(wait.world.unwrap_or(World::Main)), check, "the code to give a truthy value".to_owned())
             }
             (_, Some(selector), _) => {
-                (Heap::Private, format!("selector: {}", json!(selector)), format!("the selector '{selector:.200}'"))
+                (JsWorld::Private, format!("selector: {}", json!(selector)), format!("the selector '{selector:.200}'"))
             }
-            (.., Some(text)) => (Heap::Private, format!("text: {}", json!(text)), format!("the text '{text:.200}'")),
+            (.., Some(text)) => (JsWorld::Private, format!("text: {}", json!(text)), format!("the text '{text:.200}'")),
             _ => return Err(Fault::bad_input("sys.waitFor needs one of `code`, `selector` and `text`")),
         };
         let poll_ms = wait.poll_ms.map_or(500, |poll| poll.0.as_millis().clamp(50, 5000));
         let stable_ms = wait.stable_ms.map_or(0, |stable| stable.0.as_millis().min(15_000));
         let args = format!("{{ __proto__: null, pollMs: {poll_ms}, stableMs: {stable_ms}, {condition} }}");
-        let evaluated =
-            self.invoke_held(spot, heap, &self.invocation(&in_page::WAIT_FOR.function(), &args), deadline).await?;
+        let evaluated = self
+            .invoke_held(eval_target, world, &self.invocation(&in_page::WAIT_FOR.function(), &args), deadline)
+            .await?;
         match read(&evaluated.value)? {
             Waited { invalid: true, .. } => Err(Fault::bad_input(format!("{awaited} is not valid CSS"))),
             Waited { value: Some(value), stable, timed_out, .. } => {
@@ -169,66 +183,72 @@ impl Page {
 
     /// `request` is the argument of `beginFetch`.
     pub async fn fetch(
-        &self,
+        self,
         request: &Value,
-        spot: &Spot,
+        eval_target: &EvalTarget,
         deadline: Instant,
     ) -> Result<(PageResponse, PageBody), Fault> {
         let (function, args) = (in_page::FETCH.function(), request.to_string());
         let invocation = &self.invocation(&function, &args);
-        let begin = |realm: Realm| async move {
-            let call = realm.hold(deadline).await?;
-            Ok::<_, Miss>((call.invoke(invocation).await?, call))
+        let begin = |js_context: JsContext| async move {
+            let call = js_context.hold(deadline).await?;
+            Ok::<_, EvalError>((call.invoke(invocation).await?, call))
         };
-        let ((head, call), document_id) = self.in_realm(spot, Heap::Main, begin).await.map_err(fetch_failed)?;
-        let body = PageBody { call, done: false, limit: self.limits().result_bytes() };
+        let ((head, call), document_id) =
+            self.page.realms().in_realm(eval_target, JsWorld::Main, begin).await.map_err(fetch_failed)?;
+        let body = PageBody { call, done: false, limit: self.page.limits().result_bytes() };
         Ok((PageResponse { document_id, ..read(&head)? }, body))
     }
 
     /// `file` is the argument of `upload`.
-    pub async fn upload(&self, file: &Value, spot: &Spot) -> Result<(Value, String), Fault> {
+    pub async fn upload(self, file: &Value, eval_target: &EvalTarget) -> Result<Evaluated, Fault> {
         let (function, args) = (in_page::UPLOAD.function(), file.to_string());
-        let evaluated = self.invoke(spot, Heap::Private, &self.invocation(&function, &args)).await?;
+        let evaluated = self.invoke(eval_target, JsWorld::Private, &self.invocation(&function, &args)).await?;
         let outcome: Value = read(&evaluated.value)?;
         match (outcome["problem"].as_str(), outcome["missing"].as_str()) {
             (Some(problem), _) => Err(Fault::bad_input(problem)),
             (_, Some(selector)) => Err(Fault::new(Code::ELEMENT_NOT_FOUND, format!("ELEMENT_NOT_FOUND: {selector}"))),
-            _ => Ok((outcome, evaluated.document_id)),
+            _ => Ok(evaluated),
         }
     }
 
-    pub(super) async fn document_status(&self) -> Result<u16, Fault> {
+    pub(super) async fn document_status(self) -> Result<u16, Fault> {
         let function = in_page::DOCUMENT_STATUS.function();
         let invocation = self.invocation(&function, "null");
-        read(&self.invoke(&Spot::default(), Heap::Private, &invocation).await?.value)
+        read(&self.invoke(&EvalTarget::default(), JsWorld::Private, &invocation).await?.value)
     }
 
-    pub async fn inspect(&self) -> Result<Inspection, Fault> {
+    pub async fn inspect(self) -> Result<Evaluated, Fault> {
         let (function, args) = (in_page::INSPECT.function(), challenge::SEARCHED_BYTES.to_string());
-        let invocation = Invocation { limit: self.limits().result_bytes(), ..self.invocation(&function, &args) };
-        let Evaluated { document_id, value, .. } = self.invoke(&Spot::default(), Heap::Private, &invocation).await?;
-        Ok(Inspection { document_id, ..read(&value)? })
+        let invocation = Invocation { limit: self.page.limits().result_bytes(), ..self.invocation(&function, &args) };
+        self.invoke(&EvalTarget::default(), JsWorld::Private, &invocation).await
     }
 
-    pub async fn link_base(&self) -> Result<tabwarden_protocol::LinkBase, Fault> {
+    pub async fn link_base(self) -> Result<Evaluated, Fault> {
         let function = in_page::LINK_BASE.function();
-        let value = self.invoke(&Spot::default(), Heap::Private, &self.invocation(&function, "null")).await?.value;
-        let (url, charset): (String, String) = read(&value)?;
-        Ok(tabwarden_protocol::LinkBase::new(url.parse().ok(), &charset))
+        self.invoke(&EvalTarget::default(), JsWorld::Private, &self.invocation(&function, "null")).await
     }
 
-    pub(super) async fn document_evidence(&self) -> Result<Evidence, Fault> {
+    pub async fn own_storage(self) -> Result<OriginState, Fault> {
+        let (url, function) = (web_url(&self.page.url())?, in_page::LOCAL_STORAGE.function());
+        let invocation = Invocation { limit: self.page.limits().result_bytes(), ..self.invocation(&function, "[]") };
+        let eval_target = EvalTarget { expected_url: Some(self.page.url()), ..EvalTarget::default() };
+        let local_storage = read(&self.invoke(&eval_target, JsWorld::Main, &invocation).await?.value)?;
+        Ok(OriginState { origin: url.origin().ascii_serialization(), local_storage })
+    }
+
+    pub(super) async fn document_evidence(self) -> Result<Evidence, Fault> {
         let function = in_page::EVIDENCE.function();
-        read(&self.invoke(&Spot::default(), Heap::Private, &self.invocation(&function, "null")).await?.value)
+        read(&self.invoke(&EvalTarget::default(), JsWorld::Private, &self.invocation(&function, "null")).await?.value)
     }
 
     /// Goes to `origin`, adds `items` to its local storage, and gives all that it holds.
-    pub(crate) async fn local_storage(&self, origin: &str, items: &[StoredItem]) -> Result<Vec<StoredItem>, Fault> {
-        let deadline = Instant::now() + Duration::from_millis(self.limits().navigation_ms);
+    pub(crate) async fn local_storage(self, origin: &str, items: &[StoredItem]) -> Result<Vec<StoredItem>, Fault> {
+        let deadline = Instant::now() + Duration::from_millis(self.page.limits().navigation_ms);
         let destination = Destination::Url { url: web_url(origin)?, referer: None };
-        self.navigate(0, destination, Until::State(LoadState::Commit), deadline).await?;
+        self.page.navigation().navigate(0, destination, Until::State(LoadState::Commit), deadline).await?;
         let (function, args) = (in_page::LOCAL_STORAGE.function(), json!(items).to_string());
-        let invocation = Invocation { limit: self.limits().result_bytes(), ..self.invocation(&function, &args) };
-        read(&self.invoke(&Spot::default(), Heap::Main, &invocation).await?.value)
+        let invocation = Invocation { limit: self.page.limits().result_bytes(), ..self.invocation(&function, &args) };
+        read(&self.invoke(&EvalTarget::default(), JsWorld::Main, &invocation).await?.value)
     }
 }

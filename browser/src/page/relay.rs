@@ -1,5 +1,6 @@
 //! Passes the browser's own events on to a script that watches for them.
 
+use crate::PageStatus;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tabwarden_protocol::{
@@ -7,7 +8,7 @@ use tabwarden_protocol::{
     syscall::{FrameId, Watch},
 };
 
-use super::{Page, State};
+use super::{Events, State};
 use crate::transport::Session;
 
 #[derive(Default, Deserialize)]
@@ -30,24 +31,29 @@ impl State {
     }
 }
 
-impl Page {
-    pub(super) fn relay(&self, state: &State, frame_id: Option<FrameId>, method: &str, params: &RawValue) {
-        state.emit(|| PageEvent::Cdp { tab_id: self.id(), frame_id, method: method.into(), params: params.to_owned() });
+impl Events<'_> {
+    pub(super) fn relay(self, state: &State, frame_id: Option<FrameId>, method: &str, params: &RawValue) {
+        state.emit(|| PageEvent::Cdp {
+            tab_id: self.page.id(),
+            frame_id,
+            method: method.into(),
+            params: params.to_owned(),
+        });
     }
 
-    pub(super) fn relay_wire_headers(&self, method: &str, params: &RawValue) {
-        let state = self.state();
+    pub(super) fn relay_wire_headers(self, method: &str, params: &RawValue) {
+        let state = self.page.state();
         if state.watcher().is_some() && state.wants_traffic(false, origin_of(params).request_id) {
             self.relay(&state, None, method, params);
         }
     }
 
-    pub(super) fn relay_console(&self, session: &Session, method: &str, params: &RawValue) {
-        let state = self.state();
+    pub(super) fn relay_console(self, session: &Session, method: &str, params: &RawValue) {
+        let state = self.page.state();
         if state.watches(Watch::Console) {
             let context = origin_of(params).execution_context_id;
             let mut frames = state.frames.all().filter(|frame| frame.session == *session);
-            let frame = frames.find(|frame| frame.realms.iter().any(|realm| Some(realm.id) == context));
+            let frame = frames.find(|frame| frame.realms.iter().any(|js_context| Some(js_context.id) == context));
             self.relay(&state, frame.map(|frame| frame.number), method, params);
         }
     }

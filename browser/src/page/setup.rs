@@ -1,5 +1,6 @@
 //! Prepares a page, and each of its frames in another process, before it runs anything.
 
+use crate::PageStatus;
 use chromiumoxide_cdp::cdp::{
     browser_protocol::{
         emulation::{
@@ -14,7 +15,7 @@ use chromiumoxide_cdp::cdp::{
 use serde::Deserialize;
 use tabwarden_protocol::{Cause, Code, Fault, Viewport};
 
-use super::{Page, State, events::FrameInfo};
+use super::{Setup, State, events::FrameInfo};
 use crate::{
     chromium::auto_attach,
     transport::{Reply, Session},
@@ -23,14 +24,14 @@ use crate::{
 /// The replies to a session's set-up, each with the option that is at fault if the browser refuses it.
 type SetUp = Vec<(Reply, Option<&'static str>)>;
 
-impl Page {
+impl Setup<'_> {
     /// Sets the page up, once, and lets it run. The commands are sent before this returns.
-    pub fn start(&self) -> impl Future<Output = Result<(), Fault>> + use<> {
-        let mut state = self.state();
+    pub fn start(self) -> impl Future<Output = Result<(), Fault>> + use<> {
+        let mut state = self.page.state();
         let first = !std::mem::replace(&mut state.started, true);
-        let replies = if first { self.set_up(&mut state, &self.0.session) } else { Vec::new() };
+        let replies = if first { self.set_up(&mut state, &self.page.0.session) } else { Vec::new() };
         let in_use_before = first && state.frames.by_number(0).is_ok_and(|main| main.url != "about:blank");
-        let page = self.clone();
+        let page = self.page.clone();
         async move {
             for (reply, option) in replies {
                 match (reply.await, option) {
@@ -43,23 +44,23 @@ impl Page {
                 }
             }
             if in_use_before {
-                page.learn_frames(&page.0.session).await;
+                page.setup().learn_frames(&page.0.session).await;
             }
             Ok(())
         }
     }
 
-    pub(crate) async fn start_offline(&self) -> Result<(), Fault> {
-        self.state().offline = true;
-        self.0.session.send(network::SetBypassServiceWorkerParams::new(true));
+    pub(crate) async fn start_offline(self) -> Result<(), Fault> {
+        self.page.state().offline = true;
+        self.page.0.session.send(network::SetBypassServiceWorkerParams::new(true));
         self.start().await
     }
 
-    pub(super) fn set_up(&self, state: &mut State, session: &Session) -> SetUp {
-        let options = &self.0.context.options;
-        let conditions = &options.conditions;
+    pub(super) fn set_up(self, state: &mut State, session: &Session) -> SetUp {
+        let options = &self.page.0.context.options;
+        let emulation = &options.emulation;
         // The user's own service workers are left alone.
-        let attached: &[_] = match self.0.context.id {
+        let attached: &[_] = match self.page.0.context.id {
             Some(_) => &["iframe", "worker", "worklet", super::SERVICE_WORKER],
             None => &["iframe", "worker", "worklet"],
         };
@@ -70,43 +71,43 @@ impl Page {
             // The renderer holds its workers too, whatever we ask for, so we must hear of them to let them go.
             (session.send(auto_attach(attached)), None),
         ];
-        if *session == self.0.session {
+        if *session == self.page.0.session {
             replies.push((session.send(SetFocusEmulationEnabledParams::new(true)), None));
-            replies.extend(conditions.viewport.map(|viewport| (self.resize(viewport), Some("--viewport"))));
+            replies.extend(emulation.viewport.map(|viewport| (self.resize(viewport), Some("--viewport"))));
         }
         if options.insecure {
             replies.push((session.send(SetIgnoreCertificateErrorsParams::new(true)), None));
         }
-        if conditions.user_agent.is_some() || conditions.locale.is_some() {
+        if emulation.user_agent.is_some() || emulation.locale.is_some() {
             // An empty user agent leaves the browser's own.
-            let user_agent = SetUserAgentOverrideParams::new(conditions.user_agent.clone().unwrap_or_default());
-            let command = SetUserAgentOverrideParams { accept_language: conditions.locale.clone(), ..user_agent };
+            let user_agent = SetUserAgentOverrideParams::new(emulation.user_agent.clone().unwrap_or_default());
+            let command = SetUserAgentOverrideParams { accept_language: emulation.locale.clone(), ..user_agent };
             replies.push((session.send(command), Some("--user-agent or --locale")));
         }
         // These two belong to the renderer process, and a second page in it is refused them.
-        let first_in_process = *session == self.0.session && self.id().0 == options.tab_base + 1;
-        if let Some(locale) = &conditions.locale {
+        let first_in_process = *session == self.page.0.session && self.page.id().0 == options.tab_base + 1;
+        if let Some(locale) = &emulation.locale {
             let reply = session.send(SetLocaleOverrideParams { locale: Some(locale.clone()) });
             replies.push((reply, first_in_process.then_some("--locale")));
         }
-        if let Some(timezone) = &conditions.timezone {
+        if let Some(timezone) = &emulation.timezone {
             let reply = session.send(SetTimezoneOverrideParams::new(timezone));
             replies.push((reply, first_in_process.then_some("--timezone (an IANA name, such as Europe/Oslo)")));
         }
-        if !self.interception_patterns(state).is_empty() {
-            replies.push((self.intercept(state, session), None));
+        if !self.page.interception().interception_patterns(state).is_empty() {
+            replies.push((self.page.interception().intercept(state, session), None));
         }
         state.extend_tenancy_to(session);
         session.send(RunIfWaitingForDebuggerParams {});
         replies
     }
 
-    pub(super) fn resize(&self, Viewport { width, height }: Viewport) -> Reply {
-        self.0.session.send(SetDeviceMetricsOverrideParams::new(width, height, 1.0, false))
+    pub(super) fn resize(self, Viewport { width, height }: Viewport) -> Reply {
+        self.page.0.session.send(SetDeviceMetricsOverrideParams::new(width, height, 1.0, false))
     }
 
     /// Reads the frames that were there before we listened.
-    pub(super) async fn learn_frames(&self, session: &Session) {
+    pub(super) async fn learn_frames(self, session: &Session) {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Answer {
@@ -122,7 +123,7 @@ impl Page {
 
         let answer = session.send(page::GetFrameTreeParams {}).decode::<Answer>().await;
         let mut trees = Vec::from_iter(answer.map(|answer| answer.frame_tree));
-        let mut state = self.state();
+        let mut state = self.page.state();
         while let Some(Tree { frame, child_frames }) = trees.pop() {
             if state.frames.by_id(&frame.id).is_none_or(|known| known.commits == 0) {
                 state.describe(session, frame);

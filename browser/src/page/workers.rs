@@ -1,5 +1,6 @@
 //! A context's service workers and shared workers. They belong to no page, so no page's session holds their requests.
 
+use crate::PageStatus;
 use std::sync::{Arc, Weak};
 
 use chromiumoxide_cdp::cdp::{
@@ -14,7 +15,7 @@ use serde_json::value::RawValue;
 use tabwarden_protocol::{Fault, syscall::Watch};
 
 use super::{
-    Page,
+    Interception, Page,
     intercept::{HeldRequest, Paused, origin_of},
 };
 use crate::{
@@ -105,7 +106,7 @@ impl Worker {
         drop(workers);
         // Chromium never stops an idle worker that we are attached to. One that is needed again restarts.
         let pages = context.pages();
-        for unused in others.iter().filter(|other| !pages.iter().any(|page| page.shows(&other.origin))) {
+        for unused in others.iter().filter(|other| !pages.iter().any(|page| page.interception().shows(&other.origin))) {
             context.browser.send(CloseTargetParams::new(unused.target_id.clone()));
         }
     }
@@ -113,11 +114,16 @@ impl Worker {
     /// The browser does not say for which tab a worker asks. It is one that awaits the same URL, if there is one.
     fn request_paused(&self, context: &ContextState, paused: Paused) {
         let mut pages = context.pages();
-        let held = HeldRequest::new(&self.session, &paused, pages.iter().filter_map(Page::tenant).collect());
-        pages.retain(|page| page.shows(&self.origin));
-        let rank = |page: &&Page| (page.awaits(paused.url()), page.has_routes(), page.id());
+        let held = HeldRequest::new(
+            &self.session,
+            &paused,
+            pages.iter().filter_map(|page| page.interception().holder()).collect(),
+        );
+        pages.retain(|page| page.interception().shows(&self.origin));
+        let rank =
+            |page: &&Page| (page.interception().awaits(paused.url()), page.interception().has_routes(), page.id());
         match pages.iter().max_by_key(rank) {
-            Some(page) => page.decide(held, paused),
+            Some(page) => page.interception().decide(held, paused),
             None => held.proceed_unrouted(context, &paused),
         }
     }
@@ -145,18 +151,23 @@ impl Listener for Worker {
     }
 }
 
-impl Page {
+impl Interception<'_> {
     /// Whether one of its frames is at `origin`, or on its way there.
-    fn shows(&self, origin: &str) -> bool {
-        self.state().frames.all().flat_map(|frame| [&frame.url, &frame.request.url]).any(|url| origin_of(url) == origin)
+    fn shows(self, origin: &str) -> bool {
+        self.page
+            .state()
+            .frames
+            .all()
+            .flat_map(|frame| [&frame.url, &frame.request.url])
+            .any(|url| origin_of(url) == origin)
     }
 
-    fn awaits(&self, url: &str) -> bool {
+    fn awaits(self, url: &str) -> bool {
         let kept = format!("{url:.200}");
-        self.state().frames.requests_in_flight().any(|other| other == kept)
+        self.page.state().frames.requests_in_flight().any(|other| other == kept)
     }
 
-    fn has_routes(&self) -> bool {
-        self.state().watches(Watch::Routes)
+    fn has_routes(self) -> bool {
+        self.page.state().watches(Watch::Routes)
     }
 }

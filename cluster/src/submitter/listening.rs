@@ -21,7 +21,7 @@ const MOST_WORKERS: usize = 10_000;
 const OUTCOMES_AT_ONCE: usize = 1000;
 
 #[derive(Default)]
-pub struct Roll {
+pub struct WorkerList {
     workers: BTreeMap<String, (WorkerView, Instant)>,
     has_had_workers: bool,
     outage: Option<Outage>,
@@ -33,7 +33,7 @@ struct Outage {
     is_told: bool,
 }
 
-impl Roll {
+impl WorkerList {
     fn usable(&self) -> impl Iterator<Item = &WorkerView> {
         self.workers.values().map(|(view, _)| view).filter(|view| view.protocol == PROTOCOL)
     }
@@ -111,7 +111,7 @@ impl Cluster {
                     Some(asked) = holds.next() => if let (Some(reply), Ok(hold)) = (asked.reply, serde_json::from_slice(&asked.payload)) {
                         cluster.broker.tell(reply.to_string(), &cluster.may_hold(hold)).await;
                     },
-                    Some(said) = workers.next() => serde_json::from_slice(&said.payload).into_iter().for_each(|view| cluster.roll.lock().hear(view)),
+                    Some(said) = workers.next() => serde_json::from_slice(&said.payload).into_iter().for_each(|view| cluster.workers.lock().hear(view)),
                     _ = ticks.tick() => cluster.review().into_iter().for_each(|news| say(&format!("note: {news}"))),
                 }
             }
@@ -136,7 +136,7 @@ impl Cluster {
             // While nobody can be heard, silence says nothing.
             self.out.lock().values_mut().for_each(|out| out.heard = Instant::now());
         }
-        self.roll.lock().review(is_connected, &self.broker.address)
+        self.workers.lock().review(is_connected, &self.broker.address)
     }
 
     async fn take_outcomes(self: Arc<Self>) {

@@ -14,12 +14,12 @@ use std::{
 
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
-use tabwarden_dashboards::adopt_recording;
 use tabwarden_protocol::{
-    Attempt, AttemptEvent, Cause, Code, Executor, Fault, Outcome, Pending, Plan,
+    Attempt, AttemptEvent, Cause, Code, Executor, Fault, Outcome, Pending, Plan, SessionRef,
     inspect::{Answer, Inspect, Snapshot},
     syscall::TabId,
 };
+use tabwarden_telemetry::adopt_recording;
 use tokio::{
     runtime::Handle,
     sync::{OnceCell, mpsc, oneshot},
@@ -27,7 +27,7 @@ use tokio::{
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use self::listening::Roll;
+use self::listening::WorkerList;
 use crate::{
     Broker,
     wire::{BEAT, Envelope, JOBS, PROTOCOL, Parcel, Report, SILENCE, SharedPlan, Ticket, VERSION},
@@ -39,7 +39,7 @@ const PLAN_LIFETIME: Duration = Duration::from_secs(3600);
 const POST_AGAIN: Duration = Duration::from_secs(10);
 
 /// The objects of one plan. The first is its own.
-type Shared = Arc<OnceCell<Vec<String>>>;
+type StoredPlan = Arc<OnceCell<Vec<String>>>;
 
 pub struct Cluster {
     id: String,
@@ -47,15 +47,15 @@ pub struct Cluster {
     /// Whatever runs in this process is shown beside the workers.
     local: Arc<dyn Inspect>,
     last_number: AtomicU64,
-    out: Mutex<HashMap<u64, Out>>,
-    plans: Mutex<HashMap<String, (Shared, Instant)>>,
-    roll: Mutex<Roll>,
+    out: Mutex<HashMap<u64, PendingAttempt>>,
+    plans: Mutex<HashMap<String, (StoredPlan, Instant)>>,
+    workers: Mutex<WorkerList>,
     runtime: Handle,
     cleaning: TaskTracker,
 }
 
 /// An attempt that is on its way, or running.
-struct Out {
+struct PendingAttempt {
     reply: oneshot::Sender<Parcel>,
     /// The worker that has it, and by which delivery.
     holder: Option<(String, u64)>,
@@ -94,7 +94,7 @@ impl Cluster {
             last_number: 0.into(),
             out: Mutex::default(),
             plans: Mutex::default(),
-            roll: Mutex::default(),
+            workers: Mutex::default(),
             runtime: Handle::current(),
             cleaning: TaskTracker::new(),
         });
@@ -114,7 +114,7 @@ impl Cluster {
         let shared = {
             let mut plans = self.plans.lock();
             plans.retain(|_, (_, stored)| stored.elapsed() < PLAN_LIFETIME);
-            plans.entry(plan.id.clone()).or_insert_with(|| (Shared::default(), Instant::now())).0.clone()
+            plans.entry(plan.id.clone()).or_insert_with(|| (StoredPlan::default(), Instant::now())).0.clone()
         };
         let store = async || {
             let mut files = BTreeMap::new();
@@ -132,6 +132,8 @@ impl Cluster {
         let (plan, named, headers) = (self.share(&attempt.plan).await?, identity.named, identity.headers);
         let ticket = Ticket {
             plan,
+            isolation: attempt.session.isolation(),
+            session_owner: attempt.session.owner().map_or(0, SessionRef::id),
             job_id,
             number: attempt.number,
             is_last,
@@ -149,12 +151,12 @@ impl Cluster {
     }
 
     /// Sees the attempt to a worker, and watches that worker. It returns only if there is no hope of an outcome.
-    async fn mind(&self, attempt: &Attempt, number: u64) -> Fault {
+    async fn dispatch(&self, attempt: &Attempt, number: u64) -> Fault {
         let (mut posted, mut failing_since) = (None::<Instant>, None);
         loop {
             let (outage, has_room) = {
-                let roll = self.roll.lock();
-                (roll.hopeless(), roll.has_room())
+                let workers = self.workers.lock();
+                (workers.hopeless(), workers.has_room())
             };
             if let Some(outage) = outage {
                 return unavailable(outage);
@@ -211,7 +213,7 @@ impl Cluster {
 
     async fn attempt(&self, attempt: Attempt) -> Outcome {
         let (number, (reply, replied)) = (self.last_number.fetch_add(1, Ordering::Relaxed), oneshot::channel());
-        self.out.lock().insert(number, Out { reply, holder: None, heard: Instant::now() });
+        self.out.lock().insert(number, PendingAttempt { reply, holder: None, heard: Instant::now() });
         let _wanted = Wanted(self, number);
         tokio::select! {
             biased;
@@ -219,7 +221,7 @@ impl Cluster {
                 let unread = |error| lost(format!("the job's outcome could not be fetched from the broker: {error:#}")).into();
                 self.collect(parcel, &attempt).await.unwrap_or_else(unread)
             }
-            fault = self.mind(&attempt, number) => fault.into(),
+            fault = self.dispatch(&attempt, number) => fault.into(),
         }
     }
 }
@@ -231,7 +233,7 @@ impl Executor for Cluster {
     }
 
     fn capacity(&self) -> usize {
-        self.roll.lock().slots().max(1)
+        self.workers.lock().slots().max(1)
     }
 
     fn forget(&self, id: &str) {
@@ -248,7 +250,7 @@ impl Executor for Cluster {
 
 impl Inspect for Cluster {
     fn snapshot(&self) -> Answer<Snapshot> {
-        let workers = self.roll.lock().views();
+        let workers = self.workers.lock().views();
         let (local, capacity) = (self.local.snapshot(), self.capacity());
         Box::pin(async move { Some(Snapshot { workers, capacity, ..local.await? }) })
     }

@@ -9,9 +9,11 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use tabwarden_config::Settings;
-use tabwarden_dashboards::RemoteJob;
 use tabwarden_jobs::{Identities, Masker};
-use tabwarden_protocol::{Attempt, Code, Executor, Fault, FirstPage, Identity, Outcome, Plan, json::to_json};
+use tabwarden_protocol::{
+    Attempt, Code, Executor, Fault, FirstPage, Identity, Isolation, Outcome, Plan, SessionScope, json::to_json,
+};
+use tabwarden_telemetry::RemoteJob;
 use tempfile::TempDir;
 use tokio::{
     sync::OnceCell,
@@ -21,13 +23,13 @@ use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
 use url::Url;
 
-use super::{WorkerOptions, persevere};
+use super::{WorkerOptions, sessions::RemoteSessions, with_retries};
 use crate::{
     Broker,
     wire::{Parcel, Report, SharedPlan, Ticket},
 };
 
-/// A plan that has had no attempt for this long is let go, with any session that its jobs shared.
+/// A plan that has had no attempt for this long is let go.
 const IDLE_PLAN: Duration = Duration::from_secs(300);
 /// An attempt's last spans close with its context, a moment after its outcome.
 const LAST_SPANS: Duration = Duration::from_millis(300);
@@ -43,6 +45,7 @@ pub struct Attempts {
     pub masker: Arc<Masker>,
     data_masker: Masker,
     plans: Mutex<HashMap<String, (Loaded, Instant)>>,
+    sessions: RemoteSessions,
 }
 
 impl Attempts {
@@ -55,15 +58,17 @@ impl Attempts {
             masker: Masker::with_passwords(secrets, &settings.passwords()).into(),
             data_masker: Masker::new(secrets),
             plans: Mutex::default(),
+            sessions: RemoteSessions::default(),
             settings,
         })
     }
 
-    pub fn tidy(&self) {
+    pub fn drop_idle(&self) {
         let is_done_with = |_: &String, (plan, used): &mut (Loaded, Instant)| {
             Arc::strong_count(plan) == 1 && used.elapsed() > IDLE_PLAN
         };
         self.plans.lock().extract_if(is_done_with).for_each(|(id, _)| self.executor.forget(&id));
+        self.sessions.drop_idle();
     }
 
     async fn load(&self, object: &str) -> Result<(Arc<Plan>, TempDir)> {
@@ -75,17 +80,16 @@ impl Attempts {
             room -= self.broker.load_file(&object, room, &path).await?;
             context_files.insert(name, path);
         }
-        let mut conditions = plan.conditions;
-        conditions.block.extend(&self.settings.block);
+        let mut emulation = plan.emulation;
+        emulation.block.extend(&self.settings.block);
         let plan = Plan {
-            // The submitter does not choose whose guest processes and sessions it gets.
+            // The submitter does not choose whose guest processes it gets.
             id: object.to_owned(),
-            session: None,
             first_page: if plan.first_page == FirstPage::Blank { FirstPage::Blank } else { FirstPage::Input },
             policy: plan.policy.within(self.settings.policy().into()).into(),
             limits: limits.into(),
             insecure: plan.insecure && self.settings.insecure == Some(true),
-            conditions,
+            emulation,
             context_files,
             ..plan
         };
@@ -116,7 +120,7 @@ impl Attempts {
     }
 
     /// An error is a reason why this worker can run no job of the kind.
-    pub async fn run(&self, ticket: Ticket, cancel: CancellationToken) -> Result<Parcel> {
+    pub async fn run(&self, submitter: &str, ticket: Ticket, cancel: CancellationToken) -> Result<Parcel> {
         let loaded = {
             let mut plans = self.plans.lock();
             let (loaded, used) =
@@ -124,10 +128,14 @@ impl Attempts {
             *used = Instant::now();
             loaded.clone()
         };
-        let (plan, folder) = loaded.get_or_try_init(|| persevere(|| self.load(&ticket.plan))).await?;
+        let (plan, folder) = loaded.get_or_try_init(|| with_retries(|| self.load(&ticket.plan))).await?;
         let artifacts = Artifacts(folder.path().join(format!("artifacts-{:016x}", fastrand::u64(..))));
         let longest = self.settings.timeout.map(|timeout| timeout.0).filter(|timeout| !timeout.is_zero());
+        let owner = self.sessions.owner(submitter, ticket.session_owner);
+        // The user's own browser has one set of cookies.
+        let isolation = if self.settings.connect.is_some() { Isolation::Shared } else { ticket.isolation };
         let mut attempt = Attempt {
+            session: SessionScope::of(isolation, &owner),
             number: ticket.number,
             is_last: ticket.is_last,
             timeout: ticket.timeout.into_iter().chain(longest).min(),
@@ -148,10 +156,10 @@ impl Attempts {
         let mut stored = BTreeMap::new();
         for path in std::mem::take(&mut outcome.artifacts) {
             let name = self.data_masker.text(path.strip_prefix(&artifacts.0)?.to_string_lossy().into_owned());
-            stored.insert(name, persevere(|| self.broker.store_file(&path)).await?);
+            stored.insert(name, with_retries(|| self.broker.store_file(&path)).await?);
         }
         let report = Report { outcome: self.masked(outcome), artifacts: stored, recording };
-        persevere(|| self.broker.pack(&report)).await
+        with_retries(|| self.broker.pack(&report)).await
     }
 
     fn masked(&self, outcome: Outcome) -> Outcome {
@@ -163,6 +171,7 @@ impl Attempts {
             fault: fault.map(|fault| Fault {
                 code: Code(data.text(fault.code.0.into()).into()),
                 message: self.masker.text(fault.message),
+                location: fault.location.map(|location| self.masker.text(location.into()).into()),
                 ..fault
             }),
             enqueued: enqueued

@@ -1,6 +1,7 @@
 //! A worker: it pulls tickets as it has room, and acknowledges each once its outcome is stored.
 
 mod attempts;
+mod sessions;
 
 use std::{
     collections::HashMap,
@@ -122,7 +123,7 @@ impl Worker {
         let mut beats = interval(BEAT);
         loop {
             tokio::select! {
-                _ = beats.tick() => self.attempts.tidy(),
+                _ = beats.tick() => self.attempts.drop_idle(),
                 Some(_) = roll_calls.next() => {}
             }
             self.broker.tell(WORKERS.into(), &self.view()).await;
@@ -205,7 +206,7 @@ impl Worker {
                 submitter: envelope.submitter.clone(),
                 number: envelope.number,
             };
-            let posted = persevere(|| self.broker.post(format!("{OUTCOMES}.{}", envelope.submitter), &report)).await;
+            let posted = with_retries(|| self.broker.post(format!("{OUTCOMES}.{}", envelope.submitter), &report)).await;
             self.done.fetch_add(1, Ordering::Relaxed);
             if posted.is_ok() { AckKind::Ack } else { AckKind::Nak(None) }
         };
@@ -228,10 +229,10 @@ impl Worker {
             ));
         }
         let running = async {
-            let ticket: wire::Ticket = persevere(|| self.broker.unpack(&envelope.parcel)).await?;
+            let ticket: wire::Ticket = with_retries(|| self.broker.unpack(&envelope.parcel)).await?;
             self.submitters.lock().insert(ticket.job_id.clone(), envelope.submitter.clone());
             let _listed = Listed(self, ticket.job_id.clone());
-            self.attempts.run(ticket, self.abandon.child_token()).await
+            self.attempts.run(&envelope.submitter, ticket, self.abandon.child_token()).await
         };
         running.await.unwrap_or_else(|error| refuse(format!("{error:#}")))
     }
@@ -247,7 +248,7 @@ impl Drop for Listed<'_> {
 }
 
 /// Outlasts a restart of the broker. What cannot be parsed is not tried again.
-async fn persevere<T, F: Future<Output = Result<T>>>(mut step: impl FnMut() -> F) -> Result<T> {
+async fn with_retries<T, F: Future<Output = Result<T>>>(mut step: impl FnMut() -> F) -> Result<T> {
     let deadline = Instant::now() + REPORTING;
     loop {
         match step().await {

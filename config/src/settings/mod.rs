@@ -1,6 +1,10 @@
-//! Settings. Each is declared once, and is a flag, a `TABWARDEN_*` variable and a key of `tabwarden.toml`.
+//! Settings. Each is declared once, and is a flag, a `TABWARDEN_*` variable, a key of `tabwarden.toml` and, if a
+//! server's callers may set it, an option of the HTTP API.
 
 mod credentials;
+#[macro_use]
+mod declare;
+mod layers;
 mod narrowing;
 mod sites;
 mod sources;
@@ -10,6 +14,7 @@ mod values;
 
 use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
 
+pub use declare::CallerOption;
 use serde::{Deserialize, Serialize};
 pub use sites::{Site, SitePattern};
 pub use sources::SettingsError;
@@ -29,155 +34,152 @@ const CLUSTER: &str = "Cluster";
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 pub const DEFAULT_RETRIES: u32 = 2;
 
-/// One source's settings, or several laid over each other. What is unset has its default.
-#[derive(Clone, Default, Serialize, Deserialize, clap::Args)]
-#[serde(default, deny_unknown_fields)]
-#[command(about = None, long_about = None)]
-pub struct Settings {
+settings! {
     /// Run exactly N jobs at once [default: by cores, memory and load]
     #[arg(short, long, value_name = "N", help_heading = JOBS)]
-    pub jobs: Option<NonZeroU32>,
+    jobs: Option<NonZeroU32> = { layers: upper_wins, caller: lowest("jobs", 4) },
     /// The time that one attempt may take; 0 for no limit [default: 120s]
     #[arg(long, value_name = "TIME", help_heading = JOBS)]
-    pub timeout: Option<Period>,
+    timeout: Option<Period> = { layers: upper_wins, caller: shorter_timeout("timeout", "30s") },
     /// Further attempts after a crash, a network fault, a timeout, a 429 or a 5xx [default: 2]
     #[arg(long, value_name = "N", help_heading = JOBS)]
-    pub retries: Option<u32>,
+    retries: Option<u32> = { layers: upper_wins, caller: fewer_retries("retries", 1) },
     /// Change a limit, as in heap_bytes=256MiB
     #[arg(long, value_name = "NAME=N", value_delimiter = ',', help_heading = JOBS)]
     #[serde(rename = "limits", with = "limit_table")]
-    pub limit: Vec<LimitValue>,
+    limit: Vec<LimitValue> = { layers: add_up, caller: lower_limits("limits", {"heap_bytes": "64MiB"}) },
     /// Let scripts read FILE under /context
     #[arg(long, value_name = "FILE", help_heading = JOBS)]
     #[serde(deserialize_with = "one_or_many")]
-    pub context: Vec<PathBuf>,
+    context: Vec<PathBuf> = { layers: add_up, caller: fixed },
 
     /// Fail a job if one of its rows lacks these fields
     #[arg(long, value_name = "FIELDS", value_delimiter = ',', help_heading = CHECKS)]
     #[serde(deserialize_with = "one_or_many")]
-    pub require: Vec<String>,
+    require: Vec<String> = { layers: upper_wins, caller: both("require", ["price"]) },
     /// The share of each host's jobs that may fail with exit status 0 [default: 0%]
     #[arg(long, value_name = "PERCENT", help_heading = CHECKS)]
     #[serde(alias = "max-failed")]
-    pub max_failed: Option<Share>,
+    max_failed: Option<Share> = { layers: upper_wins, caller: fixed },
     /// HTTP error statuses that are data, such as 404
     #[arg(long, value_name = "STATUS", value_delimiter = ',', help_heading = CHECKS)]
     #[arg(value_parser = clap::value_parser!(u16).range(100..600))]
     #[serde(alias = "accept-status")]
-    pub accept_status: Vec<u16>,
+    accept_status: Vec<u16> = { layers: upper_wins, caller: chosen("acceptStatus", [404]) },
 
     /// Allow an origin, a host, *.suffix or a CIDR block
     #[arg(long, value_name = "RULE", value_delimiter = ',', help_heading = NETWORK)]
     #[serde(deserialize_with = "one_or_many")]
-    pub allow: Vec<Rule>,
+    allow: Vec<Rule> = { layers: add_up, caller: callers_own("allow", ["example.com"]) },
     /// Deny an origin, a host, *.suffix or a CIDR block; it wins over --allow
     #[arg(long, value_name = "RULE", value_delimiter = ',', help_heading = NETWORK)]
     #[serde(deserialize_with = "one_or_many")]
-    pub deny: Vec<Rule>,
+    deny: Vec<Rule> = { layers: add_up, caller: callers_own("deny", ["ads.example.com"]) },
     /// Deny whatever no rule allows
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = NETWORK)]
     #[arg(value_name = "BOOL", value_parser = switch(), hide_possible_values = true)]
-    pub only: Option<bool>,
+    only: Option<bool> = { layers: upper_wins, caller: callers_own("only", true) },
     /// An upstream HTTP or SOCKS5 proxy; repeat it to rotate
     #[arg(long, value_name = "URL", value_parser = Concealed::<Proxy>::new(), help_heading = NETWORK)]
     #[serde(alias = "proxies", deserialize_with = "one_or_many")]
-    pub proxy: Vec<Proxy>,
+    proxy: Vec<Proxy> = { layers: upper_wins, caller: fixed },
     /// Accept bad certificates
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = NETWORK)]
     #[arg(value_name = "BOOL", value_parser = switch(), hide_possible_values = true)]
-    pub insecure: Option<bool>,
+    insecure: Option<bool> = { layers: upper_wins, caller: fixed },
 
     /// Start every job from a saved sign-in, as `tabwarden login` writes it
     #[arg(long, value_name = "FILE", help_heading = IDENTITY)]
-    pub profile: Option<PathBuf>,
+    profile: Option<PathBuf> = { layers: upper_wins, caller: fixed },
     /// Sign in with SCRIPT at the start, and again when a job throws LOGIN_REQUIRED
     #[arg(long, value_name = "SCRIPT", help_heading = IDENTITY)]
-    pub setup: Option<PathBuf>,
+    setup: Option<PathBuf> = { layers: upper_wins, caller: fixed },
     /// Give scripts the environment variable NAME as secrets.NAME, and mask its value
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = IDENTITY)]
     #[serde(alias = "secrets", deserialize_with = "one_or_many")]
-    pub secret: Vec<String>,
+    secret: Vec<String> = { layers: add_up, caller: fixed },
     /// Basic authentication, for that origin alone
     #[arg(long, value_name = "ORIGIN=USER:PASSWORD", value_parser = Concealed::<Auth>::new(), help_heading = IDENTITY)]
     #[serde(deserialize_with = "one_or_many")]
-    pub auth: Vec<Auth>,
+    auth: Vec<Auth> = { layers: upper_wins, caller: fixed },
     /// A request header, for the job's own origin alone
     #[arg(long, value_name = "NAME: VALUE", value_parser = Concealed::<Header>::new(), help_heading = IDENTITY)]
     #[serde(alias = "headers", deserialize_with = "one_or_many")]
-    pub header: Vec<Header>,
+    header: Vec<Header> = { layers: upper_wins, caller: fixed },
 
     /// What jobs have in common [default: fresh]
     #[arg(long, value_name = "KIND", help_heading = BROWSER)]
-    pub isolation: Option<Isolation>,
+    isolation: Option<Isolation> = { layers: upper_wins, caller: chosen("isolation", "wiped") },
     /// The browser to start [default: the first one found]
     #[arg(long, value_name = "PATH", help_heading = BROWSER)]
-    pub browser: Option<PathBuf>,
+    browser: Option<PathBuf> = { layers: upper_wins, caller: fixed },
     /// Work in your own running Chrome, at its debugging address
     #[arg(long, value_name = "URL", help_heading = BROWSER)]
-    pub connect: Option<String>,
+    connect: Option<String> = { layers: upper_wins, caller: fixed },
     /// Show the browser's windows
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = BROWSER)]
     #[arg(value_name = "BOOL", value_parser = switch(), hide_possible_values = true)]
-    pub headed: Option<bool>,
+    headed: Option<bool> = { layers: upper_wins, caller: fixed },
     /// What pages may not load
     #[arg(long, value_name = "KINDS", value_delimiter = ',', help_heading = BROWSER)]
-    pub block: Vec<Blocked>,
+    block: Vec<Blocked> = { layers: upper_wins, caller: both("block", ["images", "fonts", "media"]) },
     /// The User-Agent of pages and fetches
     #[arg(long, value_name = "TEXT", help_heading = BROWSER)]
     #[serde(alias = "user-agent")]
-    pub user_agent: Option<String>,
+    user_agent: Option<String> = { layers: upper_wins, caller: chosen("userAgent", "my-crawler/1.0") },
     /// The size of a page, such as 1280x720
     #[arg(long, value_name = "WxH", help_heading = BROWSER)]
-    pub viewport: Option<Viewport>,
+    viewport: Option<Viewport> = { layers: upper_wins, caller: chosen("viewport", "1280x720") },
     /// The browser's language, such as de-DE
     #[arg(long, value_name = "TAG", help_heading = BROWSER)]
-    pub locale: Option<String>,
+    locale: Option<String> = { layers: upper_wins, caller: chosen("locale", "de-DE") },
     /// The browser's time zone, such as Europe/Berlin
     #[arg(long, value_name = "ZONE", help_heading = BROWSER)]
-    pub timezone: Option<String>,
+    timezone: Option<String> = { layers: upper_wins, caller: chosen("timezone", "Europe/Berlin") },
 
     /// Stop adding jobs once the run has N, input rows included
     #[arg(long, value_name = "N", help_heading = CRAWLING)]
     #[serde(alias = "max-jobs")]
-    pub max_jobs: Option<NonZeroU32>,
+    max_jobs: Option<NonZeroU32> = { layers: upper_wins, caller: lowest("maxJobs", 1000) },
     /// Add no job that is more than N links from an input row
     #[arg(long, value_name = "N", help_heading = CRAWLING)]
     #[serde(alias = "max-depth")]
-    pub max_depth: Option<u32>,
+    max_depth: Option<u32> = { layers: upper_wins, caller: lowest("maxDepth", 2) },
     /// Run at most N jobs at once on one host
     #[arg(long, value_name = "N", help_heading = CRAWLING)]
     #[serde(alias = "per-host")]
-    pub per_host: Option<NonZeroU32>,
+    per_host: Option<NonZeroU32> = { layers: upper_wins, caller: lowest("perHost", 2) },
     /// The least time between the starts of two jobs on one host
     #[arg(long, value_name = "TIME", help_heading = CRAWLING)]
-    pub delay: Option<Period>,
+    delay: Option<Period> = { layers: upper_wins, caller: longest("delay", "500ms") },
     /// Obey robots.txt
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = CRAWLING)]
     #[arg(value_name = "BOOL", value_parser = switch(), hide_possible_values = true)]
-    pub robots: Option<bool>,
+    robots: Option<bool> = { layers: upper_wins, caller: either("robots", true) },
 
     /// The NATS server through which workers take the jobs
     #[arg(long, value_name = "URL", help_heading = CLUSTER)]
-    pub nats: Option<String>,
+    nats: Option<String> = { layers: upper_wins, caller: fixed },
     /// A .creds file with which to sign in to it
     #[arg(long, value_name = "FILE", help_heading = CLUSTER)]
     #[serde(alias = "nats-creds")]
-    pub nats_creds: Option<PathBuf>,
+    nats_creds: Option<PathBuf> = { layers: upper_wins, caller: fixed },
     /// The PEM certificate that its own must be signed by; it turns TLS on
     #[arg(long, value_name = "FILE", help_heading = CLUSTER)]
     #[serde(alias = "nats-ca")]
-    pub nats_ca: Option<PathBuf>,
+    nats_ca: Option<PathBuf> = { layers: upper_wins, caller: fixed },
 
     /// Set by `narrowed`.
     #[arg(skip)]
     #[serde(skip)]
-    pub ceiling: Option<Arc<Policy>>,
+    ceiling: Option<Arc<Policy>> = { layers: upper_wins, caller: fixed },
     /// Given as a flag, it belongs to every command, so the command line declares it.
     #[arg(skip)]
     #[serde(alias = "data-dir")]
-    pub data_dir: Option<PathBuf>,
+    data_dir: Option<PathBuf> = { layers: upper_wins, caller: fixed },
+    /// The `[site."…"]` tables.
     #[arg(skip)]
-    pub site: BTreeMap<SitePattern, Site>,
+    site: BTreeMap<SitePattern, Site> = { layers: by_site, caller: fixed },
 }
 
 fn switch() -> clap::builder::BoolishValueParser {
@@ -190,47 +192,7 @@ impl Settings {
         for site in lower.site.values_mut() {
             site.yield_to(&self);
         }
-        lower.site.extend(self.site);
-        Self {
-            jobs: self.jobs.or(lower.jobs),
-            timeout: self.timeout.or(lower.timeout),
-            retries: self.retries.or(lower.retries),
-            limit: [lower.limit, self.limit].concat(),
-            context: [lower.context, self.context].concat(),
-            require: or_list(self.require, lower.require),
-            max_failed: self.max_failed.or(lower.max_failed),
-            accept_status: or_list(self.accept_status, lower.accept_status),
-            allow: [lower.allow, self.allow].concat(),
-            deny: [lower.deny, self.deny].concat(),
-            only: self.only.or(lower.only),
-            proxy: or_list(self.proxy, lower.proxy),
-            insecure: self.insecure.or(lower.insecure),
-            profile: self.profile.or(lower.profile),
-            setup: self.setup.or(lower.setup),
-            secret: [lower.secret, self.secret].concat(),
-            auth: or_list(self.auth, lower.auth),
-            header: or_list(self.header, lower.header),
-            isolation: self.isolation.or(lower.isolation),
-            browser: self.browser.or(lower.browser),
-            connect: self.connect.or(lower.connect),
-            headed: self.headed.or(lower.headed),
-            block: or_list(self.block, lower.block),
-            user_agent: self.user_agent.or(lower.user_agent),
-            viewport: self.viewport.or(lower.viewport),
-            locale: self.locale.or(lower.locale),
-            timezone: self.timezone.or(lower.timezone),
-            max_jobs: self.max_jobs.or(lower.max_jobs),
-            max_depth: self.max_depth.or(lower.max_depth),
-            per_host: self.per_host.or(lower.per_host),
-            delay: self.delay.or(lower.delay),
-            robots: self.robots.or(lower.robots),
-            nats: self.nats.or(lower.nats),
-            nats_creds: self.nats_creds.or(lower.nats_creds),
-            nats_ca: self.nats_ca.or(lower.nats_ca),
-            ceiling: self.ceiling.or(lower.ceiling),
-            data_dir: self.data_dir.or(lower.data_dir),
-            site: lower.site,
-        }
+        self.layer_each(lower)
     }
 
     pub fn limits(&self) -> Limits {
@@ -257,8 +219,4 @@ impl Settings {
         let usual = || Some(dirs::data_local_dir()?.join("tabwarden"));
         self.data_dir.clone().or_else(usual).unwrap_or_else(|| ".tabwarden".into())
     }
-}
-
-fn or_list<T>(upper: Vec<T>, lower: Vec<T>) -> Vec<T> {
-    if upper.is_empty() { lower } else { upper }
 }

@@ -2,14 +2,54 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{DEFAULT_RETRIES, DEFAULT_TIMEOUT, LimitValue, Period, Settings, or_list};
+use super::{
+    DEFAULT_RETRIES, DEFAULT_TIMEOUT, LimitValue, Period, Settings,
+    layers::{Optional, upper_wins},
+};
 
-fn least<T: Ord>(one: Option<T>, other: Option<T>) -> Option<T> {
-    one.into_iter().chain(other).min()
+pub fn fixed<T: Clone>(own: &T, _asked: &T) -> T {
+    own.clone()
 }
 
-fn longest(one: Option<Period>, other: Option<Period>) -> Option<Period> {
-    one.into_iter().chain(other).max_by_key(|period| period.0)
+/// For what gives no authority, such as the locale.
+pub fn chosen<T: Optional>(own: &T, asked: &T) -> T {
+    upper_wins(asked.clone(), own.clone())
+}
+
+/// For the policy, where the server's own holds besides, as the `ceiling`.
+pub fn callers_own<T: Clone>(_own: &T, asked: &T) -> T {
+    asked.clone()
+}
+
+pub fn both<T: Clone>(own: &[T], asked: &[T]) -> Vec<T> {
+    [own, asked].concat()
+}
+
+pub fn either(own: &Option<bool>, asked: &Option<bool>) -> Option<bool> {
+    *own.max(asked)
+}
+
+pub fn lowest<T: Ord + Copy>(own: &Option<T>, asked: &Option<T>) -> Option<T> {
+    own.iter().chain(asked).min().copied()
+}
+
+pub fn longest(own: &Option<Period>, asked: &Option<Period>) -> Option<Period> {
+    own.iter().chain(asked).max_by_key(|period| period.0).copied()
+}
+
+pub fn shorter_timeout(own: &Option<Period>, asked: &Option<Period>) -> Option<Period> {
+    let most = own.unwrap_or(Period(DEFAULT_TIMEOUT));
+    asked.map(|asked| std::cmp::min_by_key(asked, most, |timeout| length(*timeout))).or(*own)
+}
+
+pub fn fewer_retries(own: &Option<u32>, asked: &Option<u32>) -> Option<u32> {
+    asked.map(|asked| asked.min(own.unwrap_or(DEFAULT_RETRIES))).or(*own)
+}
+
+pub fn lower_limits(own: &[LimitValue], asked: &[LimitValue]) -> Vec<LimitValue> {
+    let mut limits = Settings { limit: own.to_vec(), ..Settings::default() }.limits();
+    let lowered = asked.iter().filter(|limit| limits.by_name(limit.name).is_some_and(|own| limit.value < *own));
+    own.iter().chain(lowered).cloned().collect()
 }
 
 /// A timeout of 0 is none.
@@ -24,43 +64,17 @@ impl Settings {
 
     /// These settings with what `asked` may change. Anything else in it, such as a file or a proxy, has no effect.
     pub fn narrowed(&self, asked: &Self) -> Self {
-        let mut limits = self.limits();
-        let lowered =
-            asked.limit.iter().filter(|limit| limits.by_name(limit.name).is_some_and(|own| limit.value < *own));
-        let limit = self.limit.iter().chain(lowered).cloned().collect();
-        let only = asked.only == Some(true);
-        let mut site = self.site.clone();
-        for site in site.values_mut() {
-            site.per_host = site.per_host.and(least(site.per_host, asked.per_host));
-            site.delay = site.delay.and(longest(site.delay, asked.delay));
-            site.robots = site.robots.and(site.robots.max(asked.robots));
+        let mut narrowed = self.narrow_each(asked);
+        narrowed.ceiling = Some(Arc::new(self.policy()));
+        if asked.only != Some(true) {
+            narrowed.allow.clone_from(&self.allow);
         }
-        let shortened = |timeout| std::cmp::min_by_key(timeout, self.longest_timeout(), |timeout| length(*timeout));
-        Self {
-            ceiling: Some(Arc::new(self.policy())),
-            allow: if only { asked.allow.clone() } else { self.allow.clone() },
-            deny: asked.deny.clone(),
-            only: Some(only),
-            limit,
-            site,
-            jobs: least(self.jobs, asked.jobs),
-            timeout: asked.timeout.map(shortened).or(self.timeout),
-            retries: asked.retries.map(|retries| retries.min(self.retries.unwrap_or(DEFAULT_RETRIES))).or(self.retries),
-            max_jobs: least(self.max_jobs, asked.max_jobs),
-            max_depth: least(self.max_depth, asked.max_depth),
-            per_host: least(self.per_host, asked.per_host),
-            delay: longest(self.delay, asked.delay),
-            robots: self.robots.max(asked.robots),
-            block: [self.block.clone(), asked.block.clone()].concat(),
-            require: [self.require.clone(), asked.require.clone()].concat(),
-            accept_status: or_list(asked.accept_status.clone(), self.accept_status.clone()),
-            isolation: asked.isolation.or(self.isolation),
-            user_agent: asked.user_agent.clone().or(self.user_agent.clone()),
-            viewport: asked.viewport.or(self.viewport),
-            locale: asked.locale.clone().or(self.locale.clone()),
-            timezone: asked.timezone.clone().or(self.timezone.clone()),
-            ..self.clone()
+        for site in narrowed.site.values_mut() {
+            site.per_host = site.per_host.and(lowest(&site.per_host, &asked.per_host));
+            site.delay = site.delay.and(longest(&site.delay, &asked.delay));
+            site.robots = site.robots.and(either(&site.robots, &asked.robots));
         }
+        narrowed
     }
 
     /// Says where `asked` wants more than these settings give.

@@ -5,7 +5,7 @@ use std::{num::NonZeroU32, path::PathBuf};
 use serde::{Deserialize, Serialize};
 use url::Host;
 
-use super::{Auth, Header, Period, Proxy, Settings, or_list, sources::one_or_many};
+use super::{Auth, Header, Period, Proxy, Settings, layers::upper_wins, sources::one_or_many};
 
 /// A host, or `*.suffix` for every host below a name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -65,7 +65,7 @@ impl Site {
         lower.header.retain(|header| !self.header.iter().any(|own| own.name.eq_ignore_ascii_case(&header.name)));
         Self {
             profile: self.profile.or(lower.profile),
-            proxy: or_list(self.proxy, lower.proxy),
+            proxy: upper_wins(self.proxy, lower.proxy),
             // The first entry for an origin is the one that is used, so one that names it comes first.
             auth: {
                 let mut auth = [self.auth, lower.auth].concat();

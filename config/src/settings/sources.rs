@@ -68,14 +68,17 @@ impl Settings {
 
     /// Makes paths absolute, starting from `folder`, so that a run can resume from anywhere.
     pub fn anchored(mut self, folder: &Path) -> Self {
-        // A bare name is a program to find on PATH.
-        let browser = self.browser.iter_mut().filter(|path| path.components().count() > 1);
-        let profiles = self.site.values_mut().flat_map(|site| &mut site.profile);
-        let files = self.context.iter_mut().chain(&mut self.profile).chain(&mut self.setup).chain(&mut self.data_dir);
-        for path in files.chain(&mut self.nats_creds).chain(&mut self.nats_ca).chain(browser).chain(profiles) {
+        let anchor = |path: &mut PathBuf| {
             let joined = folder.join(&path);
             *path = std::path::absolute(&joined).unwrap_or(joined);
+        };
+        let program_on_path = self.browser.take_if(|path| path.components().count() == 1);
+        for field in self.fields() {
+            field.downcast_mut::<Option<PathBuf>>().into_iter().flatten().for_each(anchor);
+            field.downcast_mut::<Vec<PathBuf>>().into_iter().flatten().for_each(anchor);
         }
+        self.site.values_mut().flat_map(|site| &mut site.profile).for_each(anchor);
+        self.browser = program_on_path.or(self.browser);
         self
     }
 }

@@ -36,11 +36,11 @@ use url::Url;
 
 use self::connector::Connector;
 use crate::{
-    Witness,
+    EgressLog,
     dial::{DialError, Dialer, denied},
     endpoint_of,
+    log::Report,
     upstream::{ProxyError, Upstream},
-    witness::Report,
 };
 
 const MAX_REDIRECTS: usize = 20;
@@ -112,7 +112,7 @@ impl Client {
     }
 
     /// Follows redirects, judging each, up to the head of the last response. Dropping the future ends the request.
-    pub async fn fetch(&self, mut request: Request, hops: &impl Hops, witness: &Witness) -> Result<Response, Fault> {
+    pub async fn fetch(&self, mut request: Request, hops: &impl Hops, log: &EgressLog) -> Result<Response, Fault> {
         if !matches!(request.url.scheme(), "http" | "https") {
             return Err(Fault::bad_input(format!(
                 "fetch takes an http or https URL, not {:.40}:",
@@ -122,7 +122,7 @@ impl Client {
         request.refuse_ignored()?;
         for _ in 0..=MAX_REDIRECTS {
             request.take_credentials_from_url();
-            let response = self.exchange(&request, hops, witness).await?;
+            let response = self.exchange(&request, hops, log).await?;
             let cookies = response.headers().get_all(header::SET_COOKIE).iter().map(response::text_of);
             let cookies: Vec<_> = cookies.collect();
             if !cookies.is_empty() {
@@ -145,15 +145,15 @@ impl Client {
         &self,
         request: &Request,
         hops: &impl Hops,
-        witness: &Witness,
+        log: &EgressLog,
     ) -> Result<http::Response<Incoming>, Fault> {
         let endpoint = endpoint_of(&request.url)?;
         if let Err(denial) = self.dialer.screen(&endpoint) {
-            witness.begin(&endpoint).denied(&denial);
+            log.begin(&endpoint).denied(&denial);
             return Err(denied(&denial));
         }
         let message = request.message(hops.headers_for(&request.url, request.own_cookies()).await?)?;
-        let report = witness.begin(&endpoint).of_request(message.method().as_str(), &request.url);
+        let report = log.begin(&endpoint).of_request(message.method().as_str(), &request.url);
         let sent = match self.dialer.forwarder(&endpoint).filter(|_| request.url.scheme() == "http") {
             Some((upstream, _)) => self.tunnel_or_forward(message, &upstream).await,
             None => self.tunnelled.request(message).await.map_err(Into::into),
@@ -214,7 +214,7 @@ fn explain(error: &(dyn Error + 'static), endpoint: &Endpoint, report: Report) -
         return error.fault(Code::FETCH_FAILED, endpoint);
     }
     let fault = cause_of::<Fault>(error).cloned().unwrap_or_else(|| {
-        Fault::new(Code::FETCH_FAILED, format!("{endpoint} gave no response: {}", root_cause(error))).passing()
+        Fault::new(Code::FETCH_FAILED, format!("{endpoint} gave no response: {}", root_cause(error))).transient()
     });
     report.broke(&fault.message);
     fault

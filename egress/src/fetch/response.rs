@@ -58,7 +58,7 @@ impl Response {
         self.body.chunk().await.map_err(|error| {
             let (host, cause) = (self.url.host_str().unwrap_or(""), root_cause(&*error));
             let message = format!("the response from {host} is cut or damaged: {cause}");
-            Fault::new(Code::FETCH_FAILED, message).with_reason(Reason::CutOff).passing()
+            Fault::new(Code::FETCH_FAILED, message).with_reason(Reason::CutOff).transient()
         })
     }
 

@@ -83,7 +83,7 @@ impl Tls {
                      older ones, so try `page`"
                 ))
                 .with_reason(Reason::TlsHandshake),
-                _ => failed(format!("the TLS handshake with {endpoint} failed: {error}")).passing(),
+                _ => failed(format!("the TLS handshake with {endpoint} failed: {error}")).transient(),
             }
         })
     }

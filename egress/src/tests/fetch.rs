@@ -9,7 +9,7 @@ use tabwarden_protocol::{Cause, Code, Fault, syscall::HttpMethod};
 use url::Url;
 
 use super::fixtures::*;
-use crate::{Client, Egress, Hops, Request, Route, Witness, decode_text, fetch::Tls, retry_after};
+use crate::{Client, Egress, EgressLog, Hops, Request, Route, decode_text, fetch::Tls, retry_after};
 
 fn client() -> Client {
     Egress::system().client(allowing(&["127.0.0.1"]))
@@ -63,12 +63,12 @@ async fn credentials_stay_with_their_origin() {
 #[tokio::test]
 async fn a_redirect_is_judged_like_any_request() {
     let (site, closed) = (Site::start(redirect_or_echo).await, Site::saying("127.0.0.1:0", "secret").await);
-    let (client, witness) = (Egress::system().client(allowing(&[&site.origin()])), Witness::default());
+    let (client, log) = (Egress::system().client(allowing(&[&site.origin()])), EgressLog::default());
     for to in [closed.origin(), "file:///notes.txt".into()] {
         let request = Request::get(format!("{}/307?{to}", site.origin()).parse().unwrap());
-        assert_eq!(client.fetch(request, &(), &witness).await.err().unwrap().code, Code::NET_DENIED);
+        assert_eq!(client.fetch(request, &(), &log).await.err().unwrap().code, Code::NET_DENIED);
     }
-    assert_eq!((closed.connections(), witness.take_denied()), (0, [(closed.address.to_string(), 1)].into()));
+    assert_eq!((closed.connections(), log.take_denied()), (0, [(closed.address.to_string(), 1)].into()));
 }
 
 #[tokio::test]
@@ -91,7 +91,8 @@ async fn a_cookie_from_one_hop_can_be_sent_on_the_next() {
     }
     let site = Site::start(redirect_or_echo).await;
     let request = with_headers(&format!("{}/302?/", site.origin()), &[("cookie", "own=2")]);
-    let fetching = async { client().fetch(request, &Jar(Mutex::default()), &Witness::default()).await?.chunk().await };
+    let fetching =
+        async { client().fetch(request, &Jar(Mutex::default()), &EgressLog::default()).await?.chunk().await };
     let echo = tokio::spawn(fetching).await.unwrap().unwrap().unwrap();
     assert!(decode_text(&echo, "").contains("Cookie: a=1; own=2\r\n"));
 }
@@ -136,7 +137,7 @@ async fn a_certificate_must_be_trusted_and_for_the_name_unless_insecure() {
     assert_eq!(get(&trusting.client(route.clone()), &site.named("site.example")).await.unwrap(), "private");
     for (egress, host) in [(&trusting, "other.example"), (&stranger, "site.example")] {
         let fault = get(&egress.client(route.clone()), &site.named(host)).await.unwrap_err();
-        assert_eq!((fault.code, fault.cause), (Code::FETCH_FAILED, Cause::Lasting));
+        assert_eq!((fault.code, fault.cause), (Code::FETCH_FAILED, Cause::Permanent));
         assert!(fault.message.contains("--insecure"), "{}", fault.message);
     }
     let insecure = stranger.client(Route { insecure: true, ..route });

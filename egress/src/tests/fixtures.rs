@@ -18,7 +18,7 @@ use tokio_rustls::TlsAcceptor;
 use tokio_socks::{TargetAddr, tcp::Socks5Stream};
 use url::Url;
 
-use crate::{Client, Egress, Guard, Request, Resolver, Resolving, Route, Witness, decode_text, fetch::crypto};
+use crate::{Client, Egress, EgressLog, Guard, Request, Resolver, Resolving, Route, decode_text, fetch::crypto};
 
 type Handler = Arc<dyn Fn(&str) -> Vec<u8> + Send + Sync>;
 
@@ -128,7 +128,7 @@ pub fn allowing(rules: &[&str]) -> Route {
 }
 
 pub async fn send(client: &Client, request: Request) -> Result<String, Fault> {
-    let mut response = client.fetch(request, &(), &Witness::default()).await?;
+    let mut response = client.fetch(request, &(), &EgressLog::default()).await?;
     Ok(decode_text(&response.bytes(Limits::default().fetch_bytes()).await?, ""))
 }
 

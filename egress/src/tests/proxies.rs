@@ -9,7 +9,7 @@ use tokio::{
 };
 
 use super::fixtures::*;
-use crate::{Egress, Route, Witness};
+use crate::{Egress, EgressLog, Route};
 
 struct Proxy {
     scheme: &'static str,
@@ -52,7 +52,7 @@ impl Proxy {
 const CREDENTIALS: &str = "ada:pa%2Ess@";
 
 async fn by_fetch_and_by_guard(egress: &Egress, route: Route, url: &str) -> [Result<String, Fault>; 2] {
-    let guard = egress.guard(route.clone(), Witness::default()).unwrap();
+    let guard = egress.guard(route.clone(), EgressLog::default()).unwrap();
     [get(&egress.client(route), url).await, get_through(&guard, url).await]
 }
 

@@ -48,7 +48,9 @@ pub(super) fn read<R: Read + Seek>(
             DataRef::DateTime(day) if day.as_f64() == 0.0 => {
                 placeholders.iter_mut().for_each(|cells| cells.push(cell.pos));
             }
-            _ => placeholders = None,
+            // Then something has calculated them.
+            DataRef::Float(_) | DataRef::DateTime(_) => placeholders = None,
+            _ => {}
         }
         formulas.extend(link.map(|link| (cell.pos, Formula::Labels(link))));
     }

@@ -31,6 +31,7 @@ pub(super) fn read(text: Text<'_>, file: &InputFile, sink: &mut dyn Sink) -> Res
             json => deliver(Place::Line(number), json.trim_end_matches(','), sink),
         });
     }
+    let is_utf8 = text.starts_as_utf8();
     let (reader, meter) = text.into_reader();
     let mut items = Items { sink, meter, count: 0, stop: None };
     let mut parser = serde_json::Deserializer::from_reader(reader);
@@ -42,7 +43,7 @@ pub(super) fn read(text: Text<'_>, file: &InputFile, sink: &mut dyn Sink) -> Res
     match (items.stop, parsed) {
         (Some(stop), _) => Err(stop),
         (None, Err(error)) if error.is_io() => Err(Stop::Unreadable(error.to_string())),
-        (None, Err(error)) if error.to_string().contains("unicode") => Err(Stop::Unreadable(NOT_UTF8.into())),
+        (None, Err(_)) if !is_utf8 => Err(Stop::Unreadable(NOT_UTF8.into())),
         (None, Err(error)) => Err(Stop::Unreadable(format!("it is not valid JSON: {error}"))),
         (None, Ok(())) => Ok(()),
     }

@@ -52,6 +52,10 @@ impl<'a> Text<'a> {
         String::from_utf8_lossy(&self.head)
     }
 
+    pub fn starts_as_utf8(&self) -> bool {
+        str::from_utf8(&self.head).err().is_none_or(|error| error.error_len().is_none())
+    }
+
     /// The whole text. Reading fails once a row is too long, so the caller tells the meter where each one ends.
     pub fn into_reader(self) -> (impl BufRead + 'a, RowMeter) {
         let meter = RowMeter::default();

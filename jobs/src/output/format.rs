@@ -19,7 +19,7 @@ pub enum Format {
 }
 
 impl Format {
-    pub(super) fn of(path: &Path) -> Result<Self> {
+    pub fn of(path: &Path) -> Result<Self> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         serde_json::from_value(extension.into()).map_err(|_| {
             let path = path.display();

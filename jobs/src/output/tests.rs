@@ -5,22 +5,22 @@ use tabwarden_protocol::{Code, Fault};
 use super::*;
 use crate::{
     fixture::{Fixture, found},
-    queue::{Ended, Queue, Report, Verdict},
+    queue::{Disposition, JobEnd, Queue, Report},
 };
 
 /// A run whose jobs have these inputs and have ended so.
-async fn finished(jobs: Vec<(Value, Ended)>) -> Fixture {
+async fn finished(jobs: Vec<(Value, JobEnd)>) -> Fixture {
     let (inputs, endings): (Vec<_>, Vec<_>) = jobs.into_iter().unzip();
     let fixture = Fixture::new(json!({ "max_depth": 0 }), inputs);
     let mut queue = fixture.queue();
     let claims = queue.exchange(Vec::new(), endings.len()).await.unwrap().claims;
-    let report = |(claim, ended)| Report { claim, verdict: Verdict::Ended(Box::new(ended)), hold: None };
+    let report = |(claim, ended)| Report { claim, disposition: Disposition::Ended(Box::new(ended)), hold: None };
     queue.exchange(claims.into_iter().zip(endings).map(report).rev().collect(), 0).await.unwrap();
     fixture
 }
 
-fn returned(json: impl ToString) -> Ended {
-    Ended { result: Some(RawValue::from_string(json.to_string()).unwrap()), ..Ended::default() }
+fn returned(json: impl ToString) -> JobEnd {
+    JobEnd { result: Some(RawValue::from_string(json.to_string()).unwrap()), ..JobEnd::default() }
 }
 
 fn export(fixture: &Fixture, name: &str, columns: &[&str]) -> Result<Summary> {
@@ -39,10 +39,10 @@ async fn every_shape_of_result_finds_its_rows_and_columns() {
     let fixture = finished(vec![
         (json!({ "n": 0 }), returned(json!({ "shop": "A", "items": [] }))),
         (json!({ "n": 1 }), returned(json!({ "items": [{ "shop": "x" }, { "n": 7 }], "shop": "B" }))),
-        (json!({ "n": 2 }), Ended { found: vec![link], ..returned("{}") }),
+        (json!({ "n": 2 }), JobEnd { found: vec![link], ..returned("{}") }),
         (json!({ "n": 3, "error": "old" }), returned(json!([1, { "a": 2 }]))),
         (json!({ "n": 4 }), returned(json!({ "error": false }))),
-        (json!({ "n": 5 }), Ended { fault: Some(Fault::new(Code::HTTP_ERROR, "gone")), ..Ended::default() }),
+        (json!({ "n": 5 }), JobEnd { fault: Some(Fault::new(Code::HTTP_ERROR, "gone")), ..JobEnd::default() }),
     ])
     .await;
     let expected = "n,input.error,shop,items.shop,result.n,result,a,result.error,error\n\

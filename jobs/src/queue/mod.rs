@@ -116,13 +116,13 @@ impl Tally {
 
 pub struct Report {
     pub claim: Claim,
-    pub verdict: Verdict,
+    pub disposition: Disposition,
     /// How long the job's host asked to be left alone.
     pub hold: Option<Duration>,
 }
 
-pub enum Verdict {
-    Ended(Box<Ended>),
+pub enum Disposition {
+    Ended(Box<JobEnd>),
     Again {
         after: Duration,
         tally: Tally,
@@ -135,7 +135,7 @@ pub enum Verdict {
 
 /// A job's last outcome. It completed if there is no `fault`.
 #[derive(Default)]
-pub struct Ended {
+pub struct JobEnd {
     pub result: Option<Json>,
     pub fault: Option<Fault>,
     pub duration: Option<Duration>,

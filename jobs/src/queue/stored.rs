@@ -13,7 +13,7 @@ use rusqlite::{Connection, params};
 use tabwarden_protocol::{Code, Fault, JobRecord, JobStatus, json::to_json};
 
 use super::{
-    Change, Changed, Claim, Ended, Exchange, NewJob, Queue, Report, Tally, Verdict,
+    Change, Changed, Claim, Disposition, Exchange, JobEnd, NewJob, Queue, Report, Tally,
     frontier::Frontier,
     hosts::{Hosts, after},
 };
@@ -136,15 +136,16 @@ impl Schedule {
         for index in db.all("left_claimed", [self.run], |row| row.get(0))? {
             let claim = self.read_claim(db, index, Duration::ZERO)?;
             let tally = if self.owned.owner_died { claim.tally.after_loss(retries) } else { Some(claim.tally) };
-            let verdict = tally.map(|tally| Verdict::Again { after: Duration::ZERO, tally }).unwrap_or_else(|| {
-                let message = "tabwarden ended while this job was running, and the job has no retries left; \
+            let disposition =
+                tally.map(|tally| Disposition::Again { after: Duration::ZERO, tally }).unwrap_or_else(|| {
+                    let message = "tabwarden ended while this job was running, and the job has no retries left; \
                                run it again with `tabwarden resume --retry-failed`";
-                Verdict::Ended(Box::new(Ended {
-                    fault: Some(Fault::new(Code::HOST_LOST, message)),
-                    ..Ended::default()
-                }))
-            });
-            let record = self.settle(db, Report { claim, verdict, hold: None }, now)?;
+                    Disposition::Ended(Box::new(JobEnd {
+                        fault: Some(Fault::new(Code::HOST_LOST, message)),
+                        ..JobEnd::default()
+                    }))
+                });
+            let record = self.settle(db, Report { claim, disposition, hold: None }, now)?;
             self.lost_for_good.extend(record);
         }
         if !self.lost_for_good.is_empty() {
@@ -164,19 +165,19 @@ impl Schedule {
     fn settle(
         &mut self,
         db: &Connection,
-        Report { claim, verdict, hold }: Report,
+        Report { claim, disposition, hold }: Report,
         now: u64,
     ) -> Result<Option<JobRecord>> {
         let (index, attempt, host) = (claim.index, claim.attempt, claim.job.host.as_str());
         let give_back = |due: u64, attempts: u32, Tally { retries, losses, sign_ins }| {
             db.change("give_back", params![self.run, index, attempt, due, attempts, retries, losses, sign_ins])
         };
-        let (changed, due) = match &verdict {
-            Verdict::Ended(_) => (db.change("dequeue", params![self.run, index, attempt])?, None),
-            Verdict::Again { after: wait, tally } => {
+        let (changed, due) = match &disposition {
+            Disposition::Ended(_) => (db.change("dequeue", params![self.run, index, attempt])?, None),
+            Disposition::Again { after: wait, tally } => {
                 (give_back(after(now, *wait), attempt, *tally)?, Some(after(now, *wait)))
             }
-            Verdict::Unstarted { .. } => (give_back(now, attempt - 1, claim.tally)?, Some(now)),
+            Disposition::Unstarted { .. } => (give_back(now, attempt - 1, claim.tally)?, Some(now)),
         };
         if changed == 0 {
             return Ok(None);
@@ -187,11 +188,11 @@ impl Schedule {
             db.change("hold", params![self.run, host, after(now, hold)])?;
             self.hosts.hold(host, now, after(now, hold));
         }
-        if let Verdict::Unstarted { delay } = verdict {
+        if let Disposition::Unstarted { delay } = disposition {
             self.hosts.slow_down(host, now, delay);
         }
-        match verdict {
-            Verdict::Ended(ended) => self.finish(db, claim, *ended).map(Some),
+        match disposition {
+            Disposition::Ended(ended) => self.finish(db, claim, *ended).map(Some),
             _ => Ok(None),
         }
     }
@@ -201,7 +202,7 @@ impl Schedule {
         self.hosts.ended(host, now);
     }
 
-    fn finish(&mut self, db: &Connection, claim: Claim, ended: Ended) -> Result<JobRecord> {
+    fn finish(&mut self, db: &Connection, claim: Claim, ended: JobEnd) -> Result<JobRecord> {
         let Run { id, counts, .. } = &mut self.owned.run;
         let (status, status_name, count) = match ended.fault {
             None => (JobStatus::Completed, "completed", &mut counts.completed),

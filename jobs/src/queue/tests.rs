@@ -20,8 +20,8 @@ fn completed(claim: Claim) -> Report {
 
 fn finding(claim: Claim, paths: &[&str]) -> Report {
     let find = |path| found(json!({ "url": format!("https://a.test/{path}") }));
-    let ended = Ended { found: paths.iter().map(find).collect(), ..Ended::default() };
-    Report { claim, verdict: Verdict::Ended(Box::new(ended)), hold: None }
+    let ended = JobEnd { found: paths.iter().map(find).collect(), ..JobEnd::default() };
+    Report { claim, disposition: Disposition::Ended(Box::new(ended)), hold: None }
 }
 
 fn indexes(exchange: &Exchange) -> Vec<u64> {
@@ -51,8 +51,8 @@ fn a_retry_puts_no_other_job_of_its_host_ahead() {
     let fixture = Fixture::new(json!({}), rows);
     let queue = fixture.queue();
     let claim = queue.exchange_at(0, Vec::new(), 1).claims.remove(0);
-    let verdict = Verdict::Again { after: Duration::ZERO, tally: claim.tally };
-    assert_eq!(indexes(&queue.exchange_at(0, vec![Report { claim, verdict, hold: None }], 4)), [0, 1, 2, 3]);
+    let disposition = Disposition::Again { after: Duration::ZERO, tally: claim.tally };
+    assert_eq!(indexes(&queue.exchange_at(0, vec![Report { claim, disposition, hold: None }], 4)), [0, 1, 2, 3]);
 }
 
 #[test]
@@ -105,9 +105,9 @@ fn any_mix_of_hosts_and_retries_ends_each_job_once_and_politely() {
             } else if !running.is_empty() {
                 now += random.u64(..8);
                 let claim = running.swap_remove(random.usize(..running.len()));
-                let again = Verdict::Again { after: Duration::from_millis(random.u64(..40)), tally: claim.tally };
+                let again = Disposition::Again { after: Duration::from_millis(random.u64(..40)), tally: claim.tally };
                 reports.push(if random.u8(..4) == 0 {
-                    Report { claim, verdict: again, hold: None }
+                    Report { claim, disposition: again, hold: None }
                 } else {
                     completed(claim)
                 });
@@ -123,8 +123,8 @@ fn retry_after_holds_the_whole_host_even_across_a_restart() {
     let fixture = Fixture::new(json!({}), on("busy.test", 2).chain(on("calm.test", 1)));
     let queue = fixture.queue();
     let claim = queue.exchange_at(0, Vec::new(), 1).claims.remove(0);
-    let verdict = Verdict::Again { after: SECOND, tally: claim.tally };
-    queue.exchange_at(0, vec![Report { claim, verdict, hold: Some(600 * SECOND) }], 0);
+    let disposition = Disposition::Again { after: SECOND, tally: claim.tally };
+    queue.exchange_at(0, vec![Report { claim, disposition, hold: Some(600 * SECOND) }], 0);
     queue.close().unwrap();
 
     let queue = fixture.queue();

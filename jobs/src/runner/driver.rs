@@ -1,4 +1,4 @@
-//! A run's loop: it claims jobs as there is room, passes on their records, and obeys orders.
+//! A run's loop: it claims jobs as there is room, passes on their records, and carries out commands.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -16,14 +16,14 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::{
-    Ending, Observers, Shared, Turn,
+    Observers, RunContext, RunOutcome, SchedulerSlot,
+    control::{CommandRequest, RunCommand, WAITING_COMMANDS},
     job::Attempted,
     span::JobSpan,
-    steering::{Order, WAITING_ORDERS, Wish},
 };
 use crate::{
     Error, Result,
-    queue::{Change, Claim, NewJob, Queue, Report, Verdict},
+    queue::{Change, Claim, Disposition, NewJob, Queue, Report},
 };
 
 /// How often the machine's capacity is looked at while it is all in use.
@@ -31,12 +31,25 @@ const CAPACITY_CHECK: Duration = Duration::from_millis(200);
 /// How long a run that is stopping waits for its reader.
 const LAST_RECORDS: Duration = Duration::from_secs(1);
 
+/// What the queue last said of the jobs that have not started.
+#[derive(Clone, Copy, PartialEq)]
+enum QueueState {
+    ReadyAt(Instant),
+    /// None can start until a running job reports.
+    Blocked,
+    /// Every job has ended.
+    Finished,
+}
+
 pub(super) struct Driver {
-    shared: Arc<Shared>,
+    run: Arc<RunContext>,
     observers: Observers,
-    turn: Turn,
-    orders: mpsc::Receiver<Order>,
-    awaits_orders: bool,
+    slot: SchedulerSlot,
+    queue_state: QueueState,
+    commands: mpsc::Receiver<CommandRequest>,
+    received: Vec<CommandRequest>,
+    awaits_commands: bool,
+    has_handles: bool,
     running: JoinSet<Attempted>,
     cancels: HashMap<u64, CancellationToken>,
     /// The span of each job that has started and not ended, while anything listens to spans.
@@ -44,23 +57,26 @@ pub(super) struct Driver {
     reports: Vec<Report>,
     unsent: VecDeque<JobRecord>,
     /// Why the run is stopping, unless it was interrupted.
-    ending: Option<Ending>,
+    ending: Option<RunOutcome>,
 }
 
 impl Driver {
     pub fn new(
-        shared: Shared,
+        run: RunContext,
         observers: Observers,
-        turn: Turn,
-        orders: mpsc::Receiver<Order>,
-        awaits_orders: bool,
+        slot: SchedulerSlot,
+        commands: mpsc::Receiver<CommandRequest>,
+        awaits_commands: bool,
     ) -> Self {
         Self {
-            shared: Arc::new(shared),
+            run: Arc::new(run),
             observers,
-            turn,
-            orders,
-            awaits_orders,
+            slot,
+            queue_state: QueueState::ReadyAt(Instant::now()),
+            commands,
+            received: Vec::new(),
+            awaits_commands,
+            has_handles: true,
             running: JoinSet::new(),
             cancels: HashMap::new(),
             spans: HashMap::new(),
@@ -70,62 +86,92 @@ impl Driver {
         }
     }
 
-    pub async fn drive(&mut self, queue: &mut impl Queue) -> Result<Ending> {
-        let stop = self.shared.stop.clone();
-        let width = self.shared.batch.spec.settings.jobs.map_or(usize::MAX, |jobs| jobs.get() as usize);
-        let mut claim_at = Some(Instant::now());
-        let (mut is_finished, mut has_helm, mut orders) = (false, true, Vec::new());
+    pub async fn drive(&mut self, queue: &mut impl Queue) -> Result<RunOutcome> {
         loop {
             while let Some(attempted) = self.running.try_join_next() {
                 self.collect(attempted)?;
             }
             self.send_records();
-            orders.extend(std::iter::from_fn(|| self.orders.try_recv().ok()).take(WAITING_ORDERS));
-            if !orders.is_empty() {
-                self.obey(std::mem::take(&mut orders), queue).await?;
-                (is_finished, claim_at) = (false, Some(Instant::now()));
-            }
-            let is_stopping = stop.is_cancelled();
-            let admits = !is_stopping && !is_finished && self.unsent.is_empty();
-            let is_due = !self.reports.is_empty() || claim_at.is_some_and(|at| at <= Instant::now());
-            let wanted = if admits && is_due { width.saturating_sub(self.running.len()) } else { 0 };
-            let room = self.turn.take(self.running.len(), wanted, self.shared.executor.capacity());
+            self.carry_out_commands(queue).await?;
 
-            // With no room at all, the queue is still asked once, or nobody would learn that it is empty.
-            let seems_empty =
-                !is_finished && self.running.is_empty() && self.observers.counts.borrow().unfinished() == 0;
-            if !self.reports.is_empty() || room > 0 || seems_empty {
-                let exchange = queue.exchange(std::mem::take(&mut self.reports), room).await?;
-                claim_at = exchange.more_in.map(|wait| Instant::now() + wait);
-                is_finished = exchange.counts.unfinished() == 0;
-                self.observers.counts.send_replace(exchange.counts);
-                self.unsent.extend(exchange.records);
-                exchange.claims.into_iter().for_each(|claim| self.start(claim));
-                continue;
-            }
-            let is_held_open = self.awaits_orders && has_helm && !is_stopping;
-            if is_finished && !is_held_open && (self.unsent.is_empty() || is_stopping && self.ending.is_some()) {
-                return Ok(Ending::Finished);
-            }
-            if is_stopping && self.running.is_empty() {
-                return Ok(self.ending.take().unwrap_or(Ending::Interrupted));
-            }
-
-            let wake = match wanted {
-                0 => claim_at.filter(|_| admits && !is_due),
-                _ => Some(Instant::now() + CAPACITY_CHECK),
-            };
-            let records = self.observers.records.clone();
-            tokio::select! {
-                Some(attempted) = self.running.join_next() => self.collect(attempted)?,
-                count = self.orders.recv_many(&mut orders, WAITING_ORDERS), if has_helm => has_helm = count > 0,
-                () = self.turn.called() => {}
-                () = stop.cancelled(), if !is_stopping => {}
-                () = records.closed(), if !is_stopping => self.stop_for(Ending::ReaderGone),
-                Ok(_) = records.reserve(), if !self.unsent.is_empty() => {}
-                () = sleep_until(wake.unwrap_or_else(Instant::now)), if wake.is_some() => {}
+            // Read once, so that a stop which comes later ends the wait below.
+            let is_stopping = self.run.stop.is_cancelled();
+            let admits = !is_stopping && self.unsent.is_empty();
+            let wanted = if admits { self.jobs_wanted() } else { 0 };
+            let room = self.slot.take(self.running.len(), wanted, self.run.executor.capacity());
+            if room > 0 || !self.reports.is_empty() || self.seems_finished() {
+                self.exchange(queue, room).await?;
+            } else if let Some(ending) = self.ending(is_stopping) {
+                return Ok(ending);
+            } else {
+                let wake_at = match self.queue_state {
+                    _ if wanted > 0 => Some(Instant::now() + CAPACITY_CHECK),
+                    QueueState::ReadyAt(at) if admits && self.free_places() > 0 => Some(at),
+                    _ => None,
+                };
+                self.wait_for_news(wake_at, is_stopping).await?;
             }
         }
+    }
+
+    fn free_places(&self) -> usize {
+        let most = self.run.batch.spec.settings.jobs.map_or(usize::MAX, |jobs| jobs.get() as usize);
+        most.saturating_sub(self.running.len())
+    }
+
+    fn jobs_wanted(&self) -> usize {
+        match self.queue_state {
+            QueueState::Finished => 0,
+            QueueState::ReadyAt(at) if at <= Instant::now() => self.free_places(),
+            _ if !self.reports.is_empty() => self.free_places(),
+            QueueState::ReadyAt(_) | QueueState::Blocked => 0,
+        }
+    }
+
+    /// With no room at all, the queue is still asked once, or nobody would learn that it is empty.
+    fn seems_finished(&self) -> bool {
+        self.queue_state != QueueState::Finished
+            && self.running.is_empty()
+            && self.observers.counts.borrow().unfinished() == 0
+    }
+
+    /// Stores the reports, and starts up to `room` jobs.
+    async fn exchange(&mut self, queue: &mut impl Queue, room: usize) -> Result<()> {
+        let exchange = queue.exchange(std::mem::take(&mut self.reports), room).await?;
+        self.queue_state = match exchange.more_in {
+            _ if exchange.counts.unfinished() == 0 => QueueState::Finished,
+            Some(wait) => QueueState::ReadyAt(Instant::now() + wait),
+            None => QueueState::Blocked,
+        };
+        self.observers.counts.send_replace(exchange.counts);
+        self.unsent.extend(exchange.records);
+        exchange.claims.into_iter().for_each(|claim| self.start(claim));
+        Ok(())
+    }
+
+    fn ending(&mut self, is_stopping: bool) -> Option<RunOutcome> {
+        let is_held_open = self.awaits_commands && self.has_handles && !is_stopping;
+        let owes_records = !self.unsent.is_empty() && self.ending.is_none();
+        if self.queue_state == QueueState::Finished && !is_held_open && !owes_records {
+            return Some(RunOutcome::Finished);
+        }
+        (is_stopping && self.running.is_empty()).then(|| self.ending.take().unwrap_or(RunOutcome::Interrupted))
+    }
+
+    async fn wait_for_news(&mut self, wake_at: Option<Instant>, is_stopping: bool) -> Result<()> {
+        let (records, stop) = (self.observers.records.clone(), self.run.stop.clone());
+        tokio::select! {
+            Some(attempted) = self.running.join_next() => self.collect(attempted)?,
+            count = self.commands.recv_many(&mut self.received, WAITING_COMMANDS), if self.has_handles => {
+                self.has_handles = count > 0;
+            }
+            () = self.slot.called() => {}
+            () = stop.cancelled(), if !is_stopping => {}
+            () = records.closed(), if !is_stopping => self.stop_for(RunOutcome::ReaderGone),
+            Ok(_) = records.reserve(), if !self.unsent.is_empty() => {}
+            () = sleep_until(wake_at.unwrap_or_else(Instant::now)), if wake_at.is_some() => {}
+        }
+        Ok(())
     }
 
     fn send_records(&mut self) {
@@ -137,73 +183,84 @@ impl Driver {
         }
     }
 
-    async fn obey(&mut self, orders: Vec<Order>, queue: &mut impl Queue) -> Result<()> {
+    async fn carry_out_commands(&mut self, queue: &mut impl Queue) -> Result<()> {
+        self.received.extend(std::iter::from_fn(|| self.commands.try_recv().ok()).take(WAITING_COMMANDS));
+        if self.received.is_empty() {
+            return Ok(());
+        }
         // This may take a while, and other runs must not wait for this one to take its turn.
-        self.turn.take(self.running.len(), 0, self.shared.executor.capacity());
+        self.slot.take(self.running.len(), 0, self.run.executor.capacity());
         let (mut changes, mut replies) = (Vec::new(), Vec::new());
-        for Order { wish, reply } in orders {
-            changes.push(match wish {
-                Wish::Add { input, trace_parent } => match self.shared.batch.intake().added(input) {
-                    Ok(job) => Change::Add(NewJob { trace_parent: trace_parent.or(job.trace_parent), ..job }),
-                    Err(defect) => {
-                        let _ = reply.send(Err(Error::Refused(defect)));
-                        continue;
-                    }
-                },
-                Wish::Cancel(index) => {
-                    let is_meant = |other: &u64| index.is_none_or(|index| index == *other);
-                    self.cancels.extract_if(|other, _| is_meant(other)).for_each(|(_, cancel)| cancel.cancel());
-                    self.spans.extract_if(|other, _| is_meant(other)).for_each(|(_, span)| span.cancel());
-                    Change::Cancel(index)
+        for CommandRequest { command, reply } in std::mem::take(&mut self.received) {
+            match self.change_for(command) {
+                Ok(change) => {
+                    changes.push(change);
+                    replies.push(reply);
                 }
-                Wish::RetryFailed => Change::RetryFailed,
-            });
-            replies.push(reply);
+                Err(refusal) => drop(reply.send(Err(refusal))),
+            }
         }
         let changed = queue.change(changes).await?;
+        self.queue_state = QueueState::ReadyAt(Instant::now());
         self.observers.counts.send_replace(changed.counts);
         replies.into_iter().zip(changed.answers).for_each(|(reply, answer)| drop(reply.send(Ok(answer))));
         Ok(())
     }
 
+    fn change_for(&mut self, command: RunCommand) -> Result<Change> {
+        match command {
+            RunCommand::Add { input, trace_parent } => {
+                let job = self.run.batch.intake().added(input).map_err(Error::Refused)?;
+                Ok(Change::Add(NewJob { trace_parent: trace_parent.or(job.trace_parent), ..job }))
+            }
+            RunCommand::Cancel(index) => {
+                let is_meant = |other: &u64| index.is_none_or(|index| index == *other);
+                self.cancels.extract_if(|other, _| is_meant(other)).for_each(|(_, cancel)| cancel.cancel());
+                self.spans.extract_if(|other, _| is_meant(other)).for_each(|(_, span)| span.cancel());
+                Ok(Change::Cancel(index))
+            }
+            RunCommand::RetryFailed => self.run.batch.spec.check_repeatable().map(|()| Change::RetryFailed),
+        }
+    }
+
     fn start(&mut self, claim: Claim) {
-        let Shared { plan, batch, stop, .. } = &*self.shared;
+        let RunContext { plan, batch, stop, .. } = &*self.run;
         let job = self.spans.get(&claim.index).cloned();
-        let job = job.unwrap_or_else(|| JobSpan::begin(&plan.id, &claim, &batch.message_masker));
+        let job = job.unwrap_or_else(|| JobSpan::begin(&plan.id, &claim, &batch.env.message_masker));
         if !job.span.is_disabled() {
             self.spans.insert(claim.index, job.clone());
         }
         let (trace_parent, cancel) = (job.trace_parent(&claim), stop.child_token());
         self.cancels.insert(claim.index, cancel.clone());
-        self.running.spawn(self.shared.clone().attempt(claim, trace_parent, cancel).instrument(job.span));
+        self.running.spawn(self.run.clone().attempt(claim, trace_parent, cancel).instrument(job.span));
     }
 
     fn collect(&mut self, attempted: Result<Attempted, JoinError>) -> Result<()> {
         let Attempted { report, halt } = attempted.map_err(|error| Error::Refused(format!("a job failed: {error}")))?;
         self.cancels.remove(&report.claim.index);
-        if let Verdict::Ended(ended) = &report.verdict
+        if let Disposition::Ended(ended) = &report.disposition
             && let Some(span) = self.spans.remove(&report.claim.index)
         {
             span.end(ended);
         }
         if let Some(fault) = halt {
-            self.stop_for(Ending::Halted(fault));
+            self.stop_for(RunOutcome::Halted(fault));
         }
         self.reports.push(report);
         Ok(())
     }
 
-    fn stop_for(&mut self, ending: Ending) {
-        if !self.shared.stop.is_cancelled() {
+    fn stop_for(&mut self, ending: RunOutcome) {
+        if !self.run.stop.is_cancelled() {
             self.ending = Some(ending);
-            self.shared.stop.cancel();
+            self.run.stop.cancel();
         }
     }
 
     pub async fn wind_down(mut self) {
-        self.shared.stop.cancel();
+        self.run.stop.cancel();
         while self.running.join_next().await.is_some() {}
-        self.shared.executor.forget(&self.shared.plan.id);
+        self.run.forget_plans();
         let send_the_rest = async {
             for record in self.unsent {
                 let _ = self.observers.records.send(record).await;

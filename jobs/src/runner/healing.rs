@@ -5,7 +5,7 @@ use std::{collections::VecDeque, sync::Arc};
 use parking_lot::Mutex;
 use tabwarden_protocol::{Attempt, Cause, Code, Evidence, Fault, Outcome, Pending, Plan, Program, json::Json};
 
-use super::Shared;
+use super::RunContext;
 use crate::Masker;
 
 const MOST_KINDS: usize = 5;
@@ -27,7 +27,7 @@ const CURABLE: [Code; 11] = [
 ];
 
 /// A failure, with what it takes to try a repair. Nothing in it is masked.
-pub struct Ailment {
+pub struct RepairRequest {
     pub attempt: Attempt,
     pub fault: Fault,
     pub evidence: Option<Arc<Evidence>>,
@@ -39,15 +39,18 @@ pub struct Ailment {
 
 pub trait Healer: Send + Sync {
     /// A program that has been shown to work, if one was found.
-    fn heal(&self, ailment: Ailment) -> Pending<'_, Option<Arc<Program>>>;
+    fn heal(&self, request: RepairRequest) -> Pending<'_, Option<Arc<Program>>>;
 }
+
+/// A code, and the place in the script.
+type FailureKind = (Code, Option<Box<str>>);
 
 pub(super) struct Healing {
     healer: Arc<dyn Healer>,
     plan: Mutex<Arc<Plan>>,
     passed: Mutex<VecDeque<(Attempt, Option<Json>)>>,
     /// Locked during a repair, so that jobs which fail together wait for one.
-    tried: tokio::sync::Mutex<Vec<(Code, String)>>,
+    tried: tokio::sync::Mutex<Vec<FailureKind>>,
 }
 
 impl Healing {
@@ -60,39 +63,39 @@ impl Healing {
     }
 
     /// Says whether the job should run again, with a newer script.
-    pub async fn review(&self, run: &Shared, attempt: Attempt, outcome: &Outcome) -> bool {
+    pub async fn review(&self, run: &RunContext, attempt: Attempt, outcome: &Outcome) -> bool {
         let Some(fault) = run.fault_of(outcome) else {
             let mut passed = self.passed.lock();
             passed.push_front((attempt, outcome.result.clone()));
             passed.truncate(KEPT_SUCCESSES);
             return false;
         };
-        if fault.cause != Cause::Lasting || !CURABLE.contains(&fault.code) {
+        if fault.cause != Cause::Permanent || !CURABLE.contains(&fault.code) {
             return false;
         }
         let mut tried = self.tried.lock().await;
         if !Arc::ptr_eq(&self.plan(), &attempt.plan) {
             return true;
         }
-        // A message ends with its place in the script, where it has one.
-        let site = fault.message.strip_suffix(')').and_then(|message| message.rsplit_once(" ("));
-        let kind = (fault.code.clone(), site.map(|(_, site)| site.to_owned()).unwrap_or_default());
+        let kind = (fault.code.clone(), fault.location.clone());
         if tried.contains(&kind) || tried.len() == MOST_KINDS {
             return false;
         }
         tried.push(kind);
-        let ailment = Ailment {
+        let request = RepairRequest {
             attempt,
             fault,
             evidence: outcome.evidence.clone(),
             passed: self.passed.lock().iter().cloned().collect(),
             required: run.batch.spec.settings.require.clone(),
-            masker: run.batch.message_masker(),
+            masker: run.batch.env.message_masker.clone(),
         };
-        let Some(program) = self.healer.heal(ailment).await else { return false };
-        // Workers hold the program of the plan whose id they were started for.
+        let Some(program) = self.healer.heal(request).await else { return false };
+        // Guest processes hold the program of the plan whose id they were started for.
         let id = format!("{}-healed-{}", run.plan.id, tried.len());
-        *self.plan.lock() = Arc::new(Plan { id, program, ..Plan::clone(&run.plan) });
+        let healed = Arc::new(Plan { id, program, ..Plan::clone(&run.plan) });
+        let replaced = std::mem::replace(&mut *self.plan.lock(), healed);
+        run.executor.forget(&replaced.id);
         true
     }
 }

@@ -6,15 +6,17 @@ use futures_util::FutureExt;
 use tabwarden_protocol::{Attempt, Cause, Code, Fault, Input, Outcome, Service};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
+use url::Url;
 
 use super::{
-    Shared,
-    verdict::{self, Next},
+    RunContext, required,
+    retry::{self, Next},
+    setup::SignIn,
 };
 use crate::{
     Purpose, Run,
     input::host_of,
-    queue::{Claim, Ended, Report, Tally, Verdict},
+    queue::{Claim, Disposition, JobEnd, Report, Tally},
 };
 
 /// How often one job may run again for a new sign-in, so that a row which always asks for one cannot lock the account.
@@ -30,12 +32,11 @@ pub(super) struct Attempted {
     pub halt: Option<Fault>,
 }
 
-/// How far an attempt came.
-enum Reached {
-    Ran {
-        outcome: Box<Outcome>,
-        signed_in_anew: bool,
-    },
+/// What came of claiming a job.
+enum Progress {
+    Ran(Box<Outcome>),
+    /// It needed a new sign-in, and there is one now.
+    SignedInAgain,
     /// It failed, and the script has been repaired since.
     Healed,
     /// The host's robots.txt asks for a longer delay than the queue kept.
@@ -44,13 +45,13 @@ enum Reached {
     Stopped(Option<Fault>),
 }
 
-impl From<Outcome> for Reached {
-    fn from(outcome: Outcome) -> Self {
-        Self::Ran { outcome: Box::new(outcome), signed_in_anew: false }
+impl From<Fault> for Progress {
+    fn from(fault: Fault) -> Self {
+        Self::Ran(Box::new(fault.into()))
     }
 }
 
-impl Shared {
+impl RunContext {
     pub(super) async fn attempt(
         self: Arc<Self>,
         claim: Claim,
@@ -58,34 +59,30 @@ impl Shared {
         cancel: CancellationToken,
     ) -> Attempted {
         let began = Instant::now();
-        let reached =
-            AssertUnwindSafe(self.reach(&claim, trace_parent, cancel)).catch_unwind().await.unwrap_or_else(|_| {
-                Outcome::from(Fault::new(
-                    Code::SYS_FAILED,
-                    "tabwarden panicked while running this job; please report it",
-                ))
-                .into()
-            });
-        let (mut hold, mut halt) = (None, None);
-        let verdict = match reached {
-            Reached::TooSoon(delay) => Verdict::Unstarted { delay },
-            Reached::Healed => Verdict::Again { after: Duration::ZERO, tally: claim.tally },
-            Reached::Stopped(fault) => {
-                halt = fault;
-                Verdict::Unstarted { delay: Duration::ZERO }
+        let progress = match AssertUnwindSafe(self.run_job(&claim, trace_parent, cancel)).catch_unwind().await {
+            Ok(Ok(progress) | Err(progress)) => progress,
+            Err(_) => {
+                Fault::new(Code::SYS_FAILED, "tabwarden panicked while running this job; please report it").into()
             }
-            Reached::Ran { signed_in_anew: true, .. } => Verdict::Again {
-                after: Duration::ZERO,
-                tally: Tally { sign_ins: claim.tally.sign_ins + 1, ..claim.tally },
-            },
-            Reached::Ran { outcome, .. } => {
-                hold = verdict::hold(&outcome);
-                match verdict::next(&outcome, claim.tally, self.batch.retries, self.stop.is_cancelled()) {
-                    Next::End => Verdict::Ended(Box::new(self.end(*outcome, began.elapsed()))),
-                    Next::Again { after, tally } => Verdict::Again { after, tally },
+        };
+        let at_once = |tally| Disposition::Again { after: Duration::ZERO, tally };
+        let (mut hold, mut halt) = (None, None);
+        let disposition = match progress {
+            Progress::TooSoon(delay) => Disposition::Unstarted { delay },
+            Progress::Healed => at_once(claim.tally),
+            Progress::SignedInAgain => at_once(Tally { sign_ins: claim.tally.sign_ins + 1, ..claim.tally }),
+            Progress::Stopped(fault) => {
+                halt = fault;
+                Disposition::Unstarted { delay: Duration::ZERO }
+            }
+            Progress::Ran(outcome) => {
+                hold = retry::hold(&outcome);
+                match self.next(&outcome, claim.tally) {
+                    Next::End => Disposition::Ended(Box::new(self.end(*outcome, began.elapsed()))),
+                    Next::Again { after, tally } => Disposition::Again { after, tally },
                     Next::Halt => {
                         halt = outcome.fault;
-                        Verdict::Again { after: Duration::ZERO, tally: claim.tally }
+                        at_once(claim.tally)
                     }
                 }
             }
@@ -94,55 +91,35 @@ impl Shared {
             let pause = humantime::format_duration(Duration::from_secs(hold.as_secs()));
             let _ = self.notes.try_send(format!("{} asked for a pause; its jobs wait {pause}", claim.job.host));
         }
-        Attempted { report: Report { claim, verdict, hold }, halt: halt.map(|fault| self.masked(fault)) }
+        Attempted { report: Report { claim, disposition, hold }, halt: halt.map(|fault| self.masked(fault)) }
     }
 
-    async fn reach(&self, claim: &Claim, trace_parent: String, cancel: CancellationToken) -> Reached {
-        let identities = &self.batch.identities;
-        let input = match &claim.job.defect {
-            Some(defect) => Err(defect.clone()),
-            None => serde_json::from_str::<Input>(&claim.job.input.open(&identities.secrets))
-                .map_err(|error| format!("the stored input cannot be read: {error}")),
-        };
-        let input = match input {
-            Ok(input) => input,
-            Err(defect) => return Outcome::from(Fault::bad_input(defect)).into(),
-        };
+    fn next(&self, outcome: &Outcome, tally: Tally) -> Next {
+        // Its page has moved on, so a second run of the script would not be another try at the same thing.
+        if self.session.is_kept() {
+            return Next::End;
+        }
+        retry::next(outcome, tally, self.batch.retries, self.stop.is_cancelled())
+    }
+
+    /// An error says why the script did not start.
+    async fn run_job(
+        &self,
+        claim: &Claim,
+        trace_parent: String,
+        cancel: CancellationToken,
+    ) -> Result<Progress, Progress> {
+        let input = self.input_of(claim)?;
         let page = self.batch.intake().page(&input);
         let page = page.as_ref();
-        let site = self.batch.spec.settings.for_host(host_of(page));
-        let mut attempt = Attempt {
-            number: claim.attempt,
-            is_last: claim.tally.after_retry(self.batch.retries).is_none(),
-            identity: identities.on_site(&site, page, claim.index + u64::from(claim.attempt - 1)),
-            timeout: self.batch.timeout,
-            trace_parent: Some(trace_parent),
-            rejects: verdict::rejecting(&self.batch.spec.settings.require),
-            alone: claim.tally.must_run_alone(),
-            ..Attempt::new(
-                Run::job_id(&self.plan.id, claim.index),
-                self.healing.as_ref().map_or_else(|| self.plan.clone(), |healing| healing.plan()),
-                input,
-                self.artifacts_dir.join(claim.index.to_string()),
-            )
-        };
-        if let Some(page) = page.filter(|page| site.robots == Some(true) && matches!(page.scheme(), "http" | "https")) {
-            match self.robots.admit(page, &attempt, &*self.executor, &self.stop).await {
-                Ok(delay) if delay > claim.delay => return Reached::TooSoon(delay),
-                Ok(_) => {}
-                Err(fault) => return Outcome::from(fault).into(),
-            }
-        }
-        let session = match self.signed_in(page, None).await {
-            Ok(session) => session,
-            Err(fault) => return Reached::Stopped(Some(fault)),
-        };
+        let mut attempt = self.attempt_for(claim, input, page, trace_parent);
+        self.obey_robots(claim, page, &attempt).await?;
+        let sign_in = self.signed_in(page, None).await.map_err(|fault| Progress::Stopped(Some(fault)))?;
         if self.stop.is_cancelled() {
-            return Reached::Stopped(None);
+            return Err(Progress::Stopped(None));
         }
-
-        if let Some(session) = &session {
-            attempt.identity.state = Some(session.state.clone());
+        if let Some(sign_in) = &sign_in {
+            attempt.identity.state = Some(sign_in.state.clone());
             attempt.identity.is_renewable = true;
         }
 
@@ -151,35 +128,83 @@ impl Shared {
         if let Some((healing, attempt)) = healing
             && cancel.run_until_cancelled(healing.review(self, attempt, &outcome)).await == Some(true)
         {
-            return Reached::Healed;
+            return Ok(Progress::Healed);
         }
-        // A caller's bad option fails its own jobs. It must not leave them queued for good.
-        if let Some(fault) = outcome.fault.as_mut().filter(|fault| fault.code == Code::BAD_INPUT)
-            && self.batch.spec.caller.is_some()
-        {
-            fault.cause = Cause::Lasting;
-        }
-        let mut signed_in_anew = false;
-        if let Some(session) = session {
-            match &outcome.fault {
-                None => session.mark_working(),
-                Some(fault) if fault.code == Code::LOGIN_REQUIRED && claim.tally.sign_ins < MOST_SIGN_INS => {
-                    match self.signed_in(page, Some(&session)).await {
-                        Ok(latest) => signed_in_anew = latest.is_some_and(|latest| !Arc::ptr_eq(&latest, &session)),
-                        Err(fault) => outcome.fault = Some(fault.caused_by(Cause::Fatal)),
-                    }
-                }
-                Some(_) => {}
+        outcome.fault = outcome.fault.map(|fault| self.with_cause_for_run(fault));
+        if let Some(sign_in) = &sign_in {
+            match self.review_sign_in(sign_in, claim, page, &outcome).await {
+                Ok(true) if !self.session.is_kept() => return Ok(Progress::SignedInAgain),
+                Ok(_) => {}
+                Err(fault) => outcome.fault = Some(fault.caused_by(Cause::Fatal)),
             }
         }
-        if self.batch.service.is_some() {
-            outcome.fault = outcome.fault.map(Service::retrying);
-        }
-        Reached::Ran { outcome: Box::new(outcome), signed_in_anew }
+        Ok(Progress::Ran(Box::new(outcome)))
     }
 
-    fn end(&self, outcome: Outcome, duration: Duration) -> Ended {
-        let (spec, masker) = (&self.batch.spec, &self.batch.data_masker);
+    fn input_of(&self, claim: &Claim) -> Result<Input, Fault> {
+        if let Some(defect) = &claim.job.defect {
+            return Err(Fault::bad_input(defect));
+        }
+        serde_json::from_str(&claim.job.input.open(&self.batch.env.identities.secrets))
+            .map_err(|error| Fault::bad_input(format!("the stored input cannot be read: {error}")))
+    }
+
+    fn attempt_for(&self, claim: &Claim, input: Input, page: Option<&Url>, trace_parent: String) -> Attempt {
+        let env = &self.batch.env;
+        let plan = self.healing.as_ref().map_or_else(|| self.plan.clone(), |healing| healing.plan());
+        let (job_id, site) = (Run::job_id(&self.plan.id, claim.index), env.settings.for_host(host_of(page)));
+        Attempt {
+            number: claim.attempt,
+            is_last: claim.tally.after_retry(self.batch.retries).is_none(),
+            session: self.session.clone(),
+            identity: env.identities.on_site(&site, page, claim.index + u64::from(claim.attempt - 1)),
+            timeout: env.timeout(&plan.program),
+            trace_parent: Some(trace_parent),
+            rejects: required::rejecting(&env.settings.require),
+            alone: claim.tally.must_run_alone(),
+            ..Attempt::new(job_id, plan, input, self.artifacts_dir.join(claim.index.to_string()))
+        }
+    }
+
+    async fn obey_robots(&self, claim: &Claim, page: Option<&Url>, attempt: &Attempt) -> Result<(), Progress> {
+        let Some(page) = page.filter(|page| matches!(page.scheme(), "http" | "https")) else { return Ok(()) };
+        if self.batch.env.settings.for_host(host_of(Some(page))).robots != Some(true) {
+            return Ok(());
+        }
+        let delay = self.robots.admit(page, attempt, &*self.executor, &self.stop).await?;
+        if delay > claim.delay { Err(Progress::TooSoon(delay)) } else { Ok(()) }
+    }
+
+    /// The engine gives a cause without knowing what kind of run the job is of.
+    fn with_cause_for_run(&self, mut fault: Fault) -> Fault {
+        // A caller's bad option fails its own jobs. It must not leave them queued for good.
+        if fault.code == Code::BAD_INPUT && self.batch.spec.caller.is_some() {
+            fault.cause = Cause::Permanent;
+        }
+        if self.batch.service.is_some() { Service::retrying(fault) } else { fault }
+    }
+
+    /// Says whether the job needs a newer sign-in than the one that it `used`, and there is one.
+    async fn review_sign_in(
+        &self,
+        used: &Arc<SignIn>,
+        claim: &Claim,
+        page: Option<&Url>,
+        outcome: &Outcome,
+    ) -> Result<bool, Fault> {
+        match &outcome.fault {
+            None => used.mark_working(),
+            Some(fault) if fault.code == Code::LOGIN_REQUIRED && claim.tally.sign_ins < MOST_SIGN_INS => {
+                let latest = self.signed_in(page, Some(used)).await?;
+                return Ok(latest.is_some_and(|latest| !Arc::ptr_eq(&latest, used)));
+            }
+            Some(_) => {}
+        }
+        Ok(false)
+    }
+
+    fn end(&self, outcome: Outcome, duration: Duration) -> JobEnd {
+        let (spec, masker) = (&self.batch.spec, &self.batch.env.data_masker);
         let is_one_job = matches!(spec.purpose(), Some(Purpose::Service { .. } | Purpose::Session { .. }));
         let cannot_crawl =
             || Fault::new(Code::UNSUPPORTED, "this call is one job, so it cannot enqueue; start a run to crawl");
@@ -190,7 +215,7 @@ impl Shared {
         };
         let found = outcome.enqueued.into_iter().filter(|input| fault.is_none() && leads_to_a_page(input));
 
-        Ended {
+        JobEnd {
             result: outcome.result.filter(|result| result.get() != "null").map(|result| masker.json(result)),
             duration: Some(duration),
             found: found.map(|input| self.batch.intake().found(input)).collect(),
@@ -206,12 +231,12 @@ impl Shared {
 
     pub(super) fn fault_of(&self, outcome: &Outcome) -> Option<Fault> {
         let required = &self.batch.spec.settings.require;
-        let lacking = || verdict::check_required(required, outcome.result.as_deref(), !outcome.enqueued.is_empty());
+        let lacking = || required::check_required(required, outcome.result.as_deref(), !outcome.enqueued.is_empty());
         outcome.fault.clone().or_else(lacking)
     }
 
     fn masked(&self, fault: Fault) -> Fault {
-        let code = Code(self.batch.data_masker.text(fault.code.0.into_owned()).into());
-        Fault { code, message: self.batch.message_masker.text(fault.message), ..fault }
+        let code = Code(self.batch.env.data_masker.text(fault.code.0.into_owned()).into());
+        Fault { code, message: self.batch.env.message_masker.text(fault.message), ..fault }
     }
 }

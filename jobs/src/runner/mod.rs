@@ -1,39 +1,39 @@
 //! Running a run's jobs: what they have in common, their attempts, and the loop that claims them as there is room.
 
+mod control;
 mod driver;
+mod env;
 mod healing;
 mod identity;
 mod job;
+mod required;
+mod retry;
 mod robots;
+mod scheduler;
+mod setup;
 mod span;
-mod steering;
 #[cfg(test)]
 mod tests;
-mod turns;
-mod verdict;
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc};
 
-use tabwarden_config::{DEFAULT_TIMEOUT, Isolation};
 use tabwarden_protocol::{
-    Attempt, Conditions, Executor, Fault, FirstPage, Input, JobRecord, PageChecks, Plan, Program, Service,
+    Attempt, Executor, Fault, FirstPage, Input, JobRecord, PageChecks, Plan, Service, SessionScope,
 };
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
-use self::{driver::Driver, healing::Healing, robots::Robots};
 pub use self::{
-    healing::{Ailment, Healer},
+    control::{RunHandle, RunOptions},
+    env::JobEnv,
+    healing::{Healer, RepairRequest},
     identity::Identities,
-    steering::{Helm, Steering},
-    turns::{Turn, Turns},
-    verdict::check_required,
+    required::check_required,
+    scheduler::{FairScheduler, SchedulerSlot},
+    setup::{SignInHandle, SignIns},
 };
-use crate::{
-    Counts, Error, Masker, Purpose, Result, RunSpec, Secrets,
-    input::{Intake, host_of},
-    queue::Queue,
-};
+use self::{driver::Driver, healing::Healing, robots::Robots};
+use crate::{Counts, Result, RunSpec, Secrets, input::Intake, queue::Queue};
 
 /// Who hears of a run while it lasts.
 pub struct Observers {
@@ -45,7 +45,7 @@ pub struct Observers {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Ending {
+pub enum RunOutcome {
     /// No job is left.
     Finished,
     Interrupted,
@@ -56,79 +56,33 @@ pub enum Ending {
 
 /// All that the jobs of a run have in common, checked and ready.
 pub struct Batch {
-    spec: RunSpec,
+    pub spec: RunSpec,
+    pub env: JobEnv,
     service: Option<Service>,
-    plan: Plan,
     retries: u32,
-    timeout: Option<Duration>,
-    identities: Identities,
-    /// For results and inputs.
-    data_masker: Masker,
-    message_masker: Arc<Masker>,
 }
 
 impl Batch {
-    /// Reads the profiles and finds the context files, so that a fault in one shows before anything is stored.
     pub fn prepare(spec: RunSpec, secrets: Secrets) -> Result<Self> {
-        let settings = &spec.settings;
-        let isolation = if settings.connect.is_some() { Some(Isolation::Shared) } else { settings.isolation };
-        let plan = Plan {
-            program: spec.program.clone(),
-            policy: Arc::new(settings.policy()),
-            limits: Arc::new(settings.limits()),
-            isolation: isolation.unwrap_or_default(),
-            conditions: Conditions {
-                block: settings.block.clone(),
-                user_agent: settings.user_agent.clone(),
-                viewport: settings.viewport,
-                locale: settings.locale.clone(),
-                timezone: settings.timezone.clone(),
-            },
-            accept_status: settings.accept_status.clone(),
-            page_checks: if spec.first_page == FirstPage::Blank { PageChecks::Off } else { PageChecks::All },
-            insecure: settings.insecure.unwrap_or(false),
-            context_files: context_files(&settings.context)?.into_iter().chain(spec.files.clone()).collect(),
-            first_page: spec.first_page,
-            session: if let Some(Purpose::Session { id }) = spec.purpose() { Some(id.clone()) } else { None },
-            ..Plan::new("", Program::script("", ""))
-        };
-        let service = Service::of(&spec.program);
-        let usual_timeout = service.is_none().then_some(DEFAULT_TIMEOUT);
-        Ok(Self {
-            service,
-            plan,
-            retries: spec.retries(),
-            timeout: settings.timeout.map(|timeout| timeout.0).or(usual_timeout).filter(|timeout| !timeout.is_zero()),
-            data_masker: Masker::new(&secrets),
-            message_masker: Arc::new(Masker::with_passwords(&secrets, &settings.passwords())),
-            identities: Identities::new(settings, secrets)?,
-            spec,
-        })
+        let env = JobEnv::new(spec.settings.clone(), secrets)?;
+        Ok(Self { env, service: Service::of(&spec.program), retries: spec.retries(), spec })
     }
 
-    pub fn spec(&self) -> &RunSpec {
-        &self.spec
-    }
-
-    pub fn data_masker(&self) -> &Masker {
-        &self.data_masker
-    }
-
-    /// For console output and errors. It masks the passwords of the settings too.
-    pub fn message_masker(&self) -> Arc<Masker> {
-        self.message_masker.clone()
+    fn plan(&self, id: &str) -> Plan {
+        let RunSpec { program, first_page, files, .. } = &self.spec;
+        let page_checks = if *first_page == FirstPage::Blank { PageChecks::Off } else { PageChecks::All };
+        let mut plan = Plan { first_page: *first_page, page_checks, ..self.env.plan(id, program.clone()) };
+        plan.context_files.extend(files.clone());
+        plan
     }
 
     fn intake(&self) -> Intake<'_> {
-        Intake { spec: &self.spec, service: self.service.as_ref(), masker: &self.data_masker }
+        Intake { spec: &self.spec, service: self.service.as_ref(), masker: &self.env.data_masker }
     }
 
-    /// An attempt with this batch's program, settings and identity, that belongs to no stored run.
-    pub fn lone_attempt(&self, id: &str, input: Input, artifacts_dir: PathBuf) -> Attempt {
-        let page = self.intake().page(&input);
-        let identity = self.identities.on_site(&self.spec.settings.for_host(host_of(page.as_ref())), page.as_ref(), 0);
-        let plan = Arc::new(Plan { id: id.to_owned(), ..self.plan.clone() });
-        Attempt { identity, timeout: self.timeout, ..Attempt::new(id, plan, input, artifacts_dir) }
+    /// An attempt with this batch's program, that belongs to no stored run.
+    pub fn lone_attempt(&self, id: &str, input: Input) -> Attempt {
+        self.env.lone_attempt(self.plan(id), input, PathBuf::new())
     }
 
     /// Runs the jobs of `queue` until none is left or the run must stop. Jobs that are cut short stay queued.
@@ -138,14 +92,17 @@ impl Batch {
         artifacts_dir: PathBuf,
         queue: &mut impl Queue,
         observers: Observers,
-        steering: Steering,
-    ) -> Result<Ending> {
-        let Steering { executor, interrupt, turn, healer, awaits_orders, orders } = steering;
-        let turn = turn.unwrap_or_else(|| Turns::new(self.spec.settings.jobs).join(""));
-        let plan = Arc::new(Plan { id: run_id.to_owned(), ..self.plan.clone() });
-        let shared = Shared {
-            robots: Robots::new(&plan),
+        options: RunOptions,
+    ) -> Result<RunOutcome> {
+        let RunOptions { executor, interrupt, slot, healer, kept_session, sign_in, awaits_commands, commands } =
+            options;
+        let slot = slot.unwrap_or_else(|| FairScheduler::new(self.spec.settings.jobs).join(""));
+        let (plan, isolation) = (Arc::new(self.plan(run_id)), self.spec.settings.isolation.unwrap_or_default());
+        let run = RunContext {
+            robots: Robots::new(&plan, &self.env),
             healing: healer.map(|healer| Healing::new(healer, plan.clone())),
+            session: kept_session.map_or_else(|| self.env.scope(isolation), SessionScope::Kept),
+            sign_in,
             plan,
             batch: self,
             artifacts_dir,
@@ -153,35 +110,37 @@ impl Batch {
             notes: observers.notes.clone(),
             stop: interrupt.child_token(),
         };
-        let mut driver = Driver::new(shared, observers, turn, orders, awaits_orders);
+        let mut driver = Driver::new(run, observers, slot, commands, awaits_commands);
         let ending = driver.drive(queue).await;
         driver.wind_down().await;
         ending
     }
 }
 
-fn context_files(paths: &[PathBuf]) -> Result<BTreeMap<String, PathBuf>> {
-    let mut files = BTreeMap::new();
-    for path in paths {
-        let is_file = path.metadata().map_err(Error::file("read the context file", path))?.is_file();
-        let name = path.file_name().filter(|_| is_file).map(|name| name.to_string_lossy().into_owned());
-        let name =
-            name.ok_or_else(|| Error::Refused(format!("--context takes files, and {} is none", path.display())))?;
-        if files.insert(name.clone(), path.clone()).is_some_and(|other| other != *path) {
-            return Err(Error::Refused(format!("two context files are named {name}; rename one")));
-        }
-    }
-    Ok(files)
-}
-
 /// What every running job can reach.
-struct Shared {
+struct RunContext {
     batch: Batch,
     plan: Arc<Plan>,
+    session: SessionScope,
+    sign_in: SignInHandle,
     artifacts_dir: PathBuf,
     executor: Arc<dyn Executor>,
     robots: Robots,
     healing: Option<Healing>,
     notes: mpsc::Sender<String>,
     stop: CancellationToken,
+}
+
+impl RunContext {
+    fn setup_id(&self) -> String {
+        format!("{}-setup", self.plan.id)
+    }
+
+    /// Has the executor let go of the guest processes of every plan that the run has used.
+    fn forget_plans(&self) {
+        let healed = self.healing.iter().map(|healing| healing.plan().id.clone());
+        for id in healed.chain([self.plan.id.clone(), self.setup_id(), self.robots.plan_id().to_owned()]) {
+            self.executor.forget(&id);
+        }
+    }
 }

@@ -8,11 +8,14 @@ use std::{
 
 use serde::Deserialize;
 use tabwarden_config::Isolation;
-use tabwarden_protocol::{Attempt, Cause, Code, Executor, Fault, Identity, Input, PageChecks, Plan, Program};
+use tabwarden_protocol::{
+    Attempt, Cause, Code, Executor, Fault, Identity, Input, PageChecks, Plan, Program, SessionScope,
+};
 use tokio::{sync::OnceCell, time::Instant};
 use tokio_util::sync::CancellationToken;
 use url::{Origin, Url};
 
+use super::JobEnv;
 use crate::robots_txt::RobotsTxt;
 
 /// The name by which a robots.txt can address us.
@@ -27,21 +30,25 @@ type Fetched = Arc<OnceCell<(Instant, Result<Option<RobotsTxt>, Fault>)>>;
 
 pub(super) struct Robots {
     plan: Arc<Plan>,
+    session: SessionScope,
     /// The recently used origins, and those before them.
     cache: Mutex<[HashMap<Origin, Fetched>; 2]>,
 }
 
 impl Robots {
-    pub fn new(run: &Plan) -> Self {
+    pub fn new(run: &Plan, env: &JobEnv) -> Self {
         let plan = Plan {
             policy: run.policy.clone(),
-            conditions: run.conditions.clone(),
+            emulation: run.emulation.clone(),
             insecure: run.insecure,
-            isolation: Isolation::Fresh,
             page_checks: PageChecks::Transient,
             ..Plan::new(format!("{}-robots", run.id), Program::script("robots.js", include_str!("../../js/robots.js")))
         };
-        Self { plan: Arc::new(plan), cache: Mutex::default() }
+        Self { plan: Arc::new(plan), session: env.scope(Isolation::Fresh), cache: Mutex::default() }
+    }
+
+    pub fn plan_id(&self) -> &str {
+        &self.plan.id
     }
 
     /// Gives the site's `Crawl-delay` if the job may run.
@@ -72,7 +79,7 @@ impl Robots {
         let [recent, older] = &mut *self.cache.lock().unwrap_or_else(PoisonError::into_inner);
         let is_good = |fetched: &Fetched| {
             fetched.get().is_none_or(|(at, rules)| {
-                at.elapsed() < KEPT_FOR && !rules.as_ref().is_err_and(|fault| fault.cause != Cause::Lasting)
+                at.elapsed() < KEPT_FOR && !rules.as_ref().is_err_and(|fault| fault.cause != Cause::Permanent)
             })
         };
         let fetched = recent.remove(&origin).or_else(|| older.remove(&origin)).filter(is_good).unwrap_or_default();
@@ -105,6 +112,7 @@ impl Robots {
                 has_other_proxies: false,
                 ..job.identity.clone()
             },
+            session: self.session.clone(),
             timeout: Some(Duration::from_secs(60)),
             trace_parent: job.trace_parent.clone(),
             ..Attempt::new(&job.job_id, self.plan.clone(), input, job.artifacts_dir.clone())
@@ -119,7 +127,7 @@ impl Robots {
         match reply.map_err(|error| garbled(error.to_string()))? {
             Reply { status: 200..300, text } => Ok(Some(RobotsTxt::parse(&text, AGENT))),
             Reply { status: status @ 500.., .. } => {
-                Err(unread(Fault::new(Code::HTTP_ERROR, format!("it answered {status}")).passing()))
+                Err(unread(Fault::new(Code::HTTP_ERROR, format!("it answered {status}")).transient()))
             }
             Reply { .. } => Ok(None),
         }

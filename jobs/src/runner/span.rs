@@ -7,7 +7,7 @@ use tracing_subscriber::{Registry, registry::LookupSpan};
 
 use crate::{
     Masker, Run,
-    queue::{Claim, Ended},
+    queue::{Claim, JobEnd},
 };
 
 #[derive(Clone)]
@@ -49,7 +49,7 @@ impl JobSpan {
         self.span.record("status", "cancelled");
     }
 
-    pub fn end(self, ended: &Ended) {
+    pub fn end(self, ended: &JobEnd) {
         if let Some(fault) = &ended.fault {
             self.span.record("error.type", &*fault.code.0).record("error.message", fault.message.as_str());
         }

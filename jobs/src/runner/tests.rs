@@ -1,10 +1,15 @@
 use std::sync::Mutex;
 
 use serde_json::{Value, json};
-use tabwarden_protocol::{Cause, Code, Cookie, JobStatus, Outcome, Pending, StorageState, json::to_json};
+use tabwarden_protocol::{
+    Cause, Code, Cookie, JobStatus, Outcome, Pending, Program, SessionOwner, StorageState, json::to_json,
+};
 
 use super::*;
-use crate::fixture::{Fixture, spec};
+use crate::{
+    Masker,
+    fixture::{Fixture, spec},
+};
 
 /// Answers each attempt with a function, and keeps them all.
 struct Scripted<F> {
@@ -32,14 +37,16 @@ async fn drive_to(
     records: mpsc::Sender<JobRecord>,
     fixture: &Fixture,
     secrets: Secrets,
+    adjust: impl FnOnce(&mut RunOptions),
     answer: impl Fn(&Attempt) -> Outcome + Send + Sync + 'static,
-) -> (Ending, Vec<Attempt>) {
+) -> (RunOutcome, Vec<Attempt>) {
     let attempts = Arc::default();
     let executor = Scripted { answer, attempts: Arc::clone(&attempts) };
     let observers = Observers { records, counts: watch::Sender::default(), notes: mpsc::channel(1).0 };
     let (batch, mut queue) = (Batch::prepare(fixture.spec.clone(), secrets).unwrap(), fixture.queue());
-    let (steering, _) = Steering::new(Arc::new(executor), CancellationToken::new());
-    let ending = batch.drive(&fixture.run.id, fixture.path("artifacts"), &mut queue, observers, steering).await;
+    let (mut options, _) = RunOptions::new(Arc::new(executor), CancellationToken::new());
+    adjust(&mut options);
+    let ending = batch.drive(&fixture.run.id, fixture.path("artifacts"), &mut queue, observers, options).await;
     queue.close().unwrap();
     (ending.unwrap(), std::mem::take(&mut attempts.lock().unwrap()))
 }
@@ -47,9 +54,9 @@ async fn drive_to(
 async fn drive(
     fixture: &Fixture,
     answer: impl Fn(&Attempt) -> Outcome + Send + Sync + 'static,
-) -> (Ending, Vec<Attempt>) {
+) -> (RunOutcome, Vec<Attempt>) {
     let (records, _reader) = mpsc::channel(1000);
-    drive_to(records, fixture, Secrets::new(), answer).await
+    drive_to(records, fixture, Secrets::new(), |_| {}, answer).await
 }
 
 fn pages(count: u64) -> impl Iterator<Item = Value> {
@@ -72,8 +79,8 @@ fn endings(fixture: &Fixture) -> Vec<(JobStatus, u32)> {
 async fn retries_follow_the_cause_and_never_the_code() {
     let fixture = Fixture::new(json!({ "retries": 1 }), pages(5));
     let (_, attempts) = drive(&fixture, |attempt| match (attempt.input["n"].as_u64().unwrap(), attempt.number) {
-        (0, _) => failing(Code::BROWSER_LOST, Cause::Lasting),
-        (1, _) | (2, 1) => failing(Code::FETCH_FAILED, Cause::Passing { retry_after: None }),
+        (0, _) => failing(Code::BROWSER_LOST, Cause::Permanent),
+        (1, _) | (2, 1) => failing(Code::FETCH_FAILED, Cause::Transient { retry_after: None }),
         (3, _) => failing(Code::BROWSER_LOST, Cause::Lost),
         (4, _) => panic!("a fault of the engine"),
         _ => returning(json!(1)),
@@ -89,9 +96,9 @@ async fn retries_follow_the_cause_and_never_the_code() {
 async fn a_fatal_fault_stops_the_run_and_fails_no_row() {
     let fixture = Fixture::new(json!({ "retries": 0 }), pages(9));
     let (ending, _) = drive(&fixture, |_| failing(Code::BROWSER_UNAVAILABLE, Cause::Fatal)).await;
-    assert!(matches!(ending, Ending::Halted(fault) if fault.code == Code::BROWSER_UNAVAILABLE));
+    assert!(matches!(ending, RunOutcome::Halted(fault) if fault.code == Code::BROWSER_UNAVAILABLE));
     assert!(fixture.records().iter().all(|record| record.status == JobStatus::Queued));
-    assert_eq!(drive(&fixture, |_| returning(json!(1))).await.0, Ending::Finished);
+    assert_eq!(drive(&fixture, |_| returning(json!(1))).await.0, RunOutcome::Finished);
     assert!(fixture.records().iter().all(|record| record.status == JobStatus::Completed));
 }
 
@@ -109,15 +116,15 @@ async fn a_reader_who_takes_nothing_pauses_admission_and_one_who_leaves_stops_th
         drop(reader);
     };
     let ((ending, attempts), ()) =
-        tokio::join!(drive_to(records, &fixture, Secrets::new(), |_| returning(json!(1))), leave);
-    assert_eq!(ending, Ending::ReaderGone);
+        tokio::join!(drive_to(records, &fixture, Secrets::new(), |_| {}, |_| returning(json!(1))), leave);
+    assert_eq!(ending, RunOutcome::ReaderGone);
     assert!(attempts.len() <= 9, "{} jobs started", attempts.len());
 }
 
 #[tokio::test]
 async fn a_retry_takes_the_next_proxy_and_knows_when_it_is_the_last() {
     let fixture = Fixture::new(json!({ "proxy": ["one.test:1", "two.test:2"], "retries": 2 }), pages(1));
-    let (_, attempts) = drive(&fixture, |_| failing(Code::BLOCKED, Cause::Passing { retry_after: None })).await;
+    let (_, attempts) = drive(&fixture, |_| failing(Code::BLOCKED, Cause::Transient { retry_after: None })).await;
     let told = attempts.iter().map(|Attempt { identity, is_last, .. }| {
         (identity.proxy.as_ref().unwrap().port().unwrap(), identity.has_other_proxies, *is_last)
     });
@@ -164,7 +171,7 @@ fn login_wall(admits: impl Fn(u64, u64) -> bool) -> impl Fn(&Attempt) -> Outcome
         let sign_in = attempt.identity.state.as_ref().unwrap().cookies[0].value.parse().unwrap();
         match admits(sign_in, attempt.input["n"].as_u64().unwrap()) {
             true => returning(json!(sign_in)),
-            false => failing(Code::LOGIN_REQUIRED, Cause::Lasting),
+            false => failing(Code::LOGIN_REQUIRED, Cause::Permanent),
         }
     }
 }
@@ -183,6 +190,60 @@ async fn a_sign_in_that_never_works_is_tried_twice_only() {
     let (_, attempts) = drive(&fixture, login_wall(|_, _| false)).await;
     assert!(fixture.records().iter().all(|record| record.error_code == Some(Code::LOGIN_REQUIRED)));
     assert_eq!(attempts.iter().filter(|attempt| attempt.capture_state).count(), 2);
+}
+
+/// Drives `fixture` as one of a server's runs, and gives how often the setup script ran.
+async fn sign_ins_made(
+    fixture: &Fixture,
+    sign_ins: &SignIns,
+    answer: impl Fn(&Attempt) -> Outcome + Send + Sync + 'static,
+) -> usize {
+    let (records, _reader) = mpsc::channel(1000);
+    let share = |options: &mut RunOptions| options.sign_in = sign_ins.handle();
+    let (_, attempts) = drive_to(records, fixture, Secrets::new(), share, answer).await;
+    attempts.iter().filter(|attempt| attempt.capture_state).count()
+}
+
+#[tokio::test]
+async fn runs_on_one_site_share_a_sign_in_and_another_site_gets_its_own() {
+    let sign_ins = SignIns::default();
+    for (url, expected) in [("https://a.test/", 1), ("https://www.a.test/", 0), ("https://b.test/", 1), ("", 0)] {
+        let fixture = Fixture::with(with_setup(1).spec, [json!({ "url": url, "n": 0 })], &Masker::default());
+        assert_eq!(sign_ins_made(&fixture, &sign_ins, login_wall(|_, _| true)).await, expected, "{url}");
+    }
+}
+
+#[tokio::test]
+async fn a_failed_sign_in_rests_longer_each_time_and_longest_if_it_was_refused() {
+    for (cause, first_rest) in [(Cause::Transient { retry_after: None }, 30), (Cause::Permanent, 15 * 60)] {
+        let (sign_ins, fixture) = (SignIns::default(), with_setup(2));
+        for (seconds, expected) in
+            [(0, 1), (first_rest * 2 / 3, 0), (first_rest / 3, 1), (first_rest, 0), (first_rest, 1)]
+        {
+            tokio::time::pause();
+            tokio::time::advance(std::time::Duration::from_secs(seconds)).await;
+            tokio::time::resume();
+            let made = sign_ins_made(&fixture, &sign_ins, move |_| failing(Code::SCRIPT_ERROR, cause)).await;
+            assert_eq!(made, expected, "{cause:?}, after {seconds} s more");
+        }
+        assert!(fixture.records().iter().all(|record| record.status == JobStatus::Queued));
+    }
+}
+
+#[tokio::test]
+async fn a_kept_sessions_script_runs_once_and_its_setup_runs_elsewhere() {
+    for fault in [
+        failing(Code::BROWSER_LOST, Cause::Lost),
+        failing(Code::LOGIN_REQUIRED, Cause::Permanent),
+        failing(Code::BROWSER_UNAVAILABLE, Cause::Fatal),
+    ] {
+        let (fixture, owner, (records, _reader)) = (with_setup(1), SessionOwner::default(), mpsc::channel(9));
+        let keep = |options: &mut RunOptions| options.kept_session = Some(owner.reference());
+        let answer = move |attempt: &Attempt| if attempt.capture_state { Outcome::default() } else { fault.clone() };
+        let (_, attempts) = drive_to(records, &fixture, Secrets::new(), keep, answer).await;
+        assert_eq!(endings(&fixture), [(JobStatus::Failed, 1)]);
+        assert!(attempts.iter().all(|attempt| attempt.session.is_kept() != attempt.capture_state));
+    }
 }
 
 #[tokio::test]
@@ -208,10 +269,16 @@ async fn an_enqueued_secret_is_stored_masked_and_reaches_its_job_whole() {
     let next = "https://a.test/next?key=s3cr%26t-4711";
     let fixture = Fixture::with(spec(json!({})), pages(1), &Masker::new(&secrets));
     let (records, _reader) = mpsc::channel(9);
-    let (_, attempts) = drive_to(records, &fixture, secrets, move |attempt| Outcome {
-        enqueued: vec![Input::from_iter([("url".into(), next.into())])],
-        ..returning(attempt.url().into())
-    })
+    let (_, attempts) = drive_to(
+        records,
+        &fixture,
+        secrets,
+        |_| {},
+        move |attempt| Outcome {
+            enqueued: vec![Input::from_iter([("url".into(), next.into())])],
+            ..returning(attempt.url().into())
+        },
+    )
     .await;
     assert_eq!((attempts.len(), attempts[1].url()), (2, Some(next)));
     assert_eq!(fixture.records()[1].input["url"], "https://a.test/next?key=[secret:KEY]");

@@ -31,7 +31,7 @@ pub struct Search {
 }
 
 #[derive(Serialize)]
-pub struct Found<T> {
+pub struct SearchPage<T> {
     pub jobs: Vec<T>,
     /// Where to go on, unless the run's last job has been looked at.
     pub next: Option<u64>,
@@ -39,7 +39,7 @@ pub struct Found<T> {
 
 /// The failures of one code on one host.
 #[derive(Serialize)]
-pub struct Cause {
+pub struct FailureGroup {
     code: String,
     host: String,
     jobs: u64,
@@ -49,7 +49,7 @@ pub struct Cause {
 
 /// In how many of the latest rows each field has a value.
 #[derive(Serialize)]
-pub struct Filling {
+pub struct FillRates {
     rows: u64,
     fields: Vec<(String, u64)>,
 }
@@ -99,15 +99,15 @@ impl Store {
     }
 
     /// The commonest first.
-    pub fn causes(&self, run: &Run) -> Result<Vec<Cause>> {
+    pub fn causes(&self, run: &Run) -> Result<Vec<FailureGroup>> {
         Ok(self.db.all("causes", [run.key], |row| {
             let (code, host, jobs, first) = row.try_into()?;
             let example = self.db.first("record", params![run.key, first], |row| row.get("error"))?.flatten();
-            Ok(Cause { code, host, jobs, first, example })
+            Ok(FailureGroup { code, host, jobs, first, example })
         })?)
     }
 
-    pub fn filling(&self, run: &Run) -> Result<Filling> {
+    pub fn filling(&self, run: &Run) -> Result<FillRates> {
         let (mut sample, mut bytes, began) = (Vec::new(), 0, Instant::now());
         let mut statement = self.db.statement("latest_completed")?;
         let mut rows = statement.query(params![run.key, SAMPLED_JOBS])?;
@@ -120,7 +120,7 @@ impl Store {
         }
         let columns = Columns::of(&|each| sample.iter().try_for_each(each), &Explode::Sole, |_| {})?;
         let fields = columns.of_results().take(100).map(|(name, column)| (name.clone(), column.filled)).collect();
-        Ok(Filling { rows: columns.completed_rows, fields })
+        Ok(FillRates { rows: columns.completed_rows, fields })
     }
 
     pub fn latest_completed(&self, run: &Run, most: u32) -> Result<Vec<JobRecord>> {
@@ -128,7 +128,13 @@ impl Store {
     }
 
     /// Up to `most` jobs, each as `shorten` gives it. A search that takes long gives fewer, and says where to go on.
-    pub fn search<T>(&self, run: &Run, search: &Search, most: usize, shorten: fn(JobRecord) -> T) -> Result<Found<T>> {
+    pub fn search<T>(
+        &self,
+        run: &Run,
+        search: &Search,
+        most: usize,
+        shorten: fn(JobRecord) -> T,
+    ) -> Result<SearchPage<T>> {
         let Search { status, code, host, text, .. } = search;
         let like = text
             .as_ref()
@@ -141,12 +147,12 @@ impl Store {
             let mut rows = statement.query(if only_failed { all } else { &all[..5] })?;
             while let Some(row) = rows.next()? {
                 if jobs.len() == most {
-                    return Ok(Found { jobs, next: Some(row.get(0)?) });
+                    return Ok(SearchPage { jobs, next: Some(row.get(0)?) });
                 }
                 jobs.push(shorten(self.read_job(run, row)?.record));
             }
             from += WINDOW;
         }
-        Ok(Found { jobs, next: (from < run.counts.total).then_some(from) })
+        Ok(SearchPage { jobs, next: (from < run.counts.total).then_some(from) })
     }
 }

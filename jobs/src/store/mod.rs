@@ -19,7 +19,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-pub use browse::{Cause, Filling, Found, Search, Waiting};
+pub use browse::{FailureGroup, FillRates, Search, SearchPage, Waiting};
 pub use keys::StoredKey;
 pub(crate) use loading::insert_job;
 pub use loading::{Loaded, Source};

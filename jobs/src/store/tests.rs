@@ -6,23 +6,22 @@ use crate::{
     fixture::{Fixture, spec},
 };
 
+/// Each scan and sort that a statement may make. None grows with the number of jobs, but for the summary's one.
+const SCANS_AND_SORTS: &[(&str, &str)] = &[];
+
 #[test]
-fn every_statement_fits_the_schema_and_scans_no_jobs() {
+fn every_statement_fits_the_schema_and_scans_and_sorts_only_where_it_is_meant_to() {
     let store = Fixture::new(json!({}), [json!({})]);
-    let store = store.store();
+    let (store, mut found) = (store.store(), Vec::new());
     for (name, text) in sql::STATEMENTS.iter() {
         let plan = store.db.prepare(&format!("EXPLAIN QUERY PLAN {}", text.trim()));
         let mut plan = plan.unwrap_or_else(|error| panic!("{name}: {error}"));
-        for step in plan.raw_query().mapped(|row| row.get::<_, String>("detail")).map(Result::unwrap) {
-            let is_small = ["SCAN (subquery", "SCAN queued", "SCAN services", "SCAN keys"]
-                .iter()
-                .any(|scan| step.starts_with(scan));
-            let is_dear = step.starts_with("SCAN") && !is_small || step.contains("TEMP B-TREE");
-            let may_be = ["runs", "find_run", "unfinished_served", "failures_by_host", "causes", "service_by_label"]
-                .contains(name);
-            assert!(!is_dear || may_be, "{name}: {step}");
-        }
+        let steps = plan.raw_query().mapped(|row| row.get::<_, String>("detail")).map(Result::unwrap);
+        let is_dear = |step: &String| ["SCAN", "TEMP B-TREE", "AUTOMATIC"].iter().any(|word| step.contains(word));
+        found.extend(steps.filter(is_dear).map(|step| (*name, step)));
     }
+    found.sort();
+    assert_eq!(Vec::from_iter(found.iter().map(|(name, step)| (*name, step.as_str()))), SCANS_AND_SORTS);
 }
 
 #[test]

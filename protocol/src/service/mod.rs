@@ -185,7 +185,7 @@ impl Service {
     /// A service asks for another attempt after almost any failure, so most lasting faults become passing ones.
     pub fn retrying(fault: Fault) -> Fault {
         let hopeless = [Code::POLL_EXHAUSTED, Code::LOGIN_REQUIRED, Code::NET_DENIED];
-        if fault.cause == Cause::Lasting && !hopeless.contains(&fault.code) { fault.passing() } else { fault }
+        if fault.cause == Cause::Permanent && !hopeless.contains(&fault.code) { fault.transient() } else { fault }
     }
 }
 

@@ -120,7 +120,7 @@ fn cells_take_the_types_of_the_input_schema() {
 #[test]
 fn a_scripts_error_is_retried_and_a_spent_poll_is_not() {
     let cause = |fault| Service::retrying(fault).cause;
-    assert_eq!(cause(Fault::new(Code::SCRIPT_ERROR, "")), Cause::Passing { retry_after: None });
-    assert_eq!(cause(Fault::new(Code::POLL_EXHAUSTED, "")), Cause::Lasting);
+    assert_eq!(cause(Fault::new(Code::SCRIPT_ERROR, "")), Cause::Transient { retry_after: None });
+    assert_eq!(cause(Fault::new(Code::POLL_EXHAUSTED, "")), Cause::Permanent);
     assert_eq!(cause(Fault::new(Code::BROWSER_LOST, "").caused_by(Cause::Lost)), Cause::Lost);
 }

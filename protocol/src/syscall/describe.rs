@@ -3,14 +3,13 @@
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-use super::unused::refuse_unknown;
 use crate::Fault;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Audience {
     /// Bound on `sys`, and kept stable.
     Script,
-    /// Used by the façades (`fs`, `$`, `page`), and free to change. The host trusts these calls no more than others.
+    /// Used by the façades (`fs`, `$`, `page`), and free to change. The supervisor trusts these calls no more than others.
     Facade,
 }
 
@@ -63,7 +62,7 @@ pub(super) fn decode_params<T: DeserializeOwned>(op: &str, params: &RawValue) ->
     let mut note = |path: serde_ignored::Path| _ = unknown.get_or_insert_with(|| path.to_string().replace(".?.", "."));
     let decoded = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(&mut json, &mut note));
     // This comes first, since a misspelt name is the usual reason for a missing one.
-    unknown.map(|path| refuse_unknown(op, &path)).transpose()?;
+    unknown.map(|path| super::unused::refuse_unknown(op, &path)).transpose()?;
     decoded.map_err(|error| {
         let path = error.path().to_string();
         let field = if path == "." { String::new() } else { format!("`{path}`: ") };
@@ -74,13 +73,14 @@ pub(super) fn decode_params<T: DeserializeOwned>(op: &str, params: &RawValue) ->
     })
 }
 
-macro_rules! syscalls {
-    ($(
+/// One kind of call: those that the supervisor answers, or those that a page's back end does.
+macro_rules! calls {
+    ($(#[$kind_doc:meta])* $Kind:ident {$(
         $(#[doc = $doc:literal])+
         $audience:ident $name:literal => $variant:ident {
             $($(#[doc = $field_doc:literal])* $field:ident: $kind:ty,)*
-        } -> $result:literal;
-    )*) => {
+        } -> $result:literal, |$call:pat_param| $traits:expr;
+    )*}) => {
         $(
             $(#[doc = $doc])+
             #[derive(Clone, Debug, serde::Deserialize)]
@@ -92,14 +92,14 @@ macro_rules! syscalls {
             }
         )*
 
-        /// A call whose parameters have been decoded.
+        $(#[$kind_doc])*
         #[derive(Clone, Debug)]
-        pub enum Syscall {
+        pub enum $Kind {
             $($variant($variant),)*
         }
 
-        impl Syscall {
-            pub const TABLE: &[Spec] = &[$(Spec {
+        impl $Kind {
+            pub(super) const SPECS: &[Spec] = &[$(Spec {
                 name: $name,
                 audience: Audience::$audience,
                 doc: concat!($($doc),+).trim_ascii(),
@@ -112,26 +112,20 @@ macro_rules! syscalls {
                 result: $result,
             },)*];
 
-            pub fn decode(op: &str, params: &serde_json::value::RawValue) -> Result<Self, Fault> {
-                let call = match op {
-                    $($name => Self::$variant(decode_params(op, params)?),)*
-                    _ => return Err(Fault::bad_input(format!("there is no call named sys.{op:.60}; see sys.help()"))),
-                };
-                call.refuse_overridden().map(|()| call)
-            }
-
-            pub fn name(&self) -> &'static str {
-                match self {
-                    $(Self::$variant(_) => $name,)*
-                }
-            }
-
-            pub fn timeout(&self) -> Option<std::time::Duration> {
-                match self {
-                    $(Self::$variant(params) => params.timeout_ms.map(|millis| millis.0),)*
+            /// `None` if `op` is not of this kind.
+            pub(super) fn decode(op: &str, params: &serde_json::value::RawValue) -> Option<Result<Syscall, Fault>> {
+                match op {
+                    $($name => Some(decode_params(op, params).map(|params: $variant| {
+                        let (timeout, traits) = (params.timeout_ms.map(|millis| millis.0), {
+                            let $call = &params;
+                            $traits
+                        });
+                        Syscall { name: $name, timeout, traits, call: Self::$variant(params).into() }
+                    })),)*
+                    _ => None,
                 }
             }
         }
     };
 }
-pub(super) use syscalls;
+pub(super) use calls;

@@ -1,27 +1,48 @@
 //! Every call that a guest can make. Each also takes `timeoutMs`, and a missing `tabId` means the default tab.
 
 use super::{
-    describe::{Audience, Described, Param, Spec, decode_params, syscalls},
+    Syscall,
+    describe::{Audience, Described, Param, Spec, calls, decode_params},
+    traits::{
+        Deadline::*,
+        Effect::{self, *},
+        Engines::*,
+        TabNeed::*,
+        Traits,
+    },
     types::*,
+    unused,
 };
 use crate::{Cookie, Fault, Viewport, json::Json};
 
-syscalls! {
-    /// What this host offers, and its size limits.
-    Script "capabilities" => Capabilities {} -> "Capabilities";
+calls! {
+/// The calls whose handlers are in the `actors` crate.
+SupervisorCall {
+    /// What this supervisor offers, and its size limits.
+    Script "capabilities" => Capabilities {} -> "Capabilities",
+        |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None };
 
     /// The tabs of this session.
-    Script "tabs.list" => TabsList {} -> "Tab[]";
+    Script "tabs.list" => TabsList {} -> "Tab[]",
+        |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None };
 
     /// One tab's URL, title and state.
     Script "tabs.current" => TabsCurrent {
         tab_id: Option<TabId>,
-    } -> "Tab";
+    } -> "Tab",
+        |call| Traits {
+            tab: WebPage.of(call.tab_id), deadline: Usual, effect: NoEffect, engines: Any, awaits: None,
+            ignores: None,
+        };
 
     /// A tab's frames. The main frame has id 0.
     Script "tabs.frames" => TabsFrames {
         tab_id: Option<TabId>,
-    } -> "FrameInfo[]";
+    } -> "FrameInfo[]",
+        |call| Traits {
+            tab: WebPage.of(call.tab_id), deadline: Usual, effect: NoEffect, engines: Any, awaits: None,
+            ignores: None,
+        };
 
     /// Opens and leases a new tab, and resolves when its page is ready.
     Script "tabs.open" => TabsOpen {
@@ -31,41 +52,292 @@ syscalls! {
         active: Option<bool>,
         /// Leave the tab open when this execution ends.
         keep: Option<bool>,
-    } -> "Tab";
+    } -> "Tab",
+        |call| Traits {
+            tab: None, deadline: OwnWait, effect: NoEffect, engines: Any,
+            awaits: call.url.as_ref().map(|url| format!("{url:.200}")), ignores: None,
+        };
 
     /// Loads a URL in a tab, and resolves when its page is ready.
     Script "tabs.navigate" => TabsNavigate {
         /// http, https or `about:blank`.
         url: String,
         tab_id: Option<TabId>,
-    } -> "Tab";
+    } -> "Tab",
+        |call| Traits {
+            tab: Replace.of(call.tab_id), deadline: OwnWait, effect: NoEffect, engines: Any,
+            awaits: Some(format!("{:.200}", call.url)), ignores: None,
+        };
 
     /// Reloads a tab, and resolves when its page is ready.
     Script "tabs.reload" => TabsReload {
         tab_id: Option<TabId>,
         bypass_cache: Option<bool>,
-    } -> "Tab";
+    } -> "Tab",
+        |call| Traits {
+            tab: WebPage.of(call.tab_id), deadline: OwnWait, effect: NoEffect, engines: Any, awaits: None,
+            ignores: None,
+        };
 
     /// Makes a tab the active one.
     Script "tabs.focus" => TabsFocus {
         tab_id: Option<TabId>,
-    } -> "Tab";
+    } -> "Tab",
+        |call| Traits {
+            tab: WebPage.of(call.tab_id), deadline: Usual, effect: NoEffect, engines: Any, awaits: None,
+            ignores: None,
+        };
 
     /// Closes a tab.
     Script "tabs.close" => TabsClose {
         tab_id: Option<TabId>,
-    } -> "{ closed: number }";
+    } -> "{ closed: number }",
+        |call| Traits {
+            tab: WebPage.of(call.tab_id), deadline: Usual, effect: NoEffect, engines: Any, awaits: None,
+            ignores: None,
+        };
 
     /// Leases a tab, queueing behind the execution that holds it.
     Script "tabs.acquire" => TabsAcquire {
         tab_id: Option<TabId>,
-    } -> "Tab";
+    } -> "Tab",
+        |call| Traits {
+            tab: WebPage.of(call.tab_id), deadline: OwnWait, effect: NoEffect, engines: Any,
+            awaits: Some("another execution to release the tab".into()), ignores: None,
+        };
 
     /// Gives up a tab's lease, and cancels this execution's calls on it.
     Script "tabs.release" => TabsRelease {
         tab_id: Option<TabId>,
-    } -> "{ released: number }";
+    } -> "{ released: number }",
+        |call| Traits {
+            tab: WebPage.of(call.tab_id), deadline: Usual, effect: NoEffect, engines: Any, awaits: None,
+            ignores: None,
+        };
 
+    /// Makes an HTTP request and follows its redirects. An error status is a result.
+    Script "fetch" => Fetch {
+        url: String,
+        /// `extension`: from the supervisor, with no cookies. `session`: from the supervisor, with the session's cookies.
+        /// `page`: by the page's own `fetch`, under CORS.
+        r#as: Option<FetchAs>,
+        init: Option<FetchInit>,
+        /// With `session`: which of a test's further contexts has the cookies.
+        context_id: Option<u32>,
+        /// Write the body to this path under `/scratch/` or `/artifacts/`.
+        save_to: Option<String>,
+        tab_id: Option<TabId>,
+        frame_id: Option<FrameId>,
+        document_id: Option<String>,
+        expected_url: Option<String>,
+    } -> "Fetched",
+        |call| Traits {
+            tab: WebPage.of(call.tab_id).filter(|_| call.r#as == Some(FetchAs::Page)),
+            deadline: if call.save_to.is_some() { Transfer } else { Request },
+            effect: match call.init.as_ref().and_then(|init| init.method) {
+                None | Some(HttpMethod::Get | HttpMethod::Head) => NoEffect,
+                Some(_) => Writes,
+            },
+            engines: Any, awaits: Some(format!("{:.200}", call.url)), ignores: unused::of_fetch(call),
+        };
+
+    /// Sends an allow-listed DevTools command to a tab, or reads the tab's events.
+    Script "cdp" => Cdp {
+        method: Option<String>,
+        params: Option<Json>,
+        /// Default `send`.
+        action: Option<CdpAction>,
+        /// With `events`: empty the buffer after reading it.
+        clear: Option<bool>,
+        tab_id: Option<TabId>,
+        /// An id from `targets`, in place of `tabId`.
+        target_id: Option<String>,
+    } -> "any",
+        |call| Traits {
+            tab: WebPage.of(call.tab_id).filter(|_| call.target_id.is_none() && call.action != Some(CdpAction::Targets)),
+            deadline: DevTools,
+            effect: Effect::of_command(call.method.as_deref().unwrap_or_default(), call.params.as_ref()),
+            engines: Rendering, awaits: call.method.as_ref().map(|method| format!("{method:.80}")),
+            ignores: unused::of_cdp(call),
+        };
+
+    /// Saves a URL, with the session's cookies, or given bytes under `/artifacts`.
+    Script "download" => Download {
+        /// http, https or `data:`.
+        url: Option<String>,
+        /// In place of `url`.
+        base64: Option<String>,
+        /// The type that is expected, which names a file that has no other name.
+        mime_type: Option<String>,
+        filename: Option<String>,
+    } -> "Downloaded",
+        |call| Traits {
+            tab: None, deadline: Transfer, effect: NoEffect, engines: Any,
+            awaits: call.url.as_ref().map(|url| format!("{url:.200}")), ignores: unused::of_download(call),
+        };
+
+    /// Takes a picture of a tab.
+    Script "screenshot" => Screenshot {
+        tab_id: Option<TabId>,
+        /// Default `png`.
+        format: Option<ImageFormat>,
+        /// For JPEG, from 0 to 100 (default 90).
+        quality: Option<u32>,
+        /// The whole page, not only the viewport.
+        full_page: Option<bool>,
+        /// An area, in CSS pixels from the top left of the page.
+        clip: Option<Clip>,
+        /// Write the picture to this path under `/scratch/` or `/artifacts/`.
+        save_to: Option<String>,
+    } -> "Picture",
+        |call| Traits {
+            tab: AnyPage.of(call.tab_id), deadline: Slow, effect: Reads, engines: Rendering, awaits: None,
+            ignores: unused::of_screenshot(call),
+        };
+
+    /// Puts one of the job's files into a file input, or drops it on an element.
+    Script "upload" => Upload {
+        path: String,
+        /// Default: the first file input.
+        selector: Option<String>,
+        /// `auto` (the default) tries an input, then a drop.
+        method: Option<UploadMethod>,
+        filename: Option<String>,
+        mime_type: Option<String>,
+        tab_id: Option<TabId>,
+        frame_id: Option<FrameId>,
+        document_id: Option<String>,
+        expected_url: Option<String>,
+    } -> "Uploaded",
+        |call| Traits {
+            tab: WebPage.of(call.tab_id), deadline: Long, effect: Acts, engines: Any, awaits: None, ignores: None,
+        };
+
+    /// Adds jobs to the run once this attempt has completed.
+    Facade "enqueue" => Enqueue {
+        /// An array of URLs and input objects.
+        inputs: Json,
+    } -> "null",
+        |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None };
+
+    /// Ends the attempt with `SCRIPT_TIMEOUT` unless the call is abandoned within `timeoutMs`. It stops a step that
+    /// never yields to the guest's own timer.
+    Facade "step.deadline" => StepDeadline {
+        message: String,
+        step: String,
+    } -> "never",
+        |_| Traits {
+            tab: None, deadline: OwnWait, effect: NoEffect, engines: Any, awaits: Some("a step to end".into()),
+            ignores: None,
+        };
+
+    /// A file's content as UTF-8 text, or as base64.
+    Facade "fs.read" => FsRead {
+        path: String,
+        binary: Option<bool>,
+    } -> "string",
+        |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None };
+
+    /// Writes `text` or `base64`, making folders as needed.
+    Facade "fs.write" => FsWrite {
+        path: String,
+        text: Option<String>,
+        base64: Option<String>,
+        append: Option<bool>,
+    } -> "{ ok: true, path: string, bytes: number }",
+        |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None };
+
+    /// Every path below a folder, sorted.
+    Facade "fs.list" => FsList {
+        path: String,
+    } -> "string[]",
+        |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None };
+
+    /// A file's size and kind.
+    Facade "fs.stat" => FsStat {
+        path: String,
+    } -> "{ size: number, isFile: boolean, isDirectory: boolean }",
+        |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None };
+
+    /// Makes a folder and its parents.
+    Facade "fs.mkdir" => FsMkdir {
+        path: String,
+    } -> "{ ok: true }",
+        |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None };
+
+    /// Removes a file, or a folder with all in it.
+    Facade "fs.remove" => FsRemove {
+        path: String,
+    } -> "{ ok: true }",
+        |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None };
+
+    /// Loads `url`, or moves by `delta` in the history, or with neither reloads; then waits for `until`.
+    /// `response` is null for the same document, a blank page, or no such history entry.
+    Facade "page.navigate" => PageNavigate {
+        url: Option<String>,
+        delta: Option<i32>,
+        referer: Option<String>,
+        until: LoadState,
+        tab_id: Option<TabId>,
+        frame_id: Option<FrameId>,
+    } -> "{ tabId: number, response: { requestId: string, url: string, status: number, statusText: string, headers: object } | null }",
+        |call| Traits {
+            tab: if call.url.is_some() { Replace } else { AnyPage }.of(call.tab_id), deadline: OwnWait,
+            effect: NoEffect, engines: Any, awaits: call.url.as_ref().map(|url| format!("{url:.200}")),
+            ignores: None,
+        };
+
+    /// Waits for the end of a download that a page began, and gives its path under `/scratch`.
+    /// With `saveTo`, it is copied there, and that is the path.
+    Facade "page.download" => PageDownload {
+        download_id: String,
+        tab_id: TabId,
+        save_to: Option<String>,
+    } -> "{ path: string, bytes: number }",
+        |_| Traits { tab: None, deadline: Transfer, effect: NoEffect, engines: Any, awaits: None, ignores: None };
+
+    /// Clears the session's cookies if asked, then sets the given ones, and gives all that there are.
+    Facade "context.cookies" => ContextCookies {
+        /// Give only those that would be sent to one of these.
+        urls: Option<Vec<String>>,
+        clear: Option<bool>,
+        set: Option<Vec<Cookie>>,
+        context_id: Option<u32>,
+    } -> "Cookie[]",
+        |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None };
+
+    /// The session's cookies, and the local storage of each origin that it has visited.
+    Facade "context.state" => ContextState {
+        context_id: Option<u32>,
+    } -> "StorageState",
+        |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None };
+
+    /// Gives the job a further context, with these emulation over the run's, and `state` in place of its profile.
+    Facade "context.open" => ContextOpen {
+        user_agent: Option<String>,
+        locale: Option<String>,
+        timezone: Option<String>,
+        viewport: Option<Viewport>,
+        state: Option<Json>,
+    } -> "number",
+        |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None };
+
+    /// Opens and leases a blank tab.
+    Facade "context.newPage" => ContextNewPage {
+        context_id: Option<u32>,
+    } -> "number",
+        |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None };
+
+    /// Disposes of a further context.
+    Facade "context.close" => ContextClose {
+        context_id: u32,
+    } -> "null",
+        |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None };
+}}
+
+calls! {
+/// The calls that a page's back end answers alone.
+PageCall {
     /// Runs code in a page, and gives its value as JSON data.
     Script "eval" => Eval {
         /// The body of an async function.
@@ -80,7 +352,11 @@ syscalls! {
         document_id: Option<String>,
         /// Fail with `TARGET_CHANGED` unless the frame is at this URL.
         expected_url: Option<String>,
-    } -> "Evaluated";
+    } -> "Evaluated",
+        |call| Traits {
+            tab: WebPage.of(call.tab_id), deadline: Usual, effect: RunsCode, engines: Any, awaits: None,
+            ignores: unused::of_eval(call),
+        };
 
     /// Waits in a page, through navigations, for code to give a truthy value, for a selector or for text.
     Script "waitFor" => WaitFor {
@@ -98,124 +374,12 @@ syscalls! {
         frame_id: Option<FrameId>,
         document_id: Option<String>,
         expected_url: Option<String>,
-    } -> "Waited";
-
-    /// Makes an HTTP request and follows its redirects. An error status is a result.
-    Script "fetch" => Fetch {
-        url: String,
-        /// `extension`: from the host, with no cookies. `session`: from the host, with the session's cookies.
-        /// `page`: by the page's own `fetch`, under CORS.
-        r#as: Option<FetchAs>,
-        init: Option<FetchInit>,
-        /// With `session`: which of a test's further contexts has the cookies.
-        context_id: Option<u32>,
-        /// Write the body to this path under `/scratch/` or `/artifacts/`.
-        save_to: Option<String>,
-        tab_id: Option<TabId>,
-        frame_id: Option<FrameId>,
-        document_id: Option<String>,
-        expected_url: Option<String>,
-    } -> "Fetched";
-
-    /// Sends an allow-listed DevTools command to a tab, or reads the tab's events.
-    Script "cdp" => Cdp {
-        method: Option<String>,
-        params: Option<Json>,
-        /// Default `send`.
-        action: Option<CdpAction>,
-        /// With `events`: empty the buffer after reading it.
-        clear: Option<bool>,
-        tab_id: Option<TabId>,
-        /// An id from `targets`, in place of `tabId`.
-        target_id: Option<String>,
-    } -> "any";
-
-    /// Saves a URL, with the session's cookies, or given bytes under `/artifacts`.
-    Script "download" => Download {
-        /// http, https or `data:`.
-        url: Option<String>,
-        /// In place of `url`.
-        base64: Option<String>,
-        /// The type that is expected, which names a file that has no other name.
-        mime_type: Option<String>,
-        filename: Option<String>,
-    } -> "Downloaded";
-
-    /// Takes a picture of a tab.
-    Script "screenshot" => Screenshot {
-        tab_id: Option<TabId>,
-        /// Default `png`.
-        format: Option<ImageFormat>,
-        /// For JPEG, from 0 to 100 (default 90).
-        quality: Option<u32>,
-        /// The whole page, not only the viewport.
-        full_page: Option<bool>,
-        /// An area, in CSS pixels from the top left of the page.
-        clip: Option<Clip>,
-        /// Write the picture to this path under `/scratch/` or `/artifacts/`.
-        save_to: Option<String>,
-    } -> "Picture";
-
-    /// Puts one of the job's files into a file input, or drops it on an element.
-    Script "upload" => Upload {
-        path: String,
-        /// Default: the first file input.
-        selector: Option<String>,
-        /// `auto` (the default) tries an input, then a drop.
-        method: Option<UploadMethod>,
-        filename: Option<String>,
-        mime_type: Option<String>,
-        tab_id: Option<TabId>,
-        frame_id: Option<FrameId>,
-        document_id: Option<String>,
-        expected_url: Option<String>,
-    } -> "Uploaded";
-
-    /// Adds jobs to the run once this attempt has completed.
-    Facade "enqueue" => Enqueue {
-        /// An array of URLs and input objects.
-        inputs: Json,
-    } -> "null";
-
-    /// Ends the attempt with `SCRIPT_TIMEOUT` unless the call is abandoned within `timeoutMs`. It stops a step that
-    /// never yields to the guest's own timer.
-    Facade "step.deadline" => StepDeadline {
-        message: String,
-    } -> "never";
-
-    /// A file's content as UTF-8 text, or as base64.
-    Facade "fs.read" => FsRead {
-        path: String,
-        binary: Option<bool>,
-    } -> "string";
-
-    /// Writes `text` or `base64`, making folders as needed.
-    Facade "fs.write" => FsWrite {
-        path: String,
-        text: Option<String>,
-        base64: Option<String>,
-        append: Option<bool>,
-    } -> "{ ok: true, path: string, bytes: number }";
-
-    /// Every path below a folder, sorted.
-    Facade "fs.list" => FsList {
-        path: String,
-    } -> "string[]";
-
-    /// A file's size and kind.
-    Facade "fs.stat" => FsStat {
-        path: String,
-    } -> "{ size: number, isFile: boolean, isDirectory: boolean }";
-
-    /// Makes a folder and its parents.
-    Facade "fs.mkdir" => FsMkdir {
-        path: String,
-    } -> "{ ok: true }";
-
-    /// Removes a file, or a folder with all in it.
-    Facade "fs.remove" => FsRemove {
-        path: String,
-    } -> "{ ok: true }";
+    } -> "Waited",
+        |call| Traits {
+            tab: WebPage.of(call.tab_id), deadline: BoundedWait, effect: Reads, engines: Any,
+            awaits: call.selector.as_ref().map(|selector| format!("'{selector:.200}'")),
+            ignores: unused::of_wait(call),
+        };
 
     /// Runs an operation of an in-page library, in a world that neither the page nor `eval` can reach.
     /// The operation keeps `timeoutMs` itself, so that its error can say what it was waiting for.
@@ -234,7 +398,15 @@ syscalls! {
         tab_id: Option<TabId>,
         frame_id: Option<FrameId>,
         document_id: Option<String>,
-    } -> "{ tabId: number, documentId: string, value: any | { nodeId: number, frameId: number | null }[] }";
+    } -> "{ tabId: number, documentId: string, value: any | { nodeId: number, frameId: number | null }[] }",
+        |call| Traits {
+            tab: match call.library {
+                Library::Dollar | Library::DollarMotion => WebPage.of(call.tab_id),
+                _ => AnyPage.of(call.tab_id),
+            },
+            deadline: OwnWait, effect: Effect::of_operation(&call.op), engines: Any,
+            awaits: call.what.as_ref().map(|what| format!("{what:.300}")), ignores: None,
+        };
 
     /// Calls `function(args, nodes, call)` in the page's own world, which may be blank. With `repeat`, `call` has
     /// `timeoutMs` and `cancelled`. The value is copied as `eval` copies it, and a throw is `EVAL_FAILED`.
@@ -248,13 +420,22 @@ syscalls! {
         tab_id: Option<TabId>,
         frame_id: Option<FrameId>,
         document_id: Option<String>,
-    } -> "{ tabId: number, documentId: string, value: any }";
+    } -> "{ tabId: number, documentId: string, value: any }",
+        |call| Traits {
+            tab: AnyPage.of(call.tab_id), deadline: if call.repeat == Some(true) { OwnWait } else { Slow },
+            effect: if call.repeat == Some(true) { Reads } else { RunsCode }, engines: Any,
+            awaits: call.what.as_ref().map(|what| format!("{what:.300}")), ignores: None,
+        };
 
     /// The element that holds a frame, in its parent frame.
     Facade "dom.frameOwner" => DomFrameOwner {
         tab_id: Option<TabId>,
         frame_id: FrameId,
-    } -> "{ parentFrameId: number, nodeId: number }";
+    } -> "{ parentFrameId: number, nodeId: number }",
+        |call| Traits {
+            tab: AnyPage.of(call.tab_id), deadline: Usual, effect: NoEffect, engines: Any, awaits: None,
+            ignores: None,
+        };
 
     /// Starts a tab's `PageEvent`s, and replaces the set of its optional ones. The default tab is made if need be,
     /// but loads `input.url` only with `load`.
@@ -262,25 +443,23 @@ syscalls! {
         tab_id: Option<TabId>,
         kinds: Vec<Watch>,
         load: Option<bool>,
-    } -> "{ tabId: number, frames: FrameState[], viewport: `${number}x${number}` }";
-
-    /// Loads `url`, or moves by `delta` in the history, or with neither reloads; then waits for `until`.
-    /// `response` is null for the same document, a blank page, or no such history entry.
-    Facade "page.navigate" => PageNavigate {
-        url: Option<String>,
-        delta: Option<i32>,
-        referer: Option<String>,
-        until: LoadState,
-        tab_id: Option<TabId>,
-        frame_id: Option<FrameId>,
-    } -> "{ tabId: number, response: { requestId: string, url: string, status: number, statusText: string, headers: object } | null }";
+    } -> "{ tabId: number, frames: FrameState[], viewport: `${number}x${number}` }",
+        |call| Traits {
+            tab: if call.load == Some(true) { AnyPage } else { Prepare }.of(call.tab_id), deadline: Usual,
+            effect: NoEffect, engines: Any, awaits: (call.load == Some(true)).then(|| "its page to load".into()),
+            ignores: None,
+        };
 
     /// Waits until a frame has no navigation under way and its document has reached `until`.
     Facade "page.loaded" => PageLoaded {
         until: LoadState,
         tab_id: Option<TabId>,
         frame_id: Option<FrameId>,
-    } -> "null";
+    } -> "null",
+        |call| Traits {
+            tab: AnyPage.of(call.tab_id), deadline: OwnWait, effect: NoEffect, engines: Any, awaits: None,
+            ignores: None,
+        };
 
     /// Sends allow-listed DevTools commands together, to the process of `frameId`. None is sent after the deadline.
     Facade "page.send" => PageSend {
@@ -289,7 +468,11 @@ syscalls! {
         settle: Option<bool>,
         tab_id: Option<TabId>,
         frame_id: Option<FrameId>,
-    } -> "any[]";
+    } -> "any[]",
+        |call| Traits {
+            tab: AnyPage.of(call.tab_id), deadline: Slow, effect: Effect::of_commands(&call.commands), engines: Any,
+            awaits: None, ignores: None,
+        };
 
     /// Changes a tab, its frames and its later popups until the lease ends. The default tab is not loaded by it.
     Facade "page.configure" => PageConfigure {
@@ -299,59 +482,30 @@ syscalls! {
         /// Replaces the headers that are added to each request.
         headers: Option<Headers>,
         tab_id: Option<TabId>,
-    } -> "null";
+    } -> "null",
+        |call| Traits {
+            tab: Prepare.of(call.tab_id), deadline: Usual, effect: NoEffect, engines: Any, awaits: None,
+            ignores: None,
+        };
 
     /// Answers a `route` event.
     Facade "page.route" => PageRoute {
         tab_id: TabId,
         route_id: String,
         answer: RouteAnswer,
-    } -> "null";
-
-    /// Waits for the end of a download that a page began, and gives its path under `/scratch`.
-    /// With `saveTo`, it is copied there, and that is the path.
-    Facade "page.download" => PageDownload {
-        download_id: String,
-        tab_id: TabId,
-        save_to: Option<String>,
-    } -> "{ path: string, bytes: number }";
+    } -> "null",
+        |call| Traits {
+            tab: Prepare.of(Some(call.tab_id)), deadline: Usual, effect: NoEffect, engines: Any, awaits: None,
+            ignores: None,
+        };
 
     /// Prints a tab, with the parameters of `Page.printToPDF`.
     Facade "page.pdf" => PagePdf {
         params: Option<Json>,
         tab_id: Option<TabId>,
-    } -> "{ base64: string }";
-
-    /// Clears the session's cookies if asked, then sets the given ones, and gives all that there are.
-    Facade "context.cookies" => ContextCookies {
-        /// Give only those that would be sent to one of these.
-        urls: Option<Vec<String>>,
-        clear: Option<bool>,
-        set: Option<Vec<Cookie>>,
-        context_id: Option<u32>,
-    } -> "Cookie[]";
-
-    /// The session's cookies, and the local storage of each origin that it has visited.
-    Facade "context.state" => ContextState {
-        context_id: Option<u32>,
-    } -> "StorageState";
-
-    /// Gives the job a further context, with these conditions over the run's, and `state` in place of its profile.
-    Facade "context.open" => ContextOpen {
-        user_agent: Option<String>,
-        locale: Option<String>,
-        timezone: Option<String>,
-        viewport: Option<Viewport>,
-        state: Option<Json>,
-    } -> "number";
-
-    /// Opens and leases a blank tab.
-    Facade "context.newPage" => ContextNewPage {
-        context_id: Option<u32>,
-    } -> "number";
-
-    /// Disposes of a further context.
-    Facade "context.close" => ContextClose {
-        context_id: u32,
-    } -> "null";
-}
+    } -> "{ base64: string }",
+        |call| Traits {
+            tab: AnyPage.of(call.tab_id), deadline: Slow, effect: Reads, engines: Rendering, awaits: None,
+            ignores: None,
+        };
+}}

@@ -13,7 +13,7 @@ use tabwarden_protocol::{JobRecord, Program};
 
 use self::survey::{KINDS, NO_ROBOTS_STATUS, Survey, UNCHECKED};
 use crate::{
-    Reports, Site, Venue,
+    Reports, Site, TestEnv,
     report::{Case, Grid, Problem, Status},
 };
 
@@ -50,9 +50,9 @@ impl Finding {
 }
 
 /// Says whether nothing was found.
-pub async fn audit(venue: &Venue, options: &AuditOptions) -> Result<bool> {
+pub async fn audit(env: &TestEnv, options: &AuditOptions) -> Result<bool> {
     let began = Instant::now();
-    let mut settings = venue.settings.clone();
+    let mut settings = env.settings.clone();
     let is_signed_in = settings.profile.is_some() || settings.setup.is_some();
     // Unless a setup script can sign in again, a page that wants a sign-in is a finding like any other.
     settings.accept_status.extend([NO_ROBOTS_STATUS].into_iter().chain(settings.setup.is_none().then_some(401)));
@@ -65,20 +65,20 @@ pub async fn audit(venue: &Venue, options: &AuditOptions) -> Result<bool> {
     let mut surveys: IndexMap<_, _> =
         options.sites.iter().map(|site| (start(site), Survey::new(site, options.slow, is_signed_in))).collect();
     let seeds: Vec<_> = options.sites.iter().map(seed).collect();
-    venue.run(spec(), "check", &seeds, async |record, _| hear(&mut surveys, &record)).await?;
+    env.run(spec(), "check", &seeds, async |record, _| hear(&mut surveys, &record)).await?;
 
     // A page's script may know a fragment that none of its elements has, so each is tried before it is blamed.
     let doubted = surveys.iter().flat_map(|(site, survey)| {
         survey.missing_anchors().map(move |url| json!({ "url": url, "site": site, "isAnchor": true }))
     });
     let doubted: Vec<_> = doubted.collect();
-    if !doubted.is_empty() && !venue.is_stopped() {
+    if !doubted.is_empty() && !env.is_stopped() {
         let mut spec = spec();
         spec.settings.max_jobs = None;
-        venue.run(spec, "check anchors", &doubted, async |record, _| hear(&mut surveys, &record)).await?;
+        env.run(spec, "check anchors", &doubted, async |record, _| hear(&mut surveys, &record)).await?;
     }
 
-    let (mut findings, mut cases, is_stopped) = (Vec::new(), Vec::new(), venue.is_stopped());
+    let (mut findings, mut cases, is_stopped) = (Vec::new(), Vec::new(), env.is_stopped());
     for survey in surveys.values() {
         let own = survey.findings(is_stopped);
         cases.extend(KINDS.map(|kind| case_of(kind, &survey.label, &own)));
@@ -87,28 +87,28 @@ pub async fn audit(venue: &Venue, options: &AuditOptions) -> Result<bool> {
     // All that a stopped check did not reach would bury what it found.
     for finding in findings.iter().filter(|finding| !is_stopped || finding.kind != UNCHECKED) {
         let details = crate::report::indented(&finding.describe(SHOWN_PAGES), 4);
-        (venue.print)(&format!("{}  {}\n{details}", finding.kind, finding.target));
+        (env.print)(&format!("{}  {}\n{details}", finding.kind, finding.target));
     }
     let unchecked = findings.iter().filter(|finding| finding.kind == UNCHECKED).count();
     let (pages, addresses) = surveys.values().map(Survey::size).fold((0, 0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
     let (faults, time) = (findings.len() - unchecked, format!("{:.1} s", began.elapsed().as_secs_f64()));
-    (venue.print)(&format!(
+    (env.print)(&format!(
         "Findings: {faults}. Pages: {pages}. Addresses tried: {addresses}. Unchecked: {unchecked}. ({time})"
     ));
     if is_stopped {
-        (venue.say)("Stopped early: the links that were not reached count as unchecked.");
+        (env.say)("Stopped early: the links that were not reached count as unchecked.");
     }
     let unseen: Vec<_> = surveys.iter().filter(|(start, survey)| survey.is_unseen(start)).collect();
     for (start, _) in &unseen {
-        (venue.say)(&format!("The check fails, since its first page could not be checked: {start}"));
+        (env.say)(&format!("The check fails, since its first page could not be checked: {start}"));
     }
     let totals = [("Findings", faults), ("Pages", pages), ("Addresses", addresses), ("Unchecked", unchecked)];
     let totals = totals.map(|(name, count)| (name, count.to_string())).into_iter().chain([("Time", time)]).collect();
     options.reports.write(
         &Grid { title: "Site check", heading: "Kind", totals, cases },
         &findings,
-        &venue.settings.data_dir(),
-        venue.say,
+        &env.settings.data_dir(),
+        env.say,
     )?;
     Ok(faults == 0 && unseen.is_empty())
 }

@@ -115,8 +115,7 @@ impl Survey {
 
     /// Whether the address with which it began could not be checked, so that nothing was.
     pub fn is_unseen(&self, start: &str) -> bool {
-        matches!(self.outcomes.get(&identity(start)), Some(Outcome::Wrong { kind: UNCHECKED, .. }))
-            && self.pages.is_empty()
+        matches!(self.outcomes.get(&identity(start)), Some(Outcome::There | Outcome::Wrong { kind: UNCHECKED, .. }))
     }
 
     /// Its pages, and all addresses that were tried.
@@ -206,9 +205,10 @@ impl Survey {
                 return false;
             };
             let fragment = fragment.split(":~:").next().unwrap_or_default();
-            // Routes of single-page applications, and what every browser takes for the top.
-            let names_nothing =
-                fragment.is_empty() || fragment.starts_with(['/', '!']) || fragment.eq_ignore_ascii_case("top");
+            // Routes of single-page applications, the usual links to nowhere, and what browsers take for the top.
+            let names_nothing = ["", "0"].contains(&fragment)
+                || fragment.starts_with(['/', '!'])
+                || fragment.eq_ignore_ascii_case("top");
             let is_there = [fragment, &percent_decode_str(fragment).decode_utf8_lossy()]
                 .iter()
                 .any(|name| self.anchors[*page].contains(*name));
@@ -248,5 +248,59 @@ impl Survey {
         let mut findings: Vec<_> = faults.into_iter().map(finding).collect();
         findings.sort_by_key(|finding| KINDS.iter().position(|kind| *kind == finding.kind));
         findings
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+    use tabwarden_protocol::json::to_json;
+
+    use super::*;
+
+    const HOME: &str = "https://a.test/";
+
+    /// `visits` are what `visit.js` gave for each path.
+    fn surveyed(visits: &[(&str, Value)]) -> Survey {
+        let mut survey = Survey::new(&Site::new(HOME).unwrap(), Duration::from_secs(1), false);
+        for (path, visit) in visits {
+            let final_url = visit["url"].as_str().map(Into::into);
+            let record = JobRecord { result: Some(to_json(visit)), final_url, ..Default::default() };
+            survey.hear(&format!("{HOME}{path}"), &record).unwrap();
+        }
+        survey
+    }
+
+    fn page(path: &str, links: &[&str]) -> Value {
+        let links: Vec<_> = links.iter().map(|link| format!("{HOME}{link}")).collect();
+        json!({ "status": 200, "url": format!("{HOME}{path}"), "links": links, "anchors": ["é"], "hasLoaded": true })
+    }
+
+    #[test]
+    fn a_site_is_unseen_unless_its_first_address_is_a_page_or_a_finding() {
+        for (visit, is_unseen) in [
+            (page("", &[]), false),
+            (json!({ "status": 404 }), false),
+            (json!({ "status": 204 }), true),
+            (json!({ "status": 429 }), true),
+            (page("login", &[]), true),
+        ] {
+            assert_eq!(surveyed(&[("", visit.clone())]).is_unseen(HOME), is_unseen, "{visit}");
+        }
+    }
+
+    #[test]
+    fn only_a_fragment_that_should_name_an_element_is_missing() {
+        let survey = surveyed(&[("", page("", &["#", "#0", "#TOP", "#%C3%A9", "#:~:text=a", "#gone"]))]);
+        assert_eq!(Vec::from_iter(survey.missing_anchors()), [&format!("{HOME}#gone")]);
+    }
+
+    #[test]
+    fn a_broken_link_is_one_finding_with_all_its_pages_and_an_untried_one_is_unchecked() {
+        let visits =
+            [("", page("", &["b", "gone"])), ("b", page("b", &["gone#x", "far"])), ("gone", json!({ "status": 404 }))];
+        let findings = surveyed(&visits).findings(false);
+        let brief = findings.iter().map(|finding| (finding.kind, &finding.target[HOME.len()..], finding.pages.len()));
+        assert_eq!(Vec::from_iter(brief), [("broken-link", "gone", 2), (UNCHECKED, "far", 1)]);
     }
 }

@@ -6,8 +6,9 @@ use std::{
 use anyhow::{Context, Result};
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
-use tabwarden_dashboards::{Page, Story};
+use tabwarden_dashboards::Page;
 use tabwarden_jobs::Store;
+use tabwarden_telemetry::JobDetail;
 
 use super::{Grid, Problem};
 
@@ -16,19 +17,19 @@ const MOST_TRACES: usize = 300;
 const FILES: &str = "files";
 
 /// Puts what a problem refers to beside the report.
-struct Shelf<'a> {
+struct Attachments<'a> {
     folder: &'a Path,
     store: Store,
     pictures: usize,
     traces: IndexSet<String>,
 }
 
-impl Shelf<'_> {
+impl Attachments<'_> {
     fn trace(&mut self, job: &str) -> Result<Option<String>> {
         let name = format!("{FILES}/{job}.html");
         if !self.traces.contains(job) {
             let Some(found) = self.store.job(job)?.filter(|_| self.traces.len() < MOST_TRACES) else { return Ok(None) };
-            fs::write(self.folder.join(&name), Page::trace(&Story::of(&self.store, found)?).html)?;
+            fs::write(self.folder.join(&name), Page::trace(&JobDetail::of(&self.store, found)?).html)?;
             self.traces.insert(job.to_owned());
         }
         Ok(Some(name))
@@ -51,14 +52,14 @@ impl Shelf<'_> {
 pub fn write(grid: &Grid, folder: &Path, data_dir: &Path) -> Result<PathBuf> {
     let failed = || format!("cannot write the report in {}", folder.display());
     fs::create_dir_all(folder.join(FILES)).with_context(failed)?;
-    let mut shelf = Shelf { folder, store: Store::open(data_dir)?, pictures: 0, traces: IndexSet::new() };
+    let mut attachments = Attachments { folder, store: Store::open(data_dir)?, pictures: 0, traces: IndexSet::new() };
     let sites: IndexSet<_> = grid.cases.iter().map(|case| &*case.site).collect();
     let mut rows = IndexMap::new();
     for case in &grid.cases {
         let details = case
             .problems
             .iter()
-            .map(|problem| shelf.detail(problem))
+            .map(|problem| attachments.detail(problem))
             .collect::<Result<Vec<_>>>()
             .with_context(failed)?;
         let place = case.line.map_or(case.suite.clone(), |line| format!("{}:{line}", case.suite));

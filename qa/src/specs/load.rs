@@ -1,17 +1,17 @@
 //! Reading a config or a spec. Both are untrusted code, so each runs in the sandbox, which reports what it found.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use anyhow::{Result, bail};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tabwarden_config::Limits;
-use tabwarden_jobs::{Batch, RunSpec};
-use tabwarden_protocol::{Attempt, Cause, FirstPage, Plan, Program};
+use tabwarden_jobs::JobEnv;
+use tabwarden_protocol::{Attempt, Cause, FirstPage, PageChecks, Plan, Program};
 use tabwarden_sandbox::load_source;
 
 use super::{TestOptions, find::Found};
-use crate::Venue;
+use crate::TestEnv;
 
 const ENTRY: &str = "tabwarden-test.js";
 const LOAD_TIMEOUT: Duration = Duration::from_secs(30);
@@ -19,8 +19,8 @@ const LOAD_TIMEOUT: Duration = Duration::from_secs(30);
 pub type Sources = BTreeMap<String, String>;
 
 pub struct Loader<'a> {
-    pub venue: &'a Venue,
-    batch: Batch,
+    pub env: &'a TestEnv,
+    jobs: JobEnv,
     limits: Limits,
     entry: PathBuf,
     config: Option<String>,
@@ -28,20 +28,18 @@ pub struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(venue: &'a Venue, options: &TestOptions, found: &Found) -> Result<Self> {
-        let spec =
-            RunSpec { first_page: FirstPage::Blank, ..RunSpec::new(Program::script("", ""), venue.settings.clone()) };
+    pub fn new(env: &'a TestEnv, options: &TestOptions, found: &Found) -> Result<Self> {
         Ok(Self {
-            venue,
-            batch: Batch::prepare(spec, venue.secrets.clone())?,
-            limits: venue.settings.limits(),
+            env,
+            jobs: JobEnv::new(env.settings.clone(), env.secrets.clone())?,
+            limits: env.settings.limits(),
             entry: found.root.join(ENTRY),
             config: found.config.clone(),
             options: json!({
                 "env": options.env,
                 "grep": options.grep,
                 "grepInvert": options.grep_invert,
-                "timeout": venue.settings.timeout.map(|timeout| timeout.0.as_millis() as u64),
+                "timeout": env.settings.timeout.map(|timeout| timeout.0.as_millis() as u64),
                 "updatesSnapshots": options.updates_snapshots,
             }),
         })
@@ -69,7 +67,7 @@ impl<'a> Loader<'a> {
     /// The config and `spec`, with all that they import; or why they cannot be had.
     pub async fn sources(&self, spec: Option<&str>) -> Result<Result<Sources, String>> {
         let (entry, source) = (self.entry.clone(), self.entry_for(spec.into_iter()));
-        let (exe, limits) = (self.venue.worker_exe.clone(), self.limits.clone());
+        let (exe, limits) = (self.env.guest_exe.clone(), self.limits.clone());
         Ok(match tokio::task::spawn_blocking(move || load_source(&entry, source, &exe, &limits)).await? {
             Ok(Program::Script { files, .. }) => Ok(files),
             Ok(Program::Service { .. }) => Ok(Sources::new()),
@@ -81,19 +79,16 @@ impl<'a> Loader<'a> {
     pub async fn ask<T: DeserializeOwned>(&self, files: &Sources, input: Value) -> Result<Result<T, String>> {
         let scratch = tempfile::tempdir()?;
         let id = format!("load{}", scratch.path().file_name().unwrap_or_default().display());
-        let attempt = self.batch.lone_attempt(&id, serde_json::from_value(input)?, scratch.path().join("artifacts"));
-        let program = Arc::new(Program::Script { entry: ENTRY.into(), files: files.clone() });
-        let attempt = Attempt {
-            plan: Plan { program, ..Plan::clone(&attempt.plan) }.into(),
-            timeout: Some(LOAD_TIMEOUT),
-            ..attempt
-        };
-        let outcome = self.venue.executor.execute(attempt, self.venue.interrupt.child_token()).await;
-        self.venue.executor.forget(&id);
-        let result = self.batch.data_masker().json(outcome.result.unwrap_or_default());
+        let program = Program::Script { entry: ENTRY.into(), files: files.clone() };
+        let plan = Plan { first_page: FirstPage::Blank, page_checks: PageChecks::Off, ..self.jobs.plan(&id, program) };
+        let attempt = self.jobs.lone_attempt(plan, serde_json::from_value(input)?, scratch.path().join("artifacts"));
+        let attempt = Attempt { timeout: Some(LOAD_TIMEOUT), ..attempt };
+        let outcome = self.env.executor.execute(attempt, self.env.interrupt.child_token()).await;
+        self.env.executor.forget(&id);
+        let result = self.jobs.data_masker.json(outcome.result.unwrap_or_default());
         Ok(match outcome.fault {
             Some(fault) if matches!(fault.cause, Cause::Fatal | Cause::Cancelled) => bail!(fault),
-            Some(fault) => Err(self.batch.message_masker().text(fault.message)),
+            Some(fault) => Err(self.jobs.message_masker.text(fault.message)),
             None => serde_json::from_str(result.get())
                 .map_err(|error| format!("it holds a value of the wrong type: {error}")),
         })

@@ -24,7 +24,7 @@ use self::{
     plan::{Job, Plan},
     results::Results,
 };
-use crate::{Reports, Site, Venue, report::Status};
+use crate::{Reports, Site, TestEnv, report::Status};
 
 pub struct TestOptions {
     /// Files, folders, `file:line`, or parts of paths.
@@ -64,55 +64,68 @@ impl FromStr for Shard {
 }
 
 /// Says whether every test passed.
-pub async fn test(venue: &Venue, options: &TestOptions) -> Result<bool> {
+pub async fn test(env: &TestEnv, options: &TestOptions) -> Result<bool> {
     let began = Instant::now();
     let found = Found::search(&options.paths)?;
-    let loader = Loader::new(venue, options, &found)?;
+    let loader = Loader::new(env, options, &found)?;
     let plan = Plan::make(&loader, &found, options).await?;
     if options.only_lists {
-        plan.tests.iter().for_each(|test| (venue.print)(&format!("  {}", test.describe())));
-        plan.broken.iter().for_each(|(file, why)| (venue.say)(&format!("error: {file} does not load: {why}")));
-        (venue.print)(&format!("{} in all", plan.tests.len()));
+        plan.tests.iter().for_each(|test| (env.print)(&format!("  {}", test.describe())));
+        plan.broken.iter().for_each(|(file, why)| (env.say)(&format!("error: {file} does not load: {why}")));
+        (env.print)(&format!("{} in all", plan.tests.len()));
         return Ok(plan.broken.is_empty());
     }
 
     let program = loader.program_of_all(&plan.sources);
-    let mut results = Results::new(&plan, &program, venue);
+    let mut results = Results::new(&plan, &program, env);
     // Files that one stage's tests write, such as a sign-in, are given to the next.
     let mut files = baselines::find(&found.root, plan.tests.iter().map(|test| &*test.file));
-    for stage in (0..plan.stages()).take_while(|_| !venue.is_stopped()) {
+    for stage in (0..plan.stages()).take_while(|_| !env.is_stopped()) {
         let jobs: Vec<Job> = plan.jobs(stage).into_iter().filter(|job| results.may_run(job)).collect();
         if jobs.is_empty() {
             continue;
         }
         let mut written = BTreeMap::new();
-        let spec = spec_of(venue, &plan, program.clone(), files.clone());
-        let hear = async |record: tabwarden_protocol::JobRecord, helm: &tabwarden_jobs::Helm| {
+        let spec = spec_of(env, &plan, program.clone(), files.clone());
+        let hear = async |record: tabwarden_protocol::JobRecord, handle: &tabwarden_jobs::RunHandle| {
             let saved = baselines::saved_by(&record);
-            baselines::keep(&found.root, &record, &saved, options.updates_snapshots, venue.say)?;
+            baselines::keep(&found.root, &record, &saved, options.updates_snapshots, env.say)?;
             written.extend(saved.into_iter().filter(|_| stage + 1 < plan.stages()));
             if let Some(retry) = results.hear(record)? {
-                helm.add(serde_json::from_value(serde_json::json!(retry))?, None).await?;
+                handle.add(serde_json::from_value(serde_json::json!(retry))?, None).await?;
             }
             Ok(())
         };
-        venue.run(spec, "test", &jobs, hear).await?;
+        env.run(spec, "test", &jobs, hear).await?;
         let by_name =
             written.iter().map(|(name, path)| (name.rsplit('/').next().unwrap_or_default().to_owned(), path.clone()));
         files.extend(by_name.chain(written.clone()));
     }
 
     let (grid, rows) = results.conclude(began.elapsed());
-    if venue.is_stopped() {
-        (venue.say)("Stopped early: the tests that did not finish count as skipped.");
+    if env.is_stopped() {
+        (env.say)("Stopped early: the tests that did not finish count as skipped.");
     }
-    options.reports.write(&grid, &rows, &venue.settings.data_dir(), venue.say)?;
+    options.reports.write(&grid, &rows, &env.settings.data_dir(), env.say)?;
     Ok(grid.cases.iter().all(|case| case.status != Status::Failed))
 }
 
-fn spec_of(venue: &Venue, plan: &Plan, program: Program, files: BTreeMap<String, PathBuf>) -> RunSpec {
-    // A test keeps its own time, and its retries are further jobs, so that each failure's story is kept.
+fn spec_of(env: &TestEnv, plan: &Plan, program: Program, files: BTreeMap<String, PathBuf>) -> RunSpec {
+    // A test keeps its own time, and its retries are further jobs, so that each failure's detail is kept.
     let (timeout, retries) = (Some(Period(Duration::ZERO)), Some(0));
-    let settings = Settings { timeout, retries, jobs: venue.settings.jobs.or(plan.workers), ..venue.settings.clone() };
+    let settings = Settings { timeout, retries, jobs: env.settings.jobs.or(plan.workers), ..env.settings.clone() };
     RunSpec { first_page: FirstPage::Blank, files, ..RunSpec::new(program, settings) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shard_is_a_part_of_a_whole() {
+        assert!(matches!(" 2 / 4".parse(), Ok(Shard { index: 1, count: 4 })));
+        for text in ["0/4", "5/4", "1/0", "1", "a/b"] {
+            assert!(text.parse::<Shard>().is_err(), "{text}");
+        }
+    }
 }

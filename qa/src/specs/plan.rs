@@ -161,12 +161,9 @@ impl Plan {
         let config: Config =
             loader.ask(&sources, json!({ "task": "config", "files": found.files })).await?.map_err(unloadable)?;
         if !config.unread.is_empty() {
-            (loader.venue.say)(&format!(
-                "note: these keys of {config_name} are not read: {}",
-                config.unread.join(", ")
-            ));
+            (loader.env.say)(&format!("note: these keys of {config_name} are not read: {}", config.unread.join(", ")));
         }
-        let chosen = config.chosen(&options.projects, loader.venue.say)?;
+        let chosen = config.chosen(&options.projects, loader.env.say)?;
         let dependencies =
             (0..config.projects.len()).map(|project| config.before(project, 0)).collect::<Result<_>>()?;
         let (tests, broken, sources) = Default::default();
@@ -261,7 +258,7 @@ impl Plan {
                 stage: self.dependencies[*number].len(),
                 site: site.filter(|_| options.has_site_list).map(|site| site.label.clone()),
                 url: site.map(|site| site.url.to_string()).or(project.base_url.clone()),
-                retries: listed.retries.or(loader.venue.settings.retries).unwrap_or(listed.project_retries),
+                retries: listed.retries.or(loader.env.settings.retries).unwrap_or(listed.project_retries),
                 listed: listed.clone(),
             });
         }

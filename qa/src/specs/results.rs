@@ -12,7 +12,7 @@ use super::{
     plan::{Job, Plan, Test},
 };
 use crate::{
-    Venue,
+    TestEnv,
     report::{Case, Grid, Problem, Status, indented},
 };
 
@@ -50,7 +50,7 @@ struct Attachment {
 pub struct Results<'a> {
     plan: &'a Plan,
     program: &'a Program,
-    venue: &'a Venue,
+    env: &'a TestEnv,
     /// By place in the plan.
     tries: Vec<Vec<Try>>,
 }
@@ -76,8 +76,8 @@ fn duration_of(tries: &[Try]) -> Duration {
 }
 
 impl<'a> Results<'a> {
-    pub fn new(plan: &'a Plan, program: &'a Program, venue: &'a Venue) -> Self {
-        Self { plan, program, venue, tries: plan.tests.iter().map(|_| Vec::new()).collect() }
+    pub fn new(plan: &'a Plan, program: &'a Program, env: &'a TestEnv) -> Self {
+        Self { plan, program, env, tries: plan.tests.iter().map(|_| Vec::new()).collect() }
     }
 
     /// A job is not run if all its tests are skipped, or if a test that must pass first has not.
@@ -90,7 +90,7 @@ impl<'a> Results<'a> {
                 .any(|(other, tries)| self.plan.comes_before(other, first) && status_of(tries) == Status::Failed);
         let may_run = !is_blocked && job.places.iter().any(|place| !tests[*place].listed.is_skipped);
         if !may_run {
-            job.places.iter().for_each(|place| (self.venue.print)(&format!("  - {}", tests[*place].describe())));
+            job.places.iter().for_each(|place| (self.env.print)(&format!("  - {}", tests[*place].describe())));
         }
         may_run
     }
@@ -124,7 +124,7 @@ impl<'a> Results<'a> {
                 '-'
             };
             let retry = if job.retry > 0 { format!(", retry {}", job.retry) } else { String::new() };
-            (self.venue.print)(&format!("  {mark} {} ({} ms{retry})", test.describe(), one.duration_ms));
+            (self.env.print)(&format!("  {mark} {} ({} ms{retry})", test.describe(), one.duration_ms));
             failed.extend((one.has_failed() && job.retry < test.retries).then_some(place));
             self.tries[place].push(one);
         }
@@ -232,7 +232,7 @@ impl<'a> Results<'a> {
             let trace = job.iter().map(|job| format!("\ntrace: tabwarden trace {job} -o trace.html"));
             let flaky = if case.status == Status::Flaky { " (flaky)" } else { "" };
             let details = format!("{text}\n{}", pictures.chain(trace).collect::<String>());
-            (self.venue.print)(&format!("\n  {number}) {heading}{flaky}\n\n{}", indented(&details, 5)));
+            (self.env.print)(&format!("\n  {number}) {heading}{flaky}\n\n{}", indented(&details, 5)));
         }
         let count = |status| cases.iter().filter(|case| case.status == status).count();
         let kinds = [
@@ -247,7 +247,7 @@ impl<'a> Results<'a> {
             .filter(|(name, count)| count != "0" || *name == "Passed")
             .map(|(name, count)| format!("{count} {}", name.to_lowercase()));
         let time = format!("{:.1} s", elapsed.as_secs_f64());
-        (self.venue.print)(&format!("\n  {} ({time})", said.collect::<Vec<_>>().join(", ")));
+        (self.env.print)(&format!("\n  {} ({time})", said.collect::<Vec<_>>().join(", ")));
         totals.push(("Time", time));
         (Grid { title: "Test report", heading: "Test", totals, cases }, rows)
     }

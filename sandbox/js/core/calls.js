@@ -1,4 +1,4 @@
-// Calls to the host, and everything else that a script can be waiting for.
+// Calls to the supervisor, and everything else that a script can be waiting for.
 import { currentStack, fault, siteOf } from './errors.js';
 import { limits } from './facts.js';
 import native from './native.js';
@@ -36,7 +36,7 @@ export const pageListeners = new Set();
 export const callSites = new Set();
 
 /**
- * Asks the host. The promise rejects with an Error that has a `code`.
+ * Asks the supervisor. The promise rejects with an Error that has a `code`.
  * @param {string} op
  * @param {any} [params]
  * @param {{abandonOn?: Promise<unknown>}} [options] the call is given up when `abandonOn` settles
@@ -162,7 +162,7 @@ function completeFetched(fetched) {
 }
 
 /**
- * The host sends a UTF-8 body once, as text, since few scripts read both forms.
+ * The supervisor sends a UTF-8 body once, as text, since few scripts read both forms.
  * @param {object} fetched
  * @param {string} text
  */

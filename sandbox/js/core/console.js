@@ -1,6 +1,7 @@
 // `console`: strings as they are, and other values as compact JSON.
 import { siteOf, withSite } from './errors.js';
 import native from './native.js';
+import { observing } from './reads.js';
 
 let hasRoom = true;
 
@@ -35,7 +36,7 @@ export function show(value) {
 const writer =
   level =>
   (/** @type {unknown[]} */ ...values) => {
-    hasRoom &&= native.print(level, values.map(show).join(' ').toWellFormed());
+    hasRoom &&= native.print(level, observing(() => values.map(show)).join(' ').toWellFormed());
   };
 
 const [debug, log, info, warn, error] = ['debug', 'log', 'info', 'warn', 'error'].map(writer);

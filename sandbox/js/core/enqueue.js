@@ -1,7 +1,7 @@
 // `enqueue`: further jobs for the run.
 import { strictAsync } from './arguments.js';
 import { refuseLoss } from './data.js';
-import { mustFinish, syscall } from './host.js';
+import { mustFinish, syscall } from './supervisor.js';
 
 /**
  * @param {unknown} what a URL or an input, or an array or Set of them

@@ -1,6 +1,6 @@
-// `fs`: the job's files. The host knows the mounts and judges the paths.
+// `fs`: the job's files. The supervisor knows the mounts and judges the paths.
 import { brief, knownOptions, strictAsync } from './arguments.js';
-import { atCallSite, fault, fromBase64, limits, mustFinish, syscall, toBase64 } from './host.js';
+import { atCallSite, fault, fromBase64, limits, mustFinish, syscall, toBase64 } from './supervisor.js';
 
 /** Characters or bytes in one write. At six bytes of JSON each, they still fit a frame. */
 const PIECE = Math.max(1024, Math.min(1024 * 1024, Math.floor(limits.result_bytes / 8)));

@@ -13,6 +13,6 @@ export async function run(definition, input) {
   return {
     result: resultJson(result),
     pages: native.toJson(pages ?? undefined, 'the page records'),
-    failure: error ? failureOf(error) : undefined,
+    failure: error ? { ...failureOf(error), site: error.site } : undefined,
   };
 }

@@ -1,6 +1,6 @@
 // Checks of what a script passes, made before anything is sent. `name` is as in "$extract: attr".
 import { knownOptions } from '../core/arguments.js';
-import { fault } from '../core/host.js';
+import { fault } from '../core/supervisor.js';
 
 /**
  * @param {string} name

@@ -1,6 +1,6 @@
 // Binds the `$` functions to a tab.
 import { checkArity } from '../core/arguments.js';
-import { atCallSite } from '../core/host.js';
+import { atCallSite } from '../core/supervisor.js';
 import * as elements from './elements.js';
 import * as hover from './hover.js';
 import * as lists from './lists.js';

@@ -1,6 +1,6 @@
 // The `$` functions that hover with the real mouse.
 import { knownOptions } from '../core/arguments.js';
-import { fault, limits } from '../core/host.js';
+import { fault, limits } from '../core/supervisor.js';
 import { amount, badArgument, fields, noContainers, optionalText, text } from './arguments.js';
 
 /**

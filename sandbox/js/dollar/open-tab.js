@@ -1,5 +1,5 @@
 // `$openTab`: a step script on a tab of its own.
-import { syscall } from '../core/host.js';
+import { syscall } from '../core/supervisor.js';
 import { text } from './arguments.js';
 import { compileStep } from './step-script.js';
 import { Tab } from './tab.js';

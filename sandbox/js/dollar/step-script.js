@@ -1,5 +1,5 @@
 // Runs the text of a step, or of `$openTab`'s body, with `$` functions of its own.
-import { compileBody, fault } from '../core/host.js';
+import { compileBody, fault } from '../core/supervisor.js';
 import { functionsOn } from './functions.js';
 import { Tab } from './tab.js';
 

@@ -1,5 +1,5 @@
 // The tab that a set of `$` functions works on.
-import { limits, syscall } from '../core/host.js';
+import { limits, syscall } from '../core/supervisor.js';
 
 /**
  * A node, pinned to its document.

@@ -1,7 +1,7 @@
 // The global `expect`, as in Playwright's test runner.
 
 import { checkArity, strict } from '../core/arguments.js';
-import { atCallSite, beforeFinish, fault } from '../core/host.js';
+import { atCallSite, beforeFinish, fault } from '../core/supervisor.js';
 import { TIMEOUT, check, checkOptions, lackingMembers } from '../page/arguments.js';
 import { settings } from '../page/settings.js';
 import { PATTERNS, equals } from './equality.js';

@@ -1,6 +1,6 @@
-// `page.request`: HTTP from the host, with the session's cookies and no CORS.
+// `page.request`: HTTP from the supervisor, with the session's cookies and no CORS.
 
-import { fault, fromBase64, limits, syscall, toBase64 } from '../core/host.js';
+import { fault, fromBase64, limits, syscall, toBase64 } from '../core/supervisor.js';
 import { TIMEOUT, badInput, checkOptions } from './arguments.js';
 import { Deadline, asTimeout, hasCode } from './deadline.js';
 import { uniqueName } from './evaluate.js';

@@ -1,7 +1,7 @@
 // Checks on what scripts pass, made before anything is sent.
 
 import { brief, knownOptions } from '../core/arguments.js';
-import { fault } from '../core/host.js';
+import { fault } from '../core/supervisor.js';
 
 /** @typedef {Record<string, any>} Options */
 /**

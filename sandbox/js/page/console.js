@@ -1,9 +1,9 @@
 // What a page writes to its console, and the errors that it leaves uncaught.
 
-import { fault } from '../core/host.js';
+import { fault } from '../core/supervisor.js';
 import { decoded } from './evaluate.js';
 import { JSHandle } from './handles.js';
-import { Happening } from './happenings.js';
+import { Happening } from './events.js';
 import { encode } from './in-page.js';
 import { publish } from './publish.js';
 

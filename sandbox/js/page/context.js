@@ -1,7 +1,7 @@
 // The session's browser context: its pages, cookies, and what applies to every page.
 
 import { fs } from '../core/fs.js';
-import { fault, firstUrl, onPageEvent, syscall } from '../core/host.js';
+import { fault, firstUrl, onPageEvent, syscall } from '../core/supervisor.js';
 import { APIRequestContext } from './api-request.js';
 import { badInput, check, checkOptions } from './arguments.js';
 import { Deadline } from './deadline.js';

@@ -1,6 +1,6 @@
 // One deadline for all the calls that make up an action.
 
-import { fault } from '../core/host.js';
+import { fault } from '../core/supervisor.js';
 
 /** A timeout of 0 means none. This is a day, which timers still hold; the job's own timeout comes first. */
 const UNLIMITED_MS = 86_400_000;

@@ -1,6 +1,6 @@
 // The reads and actions that locators and element handles share.
 
-import { fault } from '../core/host.js';
+import { fault } from '../core/supervisor.js';
 import { TIMEOUT, badInput, check, checkOptions } from './arguments.js';
 import { screenshotOfElement } from './capture.js';
 import { evaluate } from './evaluate.js';

@@ -1,6 +1,7 @@
 // Events of pages and of the context.
 
-import { beforeFinish, fault } from '../core/host.js';
+import { observing } from '../core/reads.js';
+import { beforeFinish, fault } from '../core/supervisor.js';
 import { TIMEOUT, check, checkOptions, unsupported } from './arguments.js';
 
 /** @typedef {(value: any) => unknown} Listener */
@@ -108,7 +109,7 @@ export class Emitter {
   /** @param {string} event @param {unknown} value */
   _emit(event, value) {
     for (const { listener, once } of this.#listeners.get(event) ?? []) {
-      (async () => listener(value))().catch(callbackFailed);
+      (async () => observing(() => listener(value)))().catch(callbackFailed);
       if (once) this.off(event, listener);
     }
   }

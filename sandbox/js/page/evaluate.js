@@ -1,6 +1,6 @@
 // Runs a script's function in the page, and carries values both ways.
 
-import { fault, limits } from '../core/host.js';
+import { fault, limits } from '../core/supervisor.js';
 import { badInput } from './arguments.js';
 import { Deadline, hasCode } from './deadline.js';
 import { decode, encode, run } from './in-page.js';

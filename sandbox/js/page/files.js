@@ -2,7 +2,7 @@
 
 import { knownOptions } from '../core/arguments.js';
 import { fs } from '../core/fs.js';
-import { fault, fromBase64, toBase64 } from '../core/host.js';
+import { fault, fromBase64, toBase64 } from '../core/supervisor.js';
 import { badInput, check } from './arguments.js';
 
 /** @type {Record<string, string>} */

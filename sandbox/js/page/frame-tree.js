@@ -1,4 +1,4 @@
-// A page's frames, kept up to date from the host's events.
+// A page's frames, kept up to date from the supervisor's events.
 
 import { Frame, LOAD_STATES } from './frame.js';
 

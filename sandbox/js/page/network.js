@@ -1,6 +1,6 @@
 // Requests and responses, as scripts see them.
 
-import { fault, fromBase64 } from '../core/host.js';
+import { fault, fromBase64 } from '../core/supervisor.js';
 import { reportRead } from '../core/reads.js';
 import { check } from './arguments.js';
 import { pause } from './deadline.js';
@@ -233,8 +233,7 @@ export class Response extends PageMessage {
   status() {
     const { status } = this.#received;
     if (status !== 200 && !this.#wasStatusRead && this.#request.isNavigationRequest()) {
-      this.#wasStatusRead = true;
-      if (status < 300 || status >= 400) reportRead(this.#request._id, 'status');
+      this.#wasStatusRead = reportRead(this.#request._id, 'status');
     }
     return status;
   }

@@ -1,6 +1,6 @@
 // A tab, as scripts know it from Playwright.
 
-import { syscall } from '../core/host.js';
+import { syscall } from '../core/supervisor.js';
 import { TIMEOUT, badInput, check, checkOptions } from './arguments.js';
 import { pdfOf, screenshotOfPage } from './capture.js';
 import { ConsoleMessage, WebError, pageErrorOf } from './console.js';
@@ -10,7 +10,7 @@ import { callInPage } from './evaluate.js';
 import { FrameTree } from './frame-tree.js';
 import { Frame, NAVIGATION } from './frame.js';
 import { heldElement } from './handles.js';
-import { Dialog, Download, FileChooser } from './happenings.js';
+import { Dialog, Download, FileChooser } from './events.js';
 import { Keyboard } from './keyboard.js';
 import { Mouse } from './mouse.js';
 import { lowerCased } from './network.js';
@@ -108,7 +108,7 @@ export class Page extends Emitter {
     return this.listenerCount(event) + this.#context.listenerCount(event) > 0;
   }
 
-  /** Tells the host which of the costly events anything listens to. */
+  /** Tells the supervisor which of the costly events anything listens to. */
   _watch() {
     const context = this.#context;
     if (this.listenerCount('filechooser') && !this.#bindings.has(scripts.FILE_CHOOSER_BINDING))
@@ -217,7 +217,7 @@ export class Page extends Emitter {
     }
   }
 
-  /** @param {any} event One of the host's `PageEvent`s. */
+  /** @param {any} event One of the supervisor's `PageEvent`s. */
   _receive(event) {
     switch (event.type) {
       case 'frame':

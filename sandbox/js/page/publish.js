@@ -1,7 +1,7 @@
 // Makes a class fit for scripts: its errors name the call and the script's line, and what it lacks says so.
 
 import { checkArity } from '../core/arguments.js';
-import { atCallSite } from '../core/host.js';
+import { atCallSite } from '../core/supervisor.js';
 import { lackingMembers } from './arguments.js';
 
 /**

@@ -1,6 +1,6 @@
 // Routes: a script's say over each request. What it lets through still passes the network guard.
 
-import { syscall, toBase64 } from '../core/host.js';
+import { syscall, toBase64 } from '../core/supervisor.js';
 import { bodyOf } from './api-request.js';
 import { TIMEOUT, badInput, check, checkExclusive, checkOptions } from './arguments.js';
 import { callbackFailed } from './emitter.js';

@@ -1,6 +1,6 @@
 // `$`, `$$`, `$eval`, `$$eval` and `waitForSelector`, for frames, handles and locators alike.
 
-import { fault } from '../core/host.js';
+import { fault } from '../core/supervisor.js';
 import { TIMEOUT, checkOptions } from './arguments.js';
 import { ElementActions } from './element.js';
 import { callInPage, decoded, evaluate, sourceOf, uniqueName } from './evaluate.js';

@@ -1,6 +1,6 @@
 // What a test runner may change before a script starts.
 
-import { firstUrl, input, limits } from '../core/host.js';
+import { firstUrl, input, limits } from '../core/supervisor.js';
 
 export const settings = {
   /**

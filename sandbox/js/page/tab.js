@@ -1,6 +1,6 @@
-// One tab as the host reports it. `Page` and `Frame` are what scripts see of it.
+// One tab as the supervisor reports it. `Page` and `Frame` are what scripts see of it.
 
-import { fault, limits, syscall } from '../core/host.js';
+import { fault, limits, syscall } from '../core/supervisor.js';
 import { Deadline, asTimeout, hasCode } from './deadline.js';
 
 /**
@@ -10,7 +10,7 @@ import { Deadline, asTimeout, hasCode } from './deadline.js';
 /** @typedef {{ method: string, params?: object }} Command */
 
 /**
- * Timeouts that the host reported, since the page said nothing.
+ * Timeouts that the supervisor reported, since the page said nothing.
  * @type {WeakSet<Error>}
  */
 export const unanswered = new WeakSet();

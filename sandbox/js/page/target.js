@@ -1,6 +1,6 @@
 // What a locator or an element handle points at, and how a call gets there through frames and navigations.
 
-import { fault } from '../core/host.js';
+import { fault } from '../core/supervisor.js';
 import { hasCode, pause } from './deadline.js';
 import { unanswered } from './tab.js';
 

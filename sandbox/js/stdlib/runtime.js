@@ -1,7 +1,7 @@
 // `pawwork:stdlib/runtime`
 import { strictAsync } from '../core/arguments.js';
 import { fs } from '../core/fs.js';
-import { atCallSite } from '../core/host.js';
+import { atCallSite } from '../core/supervisor.js';
 
 export { sys } from '../core/sys.js';
 export { fs };

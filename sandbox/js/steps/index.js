@@ -1,5 +1,5 @@
-// Runs one attempt of a step service. The host has checked its graph and filled in its defaults.
-import { describeError, fault } from '../core/host.js';
+// Runs one attempt of a step service. The supervisor has checked its graph and filled in its defaults.
+import { describeError, fault } from '../core/supervisor.js';
 import { failureIn, Walk } from './walk.js';
 
 /**
@@ -15,7 +15,7 @@ export async function runService(service, input) {
     return { result, pages: walk.pages?.report() };
   } catch (thrown) {
     walk.stop();
-    return { result, error: errorOf(thrown), pages: walk.pages?.report() };
+    return { result, error: errorOf(thrown, walk.failedStep), pages: walk.pages?.report() };
   }
 }
 
@@ -38,12 +38,13 @@ function checkResult(result, required) {
 /**
  * Clients of a service read the start of the message, so the code goes there too.
  * @param {unknown} thrown
+ * @param {string} [step] the label of the step that threw it
  */
-function errorOf(thrown) {
+function errorOf(thrown, step) {
   const described = describeError(thrown);
   const { message } = described;
   const prefix = /^([A-Z]+(?:_[A-Z]+)+)\b/.exec(message)?.[1];
   let code = described.code === 'SCRIPT_ERROR' && prefix ? prefix : described.code;
   if (message.includes('LOGIN_REQUIRED')) code = 'LOGIN_REQUIRED';
-  return { code, message: prefix === code ? message : `${code}: ${message}` };
+  return { code, message: prefix === code ? message : `${code}: ${message}`, site: described.site ?? step };
 }

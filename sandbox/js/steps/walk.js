@@ -1,5 +1,5 @@
 // Follows a service's edges from its first step to TERMINATE.
-import { fault, syscall } from '../core/host.js';
+import { fault, syscall } from '../core/supervisor.js';
 import { compileStep, timeoutMessage } from '../dollar/step-script.js';
 import { pause, Tab } from '../dollar/tab.js';
 import { PageRecords, stamp } from './pages.js';
@@ -28,7 +28,7 @@ const TERMINATE = 'TERMINATE';
 const QUIET_MS = 2000;
 const CONDITION_TRIES = 3;
 
-/** How long the step's own timer has to fire before the host kills the guest. */
+/** How long the step's own timer has to fire before the supervisor kills the guest. */
 const KILL_GRACE_MS = 1000;
 
 /**
@@ -74,7 +74,7 @@ export class Walk {
     const nodes = new Map(
       steps.map(step => [step.id, { step, run: compileStep(step.script, labelOf(step)), visits: 0 }]),
     );
-    // The host opens the default tab on the service's URL at this first call, and judges its status.
+    // The supervisor opens the default tab on the service's URL at this first call, and judges its status.
     await this.#tab.quiet(QUIET_MS);
     let node = nodes.get(steps[0].id);
     for (let total = 1; node; total++) {
@@ -124,13 +124,16 @@ export class Walk {
   async #execute(run, label) {
     const { timeoutMs } = this.#service.config;
     const ended = Promise.withResolvers();
-    const deadline = { message: timeoutMessage(label, timeoutMs), timeoutMs: timeoutMs + KILL_GRACE_MS };
+    const deadline = { message: timeoutMessage(label, timeoutMs), step: label, timeoutMs: timeoutMs + KILL_GRACE_MS };
     syscall('step.deadline', deadline, { abandonOn: ended.promise }).catch(() => {});
     // The call is sent when the guest next yields, which the script may never do.
     await pause(0);
     const globals = new Set(Object.keys(globalThis));
     try {
       return await run(this.#tab, this.#variables, timeoutMs);
+    } catch (error) {
+      this.failedStep = label;
+      throw error;
     } finally {
       ended.resolve(undefined);
       // An undeclared variable must not carry over to the next step.

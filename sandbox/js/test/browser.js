@@ -1,6 +1,6 @@
 // `browser` and `request`: contexts for tests. The first plain one is the job's own, and each other is a further one.
 
-import { syscall } from '../core/host.js';
+import { syscall } from '../core/supervisor.js';
 import { badInput, lackingMembers, unsupported } from '../page/arguments.js';
 import { BrowserContext } from '../page/context.js';
 import { readText } from '../page/files.js';

@@ -50,7 +50,7 @@ function matches(patterns, file) {
   });
 }
 
-/** What the host needs for its plan. @param {any} config @param {string[]} files Paths from the config's folder. */
+/** What the supervisor needs for its plan. @param {any} config @param {string[]} files Paths from the config's folder. */
 export function describeConfig(config, files) {
   const projects = projectsOf(config).map(
     ({ name, testDir = '.', testMatch = USUAL_FILES, testIgnore = [], use, dependencies = [] }) => {

@@ -2,7 +2,7 @@
 
 import { currentStack, failureOf, siteOf } from '../core/errors.js';
 import { fs } from '../core/fs.js';
-import { atCallSite, fault, syscall } from '../core/host.js';
+import { atCallSite, fault, syscall } from '../core/supervisor.js';
 import { activity } from '../core/report.js';
 import { softFailures } from '../expect/index.js';
 import { badInput } from '../page/arguments.js';
@@ -10,7 +10,7 @@ import { bytesOf, guestPath } from '../page/files.js';
 
 /** An action ends with the test's time, and has this long to say what it was waiting for. */
 const LAST_WORDS_MS = 400;
-/** After this much more, the host ends a test that never yields. */
+/** After this much more, the supervisor ends a test that never yields. */
 const STUCK_MS = 5000;
 
 export const SKIPPED = Symbol('skipped');

@@ -1,6 +1,6 @@
 // What `tabwarden test` runs. By `input.task`, it reads the config, lists a file's tests, or runs some of them.
 
-import { input } from '../core/host.js';
+import { input } from '../core/supervisor.js';
 import native from '../core/native.js';
 import { expect } from '../expect/index.js';
 import { badInput } from '../page/arguments.js';

@@ -2,7 +2,7 @@
 
 import { fs } from '../core/fs.js';
 import { softFailures } from '../expect/index.js';
-import { fault } from '../core/host.js';
+import { fault } from '../core/supervisor.js';
 import { Deadline, pause } from '../page/deadline.js';
 import { bytesOf, textOf } from '../page/files.js';
 import { fileSafe, running } from './info.js';

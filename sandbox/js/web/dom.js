@@ -1,7 +1,7 @@
 // `DOMParser`: documents that can be searched and read, but not changed.
 import { checkArity, strictMethods } from '../core/arguments.js';
 import { recentFetches } from '../core/calls.js';
-import { firstUrl } from '../core/host.js';
+import { firstUrl } from '../core/supervisor.js';
 import { CharacterData, Document, Element, INDEX, Node, OWNER, ParentNode } from './dom-base.js';
 import native from './native-dom.js';
 import { asText } from './strings.js';

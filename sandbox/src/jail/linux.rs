@@ -69,7 +69,7 @@ pub fn isolate() -> io::Result<()> {
 
 fn die_with_host() -> io::Result<()> {
     set_parent_process_death_signal(Some(Signal::KILL))?;
-    // A host that died before that call sends no signal, but its end of the pipe is closed.
+    // A supervisor that died before that call sends no signal, but its end of the pipe is closed.
     let stdout = io::stdout();
     match poll(&mut [PollFd::new(&stdout, PollFlags::empty())], Some(&Timespec::default()))? {
         0 => Ok(()),

@@ -1,4 +1,4 @@
-//! What a worker gives up, so that a script which breaks out of QuickJS still has nothing but its two pipes.
+//! What a guest process gives up, so that a script which breaks out of QuickJS still has nothing but its two pipes.
 //!
 //! The order is `isolate` on the only thread, `filter_syscalls` once the script thread exists, and `seal` when
 //! the limits are known. All three come before any script is parsed.

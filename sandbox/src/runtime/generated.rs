@@ -47,7 +47,7 @@ pub fn source(path: &str, engine: &Engine) -> Option<String> {
     let constants = |values: &[(&str, Value)]| {
         values.iter().map(|(name, value)| format!("export const {name} = {value};\n")).collect()
     };
-    let calls = || Syscall::TABLE.iter().filter(|spec| spec.audience == Audience::Script);
+    let calls = || Syscall::specs().filter(|spec| spec.audience == Audience::Script);
     Some(match path {
         "core/facts.js" => constants(&[
             ("limits", json!(engine.limits)),

@@ -13,14 +13,14 @@ use rquickjs::{
 use tabwarden_protocol::{
     Code, Program,
     json::Json,
-    wire::{Finished, HostFrame, ScriptError, Start},
+    wire::{Finished, ScriptError, Start, SupervisorFrame},
 };
 
 use super::{
     Budget, Engine, State,
     budget::{Metered, Spent},
     modules::{self, Modules},
-    state::{Ending, Failure},
+    state::{Failure, ScriptEnd},
 };
 use crate::process::THREAD_STACK_BYTES;
 
@@ -92,7 +92,7 @@ impl Instance {
 
     /// Runs the job to its end. An error is the pipe's.
     pub fn run(&self, start: Start) -> io::Result<Finished> {
-        let Ending { result, failure, pages } = self.0.with(|ctx| {
+        let ScriptEnd { result, failure, pages } = self.0.with(|ctx| {
             let hooks = modules::require(&ctx, HOOKS).map_err(io::Error::other)?;
             EventLoop { state: State::of(&ctx), ctx, hooks, timeout: start.timeout_ms.map(Duration::from_millis) }
                 .run(start)
@@ -109,7 +109,7 @@ struct EventLoop<'js> {
 }
 
 impl<'js> EventLoop<'js> {
-    fn run(&self, start: Start) -> io::Result<Ending> {
+    fn run(&self, start: Start) -> io::Result<ScriptEnd> {
         let budget = &self.state.budget;
         let deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         budget.set(self.state.engine.limits.heap_bytes().as_usize(), deadline);
@@ -124,7 +124,7 @@ impl<'js> EventLoop<'js> {
             let ending = self.state.ending.take();
             if let Some(spent) = budget.spent() {
                 let site = ending.and_then(|ending| ending.failure?.site);
-                return Ok(Ending { failure: Some(self.report(spent, thrown, site)), ..Ending::default() });
+                return Ok(ScriptEnd { failure: Some(self.report(spent, thrown, site)), ..ScriptEnd::default() });
             }
             if let Some(ending) = ending {
                 return Ok(ending);
@@ -182,7 +182,7 @@ impl<'js> EventLoop<'js> {
             // What comes after the deadline must not hide what the script was waiting for.
             _ if self.state.budget.spent().is_some() => Ok(()),
             None => take_due().map_or(Ok(()), |timer| self.hook("fire", (timer,))),
-            Some(HostFrame::Reply { id, outcome: Ok(json) }) => match self.parse(json) {
+            Some(SupervisorFrame::Reply { id, outcome: Ok(json) }) => match self.parse(json) {
                 Ok(value) => self.hook("resolve", (id, value)),
                 Err(error) if self.state.budget.spent().is_some() => Err(error),
                 Err(_) => {
@@ -191,11 +191,11 @@ impl<'js> EventLoop<'js> {
                     self.hook("reject", (id, &*Code::TOO_LARGE.0, limit.exceeded("the nesting of the reply")))
                 }
             },
-            Some(HostFrame::Reply { id, outcome: Err(fault) }) => {
+            Some(SupervisorFrame::Reply { id, outcome: Err(fault) }) => {
                 self.hook("reject", (id, &*fault.code.0, fault.message, fault.reason.map(|reason| reason.as_str())))
             }
-            Some(HostFrame::Event(json)) => self.parse(json).and_then(|event| self.hook("dispatch", (event,))),
-            Some(_) => return Err(io::Error::other("the host sent a command during an execution")),
+            Some(SupervisorFrame::Event(json)) => self.parse(json).and_then(|event| self.hook("dispatch", (event,))),
+            Some(_) => return Err(io::Error::other("the supervisor sent a command during an execution")),
         })
     }
 
@@ -211,7 +211,7 @@ impl<'js> EventLoop<'js> {
         if self.hook::<()>("fail", (thrown,)).catch(&self.ctx).is_err() {
             let message = "the script threw an error that cannot be read".to_owned();
             let failure = Some(Failure { code: Code::SCRIPT_ERROR, message, site: None });
-            self.state.ending.replace(Some(Ending { failure, ..Ending::default() }));
+            self.state.ending.replace(Some(ScriptEnd { failure, ..ScriptEnd::default() }));
         }
     }
 

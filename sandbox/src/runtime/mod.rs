@@ -1,4 +1,4 @@
-//! QuickJS. An `Engine` is what a worker keeps between jobs: the program and its bytecode. An `Instance` is one
+//! QuickJS. An `Engine` is what a guest process keeps between jobs: the program and its bytecode. An `Instance` is one
 //! job's runtime, and shares no JavaScript state with any other.
 
 mod budget;

@@ -83,7 +83,7 @@ pub fn require<'js>(ctx: &Ctx<'js>, path: &str) -> Result<Object<'js>> {
     module.namespace()
 }
 
-/// Makes a module, and all that it imports, known to this runtime. It is compiled only once in a worker's life.
+/// Makes a module, and all that it imports, known to this runtime. It is compiled only once in a guest's life.
 pub fn declare<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Module<'js>> {
     let state = State::of(ctx);
     if let Some(module) = state.modules.borrow().get(name) {

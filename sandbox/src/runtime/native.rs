@@ -1,5 +1,5 @@
-//! The bridge from `js/core` to the worker, as `js/core/native.d.ts` describes it. Scripts cannot import it, and it
-//! would give them no authority: the host checks every frame.
+//! The bridge from `js/core` to the guest process, as `js/core/native.d.ts` describes it. Scripts cannot import it, and it
+//! would give them no authority: the supervisor checks every frame.
 
 use std::time::{Duration, Instant};
 
@@ -14,7 +14,7 @@ use tabwarden_protocol::{
 use super::{
     State,
     modules::{INTERNAL, require},
-    state::{Ending, Failure},
+    state::{Failure, ScriptEnd},
     timers::TimerId,
 };
 
@@ -91,7 +91,7 @@ fn call(ctx: Ctx, op: String, params: String, site: Option<String>) -> Result<Ca
 
 fn notify(ctx: Ctx, notice: String) -> Result<()> {
     let notice = serde_json::from_str(&notice).map_err(|error| Exception::throw_type(&ctx, &error.to_string()))?;
-    // Written at once, since the host may be about to end the attempt for want of it.
+    // Written at once, since the supervisor may be about to end the attempt for want of it.
     Ok(State::of(&ctx).engine.link.borrow_mut().send(&GuestFrame::Notice(notice))?)
 }
 
@@ -140,7 +140,7 @@ fn finish<'js>(ctx: Ctx<'js>, ending: Object<'js>) -> Result<()> {
         let code = Code(failure.get::<_, String>("code")?.into());
         Ok(Failure { code, message: failure.get("message")?, site: failure.get("site")? })
     });
-    let ending = Ending {
+    let ending = ScriptEnd {
         result: result.map(|json| raw(&ctx, json)).transpose()?,
         failure: failure.transpose()?,
         pages: pages.map(|json| raw(&ctx, json)).transpose()?,

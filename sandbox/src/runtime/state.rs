@@ -21,18 +21,18 @@ pub struct State<'js> {
     pub(super) timers: RefCell<Timers>,
     /// `None` once the limit has been reached and said so.
     pub(super) console_bytes_left: Cell<Option<usize>>,
-    pub(super) ending: RefCell<Option<Ending>>,
+    pub(super) ending: RefCell<Option<ScriptEnd>>,
     pub(super) modules: RefCell<HashMap<String, Module<'js>>>,
     /// Rejected promises that have no handler so far, each with its place in order and its reason.
     unhandled: RefCell<HashMap<Value<'js>, (u64, Value<'js>)>>,
     rejections: Cell<u64>,
 }
 
-struct Shared<'js>(Rc<State<'js>>);
+struct StateHandle<'js>(Rc<State<'js>>);
 
 // SAFETY: `Changed` is the same type but for the lifetime of the JavaScript values in it, as the trait asks.
-unsafe impl<'js> JsLifetime<'js> for Shared<'js> {
-    type Changed<'to> = Shared<'to>;
+unsafe impl<'js> JsLifetime<'js> for StateHandle<'js> {
+    type Changed<'to> = StateHandle<'to>;
 }
 
 impl<'js> State<'js> {
@@ -47,11 +47,11 @@ impl<'js> State<'js> {
             unhandled: RefCell::default(),
             rejections: Cell::new(0),
         };
-        assert!(ctx.store_userdata(Shared(Rc::new(state))).is_ok(), "a new runtime's data is not borrowed");
+        assert!(ctx.store_userdata(StateHandle(Rc::new(state))).is_ok(), "a new runtime's data is not borrowed");
     }
 
     pub fn of(ctx: &Ctx<'js>) -> Rc<Self> {
-        ctx.userdata::<Shared>().expect("installed with the context").0.clone()
+        ctx.userdata::<StateHandle>().expect("installed with the context").0.clone()
     }
 
     pub(super) fn track_rejection(&self, promise: Value<'js>, reason: Value<'js>, handled: bool) {
@@ -70,7 +70,7 @@ impl<'js> State<'js> {
 
 /// How the script says that it ended.
 #[derive(Default)]
-pub struct Ending {
+pub struct ScriptEnd {
     pub result: Option<Json>,
     pub failure: Option<Failure>,
     pub pages: Option<Json>,
@@ -86,7 +86,8 @@ pub struct Failure {
 impl From<Failure> for ScriptError {
     fn from(Failure { code, message, site }: Failure) -> Self {
         let cut = if message.chars().nth(MESSAGE_CHARS).is_some() { "…" } else { "" };
-        let site = site.map(|site| format!(" ({site:.300})")).filter(|site| !message.ends_with(site));
-        Self { code, message: format!("{message:.MESSAGE_CHARS$}{cut}{}", site.unwrap_or_default()) }
+        let location = site.map(|site| format!("{site:.300}"));
+        let site = location.as_ref().filter(|site| !message.contains(*site)).map(|site| format!(" ({site})"));
+        Self { code, message: format!("{message:.MESSAGE_CHARS$}{cut}{}", site.unwrap_or_default()), location }
     }
 }

@@ -62,7 +62,7 @@ impl Script {
     pub fn parse(entry: &str, files: &BTreeMap<String, String>, check: BuiltInCheck) -> Result<Self, ScriptError> {
         if files.get(entry).is_none_or(|source| clean(source).trim().is_empty()) {
             let message = format!("{entry} is empty; a script is the body of an async function, as in `return 1`");
-            return Err(ScriptError { code: Code::BAD_INPUT, message });
+            return Err(ScriptError { code: Code::BAD_INPUT, message, location: None });
         }
         let mut script = Self { entry: entry.to_owned(), ..Self::default() };
         let mut imports = Vec::new();

@@ -1,4 +1,4 @@
-//! What an import's specifier means. The host, which has the disk, and the worker, which has only the files that
+//! What an import's specifier means. The supervisor, which has the disk, and the guest process, which has only the files that
 //! it was given, must agree on it.
 
 const CODE_EXTENSIONS: [&str; 5] = ["js", "ts", "mjs", "mts", "cjs"];

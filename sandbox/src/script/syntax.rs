@@ -31,7 +31,12 @@ impl Problem {
     }
 
     pub fn in_file(self, name: &str) -> ScriptError {
-        ScriptError { code: Code::SCRIPT_ERROR, message: format!("{} ({name}:{})", self.message, self.line) }
+        let location = format!("{name}:{}", self.line);
+        ScriptError {
+            code: Code::SCRIPT_ERROR,
+            message: format!("{} ({location})", self.message),
+            location: Some(location),
+        }
     }
 
     pub fn check(diagnostics: &Diagnostics, source: &str) -> Result<(), Self> {

@@ -1,4 +1,4 @@
-//! Drives a worker over pipes, on a thread and with no jail, with the test in the host's place.
+//! Drives a guest process over pipes, on a thread and with no jail, with the test in the supervisor's place.
 
 mod calls;
 mod scripts;
@@ -11,10 +11,10 @@ use tabwarden_config::Limits;
 use tabwarden_protocol::{
     Code, ConsoleLevel, Fault, Program,
     json::to_json,
-    wire::{CallId, Finished, GuestFrame, HostFrame, MissingImport, ScriptError, Start, max_frame_bytes},
+    wire::{CallId, Finished, GuestFrame, MissingImport, ScriptError, Start, SupervisorFrame, max_frame_bytes},
 };
 
-use crate::{link::Link, process::THREAD_STACK_BYTES, worker};
+use crate::{guest, link::Link, process::THREAD_STACK_BYTES};
 
 /// Only a test that has failed waits this long.
 const PATIENCE_MS: u64 = 60_000;
@@ -28,11 +28,11 @@ struct Host {
 impl Host {
     fn load(program: Program, limits: Limits) -> Self {
         let ((from_host, to_worker), (from_worker, to_host)) = (io::pipe().unwrap(), io::pipe().unwrap());
-        let serve = || worker::serve(Link::new(from_host, to_host), |_| Ok(())).unwrap();
+        let serve = || guest::serve(Link::new(from_host, to_host), |_| Ok(())).unwrap();
         thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(serve).unwrap();
         let link = Link::new(from_worker, to_worker);
         let mut host = Self { link, frame_limit: max_frame_bytes(&limits), console: Vec::new() };
-        host.send(HostFrame::Load { program: Arc::new(program), limits: Arc::new(limits) });
+        host.send(SupervisorFrame::Load { program: Arc::new(program), limits: Arc::new(limits) });
         host
     }
 
@@ -50,7 +50,7 @@ impl Host {
         Self::load(Program::script("job.js", source), limits)
     }
 
-    fn send(&mut self, frame: HostFrame) {
+    fn send(&mut self, frame: SupervisorFrame) {
         self.link.send(&frame).unwrap();
     }
 
@@ -65,7 +65,7 @@ impl Host {
     }
 
     fn check(&mut self) -> Result<Vec<MissingImport>, ScriptError> {
-        self.send(HostFrame::Check);
+        self.send(SupervisorFrame::Check);
         match self.receive() {
             GuestFrame::Checked(checked) => checked,
             other => panic!("expected Checked, got {other:?}"),
@@ -74,7 +74,7 @@ impl Host {
 
     fn start(&mut self, input: Value, timeout_ms: u64) -> &mut Self {
         let secrets = BTreeMap::from([("TOKEN".to_owned(), "s3".to_owned())]);
-        self.send(HostFrame::Start(Start {
+        self.send(SupervisorFrame::Start(Start {
             input: to_json(&input),
             secrets,
             timeout_ms: Some(timeout_ms),
@@ -95,11 +95,11 @@ impl Host {
     }
 
     fn reply(&mut self, id: CallId, outcome: Result<Value, Fault>) {
-        self.send(HostFrame::Reply { id, outcome: outcome.map(|value| to_json(&value)) });
+        self.send(SupervisorFrame::Reply { id, outcome: outcome.map(|value| to_json(&value)) });
     }
 
     /// Answers each call as `answer` says, or not at all, until the execution ends.
-    fn serve(&mut self, mut answer: impl FnMut(&str, Value) -> Option<Result<Value, Fault>>) -> Ended {
+    fn serve(&mut self, mut answer: impl FnMut(&str, Value) -> Option<Result<Value, Fault>>) -> ScriptRun {
         loop {
             match self.receive() {
                 GuestFrame::Call { id, op, params, .. } => {
@@ -107,20 +107,20 @@ impl Host {
                         self.reply(id, outcome);
                     }
                 }
-                GuestFrame::Finished(finished) => return Ended(finished),
+                GuestFrame::Finished(finished) => return ScriptRun(finished),
                 other => panic!("expected a call or the end, got {other:?}"),
             }
         }
     }
 
-    fn end(&mut self) -> Ended {
+    fn end(&mut self) -> ScriptRun {
         self.serve(|_, _| None)
     }
 }
 
-struct Ended(Finished);
+struct ScriptRun(Finished);
 
-impl Ended {
+impl ScriptRun {
     #[track_caller]
     fn value(self) -> Value {
         assert_eq!(self.0.error, None);
@@ -142,7 +142,7 @@ fn assert_error(error: &ScriptError, code: Code, parts: &[&str]) {
     );
 }
 
-fn run(source: &str) -> Ended {
+fn run(source: &str) -> ScriptRun {
     Host::script(source).begin().end()
 }
 

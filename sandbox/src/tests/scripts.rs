@@ -2,7 +2,7 @@
 
 use super::*;
 
-fn run_files(files: &[(&str, &str)]) -> Ended {
+fn run_files(files: &[(&str, &str)]) -> ScriptRun {
     Host::files(files).begin().end()
 }
 

@@ -1,5 +1,5 @@
 //! What `js/intl` is built on: language tags, collation, case, segments, time zones and the CLDR's data. All of it is
-//! in the binary, since a worker can read no file.
+//! in the binary, since a guest process can read no file.
 
 use std::{
     io::{self, Cursor},
@@ -24,7 +24,7 @@ static CLDR: LazyLock<ZipArchive<Cursor<&[u8]>>> = LazyLock::new(|| {
 
 static ZONES: LazyLock<TimeZoneDatabase> = LazyLock::new(TimeZoneDatabase::bundled);
 
-/// The name of the zone that `Date` uses. It is read before the worker is jailed.
+/// The name of the zone that `Date` uses. It is read before the guest process is jailed.
 pub static LOCAL_ZONE: OnceLock<String> = OnceLock::new();
 
 pub fn install(native: &Object) -> Result<()> {

@@ -8,9 +8,10 @@ use actix_web::{
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tabwarden_dashboards::{Page, Story};
-use tabwarden_jobs::{Error, Helm, Run, Search, Store};
+use tabwarden_dashboards::Page;
+use tabwarden_jobs::{Error, Run, RunHandle, Search, Store};
 use tabwarden_protocol::{JobRecord, syscall::TabId};
+use tabwarden_telemetry::JobDetail;
 
 use super::{
     Control, State,
@@ -46,7 +47,7 @@ struct Since {
 
 #[get("/dashboard/overview")]
 async fn overview(state: Data<State>, since: Query<Since>) -> Json<Value> {
-    let mut overview = state.site.outlook.overview(since.after);
+    let mut overview = state.site.status.overview(since.after);
     if let Control::Hub(hub) = &state.site.control {
         overview["server"] = json!({ "trouble": hub.trouble(), "hasModel": hub.options.model.is_some() });
     }
@@ -82,9 +83,12 @@ async fn runs(state: Data<State>, Query(older): Query<Older>) -> Result<Json<Vec
 async fn one_run(state: Data<State>, id: Path<String>) -> Result<Json<Value>> {
     let read = move |store: &mut Store| {
         let found = find(store, &id)?;
-        Ok(
-            json!({ "run": describe(store, &found)?, "causes": store.causes(&found)?, "filling": store.filling(&found)? }),
-        )
+        Ok(json!({
+            "run": describe(store, &found)?,
+            "causes": store.causes(&found)?,
+            "filling": store.filling(&found)?,
+            "canRetry": store.masked_spec(&found)?.check_repeatable().is_ok(),
+        }))
     };
     state.stores.with(read).await.map(Json)
 }
@@ -119,14 +123,21 @@ enum Action {
 #[post("/dashboard/runs/{id}/{action}")]
 async fn act(state: Data<State>, path: Path<(String, Action)>) -> Result<Json<u64>> {
     let (id, action) = path.into_inner();
-    let found = state.stores.with(move |store| find(store, &id)).await?;
-    let give = async |helm: &Helm| match action {
-        Action::Cancel => helm.cancel(None).await,
-        Action::Retry => helm.retry_failed().await,
+    let find_run = move |store: &mut Store| {
+        let found = find(store, &id)?;
+        if matches!(action, Action::Retry) {
+            store.masked_spec(&found)?.check_repeatable().map_err(|error| Refusal::new(409, error))?;
+        }
+        Ok(found)
+    };
+    let found = state.stores.with(find_run).await?;
+    let give = async |handle: &RunHandle| match action {
+        Action::Cancel => handle.cancel(None).await,
+        Action::Retry => handle.retry_failed().await,
     };
     let given = match &state.site.control {
-        Control::Hub(hub) => return hub.order(&found, give).await.map(Json),
-        Control::Run(own, helm) if *own == found.id => give(helm).await,
+        Control::Hub(hub) => return hub.command(&found, give).await.map(Json),
+        Control::Run(own, handle) if *own == found.id => give(handle).await,
         Control::Run(..) => Err(Error::Stopped),
     };
     given
@@ -135,15 +146,15 @@ async fn act(state: Data<State>, path: Path<(String, Action)>) -> Result<Json<u6
 }
 
 #[get("/dashboard/jobs/{id}")]
-async fn job(state: Data<State>, id: Path<String>) -> Result<Json<Story>> {
+async fn job(state: Data<State>, id: Path<String>) -> Result<Json<JobDetail>> {
     let read = move |store: &mut Store| {
         let found = store.job(&id)?.ok_or_else(|| Refusal::unknown("job", &id))?;
-        Story::of(store, found).map_err(Refusal::unavailable)
+        JobDetail::of(store, found).map_err(Refusal::unavailable)
     };
     state.stores.with(read).await.map(Json)
 }
 
 #[get("/dashboard/sessions/{session}/tabs/{tab}")]
 async fn picture(state: Data<State>, path: Path<(u64, u32)>) -> Json<Option<String>> {
-    Json(state.site.outlook.picture(path.0, TabId(path.1)).await)
+    Json(state.site.status.picture(path.0, TabId(path.1)).await)
 }

@@ -14,14 +14,14 @@ use tokio::{
 };
 
 use super::runs::view;
-use crate::{Hub, hub::Ended, keys::Key, refusal::Result};
+use crate::{Hub, hub::JobEnded, keys::Key, refusal::Result};
 
 const BEAT: Duration = Duration::from_secs(1);
 
 struct Reader {
     hub: Data<Hub>,
     run: Run,
-    endings: Option<Receiver<Arc<Ended>>>,
+    endings: Option<Receiver<Arc<JobEnded>>>,
     next_beat: Instant,
     is_over: bool,
 }

@@ -119,7 +119,7 @@ pub async fn wait_for_job(
 pub async fn cancel_job(hub: Data<Hub>, key: ReqData<Key>, id: Path<String>) -> Result<HttpResponse> {
     let cancelled = match hub.job(&key, &id).await {
         Ok(Job { record, run, .. }) if !has_ended(record.status) => {
-            hub.order(&run, async |helm| helm.cancel(Some(record.index)).await).await?
+            hub.command(&run, async |handle| handle.cancel(Some(record.index)).await).await?
         }
         Ok(_) | Err(Refusal { status: 404, .. }) => 0,
         Err(refusal) => return Err(refusal),

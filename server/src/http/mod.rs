@@ -31,8 +31,8 @@ use actix_web::{
 };
 use serde::Serialize;
 use serde_json::json;
-use tabwarden_dashboards::Outlook;
-use tabwarden_jobs::Helm;
+use tabwarden_jobs::RunHandle;
+use tabwarden_telemetry::LiveStatus;
 use utoipa::ToSchema;
 
 use crate::{Hub, Keyring, Refusal, stores::Stores};
@@ -43,13 +43,13 @@ const MOST_CONNECTIONS: usize = 4096;
 pub enum Control {
     Hub(Arc<Hub>),
     /// The one run of a command, by its id.
-    Run(String, Helm),
+    Run(String, RunHandle),
 }
 
 pub struct Site {
     pub control: Control,
     pub keys: Keyring,
-    pub outlook: Outlook,
+    pub status: LiveStatus,
     pub data_dir: std::path::PathBuf,
     /// Names that the server goes by, besides its addresses and `localhost`.
     pub hosts: Vec<String>,
@@ -169,5 +169,5 @@ fn header_text<'a>(request: &'a HttpRequest, name: &str) -> Option<&'a str> {
 }
 
 fn trace_parent(request: &HttpRequest) -> Option<String> {
-    tabwarden_dashboards::trace_parent(header_text(request, "traceparent")?)
+    tabwarden_telemetry::trace_parent(header_text(request, "traceparent")?)
 }

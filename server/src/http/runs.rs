@@ -171,7 +171,7 @@ pub async fn read_results(
 pub async fn cancel_run(hub: Data<Hub>, key: ReqData<Key>, id: Path<String>) -> Result<Json<RunView>> {
     let run = hub.run(&key, &id).await?;
     if run.counts.unfinished() > 0 {
-        hub.order(&run, async |helm| helm.cancel(None).await).await?;
+        hub.command(&run, async |handle| handle.cancel(None).await).await?;
     }
     view(&hub, run).await.map(Json)
 }

@@ -32,7 +32,7 @@ pub async fn health(hub: Data<Hub>, state: Data<State>) -> Json<Health> {
     Json(Health {
         status: if is_well { "ok" } else { "degraded" },
         extension_connected: is_well,
-        queue_length: state.site.outlook.queued(),
+        queue_length: state.site.status.queued(),
         queue_running: hub.running() > 0,
         uptime: state.began.elapsed().as_secs(),
     })
@@ -49,5 +49,5 @@ pub async fn ready(hub: Data<Hub>) -> Result<Json<Done>> {
 #[utoipa::path(responses((status = 200, content_type = "text/plain")))]
 #[get("/metrics")]
 pub async fn metrics(state: Data<State>) -> HttpResponse {
-    HttpResponse::Ok().content_type("text/plain; version=0.0.4; charset=utf-8").body(state.site.outlook.metrics())
+    HttpResponse::Ok().content_type("text/plain; version=0.0.4; charset=utf-8").body(state.site.status.metrics())
 }

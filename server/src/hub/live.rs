@@ -6,9 +6,9 @@ use std::{
 };
 
 use serde_json::json;
-use tabwarden_author::{Doctor, Keep};
+use tabwarden_author::{Keep, Repairer};
 use tabwarden_jobs::{
-    Batch, Counts, Ending, Error, Healer, Helm, Observers, Purpose, Run, RunSpec, Steering, Store,
+    Batch, Counts, Error, Healer, Observers, Purpose, Run, RunHandle, RunOptions, RunOutcome, RunSpec, Store,
     queue::{Change, Queue, StoredQueue},
 };
 use tabwarden_protocol::JobRecord;
@@ -27,12 +27,12 @@ const OPEN_BATCHES: usize = 16;
 /// A listener who falls further behind misses some.
 const KEPT_ENDINGS: usize = 1024;
 const LARGEST_ANNOUNCED: usize = 4096;
-/// How long a service's run stays open for its next call, with its workers.
+/// How long a service's run stays open for its next call, with its guest processes.
 const LINGER: Duration = Duration::from_secs(10);
 const TICK: Duration = Duration::from_millis(100);
 
 /// The news that a job has ended.
-pub struct Ended {
+pub struct JobEnded {
     pub index: u64,
     /// Its record; a large one is cut down to a few fields.
     pub json: String,
@@ -41,14 +41,14 @@ pub struct Ended {
 pub(super) struct Live {
     pub owner: Option<String>,
     /// `None` once the run is closing.
-    helm: Option<Helm>,
-    endings: Option<broadcast::Sender<Arc<Ended>>>,
+    handle: Option<RunHandle>,
+    endings: Option<broadcast::Sender<Arc<JobEnded>>>,
     /// Lets it open ahead of its turn, to obey an order.
     is_needed: CancellationToken,
     is_gone: CancellationToken,
 }
 
-impl Ended {
+impl JobEnded {
     fn of(record: &JobRecord) -> Self {
         let JobRecord { id, index, status, error_code, attempts, .. } = record;
         let is_small = record.result.as_ref().is_none_or(|result| result.get().len() < LARGEST_ANNOUNCED);
@@ -62,22 +62,22 @@ impl Ended {
 }
 
 impl Hub {
-    /// Sees to it that `run` is driven. Gives its helm, or what to wait for before asking again.
-    pub(super) fn enlist(self: &Arc<Self>, run: &Run) -> (Option<Helm>, CancellationToken) {
+    /// Sees to it that `run` is driven. Gives its handle, or what to wait for before asking again.
+    pub(super) fn ensure_running(self: &Arc<Self>, run: &Run) -> (Option<RunHandle>, CancellationToken) {
         let mut live = self.live.lock();
         let live = live.entry(run.id.clone()).or_insert_with(|| {
-            let (steering, helm) = Steering::new(self.options.executor.clone(), self.stopping.clone());
+            let (options, handle) = RunOptions::new(self.options.executor.clone(), self.stopping.clone());
             let (is_needed, is_gone) = (CancellationToken::new(), CancellationToken::new());
-            self.tasks.spawn_on(self.clone().conduct(run.clone(), steering, is_needed.clone()), &self.runtime);
-            Live { owner: run.owner.clone(), helm: Some(helm), endings: None, is_needed, is_gone }
+            self.tasks.spawn_on(self.clone().supervise(run.clone(), options, is_needed.clone()), &self.runtime);
+            Live { owner: run.owner.clone(), handle: Some(handle), endings: None, is_needed, is_gone }
         });
-        (live.helm.clone(), live.is_gone.clone())
+        (live.handle.clone(), live.is_gone.clone())
     }
 
-    pub(crate) async fn order(
+    pub(crate) async fn command(
         self: &Arc<Self>,
         run: &Run,
-        give: impl AsyncFn(&Helm) -> tabwarden_jobs::Result<u64>,
+        give: impl AsyncFn(&RunHandle) -> tabwarden_jobs::Result<u64>,
     ) -> Result<u64> {
         if run.owner.is_none() {
             return Err(Refusal::new(
@@ -86,9 +86,9 @@ impl Hub {
             ));
         }
         for _ in 0..2 {
-            let (helm, is_gone) = self.enlist(run);
+            let (handle, is_gone) = self.ensure_running(run);
             self.live.lock().get(&run.id).into_iter().for_each(|live| live.is_needed.cancel());
-            match if let Some(helm) = helm { give(&helm).await } else { Err(Error::Stopped) } {
+            match if let Some(handle) = handle { give(&handle).await } else { Err(Error::Stopped) } {
                 Err(Error::Stopped) => is_gone.cancelled().await,
                 Err(Error::Refused(why)) => return Err(Refusal::bad(why)),
                 answer => return Ok(answer?),
@@ -99,7 +99,7 @@ impl Hub {
         ))
     }
 
-    pub(crate) fn subscribe(&self, run: &str) -> Option<broadcast::Receiver<Arc<Ended>>> {
+    pub(crate) fn subscribe(&self, run: &str) -> Option<broadcast::Receiver<Arc<JobEnded>>> {
         Some(
             self.live
                 .lock()
@@ -110,7 +110,7 @@ impl Hub {
         )
     }
 
-    async fn conduct(self: Arc<Self>, run: Run, steering: Steering, is_needed: CancellationToken) {
+    async fn supervise(self: Arc<Self>, run: Run, options: RunOptions, is_needed: CancellationToken) {
         let owner = run.owner.clone().unwrap_or_default();
         let places =
             self.open_batches.lock().entry(owner).or_insert_with(|| Semaphore::new(OPEN_BATCHES).into()).clone();
@@ -122,8 +122,8 @@ impl Hub {
         };
         let trouble = match self.draining.is_cancelled() && !is_needed.is_cancelled() {
             true => None,
-            false => match self.drive(&run, steering).await {
-                Ok(Ending::Halted(fault)) => Some(fault.message),
+            false => match self.drive(&run, options).await {
+                Ok(RunOutcome::Halted(fault)) => Some(fault.message),
                 Ok(_) => None,
                 Err(error) => Some(error.to_string()),
             },
@@ -136,35 +136,39 @@ impl Hub {
         self.live.lock().remove(&run.id).into_iter().for_each(|live| live.is_gone.cancel());
     }
 
-    async fn drive(self: &Arc<Self>, run: &Run, mut steering: Steering) -> tabwarden_jobs::Result<Ending> {
+    async fn drive(self: &Arc<Self>, run: &Run, mut options: RunOptions) -> tabwarden_jobs::Result<RunOutcome> {
         let (hub, wanted) = (self.clone(), run.clone());
         let opening = spawn_blocking(move || {
             let store = Store::open(&hub.stores.folder)?;
             let (owned, spec) = (store.own(&wanted)?, hub.narrowed(store.spec(&wanted)?));
             let (artifacts, counts) = (store.artifacts_dir(&wanted), owned.run.counts);
             let batch = Batch::prepare(spec, hub.options.secrets.clone())?;
-            let queue = StoredQueue::open(store, owned, batch.spec())?;
+            let queue = StoredQueue::open(store, owned, &batch.spec)?;
             Ok::<_, Error>((queue, batch, artifacts, counts))
         });
         let (mut queue, batch, artifacts, counts) = opening.await.map_err(|_| Error::Stopped)??;
 
-        let session = if let Some(Purpose::Session { id }) = batch.spec().purpose() { Some(id) } else { None };
-        if session.is_some_and(|id| !self.sessions.exists(id)) {
-            // The session ended with an earlier server, and the script means nothing in another.
-            queue.change(vec![Change::Cancel(None)]).await?;
-            queue.close();
-            return Ok(Ending::Finished);
-        }
-        if session.is_some() {
-            steering.executor = self.options.local.clone();
+        let owner = run.owner.as_deref().unwrap_or_default();
+        if let Some(Purpose::Session { id }) = batch.spec.purpose() {
+            let Some((session, sign_in)) = self.sessions.find(id) else {
+                // The session ended with an earlier server, and the script means nothing in another.
+                queue.change(vec![Change::Cancel(None)]).await?;
+                queue.close();
+                return Ok(RunOutcome::Finished);
+            };
+            options.executor = self.options.local.clone();
+            options.slot = Some(self.local_scheduler.join(owner));
+            options.kept_session = Some(session);
+            options.sign_in = sign_in;
         } else {
-            steering.healer = self.healer(batch.spec());
+            options.healer = self.healer(&batch.spec);
+            options.slot = Some(self.scheduler.join(owner));
+            options.sign_in = self.sign_ins.handle();
         }
-        steering.turn = Some(self.turns[usize::from(session.is_some())].join(run.owner.as_deref().unwrap_or_default()));
-        steering.awaits_orders = true;
+        options.awaits_commands = true;
         let ((records, ended), (counts, counted)) = (mpsc::channel(16), watch::channel(counts));
         let observers = Observers { records, counts, notes: mpsc::channel(1).0 };
-        let driving = batch.drive(&run.id, artifacts, &mut queue, observers, steering);
+        let driving = batch.drive(&run.id, artifacts, &mut queue, observers, options);
         let (ending, ()) = tokio::join!(driving, self.relay(run, ended, counted));
         let _ = spawn_blocking(move || drop(queue.close())).await;
         ending
@@ -190,9 +194,9 @@ impl Hub {
                 let latest = store.service_named(name)?.ok_or_else(|| Error::Refused("the service is gone".into()))?;
                 store.save_service(&latest.with_program(repair.program.clone(), "heal"))
             };
-            save().map(|version| format!("It is version {version} of {name}")).map_err(|error| error.to_string())
+            Ok(format!("It is version {} of {name}", save()?))
         });
-        Some(Arc::new(Doctor { model, executor: self.options.executor.clone(), keep, say: self.options.say }))
+        Some(Arc::new(Repairer { model, executor: self.options.executor.clone(), keep, say: self.options.say }))
     }
 
     /// Announces the run's records, and lets it close once it has nothing to do and nobody is about to give it any.
@@ -209,11 +213,11 @@ impl Hub {
                 last_ended = Instant::now();
                 self.trouble.lock().take();
                 if let Some(endings) = live.endings.as_ref().filter(|endings| endings.receiver_count() > 0) {
-                    let _ = endings.send(Ended::of(&record).into());
+                    let _ = endings.send(JobEnded::of(&record).into());
                 }
             }
-            live.helm.take_if(|helm| {
-                helm.is_the_only_one() && counts.borrow().unfinished() == 0 && last_ended.elapsed() >= linger
+            live.handle.take_if(|handle| {
+                handle.is_the_only_one() && counts.borrow().unfinished() == 0 && last_ended.elapsed() >= linger
             });
         }
     }

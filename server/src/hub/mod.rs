@@ -3,6 +3,8 @@
 mod live;
 mod sessions;
 mod submit;
+#[cfg(test)]
+mod tests;
 
 use std::{
     collections::HashMap,
@@ -14,7 +16,7 @@ use std::{
 use parking_lot::Mutex;
 use tabwarden_author::Model;
 use tabwarden_config::{Limits, Settings};
-use tabwarden_jobs::{Batch, Job, Masker, Run, RunSpec, RunState, Secrets, Turns};
+use tabwarden_jobs::{FairScheduler, Job, JobEnv, Masker, Run, RunState, Secrets, SignIns};
 use tabwarden_protocol::{AttemptEvent, Executor, JobStatus, Program};
 use tokio::{
     runtime::Handle,
@@ -23,8 +25,8 @@ use tokio::{
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-pub use self::{live::Ended, submit::NewRun};
-use self::{live::Live, sessions::Sessions, submit::Standing};
+pub use self::{live::JobEnded, submit::NewRun};
+use self::{live::Live, sessions::Sessions, submit::ServiceRun};
 use crate::{
     keys::Key,
     refusal::{Refusal, Result},
@@ -44,7 +46,7 @@ pub struct HubOptions {
     pub executor: Arc<dyn Executor>,
     /// Runs the scripts of kept sessions, which cannot move between machines.
     pub local: Arc<dyn Executor>,
-    pub worker_exe: PathBuf,
+    pub guest_exe: PathBuf,
     pub model: Option<Arc<Model>>,
     pub heals: bool,
     /// The declarations of the script API, by the name of each part.
@@ -59,12 +61,14 @@ pub struct Hub {
     pub(crate) masker: Arc<Masker>,
     /// Held while a service is read, changed and saved.
     pub(crate) editing: tokio::sync::Mutex<()>,
-    /// For the executor, and for the local one.
-    turns: [Turns; 2],
+    scheduler: FairScheduler,
+    /// For the `local` executor.
+    local_scheduler: FairScheduler,
+    sign_ins: SignIns,
     live: Mutex<HashMap<String, Live>>,
     /// For each key, the places of its batches that are open at once.
     open_batches: Mutex<HashMap<String, Arc<Semaphore>>>,
-    standing: tokio::sync::Mutex<HashMap<(String, String), Standing>>,
+    service_runs: tokio::sync::Mutex<HashMap<(String, String), ServiceRun>>,
     /// Requests with one idempotency key take turns.
     repeatable: [tokio::sync::Mutex<()>; 32],
     sessions: Sessions,
@@ -80,19 +84,20 @@ impl Hub {
     /// Runs are driven on the current runtime. `events` are the executors'.
     pub fn start(options: HubOptions, events: mpsc::Receiver<AttemptEvent>) -> Result<Arc<Self>> {
         let settings = &options.settings;
-        // So that a profile which cannot be read stops the start, and not every run.
-        let trial = Batch::prepare(RunSpec::new(Program::script("", ""), settings.clone()), options.secrets.clone())?;
-        let turns = Turns::new(settings.jobs);
-        let local_turns = if Arc::ptr_eq(&options.executor, &options.local) { turns.clone() } else { Turns::new(None) };
+        let env = Arc::new(JobEnv::new(settings.clone(), options.secrets.clone())?);
+        let scheduler = FairScheduler::new(settings.jobs);
+        let has_cluster = !Arc::ptr_eq(&options.executor, &options.local);
         let hub = Arc::new(Self {
             limits: settings.limits(),
             stores: Stores::new(settings.data_dir()),
-            masker: trial.message_masker(),
+            masker: env.message_masker.clone(),
+            sign_ins: SignIns::with_env(env),
             editing: Default::default(),
-            turns: [turns, local_turns],
+            local_scheduler: if has_cluster { FairScheduler::new(None) } else { scheduler.clone() },
+            scheduler,
             live: Mutex::default(),
             open_batches: Mutex::default(),
-            standing: Default::default(),
+            service_runs: Default::default(),
             repeatable: Default::default(),
             sessions: Sessions::default(),
             trouble: Mutex::default(),
@@ -102,7 +107,7 @@ impl Hub {
             stopping: CancellationToken::new(),
             options,
         });
-        tokio::spawn(hub.clone().tend_sessions(events));
+        tokio::spawn(hub.clone().watch_sessions(events));
         Ok(hub)
     }
 
@@ -117,7 +122,7 @@ impl Hub {
             for run in
                 stopped.await.unwrap_or_default().iter().filter(|run| run.owner.as_deref() != Some(crate::mcp::OWNER))
             {
-                self.enlist(run);
+                self.ensure_running(run);
             }
             sleep(SWEEP).await;
         }
@@ -126,7 +131,8 @@ impl Hub {
     /// Takes no more work, and gives the running jobs `patience` to end. Those that are left go back in the queue.
     pub async fn drain(&self, patience: Duration) {
         self.draining.cancel();
-        self.turns.iter().for_each(Turns::close);
+        self.scheduler.close();
+        self.local_scheduler.close();
         let drained = async {
             while self.running() > 0 {
                 sleep(Duration::from_millis(20)).await;
@@ -139,7 +145,7 @@ impl Hub {
     }
 
     pub(crate) fn running(&self) -> usize {
-        self.turns.iter().map(Turns::running).max().unwrap_or(0)
+        self.scheduler.running().max(self.local_scheduler.running())
     }
 
     pub(crate) fn trouble(&self) -> Option<String> {

@@ -3,14 +3,17 @@
 
 use std::{
     collections::HashMap,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
 use tabwarden_config::Settings;
-use tabwarden_jobs::{Caller, Job, Purpose, Run, RunSpec, Source};
-use tabwarden_protocol::{AttemptEvent, Input, json::to_json};
+use tabwarden_jobs::{Caller, Job, Purpose, Run, RunSpec, SignInHandle, Source};
+use tabwarden_protocol::{AttemptEvent, Code, Input, SessionOwner, SessionRef, json::to_json};
 use tokio::{sync::mpsc, time::timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -33,6 +36,11 @@ struct Session {
     /// Held while a script runs. It holds the time when the last one ended.
     turn: tokio::sync::Mutex<Instant>,
     is_closed: CancellationToken,
+    /// Its browser context ends with this.
+    context: SessionOwner,
+    sign_in: SignInHandle,
+    /// A script has failed with `SESSION_LOST`, so its caller knows.
+    has_told_of_loss: AtomicBool,
 }
 
 #[derive(Default)]
@@ -43,8 +51,8 @@ pub(super) struct Sessions {
 }
 
 impl Sessions {
-    pub fn exists(&self, id: &str) -> bool {
-        self.by_id.lock().contains_key(id)
+    pub fn find(&self, id: &str) -> Option<(SessionRef, SignInHandle)> {
+        self.by_id.lock().get(id).map(|session| (session.context.reference(), session.sign_in.clone()))
     }
 }
 
@@ -53,6 +61,8 @@ impl Hub {
     pub(crate) fn open_session(&self, key: &Key, settings: Settings, label: Option<&str>) -> Result<String> {
         self.check_open()?;
         let mut sessions = self.sessions.by_id.lock();
+        // A caller who knows a session by a label alone has no other way to a new one.
+        sessions.retain(|_, session| session.label.is_none() || !session.has_told_of_loss.load(Ordering::Relaxed));
         let own = || sessions.values().filter(|session| session.owner == key.name);
         if let Some(known) = own().find(|session| label.is_some() && session.label.as_deref() == label) {
             return Ok(known.id.clone());
@@ -68,6 +78,9 @@ impl Hub {
             settings,
             turn: Instant::now().into(),
             is_closed: Default::default(),
+            context: SessionOwner::default(),
+            sign_in: self.sign_ins.handle(),
+            has_told_of_loss: AtomicBool::new(false),
         };
         sessions.insert(id.clone(), session.into());
         Ok(id)
@@ -84,7 +97,6 @@ impl Hub {
         let closing = self.runtime.spawn(async move {
             let _turn = session.turn.lock().await;
             hub.sessions.by_id.lock().remove(&session.id);
-            hub.options.local.forget(&session.id);
         });
         closing.await.map_err(Refusal::unavailable)
     }
@@ -116,18 +128,22 @@ impl Hub {
                     hub.stores.with(move |store| storing.store_run(store, &spec, Some("session"), source)).await?;
                 let job_id = Run::job_id(&run.id, 0);
                 hub.sessions.consoles.lock().insert(job_id.clone(), Vec::new());
-                let job = hub.see_through(&key, &run, &session).await;
+                let job = hub.wait_for_script(&key, &run, &session).await;
                 *last_used = Instant::now();
                 let console = hub.sessions.consoles.lock().remove(&job_id).unwrap_or_default();
-                Ok((job?, console))
+                let job = job?;
+                if session.context.is_lost() && job.record.error_code == Some(Code::SESSION_LOST) {
+                    session.has_told_of_loss.store(true, Ordering::Relaxed);
+                }
+                Ok((job, console))
             },
             &self.runtime,
         );
         running.await.map_err(Refusal::unavailable)?
     }
 
-    async fn see_through(self: &Arc<Self>, key: &Key, run: &Run, session: &Session) -> Result<Job> {
-        let (id, (_, is_gone)) = (Run::job_id(&run.id, 0), self.enlist(run));
+    async fn wait_for_script(self: &Arc<Self>, key: &Key, run: &Run, session: &Session) -> Result<Job> {
+        let (id, (_, is_gone)) = (Run::job_id(&run.id, 0), self.ensure_running(run));
         loop {
             let has_stopped = is_gone.is_cancelled();
             let job = self.wait(key, &id, TICK).await?;
@@ -138,7 +154,7 @@ impl Hub {
                 return Err(Refusal::unavailable("the server shut down before the script ended"));
             }
             if has_stopped || session.is_closed.is_cancelled() {
-                self.order(run, async |helm| helm.cancel(None).await).await?;
+                self.command(run, async |handle| handle.cancel(None).await).await?;
             }
             if let Some(trouble) = self.trouble().filter(|_| has_stopped) {
                 return Err(Refusal::unavailable(trouble));
@@ -147,7 +163,7 @@ impl Hub {
     }
 
     /// Gathers the console output of sessions' scripts, and ends the sessions that lie idle.
-    pub(super) async fn tend_sessions(self: Arc<Self>, mut events: mpsc::Receiver<AttemptEvent>) {
+    pub(super) async fn watch_sessions(self: Arc<Self>, mut events: mpsc::Receiver<AttemptEvent>) {
         let mut ticks = tokio::time::interval(TICK);
         loop {
             tokio::select! {
@@ -156,12 +172,11 @@ impl Hub {
                         lines.push(self.masker.text(text));
                     }
                 }
-                _ = ticks.tick() => self.sessions.by_id.lock().retain(|id, session| {
+                _ = ticks.tick() => self.sessions.by_id.lock().retain(|_, session| {
                     let is_idle = |since: &Instant| since.elapsed() > Duration::from_millis(self.limits.session_idle_ms);
                     let has_expired = session.turn.try_lock().is_ok_and(|since| is_idle(&since));
                     if has_expired {
                         session.is_closed.cancel();
-                        self.options.local.forget(id);
                     }
                     !has_expired
                 }),

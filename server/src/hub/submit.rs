@@ -30,7 +30,7 @@ pub struct NewRun {
 }
 
 /// The run that takes one key's calls of one service.
-pub(super) struct Standing {
+pub(super) struct ServiceRun {
     version: u64,
     run: Run,
     calls: u64,
@@ -44,10 +44,10 @@ impl Hub {
         Ok(Program::script("script.js", script))
     }
 
-    /// It blocks, while a worker compiles the script.
+    /// It blocks, while a guest process compiles the script.
     pub(crate) fn checked_program(&self, script: &str) -> Result<Program> {
         let program = self.program(script)?;
-        check_program(&program, &self.options.worker_exe, &self.limits)?;
+        check_program(&program, &self.options.guest_exe, &self.limits)?;
         Ok(program)
     }
 
@@ -113,7 +113,7 @@ impl Hub {
             hub.store_run(store, &spec, name.as_deref(), Source::Rows(inputs))
         };
         let run = if is_large { self.stores.at_length(storing).await } else { self.stores.with(storing).await }?;
-        self.enlist(&run);
+        self.ensure_running(&run);
         Ok(run)
     }
 
@@ -132,8 +132,8 @@ impl Hub {
         self.stores.with(move |store| hub.check_room(store, &owner, 1)).await?;
         let mut is_second_try = false;
         loop {
-            let run = self.standing_run(key, &service, is_second_try).await?;
-            match self.order(&run, async |helm| helm.add(input.clone(), trace_parent.clone()).await).await {
+            let run = self.service_run(key, &service, is_second_try).await?;
+            match self.command(&run, async |handle| handle.add(input.clone(), trace_parent.clone()).await).await {
                 // It may have been pruned while it was closed.
                 Err(Refusal { status: 503, .. }) if !is_second_try => is_second_try = true,
                 added => return Ok((run, added?)),
@@ -141,27 +141,26 @@ impl Hub {
         }
     }
 
-    async fn standing_run(self: &Arc<Self>, key: &Key, service: &SavedService, must_be_new: bool) -> Result<Run> {
-        let (mut standing, id) = (self.standing.lock().await, (key.name.clone(), service.name.clone()));
+    async fn service_run(self: &Arc<Self>, key: &Key, service: &SavedService, must_be_new: bool) -> Result<Run> {
+        let (mut service_runs, id) = (self.service_runs.lock().await, (key.name.clone(), service.name.clone()));
         let is_fit =
-            |known: &&mut Standing| known.version == service.version && known.calls < CALLS_IN_A_RUN && !must_be_new;
-        if let Some(known) = standing.get_mut(&id).filter(is_fit) {
+            |known: &&mut ServiceRun| known.version == service.version && known.calls < CALLS_IN_A_RUN && !must_be_new;
+        if let Some(known) = service_runs.get_mut(&id).filter(is_fit) {
             known.calls += 1;
             return Ok(known.run.clone());
         }
         let is_script = matches!(*service.program, Program::Script { .. });
         let spec = RunSpec {
-            program: service.program.clone(),
             shape: RowShape {
                 url: service.definition["targetUrl"].as_str().filter(|_| is_script).map(Into::into),
                 ..RowShape::default()
             },
             caller: Some(Caller { key: key.name.clone(), purpose: Purpose::Service { name: service.name.clone() } }),
-            ..RunSpec::new(Program::script("", ""), Settings::default())
+            ..RunSpec::new(service.program.clone(), Settings::default())
         };
         let (hub, name) = (self.clone(), format!("{} v{}", service.name, service.version));
         let run = self.stores.with(move |store| hub.store_run(store, &spec, Some(&name), Source::Later)).await?;
-        standing.insert(id, Standing { version: service.version, run: run.clone(), calls: 1 });
+        service_runs.insert(id, ServiceRun { version: service.version, run: run.clone(), calls: 1 });
         Ok(run)
     }
 }

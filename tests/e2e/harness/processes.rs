@@ -18,8 +18,8 @@ impl Process {
         self.command.contains("--type=renderer")
     }
 
-    pub fn is_worker(&self) -> bool {
-        self.command.contains(tabwarden_sandbox::WORKER_ARGUMENT)
+    pub fn is_guest(&self) -> bool {
+        self.command.contains(tabwarden_sandbox::GUEST_ARGUMENT)
     }
 }
 

@@ -85,7 +85,7 @@ impl Document {
         first_only: bool,
     ) -> Result<Vec<Index>> {
         let list = self.selectors.parse(ctx, selector)?;
-        // Shared by the whole search, these keep :nth-child and :has from being quadratic.
+        // StateHandle by the whole search, these keep :nth-child and :has from being quadratic.
         let mut caches = SelectorCaches::default();
         let mut context = MatchingContext::new(
             MatchingMode::Normal,

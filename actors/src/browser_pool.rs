@@ -1,0 +1,177 @@
+//! The BrowserPool actor: which browser takes the next context, and when one retires. A retiring browser takes no
+//! more, and ends once its last context has gone, so no job notices.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+use actix::{WeakAddr, prelude::*};
+use tabwarden_config::Limits;
+use tabwarden_protocol::inspect::BrowserView;
+use tokio::time::Instant;
+
+use crate::browser::{BrowserHandle, OpenContext};
+
+const IDLE_LIFETIME: Duration = Duration::from_secs(60);
+
+struct Entry {
+    handle: BrowserHandle,
+    contexts: u64,
+    uses: u64,
+    bytes: Option<u64>,
+    max_bytes: u64,
+    retiring: bool,
+    last_used: Instant,
+}
+
+/// Starts the browser with this number.
+pub type Launch = Box<dyn FnMut(u64) -> BrowserHandle>;
+
+pub struct BrowserPool {
+    launch: Launch,
+    by_number: BTreeMap<u64, Entry>,
+    last_number: u64,
+}
+
+#[derive(Message)]
+#[rtype("ContextPermit")]
+pub struct Admit {
+    /// In a browser that no other context uses.
+    pub alone: bool,
+    pub limits: Arc<Limits>,
+}
+
+/// Room for one context in a browser, given back when it is dropped.
+#[derive(MessageResponse)]
+pub struct ContextPermit {
+    pub browser: Recipient<OpenContext>,
+    number: u64,
+    pool: WeakAddr<BrowserPool>,
+}
+
+#[derive(Message)]
+#[rtype("()")]
+struct Returned(u64);
+
+/// Ends the browsers that are done with, and gives the process ids of the others.
+#[derive(Message)]
+#[rtype("Vec<u32>")]
+pub struct EndIdle;
+
+/// The memory of browsers, by their process ids.
+#[derive(Message)]
+#[rtype("()")]
+pub struct Measured(pub HashMap<u32, u64>);
+
+#[derive(Message)]
+#[rtype("Vec<BrowserView>")]
+pub struct DescribeBrowsers;
+
+#[derive(Message)]
+#[rtype("()")]
+pub struct EndAll;
+
+impl Drop for ContextPermit {
+    fn drop(&mut self) {
+        if let Some(pool) = self.pool.upgrade() {
+            pool.do_send(Returned(self.number));
+        }
+    }
+}
+
+impl BrowserPool {
+    pub fn new(launch: Launch) -> Self {
+        Self { launch, by_number: BTreeMap::new(), last_number: 0 }
+    }
+}
+
+impl Actor for BrowserPool {
+    type Context = Context<Self>;
+}
+
+impl Handler<Admit> for BrowserPool {
+    type Result = ContextPermit;
+
+    /// The oldest browser with room comes first, so that those started for a burst fall idle and end.
+    fn handle(&mut self, Admit { alone, limits }: Admit, ctx: &mut Context<Self>) -> ContextPermit {
+        let has_room =
+            |entry: &Entry| !entry.retiring && entry.contexts < limits.browser_contexts && entry.handle.is_alive();
+        let found = self.by_number.iter().find(|(_, entry)| !alone && has_room(entry)).map(|(number, _)| *number);
+        let number = found.unwrap_or_else(|| {
+            self.last_number += 1;
+            self.last_number
+        });
+        let entry = self.by_number.entry(number).or_insert_with(|| Entry {
+            handle: (self.launch)(number),
+            contexts: 0,
+            uses: 0,
+            bytes: None,
+            max_bytes: limits.browser_bytes,
+            retiring: alone,
+            last_used: Instant::now(),
+        });
+        entry.contexts += 1;
+        entry.uses += 1;
+        entry.retiring |= entry.uses >= limits.browser_uses;
+        ContextPermit { browser: entry.handle.address.clone(), number, pool: ctx.address().downgrade() }
+    }
+}
+
+impl Handler<Returned> for BrowserPool {
+    type Result = ();
+
+    fn handle(&mut self, Returned(number): Returned, _: &mut Context<Self>) {
+        let Some(entry) = self.by_number.get_mut(&number) else { return };
+        entry.contexts -= 1;
+        entry.last_used = Instant::now();
+        if entry.contexts == 0 && entry.retiring {
+            self.by_number.remove(&number);
+        }
+    }
+}
+
+impl Handler<EndIdle> for BrowserPool {
+    type Result = Vec<u32>;
+
+    fn handle(&mut self, EndIdle: EndIdle, _: &mut Context<Self>) -> Vec<u32> {
+        self.by_number.retain(|_, entry| {
+            let unwanted = entry.contexts == 0 && (entry.retiring || entry.last_used.elapsed() > IDLE_LIFETIME);
+            entry.handle.is_alive() && !unwanted
+        });
+        self.by_number.values().filter_map(|entry| entry.handle.process_id.get()).collect()
+    }
+}
+
+impl Handler<Measured> for BrowserPool {
+    type Result = ();
+
+    fn handle(&mut self, Measured(bytes_by_process): Measured, _: &mut Context<Self>) {
+        for entry in self.by_number.values_mut() {
+            let bytes = entry.handle.process_id.get().and_then(|id| bytes_by_process.get(&id));
+            entry.retiring |= bytes.is_some_and(|bytes| *bytes > entry.max_bytes);
+            entry.bytes = bytes.copied().or(entry.bytes);
+        }
+    }
+}
+
+impl Handler<DescribeBrowsers> for BrowserPool {
+    type Result = Vec<BrowserView>;
+
+    fn handle(&mut self, DescribeBrowsers: DescribeBrowsers, _: &mut Context<Self>) -> Vec<BrowserView> {
+        let view = |(&number, entry): (&u64, &Entry)| {
+            let Entry { contexts, uses, bytes, retiring, .. } = *entry;
+            BrowserView { number, process_id: entry.handle.process_id.get(), contexts, uses, bytes, retiring }
+        };
+        self.by_number.iter().map(view).collect()
+    }
+}
+
+impl Handler<EndAll> for BrowserPool {
+    type Result = ();
+
+    fn handle(&mut self, EndAll: EndAll, _: &mut Context<Self>) {
+        self.by_number.clear();
+    }
+}

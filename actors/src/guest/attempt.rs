@@ -1,0 +1,115 @@
+//! One attempt from its start to its outcome: what comes before its script, and after.
+
+use std::{panic::AssertUnwindSafe, rc::Rc, sync::Arc, time::Duration};
+
+use actix::Addr;
+use futures_util::{FutureExt, future::join_all};
+use tabwarden_browser::PageCommand;
+use tabwarden_protocol::{
+    Attempt, Cause, Code, Evidence, Fault, FirstPage, Outcome, SessionScope,
+    json::to_json,
+    wire::{Start, SupervisorFrame},
+};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tracing::{Instrument, info_span};
+
+use super::{
+    actor::Guest, default_tab::find_kept, dispatch::Dispatcher, execution::Execution, outbox::Outbox,
+    process::GuestProcess,
+};
+use crate::{
+    call::{CallContext, ExecutionId, internal},
+    lease::HeldTab,
+    registry::Registry,
+    services::Services,
+    session::{CaptureState, Leave, Network, SaveState, Session, context_of, session_failed},
+};
+
+/// How long a page has to give its picture and its HTML, or its storage, once the script has ended.
+const LAST_READ_TIMEOUT: Duration = Duration::from_millis(1500);
+
+pub struct Assignment {
+    pub id: ExecutionId,
+    pub attempt: Attempt,
+    pub services: Arc<Services>,
+    pub registry: Registry<Guest>,
+    pub session: Addr<Session>,
+    pub network: Network,
+    pub process: GuestProcess,
+    pub cancel: CancellationToken,
+}
+
+/// Runs an attempt, and cleans up after it even if it panics. A process that can be used again is given back.
+pub async fn run(assignment: Assignment) -> (Outcome, Option<GuestProcess>) {
+    let (id, session) = (assignment.id, assignment.session.clone());
+    let ran = AssertUnwindSafe(run_script(assignment)).catch_unwind().await;
+    session.do_send(Leave(id));
+    ran.unwrap_or_else(|_| Err(crashed())).unwrap_or_else(|fault| (fault.into(), None))
+}
+
+fn crashed() -> Fault {
+    internal(Code::GUEST_CRASHED, "guest")
+}
+
+async fn run_script(assignment: Assignment) -> Result<(Outcome, Option<GuestProcess>), Fault> {
+    let Assignment { id, attempt, services, registry, session, network, process, cancel } = assignment;
+    let kept_tab = find_kept(id, &attempt, &session).await?;
+    let outbox = Outbox::new(process.outgoing.clone(), attempt.plan.limits.heap_bytes());
+    let execution = Execution::new(id, attempt, services, network, outbox)?;
+    let Execution { attempt, page, .. } = &execution;
+    let start = Start {
+        input: to_json(&attempt.input),
+        secrets: attempt.identity.secrets.clone(),
+        timeout_ms: attempt.timeout.and_then(|timeout| u64::try_from(timeout.as_millis()).ok()),
+        open_url: match page.url {
+            Some(_) => (attempt.plan.first_page == FirstPage::Blank).then(|| "about:blank".to_owned()),
+            None => kept_tab.as_ref().map(|tab| tab.page.url()),
+        },
+    };
+    let calls = Rc::new(Dispatcher::new(execution, session, kept_tab)?);
+    process.send(&SupervisorFrame::Start(start))?;
+
+    let (outcome, process) = Guest::run(calls.clone(), process, cancel, &registry).await.ok_or_else(crashed)?;
+    let mut outcome = calls.navigator.judge_pages(outcome).await;
+    outcome.evidence = evidence(&calls, &outcome).await.map(Arc::new);
+    if let Err(fault) = keep_state(&calls, &mut outcome).await {
+        outcome = Outcome { fault: Some(fault), result: None, enqueued: Vec::new(), ..outcome };
+    }
+    Ok((Outcome { denied: calls.execution.log.take_denied(), ..outcome }, process))
+}
+
+/// Of the page that a failure most likely concerns: the newest that the execution holds.
+async fn evidence(Dispatcher { execution, leases, .. }: &Dispatcher, outcome: &Outcome) -> Option<Evidence> {
+    let is_wanted = || match &outcome.fault {
+        Some(fault) => matches!(fault.cause, Cause::Permanent | Cause::Transient { .. } | Cause::Requested { .. }),
+        None => execution.attempt.rejects.as_ref().is_some_and(|rejects| rejects(outcome)),
+    };
+    let tab = leases.held_pages().pop().filter(|_| execution.limits().trace_bytes > 0 && is_wanted())?;
+    let reading = async {
+        let cx = CallContext::internal("the page's picture", LAST_READ_TIMEOUT, CancellationToken::new());
+        tab.run(PageCommand::Evidence, &cx).await.ok()?.decode().ok()?
+    };
+    reading.instrument(info_span!("evidence")).await
+}
+
+/// Puts the session's state in the outcome if that was asked for, and saves that of a shared session. Later jobs
+/// depend on what this one did there, so it has not completed until that would outlive the browser.
+async fn keep_state(calls: &Dispatcher, outcome: &mut Outcome) -> Result<(), Fault> {
+    let Dispatcher { execution, contexts, leases, .. } = calls;
+    let patience = Duration::from_millis(execution.limits().navigation_ms);
+    if execution.attempt.capture_state && outcome.fault.as_ref().is_none_or(|fault| fault.cause == Cause::Cancelled) {
+        outcome.state =
+            Some(timeout(patience, contexts.ask(None, CaptureState)).await.map_err(|_| session_failed())???);
+    }
+    let is_shared = matches!(execution.attempt.session, SessionScope::Shared(_));
+    if !is_shared || outcome.fault.is_some() || execution.services.browser.connect.is_some() {
+        return Ok(());
+    }
+    let cx = CallContext::internal("the page's storage", LAST_READ_TIMEOUT, CancellationToken::new());
+    let storage_of = async |tab: HeldTab| tab.run(PageCommand::LocalStorage, &cx).await.ok()?.decode().ok();
+    let own_tabs = leases.held_pages().into_iter().filter(|tab| context_of(tab.id()).is_none());
+    let origins = join_all(own_tabs.map(storage_of)).await.into_iter().flatten().collect();
+    timeout(patience, contexts.ask(None, SaveState(origins))).await.map_err(|_| session_failed())???;
+    execution.abort.fault().filter(|fault| fault.cause == Cause::Lost).map_or(Ok(()), Err)
+}

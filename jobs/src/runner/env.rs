@@ -1,0 +1,97 @@
+//! What attempts get from the settings, whichever program they run.
+
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+
+use tabwarden_config::{DEFAULT_TIMEOUT, Isolation, Limits, Policy, Settings};
+use tabwarden_protocol::{Attempt, Emulation, FirstPage, Input, Plan, Program, SessionOwner, SessionScope};
+use url::Url;
+
+use super::Identities;
+use crate::{Error, Masker, Result, Secrets, input::host_of};
+
+pub struct JobEnv {
+    pub settings: Settings,
+    /// For results and inputs.
+    pub data_masker: Masker,
+    /// For console output and errors. It masks the passwords of the settings too.
+    pub message_masker: Arc<Masker>,
+    pub(super) identities: Identities,
+    policy: Arc<Policy>,
+    limits: Arc<Limits>,
+    context_files: BTreeMap<String, PathBuf>,
+    /// The wiped and shared sessions of its attempts end with it.
+    sessions: SessionOwner,
+}
+
+impl JobEnv {
+    /// Reads the profiles and finds the context files, so that a fault in one shows before anything is stored.
+    pub fn new(settings: Settings, secrets: Secrets) -> Result<Self> {
+        Ok(Self {
+            policy: Arc::new(settings.policy()),
+            limits: Arc::new(settings.limits()),
+            context_files: context_files(&settings.context)?,
+            data_masker: Masker::new(&secrets),
+            message_masker: Arc::new(Masker::with_passwords(&secrets, &settings.passwords())),
+            identities: Identities::new(&settings, secrets)?,
+            sessions: SessionOwner::default(),
+            settings,
+        })
+    }
+
+    pub fn plan(&self, id: impl Into<String>, program: impl Into<Arc<Program>>) -> Plan {
+        let settings = &self.settings;
+        Plan {
+            policy: self.policy.clone(),
+            limits: self.limits.clone(),
+            emulation: Emulation {
+                block: settings.block.clone(),
+                user_agent: settings.user_agent.clone(),
+                viewport: settings.viewport,
+                locale: settings.locale.clone(),
+                timezone: settings.timezone.clone(),
+            },
+            accept_status: settings.accept_status.clone(),
+            insecure: settings.insecure.unwrap_or(false),
+            context_files: self.context_files.clone(),
+            ..Plan::new(id, program)
+        }
+    }
+
+    /// An attempt that belongs to no stored run.
+    pub fn lone_attempt(&self, plan: Plan, input: Input, artifacts_dir: PathBuf) -> Attempt {
+        let session = match plan.first_page {
+            FirstPage::Front => SessionScope::Kept(self.sessions.reference()),
+            FirstPage::Input | FirstPage::Blank => self.scope(Isolation::Fresh),
+        };
+        let (id, timeout) = (plan.id.clone(), self.timeout(&plan.program));
+        let attempt = Attempt { session, timeout, ..Attempt::new(id, Arc::new(plan), input, artifacts_dir) };
+        let page = attempt.page().ok().and_then(|page| Url::parse(&page.url?).ok());
+        let site = self.settings.for_host(host_of(page.as_ref()));
+        Attempt { identity: self.identities.on_site(&site, page.as_ref(), 0), ..attempt }
+    }
+
+    /// The user's own browser has one set of cookies, whatever is asked for.
+    pub(super) fn scope(&self, isolation: Isolation) -> SessionScope {
+        SessionScope::of(if self.settings.connect.is_some() { Isolation::Shared } else { isolation }, &self.sessions)
+    }
+
+    /// A step service has a timeout of its own.
+    pub(super) fn timeout(&self, program: &Program) -> Option<Duration> {
+        let usual = matches!(program, Program::Script { .. }).then_some(DEFAULT_TIMEOUT);
+        self.settings.timeout.map(|timeout| timeout.0).or(usual).filter(|timeout| !timeout.is_zero())
+    }
+}
+
+fn context_files(paths: &[PathBuf]) -> Result<BTreeMap<String, PathBuf>> {
+    let mut files = BTreeMap::new();
+    for path in paths {
+        let is_file = path.metadata().map_err(Error::file("read the context file", path))?.is_file();
+        let name = path.file_name().filter(|_| is_file).map(|name| name.to_string_lossy().into_owned());
+        let name =
+            name.ok_or_else(|| Error::Refused(format!("--context takes files, and {} is none", path.display())))?;
+        if files.insert(name.clone(), path.clone()).is_some_and(|other| other != *path) {
+            return Err(Error::Refused(format!("two context files are named {name}; rename one")));
+        }
+    }
+    Ok(files)
+}

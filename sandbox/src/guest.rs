@@ -1,0 +1,58 @@
+//! A guest's conversation with the supervisor.
+
+use std::{
+    cell::RefCell,
+    io::{self, ErrorKind},
+    rc::Rc,
+};
+
+use tabwarden_config::Limits;
+use tabwarden_protocol::wire::{Finished, GuestFrame, SupervisorFrame};
+
+use crate::{
+    link::Link,
+    runtime::{Engine, Instance},
+};
+
+/// Answers frames until the supervisor closes the pipe. `seal` runs once, before the first program is looked at.
+pub fn serve(link: Link, seal: impl FnOnce(&Limits) -> io::Result<()>) -> io::Result<()> {
+    match converse(Rc::new(RefCell::new(link)), seal) {
+        Err(error) if matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::BrokenPipe) => Ok(()),
+        ended => ended,
+    }
+}
+
+fn converse(link: Rc<RefCell<Link>>, seal: impl FnOnce(&Limits) -> io::Result<()>) -> io::Result<()> {
+    let send = |frame: GuestFrame| link.borrow_mut().send(&frame);
+    let not_loaded = || io::Error::other("no program is loaded");
+    let mut seal = Some(seal);
+    let mut loaded = None;
+    let mut prepared = None;
+    loop {
+        let frame = link.borrow_mut().receive(usize::MAX, None)?;
+        match frame {
+            Some(SupervisorFrame::Load { program, limits }) => {
+                seal.take().map(|seal| seal(&limits)).transpose()?;
+                prepared = None;
+                loaded = Some(Engine::load(link.clone(), program, limits));
+            }
+            Some(SupervisorFrame::Check) => {
+                let missing = loaded.as_ref().ok_or_else(not_loaded)?.as_ref().map(|engine| engine.missing_imports());
+                send(GuestFrame::Checked(missing.map_err(Clone::clone)))?;
+            }
+            Some(SupervisorFrame::Start(start)) => match loaded.as_ref().ok_or_else(not_loaded)? {
+                Ok(engine) => {
+                    let instance = prepared.take().map_or_else(|| Instance::prepare(engine), Ok)?;
+                    send(GuestFrame::Finished(instance.run(start)?))?;
+                    // The supervisor is busy with the outcome, so this is off the next job's path.
+                    drop(instance);
+                    prepared = Some(Instance::prepare(engine)?);
+                }
+                Err(error) => {
+                    send(GuestFrame::Finished(Finished { error: Some(error.clone()), ..Finished::default() }))?
+                }
+            },
+            Some(SupervisorFrame::Reply { .. } | SupervisorFrame::Event(_)) | None => {}
+        }
+    }
+}
