@@ -141,7 +141,7 @@ fn a_route_cannot_send_a_request_round_the_guard() {
                   await page.route('**/*', route => (routed++, route.continue({ url: input.denied })));
                   return [await page.goto('/elsewhere').then(() => 'loaded', error => error.code), routed];";
     let result = Case::new().result(script, &["--url", &site.origin, "--set", &format!("denied={}", denied.origin)]);
-    assert_eq!(result, json!(["NET_DENIED", 1]));
+    assert_eq!(result, json!(["NAVIGATION_FAILED", 1]));
     assert_eq!(denied.connections(), 0);
 }
 

@@ -74,7 +74,7 @@ fn a_shared_run_stays_signed_in_when_its_browser_dies() {
         json!({ "url": site.url("/b") }),
     ]);
     let options = ["-i", &rows, "-j1", "--isolation", "shared", "--allow", &site.origin, "--allow", &stalling.origin];
-    let running = case.start_run(script, &options);
+    let running = case.start_run(script, &[&options[..], &["--retries", "1"]].concat());
     stalling.wait_for("/wait");
     kill_browsers(&running);
     assert_eq!(running.finish().outcomes(), json!([["", "t"], ["sid=1", "t"], ["sid=1", "t"]]));

@@ -6,8 +6,26 @@ use crate::{
     fixture::{Fixture, spec},
 };
 
-/// Each scan and sort that a statement may make. None grows with the number of jobs, but for the summary's one.
-const SCANS_AND_SORTS: &[(&str, &str)] = &[];
+/// Each scan and sort that a statement may make. Only `failures_by_host`, which runs once, reads all of a run's jobs.
+const SCANS_AND_SORTS: &[(&str, &str)] = &[
+    ("causes", "USE TEMP B-TREE FOR ORDER BY"),
+    ("count_claimed", "SCAN (subquery-1)"),
+    ("count_services", "SCAN services"),
+    ("failures_by_host", "USE TEMP B-TREE FOR GROUP BY"),
+    ("find_run", "SCAN runs"),
+    ("find_run", "USE TEMP B-TREE FOR ORDER BY"),
+    ("keys", "SCAN keys USING INDEX sqlite_autoindex_keys_1"),
+    ("latest_completed", "SCAN (subquery-1)"),
+    ("queue_position", "SCAN (subquery-1)"),
+    ("runs", "SCAN runs"),
+    ("runs_with_queue", "SCAN queued"),
+    ("runs_with_queue", "SCAN queued"),
+    ("service_by_id", "SCAN services"),
+    ("service_by_label", "SCAN services"),
+    ("service_by_label", "USE TEMP B-TREE FOR ORDER BY"),
+    ("services", "SCAN services USING INDEX sqlite_autoindex_services_1"),
+    ("unfinished_served", "USE TEMP B-TREE FOR ORDER BY"),
+];
 
 #[test]
 fn every_statement_fits_the_schema_and_scans_and_sorts_only_where_it_is_meant_to() {

@@ -81,7 +81,7 @@ async fn a_session_is_its_keys_alone_and_is_released_when_it_is_closed() {
 
 #[tokio::test]
 async fn an_idle_session_is_released() {
-    let (server, ada) = (Server::start(serde_json::json!({ "session_idle_ms": 1 }), None), user("ada"));
+    let (server, ada) = (Server::start(serde_json::json!({ "session_idle_ms": "1" }), None), user("ada"));
     let id = server.hub.open_session(&ada, Settings::default(), None).unwrap();
     expect_release(server.hub.sessions.find(&id).unwrap().0).await;
     assert_eq!(server.run(&ada, &id).await.unwrap_err().status, 404);
