@@ -10,7 +10,9 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use tabwarden_author::{DocumentKind, Example, Goal, Model, Trials, Written, by_example, write};
 use tabwarden_config::{Period, Rule, Settings};
-use tabwarden_jobs::{Format, JobEnv, NewService, Output, check_writable, replace_file, rows_of};
+use tabwarden_jobs::{
+    Format, JobEnv, NewService, Output, check_writable, files_read_by, refuse_to_replace, replace_file, rows_of,
+};
 use tabwarden_protocol::{Executor, Program};
 use tabwarden_qa::Site;
 use tabwarden_server::{MAIN, script_service};
@@ -18,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     app::{self, AppRuntime, Role},
-    cli::{Places, key_and_value},
+    cli::{Places, has_extension, key_and_value},
     manage::open,
     process::{Exit, Interrupt},
     terminal::{Terminal, print, say},
@@ -90,6 +92,9 @@ pub struct NewArguments {
     /// Save the script here [default: stdout]
     #[arg(short, long, value_name = "FILE.js")]
     output: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(long, requires = "output")]
+    force: bool,
     /// Save it as a service for `serve`
     #[arg(long)]
     name: Option<String>,
@@ -107,6 +112,9 @@ pub struct AskArguments {
     /// Save the script too, to run it again without the model
     #[arg(long, value_name = "FILE.js")]
     script: Option<PathBuf>,
+    /// Replace that script if it exists
+    #[arg(long, requires = "script")]
+    force: bool,
     #[command(flatten)]
     subject: Subject,
 }
@@ -125,6 +133,21 @@ pub fn with_executor<T>(
 }
 
 impl Subject {
+    fn check_output(&self, path: &Path, places: &Places) -> Result<()> {
+        refuse_to_replace(path, files_read_by(&places.settings(self.settings.clone())?))?;
+        Ok(check_writable(path)?)
+    }
+
+    fn check_script_file(&self, path: &Path, may_replace: bool, places: &Places) -> Result<()> {
+        let name = path.display();
+        ensure!(
+            has_extension(path, &["js", "mjs", "ts", "mts"]),
+            "{name} is to hold a script, so end its name with .js; `tabwarden run` then writes the rows with -o"
+        );
+        ensure!(may_replace || !path.exists(), "{name} exists; choose another name, or pass --force to replace it");
+        self.check_output(path, places)
+    }
+
     fn with_trials<T>(
         self,
         is_shown: bool,
@@ -161,10 +184,10 @@ async fn with_model(trials: &Trials, model: &Model, goal: &Goal<'_>) -> Result<W
 }
 
 pub fn new(
-    NewArguments { goal, example, pick, one_page, output, name, subject }: NewArguments,
+    NewArguments { goal, example, pick, one_page, output, force, name, subject }: NewArguments,
     places: &Places,
 ) -> Result<Exit> {
-    output.as_deref().map(check_writable).transpose()?;
+    output.iter().try_for_each(|path| subject.check_script_file(path, force, places))?;
     name.as_deref().map(NewService::check_name).transpose()?;
     let model = goal.as_ref().map(|_| subject.model.open()).transpose()?;
     let making = async |mut trials: Trials| {
@@ -212,7 +235,7 @@ pub fn new(
     Ok(Exit::Success)
 }
 
-pub fn ask(AskArguments { goal, output, script, subject }: AskArguments, places: &Places) -> Result<Exit> {
+pub fn ask(AskArguments { goal, output, script, force, subject }: AskArguments, places: &Places) -> Result<Exit> {
     let document = DocumentKind::of(&output);
     ensure!(
         document.is_some() || Format::of(&output).is_ok(),
@@ -220,7 +243,8 @@ pub fn ask(AskArguments { goal, output, script, subject }: AskArguments, places:
         output.display()
     );
     let table = document.is_none().then(|| Output::new(&output, Vec::new(), Default::default())).transpose()?;
-    script.iter().chain([&output]).try_for_each(|path| check_writable(path))?;
+    script.iter().try_for_each(|path| subject.check_script_file(path, force, places))?;
+    subject.check_output(&output, places)?;
     let (model, asked) = (subject.model.open()?, Goal { text: &goal, examples: &[], is_prose: document.is_some() });
     let Some(written) = subject.with_trials(false, places, async |trials| with_model(&trials, &model, &asked).await)?
     else {

@@ -5,8 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use clap::{Args, Parser, Subcommand};
-use tabwarden_config::{Period, Settings, SettingsError};
+use clap::{Args, Parser, Subcommand, builder::BoolishValueParser};
+use tabwarden_config::{Period, Settings, SettingsError, SettingsFile};
 use tabwarden_jobs::{InputFile, Output};
 use tracing::level_filters::LevelFilter;
 
@@ -96,6 +96,9 @@ pub struct Places {
     /// The settings file [default: tabwarden.toml, if it exists]
     #[arg(long, global = true, env = "TABWARDEN_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
+    /// This folder is mine: its tabwarden.toml may name programs, files, secrets and addresses
+    #[arg(long, global = true, env = "TABWARDEN_TRUST", value_parser = BoolishValueParser::new())]
+    pub trust: bool,
     /// The folder that stores runs [default: tabwarden, in your data folder]
     #[arg(long, global = true, value_name = "FOLDER")]
     pub data_dir: Option<PathBuf>,
@@ -105,14 +108,14 @@ pub struct Places {
 }
 
 impl Places {
-    pub fn settings_file(&self) -> &Path {
-        self.config.as_deref().unwrap_or(Path::new("tabwarden.toml"))
+    pub fn settings_file(&self) -> SettingsFile<'_> {
+        let (path, is_named) = (self.config.as_deref().unwrap_or(Path::new("tabwarden.toml")), self.config.is_some());
+        SettingsFile { path, must_exist: is_named, is_trusted: is_named || self.trust }
     }
 
     /// `flags`, over the environment and the settings file.
     pub fn settings(&self, flags: Settings) -> Result<Settings, SettingsError> {
-        Settings { data_dir: self.data_dir.clone(), ..flags }
-            .over_surroundings(self.settings_file(), self.config.is_some())
+        Settings { data_dir: self.data_dir.clone(), ..flags }.over_surroundings(self.settings_file())
     }
 }
 
@@ -184,6 +187,10 @@ impl DashboardArguments {
         let role = if socket.is_some() { Role::Watched } else { Role::Plain };
         Ok((socket, role))
     }
+}
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|known| own.eq_ignore_ascii_case(known)))
 }
 
 pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {

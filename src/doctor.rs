@@ -4,10 +4,12 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use tabwarden_actors::Engine;
-use tabwarden_browser::locate;
+use tabwarden_browser::{locate, renderers_are_sandboxed};
 use tabwarden_config::Settings;
 use tabwarden_egress::Egress;
-use tabwarden_protocol::{Attempt, Executor, Fault, Input, Plan, Program};
+use tabwarden_protocol::{
+    Attempt, Executor, Fault, Input, Plan, Program, SessionOwner, SessionScope, inspect::Inspect,
+};
 use tabwarden_sandbox::protections;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -34,11 +36,15 @@ pub fn doctor(places: &Places) -> Result<Exit> {
     let (events, _unread) = mpsc::channel(1);
     let engine = app::start_engine(&settings, Egress::system(), events)?;
     let mut findings = runtime()?.block_on(async {
-        let findings = vec![scripts(&engine).await, browser(&engine, &settings).await];
+        // It keeps the trial's tab open, so that there is a renderer to look at.
+        let owner = SessionOwner::default();
+        let session = SessionScope::Kept(owner.reference());
+        let findings =
+            vec![scripts(&engine).await, browser(&engine, session, &settings).await, browser_sandbox(&engine).await];
         engine.shutdown().await;
         findings
     });
-    findings.extend([window(), browser_sandbox(), data_folder(&settings.data_dir())]);
+    findings.extend([window(), data_folder(&settings.data_dir())]);
     findings.extend(protections().into_iter().map(|protection| {
         let status = if protection.available { CheckStatus::Ok } else { CheckStatus::Warning };
         Finding(status, protection.name, protection.detail.to_string())
@@ -58,26 +64,26 @@ pub fn doctor(places: &Places) -> Result<Exit> {
 }
 
 /// The text that a script returns.
-async fn trial(engine: &Engine, source: &str) -> Result<String, Fault> {
+async fn trial(engine: &Engine, session: SessionScope, source: &str) -> Result<String, Fault> {
     let plan = Arc::new(Plan::new(source, Program::script("doctor.js", source)));
     // The trials write no artifacts.
     let attempt = Attempt::new("doctor", plan, Input::new(), Default::default());
-    let attempt = Attempt { timeout: Some(Duration::from_secs(60)), ..attempt };
+    let attempt = Attempt { timeout: Some(Duration::from_secs(60)), session, ..attempt };
     let outcome = engine.execute(attempt, CancellationToken::new()).await;
     let text = outcome.result.and_then(|json| serde_json::from_str(json.get()).ok());
     outcome.fault.map_or(Ok(text.unwrap_or_default()), Err)
 }
 
 async fn scripts(engine: &Engine) -> Finding {
-    match trial(engine, "return ''").await {
+    match trial(engine, SessionScope::Fresh, "return ''").await {
         Ok(_) => Finding(CheckStatus::Ok, "scripts", "one ran in a guest process".to_owned()),
         Err(fault) => Finding(CheckStatus::Missing, "scripts", fault.message),
     }
 }
 
-async fn browser(engine: &Engine, settings: &Settings) -> Finding {
+async fn browser(engine: &Engine, session: SessionScope, settings: &Settings) -> Finding {
     let finding = |status, detail| Finding(status, "browser", detail);
-    let user_agent = match trial(engine, "return page.evaluate('navigator.userAgent')").await {
+    let user_agent = match trial(engine, session, "return page.evaluate('navigator.userAgent')").await {
         Ok(user_agent) => user_agent,
         Err(fault) => return finding(CheckStatus::Missing, fault.message),
     };
@@ -101,10 +107,17 @@ fn window() -> Finding {
     }
 }
 
-fn browser_sandbox() -> Finding {
-    let (status, detail) = match rustix::process::geteuid().is_root() {
-        true => (CheckStatus::Warning, "off, since Chromium refuses it as root; run as another user"),
-        false => (CheckStatus::Ok, "on"),
+async fn browser_sandbox(engine: &Engine) -> Finding {
+    let browsers = engine.snapshot().await.unwrap_or_default().browsers;
+    let (status, detail) = match browsers.iter().find_map(|browser| renderers_are_sandboxed(browser.process_id?)) {
+        Some(true) => (CheckStatus::Ok, "on: a page's process runs under a seccomp filter"),
+        _ if rustix::process::geteuid().is_root() => {
+            (CheckStatus::Warning, "off, since Chromium refuses it as root; run as another user")
+        }
+        Some(false) => {
+            (CheckStatus::Warning, "off; look for --no-sandbox in the script or settings that start the browser")
+        }
+        None => (CheckStatus::Warning, "not tested, since no page's process was found"),
     };
     Finding(status, "browser sandbox", detail.to_owned())
 }

@@ -56,9 +56,9 @@ pub fn fix(
         RepairTarget::of_job(&store, find_job(&store, Some(&target))?, &restore)?
     };
     let batch = Batch::prepare(target.spec.clone(), app::secrets(&target.spec.settings)?)?;
-    let passed = target.passed(&store, &batch)?;
+    let (attempt, passed) = target.attempts(&store, &batch)?;
     let repaired = with_executor(&batch.env, places, async |executor, cancel| {
-        let trials = Trials::new(&batch.env, batch.lone_attempt("fix", target.input.clone()), executor, cancel, say);
+        let trials = Trials::new(&batch.env, attempt, executor, cancel, say);
         Ok(target.repair(&trials, &model, passed).await?)
     })?;
     let Some(repaired) = repaired else { return Ok(Exit::Interrupted) };

@@ -21,7 +21,7 @@ mod worker;
 use std::process::ExitCode;
 
 use clap::Parser;
-use tabwarden_sandbox::{GUEST_ARGUMENT, worker_main};
+use tabwarden_sandbox::{GUEST_ARGUMENT, guest_main};
 
 use crate::{
     cli::{Cli, Command},
@@ -30,7 +30,7 @@ use crate::{
 
 fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == GUEST_ARGUMENT) {
-        worker_main();
+        guest_main();
     }
     let exit = dispatch(Cli::parse()).unwrap_or_else(|error| {
         terminal::say(&format!("error: {error:#}"));

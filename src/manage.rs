@@ -7,14 +7,14 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tabwarden_config::Settings;
 use tabwarden_dashboards::Page;
-use tabwarden_jobs::{Error, Job, Run, RunState, Store, write_json_lines};
+use tabwarden_jobs::{Error, Job, Run, RunState, Store, refuse_to_replace, write_json_lines};
 use tabwarden_telemetry::{JobDetail, Traces};
 
 use crate::{
-    cli::{OutputArguments, Places, PruneArguments},
+    cli::{OutputArguments, Places, PruneArguments, has_extension},
     process::Exit,
     terminal::say,
 };
@@ -78,6 +78,7 @@ pub fn export(run: Option<&str>, output: OutputArguments, places: &Places) -> Re
     let store = open(places)?;
     let run = store.find_whole_run(run)?;
     if let Some(output) = output {
+        refuse_to_replace(&output.path, store.masked_spec(&run)?.files_read())?;
         output.write(&store, &run, Default::default())?.to_string().lines().for_each(say);
         say(&format!("Wrote {}", output.path.display()));
     } else {
@@ -116,15 +117,22 @@ pub fn find_job(store: &Store, wanted: Option<&str>) -> Result<Job> {
 }
 
 pub fn trace(job: Option<&str>, output: &Path, places: &Places) -> Result<Exit> {
+    ensure!(
+        has_extension(output, &["html", "htm"]) || !output.is_file(),
+        "a trace is a page, and would replace {}; end its name with .html",
+        output.display()
+    );
     let store = open(places)?;
     let detail = JobDetail::of(&store, find_job(&store, job)?)?;
+    refuse_to_replace(output, store.masked_spec(&detail.job.run)?.files_read())?;
     std::fs::write(output, Page::trace(&detail).html).with_context(|| format!("cannot write {}", output.display()))?;
     say(&format!("Wrote {}, for job {}", output.display(), detail.job.record.id));
     Ok(Exit::Success)
 }
 
 pub fn prune(PruneArguments { runs, older_than, all }: PruneArguments, places: &Places) -> Result<Exit> {
-    let mut store = open(places)?;
+    let data_dir = places.settings(Settings::default())?.data_dir();
+    let mut store = making_room(&data_dir, || Ok(Store::open_to_prune(&data_dir)?))?;
     let age = older_than.map_or(if all { Duration::ZERO } else { USUAL_AGE }, |period| period.0);
     let is_due = |run: &Run| {
         let is_old = time_of(run.updated_at).elapsed().unwrap_or_default() >= age;
@@ -145,10 +153,22 @@ pub fn prune(PruneArguments { runs, older_than, all }: PruneArguments, places: &
         say("No run is due. Name one, or choose with --older-than TIME or --all.");
     }
     for run in doomed {
-        let owned = store.own(&run)?;
-        Traces::prune(store.folder(), &run.id)?;
-        store.prune(owned)?;
+        making_room(&data_dir, || Ok(store.prune(store.own(&run)?)?))?;
+        making_room(&data_dir, || Traces::prune(&data_dir, &run.id))?;
         say(&format!("Removed run {} ({} jobs)", run.id, run.counts.total));
     }
+    // Which sets room aside for the next time.
+    drop(Store::open(&data_dir));
     Ok(Exit::Success)
+}
+
+/// If the disk is too full for `step`, the traces go, as they are the one thing that is no loss of data.
+fn making_room<T>(data_dir: &Path, mut step: impl FnMut() -> tabwarden_telemetry::Result<T>) -> Result<T> {
+    match step() {
+        Err(error) if error.is_disk_full() && Traces::remove_all(data_dir) => {
+            say("note: the disk is full, so the traces of all runs were removed");
+            Ok(step()?)
+        }
+        done => Ok(done?),
+    }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use tabwarden_config::{Period, Rule, Settings};
-use tabwarden_jobs::{Masker, Output, RunOptions};
+use tabwarden_jobs::{Masker, Output, RunOptions, files_read_by, refuse_to_replace};
 use tabwarden_qa::{AuditOptions, Reports, Shard, Site, TestEnv, TestOptions};
 use tabwarden_server::Control;
 
@@ -97,6 +97,9 @@ impl Common {
         let mut settings = places.settings(self.settings)?;
         let mut sites = Vec::from_iter(url.map(Site::new).transpose()?);
         settings.allow.extend(sites.iter().filter_map(|site| Rule::origin_of(&site.url)));
+        for report in [&self.output, &self.junit].into_iter().flatten() {
+            refuse_to_replace(report, files_read_by(&settings).into_iter().chain(self.input.clone()))?;
+        }
         if let Some(path) = self.input {
             sites = Site::read_all(&self.reading.of(path), &settings.limits())?;
         }

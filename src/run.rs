@@ -3,8 +3,8 @@
 use std::{fs, path::Path, sync::Arc};
 
 use anyhow::{Context, Result, anyhow, bail};
-use tabwarden_config::{Rule, Settings};
-use tabwarden_jobs::{Output, RowShape, RunSpec, Source, Store};
+use tabwarden_config::{Rule, Settings, SettingsFile};
+use tabwarden_jobs::{Output, RowShape, RunSpec, Source, Store, refuse_to_replace};
 use tabwarden_protocol::{Program, Service, json::to_json};
 use tabwarden_sandbox::load_script;
 
@@ -39,11 +39,12 @@ pub fn run(arguments: RunArguments, places: &Places) -> Result<Exit> {
     let RunArguments { file, service, url, input, set, reading, output, name, dashboard, heal, settings } = arguments;
     let spec = RunSpec {
         output: output.checked()?,
-        settings_file: std::path::absolute(places.settings_file())?,
+        settings_file: std::path::absolute(places.settings_file().path)?,
+        is_settings_file_trusted: places.settings_file().is_trusted,
         ..spec_of(&file, service.as_deref(), url, set, places.settings(settings)?)?
     };
-    for source in [Some(&file), input.as_ref()].into_iter().flatten() {
-        refuse_to_overwrite(source, spec.output.as_ref())?;
+    if let Some(output) = &spec.output {
+        refuse_to_replace(&output.path, spec.files_read().into_iter().chain([file]).chain(input.clone()))?;
     }
 
     let driver = RunDriver::prepare(spec, places, dashboard, &heal)?;
@@ -62,11 +63,15 @@ pub fn restored(mut spec: RunSpec, flags: Settings, places: &Places) -> Result<R
     let mut current = places.settings(flags.clone())?;
     let data_dir = Some(current.data_dir());
     if spec.caller.is_some() {
-        // What a server's caller asked for has no authority of its own.
-        return Ok(RunSpec { setup: load_setup(&current)?, settings: current.narrowed(&spec.settings), ..spec });
+        return Ok(spec.under(&current, load_setup(&current)?));
     }
     if places.config.is_none() && !spec.withheld.is_empty() {
-        current = flags.clone().over_surroundings(&spec.settings_file, false)?;
+        let is_trusted = spec.is_settings_file_trusted || places.trust;
+        current = flags.clone().over_surroundings(SettingsFile {
+            path: &spec.settings_file,
+            must_exist: false,
+            is_trusted,
+        })?;
     }
     let has_new_setup = flags.setup.is_some();
     let missing =
@@ -84,7 +89,7 @@ pub fn resume(arguments: ResumeArguments, places: &Places) -> Result<Exit> {
     let mut owned = store.own(&store.find_whole_run(run.as_deref())?)?;
     let mut spec = store.spec(&owned.run)?;
 
-    let counts = owned.run.counts;
+    let (counts, read_before) = (owned.run.counts, spec.files_read());
     let has_work = counts.unfinished() > 0 || retry_failed && counts.failed > 0;
     if has_work {
         spec.check_repeatable()?;
@@ -104,13 +109,15 @@ pub fn resume(arguments: ResumeArguments, places: &Places) -> Result<Exit> {
     };
 
     if let Some(file) = &script {
-        refuse_to_overwrite(file, spec.output.as_ref())?;
         (spec.program, spec.source_file) = (Arc::new(reload(file, &spec)?), file.canonicalize().ok());
     } else if let Some(file) = spec.source_file.as_ref().filter(|file| has_work && has_changed(file, &spec)) {
         let file = file.display();
         say(&format!(
             "note: {file} has changed, and this runs the stored script; to use the file, add --script {file}"
         ));
+    }
+    if let Some(output) = &spec.output {
+        refuse_to_replace(&output.path, [read_before, spec.files_read()].concat())?;
     }
 
     let driver = RunDriver::prepare(spec, places, dashboard, &heal)?;
@@ -153,13 +160,4 @@ fn load(file: &Path, service_name: Option<&str>, settings: &Settings) -> Result<
 
 pub fn load_setup(settings: &Settings) -> Result<Option<Arc<Program>>> {
     settings.setup.as_ref().map(|file| load(file, None, settings).map(Arc::new)).transpose()
-}
-
-fn refuse_to_overwrite(source: &Path, output: Option<&Output>) -> Result<()> {
-    if let (Ok(source), Some(Ok(output))) = (source.canonicalize(), output.map(|output| output.path.canonicalize()))
-        && source == output
-    {
-        bail!("-o would replace {}, which the run reads; choose another name", source.display());
-    }
-    Ok(())
 }

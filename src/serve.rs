@@ -10,7 +10,7 @@ use std::{
 use anyhow::Result;
 use clap::Args;
 use tabwarden_author::Model;
-use tabwarden_config::{Period, Settings};
+use tabwarden_config::{Grants, Period, Settings};
 use tabwarden_jobs::Store;
 use tabwarden_server::{Control, Folder, Hub, HubOptions, MAIN, Role as KeyRole, create_key, serve_stdio};
 
@@ -82,7 +82,7 @@ pub fn serve(arguments: ServeArguments, places: &Places) -> Result<Exit> {
     let variable = |name| std::env::var(name).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
     let key = variable("TABWARDEN_API_KEY").or_else(|| variable("SCRAPEWRIGHT_API_KEY"));
     if key.is_none() && store.keys()?.iter().all(|key| key.role != "admin" && key.name != MAIN) {
-        let made = create_key(&store, MAIN, KeyRole::Admin)?;
+        let made = create_key(&store, MAIN, KeyRole::Admin, &Grants::All)?;
         say(&format!(
             "The server's key is {made}\nKeep it: only its hash is stored. `tabwarden keys` makes and revokes keys."
         ));

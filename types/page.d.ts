@@ -27,7 +27,9 @@ declare namespace tabwarden {
   type Timeout = { timeout?: number };
   type Strict = { strict?: boolean };
   type Navigation = Timeout & { waitUntil?: LoadState };
-  type Action = Timeout & { noWaitAfter?: boolean };
+  /** What it sends does no harm twice, as a search does, so its job may be retried. */
+  type Idempotent = { idempotent?: boolean };
+  type Action = Timeout & Idempotent & { noWaitAfter?: boolean };
   type Forced = Action & { force?: boolean };
   type Pointed = Forced & { position?: Point; trial?: boolean };
   type Hover = Pointed & { modifiers?: ('Alt' | 'Control' | 'ControlOrMeta' | 'Meta' | 'Shift')[] };
@@ -351,7 +353,7 @@ declare namespace tabwarden {
   interface Keyboard {
     down(key: string): Promise<void>;
     up(key: string): Promise<void>;
-    press(key: string, options?: Delay): Promise<void>;
+    press(key: string, options?: Delay & Idempotent): Promise<void>;
     type(text: string, options?: Delay): Promise<void>;
     insertText(text: string): Promise<void>;
   }
@@ -411,7 +413,7 @@ declare namespace tabwarden {
     dispose(): Promise<void>;
   }
 
-  interface RequestOptions extends Timeout {
+  interface RequestOptions extends Timeout, Idempotent {
     headers?: HeaderMap;
     params?: string | URLSearchParams | Record<string, string | number | boolean>;
     data?: unknown;

@@ -1,56 +1,24 @@
 // Generated from the syscall table.
 
-/** The host's calls. Without `tabId`, a call works on the job's own tab. */
+/** The supervisor's calls. Without `tabId`, a call works on the job's own tab. */
 declare var sys: tabwarden.Sys;
 
 declare namespace tabwarden {
   interface Sys {
     /** Describes every call, at once. */
     help(): { abi: string; note: string; ops: Record<string, string>; walls: string[] };
-    /** What this host offers, and its size limits. */
+    /** What this supervisor offers, and its size limits. */
     capabilities(params?: {
       timeoutMs?: number;
     }): Promise<Capabilities>;
-    /** Runs code in a page, and gives its value as JSON data. */
-    eval(params?: {
-      /** The body of an async function. */
-      code?: string;
-      /** Another name for `code`. */
-      source?: string;
-      /** `MAIN` (the default) is the page's own heap; the other names select one that shares only its DOM. */
-      world?: 'MAIN' | 'USER_SCRIPT' | 'USER' | 'ISOLATED';
-      tabId?: number;
-      frameId?: number;
-      /** Fail with `TARGET_CHANGED` unless the frame shows this document. */
-      documentId?: string;
-      /** Fail with `TARGET_CHANGED` unless the frame is at this URL. */
-      expectedUrl?: string;
-      timeoutMs?: number;
-    }): Promise<Evaluated>;
-    /** Waits in a page, through navigations, for code to give a truthy value, for a selector or for text. */
-    waitFor(params?: {
-      /** The body of an async function. A throw counts as "not yet". */
-      code?: string;
-      selector?: string;
-      /** A case-sensitive part of the body's text. */
-      text?: string;
-      /** How often `code` runs, from 50 to 5000 (default 500). Selectors and text are also checked on each change. */
-      pollMs?: number;
-      /** How long the value must stay the same, up to 15000. */
-      stableMs?: number;
-      world?: 'MAIN' | 'USER_SCRIPT' | 'USER' | 'ISOLATED';
-      tabId?: number;
-      frameId?: number;
-      documentId?: string;
-      expectedUrl?: string;
-      timeoutMs?: number;
-    }): Promise<Waited>;
     /** Makes an HTTP request and follows its redirects. An error status is a result. */
     fetch(params: {
       url: string;
-      /** `extension`: from the host, with no cookies. `session`: from the host, with the session's cookies. `page`: by the page's own `fetch`, under CORS. */
+      /** `extension`: from the supervisor, with no cookies. `session`: from the supervisor, with the session's cookies. `page`: by the page's own `fetch`, under CORS. */
       as?: 'extension' | 'session' | 'page';
       init?: { method?: string, headers?: Record<string, unknown>, body?: unknown, base64?: string };
+      /** Sending it twice does no harm, so its job may be retried whatever its method. */
+      idempotent?: boolean;
       /** With `session`: which of a test's further contexts has the cookies. */
       contextId?: number;
       /** Write the body to this path under `/scratch/` or `/artifacts/`. */
@@ -115,6 +83,40 @@ declare namespace tabwarden {
       expectedUrl?: string;
       timeoutMs?: number;
     }): Promise<Uploaded>;
+    /** Runs code in a page, and gives its value as JSON data. */
+    eval(params?: {
+      /** The body of an async function. */
+      code?: string;
+      /** Another name for `code`. */
+      source?: string;
+      /** `MAIN` (the default) is the page's own heap; the other names select one that shares only its DOM. */
+      world?: 'MAIN' | 'USER_SCRIPT' | 'USER' | 'ISOLATED';
+      tabId?: number;
+      frameId?: number;
+      /** Fail with `TARGET_CHANGED` unless the frame shows this document. */
+      documentId?: string;
+      /** Fail with `TARGET_CHANGED` unless the frame is at this URL. */
+      expectedUrl?: string;
+      timeoutMs?: number;
+    }): Promise<Evaluated>;
+    /** Waits in a page, through navigations, for code to give a truthy value, for a selector or for text. */
+    waitFor(params?: {
+      /** The body of an async function. A throw counts as "not yet". */
+      code?: string;
+      selector?: string;
+      /** A case-sensitive part of the body's text. */
+      text?: string;
+      /** How often `code` runs, from 50 to 5000 (default 500). Selectors and text are also checked on each change. */
+      pollMs?: number;
+      /** How long the value must stay the same, up to 15000. */
+      stableMs?: number;
+      world?: 'MAIN' | 'USER_SCRIPT' | 'USER' | 'ISOLATED';
+      tabId?: number;
+      frameId?: number;
+      documentId?: string;
+      expectedUrl?: string;
+      timeoutMs?: number;
+    }): Promise<Waited>;
     tabs: {
       /** The tabs of this session. */
       list(params?: {

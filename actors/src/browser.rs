@@ -8,8 +8,8 @@ use futures_util::{
     future::{LocalBoxFuture, Shared},
 };
 use tabwarden_browser::{Chromium, ContextBackend, ContextOptions, LaunchOptions, Process, locate};
-use tabwarden_config::{Limit, Policy, Rule};
-use tabwarden_egress::{Egress, EgressLog, Guard, Request, Route};
+use tabwarden_config::Limit;
+use tabwarden_egress::Guard;
 use tabwarden_protocol::{Cause, Code, Fault};
 use tokio::{
     sync::oneshot,
@@ -17,9 +17,8 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span, info, info_span};
-use url::Url;
 
-use crate::{call::internal, services::Services};
+use crate::{call::internal, connect::connect, services::Services};
 
 const PING_INTERVAL: Duration = Duration::from_secs(3);
 const PING_TIMEOUT: Duration = Duration::from_secs(20);
@@ -68,13 +67,14 @@ struct Running {
 }
 
 impl Browser {
-    pub fn launch(services: Arc<Services>, number: u64) -> BrowserHandle {
+    pub fn launch(services: Arc<Services>, number: u64, page_bytes: Limit) -> BrowserHandle {
         let (retire, process_id) = (CancellationToken::new(), Rc::new(std::cell::Cell::new(None)));
         let (announce, ready) = oneshot::channel();
         let (retired, published) = (retire.clone(), process_id.clone());
         let life = services.tasks.clone().track_future(async move {
             let _over = retired.clone().drop_guard();
-            let starting = start(&services, number).instrument(info_span!(parent: None, "browser start", number));
+            let starting =
+                start(&services, number, page_bytes).instrument(info_span!(parent: None, "browser start", number));
             let Some(started) = retired.run_until_cancelled(starting).await else { return };
             let _ = announce.send(started.as_ref().map(|running| running.chromium.clone()).map_err(Fault::clone));
             if let Ok(running) = started {
@@ -136,6 +136,7 @@ impl Running {
             () = retired.cancelled() => "retired",
             () = chromium.closed() => "crashed",
             () = exited => "crashed",
+            () = chromium.watch_processes() => "crashed",
             () = silent => "silent",
         };
         info!(name: "browser end", parent: None, reason);
@@ -157,23 +158,21 @@ impl Drop for Running {
     }
 }
 
-async fn start(services: &Services, number: u64) -> Result<Running, Fault> {
+async fn start(services: &Services, number: u64, page_bytes: Limit) -> Result<Running, Fault> {
     let choice = &services.browser;
     if let Some(address) = &choice.connect {
-        let connecting = async { Chromium::connect(&socket_address(&services.egress, address).await?).await };
-        let connected = timeout(PING_TIMEOUT, connecting).await.unwrap_or_else(|_| Err(unavailable("no answer")));
-        let chromium = connected.map_err(|fault| {
-            unavailable(&format!("--connect found no browser ({fault}); start it with --remote-debugging-port and its own --user-data-dir"))
-        })?;
+        let chromium = connect(&services.egress, address).await?;
         return Ok(Running { chromium, launched: None });
     }
     let backstop =
         services.egress.deny_all().map_err(|error| unavailable(&format!("the guard could not listen: {error}")))?;
     let guard_pin = services.egress.guard_pin();
+    let executable = locate(choice.path.as_deref(), choice.headed)?;
     let options = LaunchOptions {
-        executable: locate(choice.path.as_deref(), choice.headed)?,
+        folder: services.workspace_for(&executable).place(&format!("b{number}"))?,
+        executable,
+        page_bytes,
         headed: choice.headed,
-        folder: services.workspace.place(&format!("b{number}"))?,
         backstop_proxy: backstop.proxy_url(),
         guard_pin: guard_pin.map_err(|error| unavailable(&format!("the guard could not make its key: {error}")))?,
     };
@@ -186,25 +185,6 @@ async fn start(services: &Services, number: u64) -> Result<Running, Fault> {
     }
     let (process, chromium) = launched.map_err(|fault| unavailable(&fault.message))?;
     Ok(Running { chromium, launched: Some((process, backstop)) })
-}
-
-/// A browser names its WebSocket at its `http:` address.
-async fn socket_address(egress: &Egress, address: &str) -> Result<String, Fault> {
-    let url =
-        Url::parse(address).map_err(|why| unavailable(&format!("{why}; give one such as http://127.0.0.1:9222")))?;
-    if url.scheme().starts_with("ws") {
-        return Ok(url.into());
-    }
-    let policy = Policy { allow: Rule::origin_of(&url).into_iter().collect(), ..Policy::default() };
-    let client = egress.client(Route { policy: Arc::new(policy), ..Route::default() });
-    let request = Request::get(url.join("/json/version").unwrap_or(url));
-    let mut response = client.fetch(request, &(), &EgressLog::default()).await?;
-    let body = response.bytes(Limit { name: "fetch_bytes", value: 1 << 20 }).await?;
-    let version: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
-    version["webSocketDebuggerUrl"]
-        .as_str()
-        .map(str::to_owned)
-        .ok_or_else(|| unavailable("that is no DevTools address"))
 }
 
 fn unavailable(message: &str) -> Fault {

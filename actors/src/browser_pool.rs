@@ -8,7 +8,7 @@ use std::{
 };
 
 use actix::{WeakAddr, prelude::*};
-use tabwarden_config::Limits;
+use tabwarden_config::{Limit, Limits};
 use tabwarden_protocol::inspect::BrowserView;
 use tokio::time::Instant;
 
@@ -22,12 +22,14 @@ struct Entry {
     uses: u64,
     bytes: Option<u64>,
     max_bytes: u64,
+    /// A renderer does not say whose it is, so all contexts of a browser have one limit.
+    page_bytes: u64,
     retiring: bool,
     last_used: Instant,
 }
 
-/// Starts the browser with this number.
-pub type Launch = Box<dyn FnMut(u64) -> BrowserHandle>;
+/// Starts the browser with this number, and this limit on its pages' memory.
+pub type Launch = Box<dyn FnMut(u64, Limit) -> BrowserHandle>;
 
 pub struct BrowserPool {
     launch: Launch,
@@ -96,15 +98,20 @@ impl Handler<Admit> for BrowserPool {
 
     /// The oldest browser with room comes first, so that those started for a burst fall idle and end.
     fn handle(&mut self, Admit { alone, limits }: Admit, ctx: &mut Context<Self>) -> ContextPermit {
-        let has_room =
-            |entry: &Entry| !entry.retiring && entry.contexts < limits.browser_contexts && entry.handle.is_alive();
+        let has_room = |entry: &Entry| {
+            !entry.retiring
+                && entry.contexts < limits.browser_contexts
+                && entry.page_bytes == limits.page_bytes
+                && entry.handle.is_alive()
+        };
         let found = self.by_number.iter().find(|(_, entry)| !alone && has_room(entry)).map(|(number, _)| *number);
         let number = found.unwrap_or_else(|| {
             self.last_number += 1;
             self.last_number
         });
         let entry = self.by_number.entry(number).or_insert_with(|| Entry {
-            handle: (self.launch)(number),
+            handle: (self.launch)(number, limits.page_bytes()),
+            page_bytes: limits.page_bytes,
             contexts: 0,
             uses: 0,
             bytes: None,

@@ -57,7 +57,9 @@ impl EngineOptions {
         let services = Arc::new(Services::new(browser, events, egress, temporary));
         let (for_browsers, mut monitor) = (services.clone(), SystemMonitor::default());
         let backends = Backends {
-            launch_browser: Box::new(move |number| Browser::launch(for_browsers.clone(), number)),
+            launch_browser: Box::new(move |number, page_bytes| {
+                Browser::launch(for_browsers.clone(), number, page_bytes)
+            }),
             spawn_guest: Box::new(move |plan| GuestProcess::spawn(&guest_exe, plan)),
             read_system: Box::new(move |browsers| monitor.read(browsers)),
         };

@@ -8,6 +8,7 @@
 //! Internal to tabwarden: this crate has no stable API.
 
 mod call;
+mod connect;
 mod cookies;
 mod loads;
 mod registry;
@@ -16,6 +17,7 @@ mod workspace;
 mod ledger;
 mod services;
 mod target;
+mod writes;
 
 mod browser;
 mod lease;

@@ -1,8 +1,11 @@
 //! What every actor of an engine may use.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+};
 
-use tabwarden_browser::locate;
+use tabwarden_browser::{Executable, locate};
 use tabwarden_egress::Egress;
 use tabwarden_protocol::AttemptEvent;
 use tokio::sync::{OnceCell, Semaphore, mpsc};
@@ -40,6 +43,7 @@ pub struct Services {
     /// The running browsers, which a shutdown waits for.
     pub tasks: TaskTracker,
     pub stopping: CancellationToken,
+    snap_workspace: OnceLock<Option<Workspace>>,
     user_agent: OnceCell<Option<String>>,
 }
 
@@ -54,8 +58,22 @@ impl Services {
             large_bodies: Arc::new(Semaphore::new(LARGE_BODIES)),
             tasks: TaskTracker::new(),
             stopping: CancellationToken::new(),
+            snap_workspace: OnceLock::new(),
             user_agent: OnceCell::new(),
         }
+    }
+
+    /// One that `browser` can use.
+    pub fn workspace_for(&self, browser: &Executable) -> &Workspace {
+        let of_snap = || {
+            let folder = browser.snap_folder(&std::env::home_dir()?)?;
+            std::fs::create_dir_all(&folder).ok().map(|()| Workspace::new(folder))
+        };
+        self.snap_workspace.get_or_init(of_snap).as_ref().unwrap_or(&self.workspace)
+    }
+
+    pub fn remove_workspaces(&self) {
+        self.snap_workspace.get().into_iter().flatten().chain([&self.workspace]).for_each(Workspace::remove);
     }
 
     /// What the browser sends, if there is a browser.

@@ -22,7 +22,7 @@ pub struct Workspace {
 impl Workspace {
     /// Nothing is made until something needs a place.
     pub fn new(parent: PathBuf) -> Self {
-        Self { parent, made: Mutex::default() }
+        Self { parent: std::path::absolute(&parent).unwrap_or(parent), made: Mutex::default() }
     }
 
     pub fn place(&self, name: &str) -> Result<PathBuf, Fault> {

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use tabwarden_jobs::{Batch, Job, RepairRequest, Run, RunSpec, Store, check_required};
+use tabwarden_jobs::{Batch, Job, RepairRequest, Run, RunSpec, Store, check_required, queue::InputOrigins};
 use tabwarden_protocol::{Attempt, Code, Evidence, Fault, Input, json::Json};
 use tabwarden_telemetry::JobDetail;
 
-use crate::{Error, Model, Repair, Result, Rows, Trials, repair::repair, revision};
+use crate::{Error, Model, Repair, Result, Rows, Trials, repair::repair, revision, trial::RefuseWrites};
 
 const PROOFS: u32 = 3;
 const SEARCHED_RUNS: u32 = 200;
@@ -14,9 +14,12 @@ const SEARCHED_RUNS: u32 = 200;
 /// Gives a stored spec the credentials and flags of this command.
 pub type Restore<'a> = &'a dyn Fn(RunSpec) -> Result<RunSpec>;
 
+type Passed = Vec<(Attempt, Option<Json>)>;
+
 pub struct RepairTarget {
     pub spec: RunSpec,
-    pub input: Input,
+    input: Input,
+    is_input_stored: bool,
     /// The stored failure, if the script is still the one that had it.
     failed_job: Option<JobDetail>,
     /// A run whose completed jobs the repair must not break.
@@ -31,7 +34,7 @@ impl RepairTarget {
         let spec = restore(store.spec(&job.run)?)?;
         spec.check_repeatable()?;
         let (input, run) = (job.record.input.clone(), Some(job.run.clone()));
-        Ok(Self { spec, input, run, failed_job: Some(JobDetail::of(store, job)?) })
+        Ok(Self { spec, input, is_input_stored: true, run, failed_job: Some(JobDetail::of(store, job)?) })
     }
 
     /// With no input in `given`, that of the file's latest failure is taken.
@@ -53,23 +56,24 @@ impl RepairTarget {
             // The user allowed those inputs their addresses then.
             given.settings.allow.extend(earlier.settings.allow);
         }
-        Ok(Self { input: given.lone_input()?, spec: given, failed_job: None, run })
+        Ok(Self { input: given.lone_input()?, is_input_stored: false, spec: given, failed_job: None, run })
     }
 
-    /// Attempts at inputs that the script once completed, with their results.
-    pub fn passed(&self, store: &Store, batch: &Batch) -> Result<Vec<(Attempt, Option<Json>)>> {
-        let Some(run) = &self.run else { return Ok(Vec::new()) };
-        let completed = store.latest_completed(run, PROOFS)?.into_iter();
-        Ok(completed.map(|record| (batch.lone_attempt("fix", record.input), record.result)).collect())
+    /// An attempt at its input, and attempts at inputs that the script once completed, with their results.
+    pub fn attempts(&self, store: &Store, batch: &Batch) -> Result<(Attempt, Passed)> {
+        let origins = self.run.as_ref().map(|run| InputOrigins::of(store, run, &self.spec)).transpose()?;
+        let attempt_at = |input: Input, is_stored: bool| {
+            let is_off_site = is_stored && origins.as_ref().is_some_and(|origins| origins.lack(&input));
+            let writes = (self.spec.settings.retry_writes != Some(true)).then(|| Arc::new(RefuseWrites) as _);
+            Attempt { writes, ..batch.lone_attempt("fix", input, is_off_site) }
+        };
+        let completed = self.run.as_ref().map(|run| store.latest_completed(run, PROOFS)).transpose()?;
+        let passed = completed.into_iter().flatten().map(|record| (attempt_at(record.input, true), record.result));
+        Ok((attempt_at(self.input.clone(), self.is_input_stored), passed.collect()))
     }
 
     /// `None` if the script works as it is.
-    pub async fn repair(
-        &self,
-        trials: &Trials,
-        model: &Model,
-        passed: Vec<(Attempt, Option<Json>)>,
-    ) -> Result<Option<Repair>> {
+    pub async fn repair(&self, trials: &Trials, model: &Model, passed: Passed) -> Result<Option<Repair>> {
         let stored = self.failed_job.as_ref().and_then(|job| Some((job.fault()?, job.evidence())));
         let failure = if stored.is_some() { stored } else { failure_of(trials).await? };
         let Some((fault, evidence)) = failure else { return Ok(None) };

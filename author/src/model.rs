@@ -12,7 +12,7 @@ use std::{
 use serde::Serialize;
 use serde_json::{Value, json};
 use tabwarden_config::{Limit, Policy, Rule};
-use tabwarden_egress::{Egress, EgressLog, Request, Route, retry_after};
+use tabwarden_egress::{Egress, EgressLog, Request, Route, proxy_from_environment, retry_after};
 use tabwarden_protocol::syscall::HttpMethod;
 use url::Url;
 
@@ -21,7 +21,10 @@ use crate::{Error, Result, Say};
 const USUAL_BASE: &str = "https://api.openai.com/v1";
 const USUAL_TIMEOUT: Duration = Duration::from_secs(300);
 const TRIES: u32 = 4;
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// A rate limit counts by the minute, and pauses of 2, 4, 8, 16, 32 and 60 s outlast two.
+const TRIES_WHEN_LIMITED: u32 = 7;
+const LONGEST_OWN_PAUSE: Duration = Duration::from_secs(60);
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 const REPLY_BYTES: Limit = Limit { name: "of a model's reply", value: 4 << 20 };
 
 /// It has no `Debug`, since it holds the key.
@@ -29,6 +32,7 @@ pub struct Model {
     name: String,
     url: Url,
     key: Option<String>,
+    proxy: Option<Url>,
     timeout: Duration,
     say: Say,
     /// Of prompts and of replies.
@@ -49,10 +53,18 @@ pub(crate) struct Reply {
 enum ModelError {
     Permanent(String),
     Transient(String, Option<Duration>),
+    RateLimited(String, Option<Duration>),
 }
 
 fn variable(name: &str) -> Option<String> {
     env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// A message's `content` is text, or a list of parts, of which some may be its reasoning.
+fn text_of(content: &Value) -> String {
+    let Value::Array(parts) = content else { return content.as_str().unwrap_or_default().to_owned() };
+    let texts = parts.iter().filter(|part| matches!(part["type"].as_str(), None | Some("text" | "output_text")));
+    texts.filter_map(|part| part["text"].as_str().or(part.as_str())).collect()
 }
 
 impl Model {
@@ -62,12 +74,14 @@ impl Model {
         if base.is_none() && key.is_none() {
             return Err(Error("set OPENAI_API_KEY, or OPENAI_BASE_URL for a model of your own".into()));
         }
-        let base = base.as_deref().unwrap_or(USUAL_BASE).trim_end_matches('/').trim_end_matches("/chat/completions");
-        let url = Url::parse(&format!("{base}/chat/completions")).ok().filter(|url| url.scheme().starts_with("http"));
-        let url =
+        let url = Url::parse(base.as_deref().unwrap_or(USUAL_BASE)).ok().filter(|url| url.scheme().starts_with("http"));
+        let mut url =
             url.ok_or_else(|| Error("OPENAI_BASE_URL must be a whole URL, such as http://localhost:8080/v1".into()))?;
+        let folder = url.path().trim_end_matches('/').trim_end_matches("/chat/completions");
+        url.set_path(&format!("{folder}/chat/completions"));
         Ok(Self {
             name: name.to_owned(),
+            proxy: proxy_from_environment(&url),
             url,
             key,
             timeout: timeout.unwrap_or(USUAL_TIMEOUT),
@@ -88,17 +102,22 @@ impl Model {
             tries += 1;
             let silent = format!("gave no answer within {:?}; --model-timeout allows longer", self.timeout);
             let answer = tokio::time::timeout(self.timeout, self.exchange(body.clone())).await;
-            match answer.unwrap_or(Err(ModelError::Permanent(silent))) {
+            let (why, pause) = match answer.unwrap_or(Err(ModelError::Permanent(silent))) {
                 Ok(reply) => return Ok(reply),
-                Err(ModelError::Transient(why, pause))
-                    if tries < TRIES && pause.is_none_or(|pause| pause <= LONGEST_PAUSE) =>
-                {
-                    let pause = pause.unwrap_or(Duration::from_millis(250 << tries));
-                    (self.say)(&format!("note: {}; trying again in {pause:?}", self.blame(&why)));
-                    tokio::time::sleep(pause).await;
+                Err(ModelError::Permanent(why)) => (why, None),
+                Err(ModelError::Transient(why, asked)) => {
+                    (why, (tries < TRIES).then(|| asked.unwrap_or(Duration::from_millis(250 << tries))))
                 }
-                Err(ModelError::Transient(why, _) | ModelError::Permanent(why)) => return Err(Error(self.blame(&why))),
-            }
+                Err(ModelError::RateLimited(why, asked)) => {
+                    let own = Duration::from_secs(1 << tries).min(LONGEST_OWN_PAUSE);
+                    (why, (tries < TRIES_WHEN_LIMITED).then(|| asked.unwrap_or(own)))
+                }
+            };
+            let Some(pause) = pause.filter(|pause| *pause <= LONGEST_PAUSE) else {
+                return Err(Error(self.blame(&why)));
+            };
+            (self.say)(&format!("note: {}; trying again in {pause:?}", self.blame(&why)));
+            tokio::time::sleep(pause).await;
         }
     }
 
@@ -115,7 +134,8 @@ impl Model {
         // Allowing this origin alone keeps a redirect from taking the key elsewhere.
         let policy =
             Policy { allow: Rule::origin_of(&self.url).into_iter().collect(), only: true, ..Policy::default() };
-        let client = Egress::system().client(Route { policy: Arc::new(policy), ..Route::default() });
+        let client =
+            Egress::system().client(Route { policy: Arc::new(policy), upstream: self.proxy.clone(), insecure: false });
         let mut headers = vec![("content-type".to_owned(), "application/json".to_owned())];
         headers.extend(self.key.iter().map(|key| ("authorization".to_owned(), format!("Bearer {key}"))));
         let request = Request { url: self.url.clone(), method: HttpMethod::Post, headers, body: Some(body.into()) };
@@ -128,19 +148,30 @@ impl Model {
         let mut response = client.fetch(request, &(), &EgressLog::default()).await.map_err(unreached)?;
         let text = self.without_key(&String::from_utf8_lossy(&response.bytes(REPLY_BYTES).await.map_err(unreached)?));
         let answer: Value = serde_json::from_str(&text).unwrap_or_default();
-        let said = answer["error"]["message"].as_str().or(answer["error"].as_str()).unwrap_or(&text);
+        // Gateways answer 200 as soon as they have passed the request on, and report a later error in the body.
+        let error = [&answer["error"], &answer[0]["error"], &answer["choices"][0]["error"]]
+            .into_iter()
+            .find(|it| !it.is_null());
+        let said = error.and_then(|error| error["message"].as_str().or(error.as_str())).unwrap_or(&text);
+        let code = error.map_or(&Value::Null, |error| &error["code"]);
+        let status = match (response.status, error) {
+            (200..300, Some(_)) => {
+                code.as_u64().or_else(|| code.as_str()?.parse().ok()).map_or(400, |code| code.max(400))
+            }
+            (status, _) => status.into(),
+        };
         let refusal = |advice: &str| format!("answered {} ({:.400}){advice}", response.status, said.trim());
-        match response.status {
+        let header = |name: &str| response.headers.get(name);
+        let pause = header("retry-after-ms").and_then(|millis| millis.parse().ok()).map(Duration::from_millis);
+        let pause = pause.or_else(|| retry_after(header("retry-after")?));
+        match status {
             200..300 => {}
             401 | 403 => return Err(ModelError::Permanent(refusal("; check OPENAI_API_KEY"))),
             404 => {
                 return Err(ModelError::Permanent(refusal("; check --model, and that OPENAI_BASE_URL ends as in /v1")));
             }
-            429 if answer["error"]["code"] == "insufficient_quota" => return Err(ModelError::Permanent(refusal(""))),
-            408 | 409 | 429 | 500.. => {
-                let pause = response.headers.get("retry-after").and_then(|header| retry_after(header));
-                return Err(ModelError::Transient(refusal(""), pause));
-            }
+            429 if code != "insufficient_quota" => return Err(ModelError::RateLimited(refusal(""), pause)),
+            408 | 409 | 500.. => return Err(ModelError::Transient(refusal(""), pause)),
             _ => return Err(ModelError::Permanent(refusal(""))),
         }
         for (count, name) in self.tokens.iter().zip(["prompt_tokens", "completion_tokens"]) {
@@ -148,7 +179,10 @@ impl Model {
         }
         let choice = &answer["choices"][0];
         let is_cut_off = choice["finish_reason"] == "length";
-        match (choice["message"]["content"].as_str().unwrap_or_default(), choice["message"]["refusal"].as_str()) {
+        match (text_of(&choice["message"]["content"]), choice["message"]["refusal"].as_str()) {
+            _ if choice["finish_reason"] == "content_filter" => Err(ModelError::Permanent(
+                "withheld its reply, because of its content filter; try another page, goal or model".into(),
+            )),
             (_, Some(refusal)) if !refusal.is_empty() => {
                 Err(ModelError::Permanent(format!("declined: {refusal:.400}")))
             }
@@ -158,7 +192,7 @@ impl Model {
             (text, _) if text.trim().is_empty() && !is_cut_off => {
                 Err(ModelError::Transient("gave an empty reply".into(), None))
             }
-            (text, _) => Ok(Reply { text: text.to_owned(), is_cut_off }),
+            (text, _) => Ok(Reply { text, is_cut_off }),
         }
     }
 }

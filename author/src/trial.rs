@@ -11,7 +11,7 @@ use std::{
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tabwarden_jobs::{JobEnv, Masker};
-use tabwarden_protocol::{Attempt, Cause, Executor, Fault, FirstPage, Outcome, Plan, Program};
+use tabwarden_protocol::{Attempt, Cause, Code, Executor, Fault, FirstPage, Outcome, Pending, Plan, Program, WriteLog};
 use tokio_util::sync::CancellationToken;
 
 use crate::{Error, Result, Say};
@@ -52,6 +52,19 @@ fn tool_program(entry: &str) -> Program {
     Program::Script { entry: entry.into(), files }
 }
 
+/// A repair is tried several times, on inputs that have run or will run.
+pub(crate) struct RefuseWrites;
+
+impl WriteLog for RefuseWrites {
+    fn store(&self, request: Option<String>) -> Pending<'_, std::result::Result<(), Fault>> {
+        let refusal = |request| {
+            let message = format!("a trial would send {request}; if that does no harm twice, pass --retry-writes");
+            Err(Fault::new(Code::SYS_ABORTED, message).caused_by(Cause::Fatal))
+        };
+        Box::pin(std::future::ready(request.map_or(Ok(()), refusal)))
+    }
+}
+
 impl Trials {
     /// For a script that exists.
     pub fn new(
@@ -85,7 +98,8 @@ impl Trials {
         let scratch = tempfile::tempdir().map_err(|error| Error(format!("cannot make a temporary folder: {error}")))?;
         let id = format!("{}-trial-{}", like.plan.id, TRIALS.fetch_add(1, Ordering::Relaxed));
         let plan = Arc::new(Plan { id: id.clone(), program, ..Plan::clone(&like.plan) });
-        let attempt = Attempt { plan, artifacts_dir: scratch.path().join("artifacts"), ..like.clone() };
+        let writes = like.writes.as_ref().map(|_| Arc::new(RefuseWrites) as _);
+        let attempt = Attempt { plan, writes, artifacts_dir: scratch.path().join("artifacts"), ..like.clone() };
         let outcome = self.executor.execute(attempt, self.cancel.child_token()).await;
         self.executor.forget(&id);
         match &outcome.fault {
@@ -104,6 +118,7 @@ impl Trials {
         let url = attempt.page().map_err(|fault| self.explain(&fault))?.url;
         attempt.input = url.map(|url| ("url".to_owned(), url.into())).into_iter().collect();
         attempt.input.extend(extra.as_object().cloned().unwrap_or_default());
+        attempt.writes = None;
         attempt.timeout = attempt.timeout.filter(|_| is_timed);
         let outcome = self.try_on(Arc::new(tool_program(entry)), &attempt).await?;
         if let Some(fault) = outcome.fault {

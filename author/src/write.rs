@@ -77,7 +77,12 @@ pub(crate) async fn converse<J: Judge>(
         };
         last_reason = trials.masker.text(format!("{reason:.1000}"));
         (trials.say)(&format!("  That will not do: {last_reason}"));
-        let said = script.map_or_else(|| format!("{:.500}", reply.text), |script| format!("```js\n{script}```"));
+        let said = match script {
+            Some(script) => format!("```js\n{script}```"),
+            // Servers refuse an empty turn, and a model that reasons can be cut off before its first word.
+            None if reply.text.trim().is_empty() => "(cut off)".to_owned(),
+            None => format!("{:.500}", reply.text.trim()),
+        };
         let feedback = format!(
             "That will not do.\n{}Answer with the whole script, corrected.",
             quote_page(&format!("{last_reason}\n{details}"))

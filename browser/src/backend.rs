@@ -11,7 +11,7 @@ use tabwarden_protocol::{
 };
 use tokio::time::Instant;
 
-use crate::{Arrival, Destination, EvalTarget, Holder, PageResponse, Until};
+use crate::{Arrival, Destination, Doubt, EvalTarget, Holder, PageResponse, Until};
 
 /// What anyone in its session may read of a page.
 pub trait PageStatus: Send + Sync {
@@ -107,6 +107,8 @@ pub enum PageCommand {
     /// The viewport as a small JPEG in base64, or null.
     Preview,
     Focus,
+    /// From now on its requests that are not GET or HEAD wait for the holder's `WriteWatcher`.
+    HoldWrites,
     /// Makes sure that a recycled tab does not show the last execution's page.
     ClearStale,
 }
@@ -150,5 +152,7 @@ pub trait ContextBackend: Send + Sync {
     fn wipe(&self, page: Arc<dyn PageBackend>) -> Pending<'_, bool>;
     /// Waits for the end of one of the holder's downloads, and gives its file.
     fn downloaded(&self, holder: u64, id: String) -> Pending<'_, Result<PathBuf, Fault>>;
+    /// Fails, and has the browser replaced, if that is of no more use.
+    fn check_browser(&self, doubt: Doubt) -> Pending<'_, Result<(), Fault>>;
     fn discard_downloads(&self, holder: u64);
 }

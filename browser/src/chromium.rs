@@ -18,6 +18,7 @@ use tabwarden_protocol::Fault;
 use crate::{
     Context, ContextBackend, ContextOptions,
     context::ContextState,
+    health::Health,
     locate::unavailable,
     page::{SERVICE_WORKER, SHARED_WORKER},
     transport::{Connection, Listener, Session},
@@ -62,16 +63,23 @@ pub struct Chromium {
     downloads: Option<PathBuf>,
     /// Whether new tabs have the right size without being told.
     sized: bool,
+    /// `None` in the user's own browser.
+    health: Option<Arc<Health>>,
 }
 
 impl Chromium {
-    pub(crate) async fn launched(connection: Connection, downloads: PathBuf, sized: bool) -> Result<Self, Fault> {
-        let chromium = Self::new(connection, Some(downloads), sized);
+    pub(crate) async fn launched(
+        connection: Connection,
+        downloads: PathBuf,
+        sized: bool,
+        health: Health,
+    ) -> Result<Self, Fault> {
+        let chromium = Self { health: Some(Arc::new(health)), ..Self::new(connection, Some(downloads), sized) };
         chromium.session().send(auto_attach(&["page", SERVICE_WORKER, SHARED_WORKER])).await?;
         Ok(chromium)
     }
 
-    /// Joins the user's own browser at its `ws:` address.
+    /// Joins the user's own browser at its `ws:` or `wss:` address.
     pub async fn connect(url: &str) -> Result<Self, Fault> {
         let connection = Connection::over_websocket(url).await;
         let connection =
@@ -80,7 +88,7 @@ impl Chromium {
     }
 
     fn new(connection: Connection, downloads: Option<PathBuf>, sized: bool) -> Self {
-        let chromium = Self { connection, contexts: Arc::default(), downloads, sized };
+        let chromium = Self { connection, contexts: Arc::default(), downloads, sized, health: None };
         chromium.session().listen(chromium.contexts.clone());
         chromium
     }
@@ -114,7 +122,7 @@ impl Chromium {
             options.emulation.viewport.get_or_insert(crate::page::DEFAULT_VIEWPORT);
         }
         let Some(downloads) = &self.downloads else {
-            let context = Context::new(self.session(), self.contexts.clone(), None, options);
+            let context = Context::new(self.session(), self.contexts.clone(), None, None, options);
             self.session().send(auto_attach(&["page"])).await?;
             return Ok(Arc::new(context));
         };
@@ -129,8 +137,17 @@ impl Chromium {
             self.session(),
             self.contexts.clone(),
             Some((browser_context_id, downloads)),
+            self.health.clone(),
             options,
         )))
+    }
+
+    /// Holds its pages to their limit on memory, and returns once it has lost a process that held their state.
+    pub async fn watch_processes(&self) {
+        match &self.health {
+            Some(health) => health.watch().await,
+            None => std::future::pending().await,
+        }
     }
 
     pub async fn closed(&self) {

@@ -4,10 +4,7 @@ use crate::PageStatus;
 use std::{
     collections::{BTreeSet, HashMap},
     path::{Path, PathBuf},
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::{Arc, atomic::AtomicBool},
     time::Duration,
 };
 
@@ -26,6 +23,7 @@ use crate::{
     ContextBackend, Page, PageBackend,
     chromium::{Contexts, TargetInfo},
     downloads::Downloads,
+    health::{Doubt, Health},
     page::{Redirects, Workers},
     transport::Session,
 };
@@ -51,6 +49,8 @@ pub struct ContextOptions {
     pub emulation: Emulation,
     pub limits: Arc<Limits>,
     pub insecure: bool,
+    /// It will be wiped for another job.
+    pub is_wiped: bool,
     /// Its tabs are numbered from the one after this.
     pub tab_base: u32,
     /// Kept until the context is gone from the browser, and with it whatever it owns, such as the guard's port.
@@ -73,10 +73,11 @@ pub(crate) struct ContextState {
     /// `None` for the user's own context.
     pub id: Option<BrowserContextId>,
     pub options: ContextOptions,
+    pub health: Option<Arc<Health>>,
     pub downloads: Downloads,
     pub origins: Mutex<BTreeSet<String>>,
-    /// It holds something that no command removes.
-    pub spoilt: AtomicBool,
+    /// The browser may have stored HTTP credentials, which no command removes.
+    pub has_http_credentials: AtomicBool,
     pub workers: Mutex<Workers>,
     pub redirects: Mutex<Redirects>,
     pages: Mutex<Pages>,
@@ -93,6 +94,7 @@ impl Context {
         browser: Session,
         registry: Arc<Contexts>,
         created: Option<(String, &Path)>,
+        health: Option<Arc<Health>>,
         options: ContextOptions,
     ) -> Self {
         let (id, folder) = created.unzip();
@@ -112,9 +114,10 @@ impl Context {
             browser,
             id,
             options,
+            health,
             downloads,
             origins: Mutex::default(),
-            spoilt: AtomicBool::new(false),
+            has_http_credentials: AtomicBool::new(false),
             workers: Mutex::default(),
             redirects: Mutex::default(),
             pages,
@@ -175,6 +178,13 @@ impl ContextBackend for Context {
 
     fn downloaded(&self, holder: u64, id: String) -> Pending<'_, Result<PathBuf, Fault>> {
         Box::pin(async move { self.downloaded(holder, &id).await })
+    }
+
+    fn check_browser(&self, doubt: Doubt) -> Pending<'_, Result<(), Fault>> {
+        Box::pin(async move {
+            let Some(health) = &self.state.health else { return Ok(()) };
+            health.check(doubt).await
+        })
     }
 
     fn discard_downloads(&self, holder: u64) {
@@ -239,11 +249,6 @@ impl ContextState {
         let page = make(TabId(pages.last_id));
         pages.by_target.insert(page.target_id().to_owned(), page.clone());
         page
-    }
-
-    /// A password in a URL goes to the browser's store of HTTP credentials, and stays there.
-    pub fn spoil(&self) {
-        self.spoilt.store(true, Ordering::Relaxed);
     }
 
     pub fn expect_popup(&self, opener: &str, url: &str) {

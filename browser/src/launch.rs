@@ -4,13 +4,14 @@ use std::{
     env,
     ffi::OsString,
     os::{fd::OwnedFd, unix::net::UnixStream},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::Stdio,
     time::Duration,
 };
 
 use command_fds::{CommandFdExt, FdMapping};
 use rustix::process::{Pid, Signal, geteuid, kill_process_group, test_kill_process_group};
+use tabwarden_config::Limit;
 use tabwarden_protocol::{Code, Fault};
 use tokio::{
     process::{Child, Command},
@@ -19,6 +20,7 @@ use tokio::{
 
 use crate::{
     Chromium, Executable,
+    health::Health,
     locate::{INSTALL_ADVICE, unavailable},
     page::DEFAULT_VIEWPORT,
     transport::Connection,
@@ -54,7 +56,7 @@ const QUIET_FLAGS: &[&str] = &[
     "--password-store=basic",
     "--use-mock-keychain",
     "--mute-audio",
-    "--log-level=3",
+    "--log-level=2",
 ];
 
 /// Every tab behaves as the one in front, and nothing waits for a person.
@@ -124,6 +126,7 @@ pub struct LaunchOptions {
     pub backstop_proxy: String,
     /// The hash of the one key that is trusted for any host: the guards', for a WebSocket that needs credentials.
     pub guard_pin: String,
+    pub page_bytes: Limit,
 }
 
 /// A browser's process group and folder. Dropping it kills the one and removes the other.
@@ -138,10 +141,13 @@ impl Process {
     /// A browser that ends before it answers is `BROWSER_LOST`.
     pub async fn launch(options: &LaunchOptions) -> Result<(Self, Chromium), Fault> {
         let name = options.executable.path.display();
-        let failed = |why: &str| unavailable(format!("the browser {name} did not start: {why}; {INSTALL_ADVICE}"));
-        let (mut process, pipe) = Self::spawn(options).map_err(|error| failed(&error.to_string()))?;
+        let failed =
+            |why: &str, advice: &str| unavailable(format!("the browser {name} did not start: {why}; {advice}"));
+        let (mut process, pipe) = Self::spawn(options).map_err(|error| failed(&error.to_string(), INSTALL_ADVICE))?;
+        let connection = Connection::over_pipe(pipe);
+        let health = Health::new(connection.clone(), process.id(), options.page_bytes);
         let sized_by_flag = options.headed || options.executable.is_shell();
-        let greeting = Chromium::launched(Connection::over_pipe(pipe), options.folder.join("downloads"), sized_by_flag);
+        let greeting = Chromium::launched(connection, options.folder.join("downloads"), sized_by_flag, health);
         let outcome = tokio::select! {
             outcome = timeout(START_TIMEOUT, greeting) => outcome.map_err(|_| "it gave no answer"),
             () = process.exited() => Err(ENDED),
@@ -154,9 +160,9 @@ impl Process {
         let log = tokio::fs::read(process.folder.join(LOG_NAME)).await.unwrap_or_default();
         process.end().await;
         let log = String::from_utf8_lossy(&log);
-        let said = log.lines().find(|line| !line.trim().is_empty()).map(|line| format!(", saying \"{line:.500}\""));
+        let said = fatal_line(&log).map(|line| format!(", saying \"{line:.500}\""));
         let code = if why == ENDED { Code::BROWSER_LOST } else { Code::BROWSER_UNAVAILABLE };
-        Err(Fault { code, ..failed(&format!("{why}{}", said.unwrap_or_default())) })
+        Err(Fault { code, ..failed(&format!("{why}{}", said.unwrap_or_default()), advice_for(&log)) })
     }
 
     fn spawn(options: &LaunchOptions) -> std::io::Result<(Self, tokio::net::UnixStream)> {
@@ -165,12 +171,13 @@ impl Process {
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let theirs = OwnedFd::from(theirs);
-        let mut command = Command::new(&options.executable.path);
+        let mut command = Command::new(std::path::absolute(&options.executable.path)?);
         command
             .args(flags(options))
             .env_clear()
             .envs(inherited_variables())
-            .env("TMPDIR", &folder)
+            .current_dir(&folder)
+            .env("TMPDIR", short_name_of(&folder))
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(std::fs::File::create(folder.join(LOG_NAME))?)
@@ -222,6 +229,37 @@ impl Drop for Process {
     }
 }
 
+/// Chromium makes a socket below its temporary folder, and a socket's path has 107 bytes at most.
+fn short_name_of(working_folder: &Path) -> &Path {
+    const LONGEST: usize = 48;
+    let is_too_long = working_folder.as_os_str().len() > LONGEST;
+    match (is_too_long, cfg!(target_os = "linux")) {
+        (true, true) => Path::new("/proc/self/cwd"),
+        (true, false) => Path::new("."),
+        (false, _) => working_folder,
+    }
+}
+
+/// Warnings about D-Bus and the like come before it, and a stack trace after it.
+fn fatal_line(log: &str) -> Option<&str> {
+    let lines = || log.lines().map(str::trim).filter(|line| !line.is_empty());
+    let marked = |mark| lines().rfind(|line| line.contains(mark));
+    lines().find(|line| line.contains("FATAL")).or_else(|| marked(":ERROR:")).or_else(|| lines().next_back())
+}
+
+fn advice_for(log: &str) -> &'static str {
+    const SANDBOX_REFUSED: [&str; 4] =
+        ["No usable sandbox", "new namespace", "SUID sandbox helper", "sandbox/linux/services/credentials.cc"];
+    if SANDBOX_REFUSED.iter().any(|words| log.contains(words)) {
+        "its sandbox needs user namespaces, and this system refuses them. On Ubuntu 24.04, give the browser an AppArmor \
+         profile with `userns,` (Google Chrome's package has one), or run `sudo sysctl \
+         kernel.apparmor_restrict_unprivileged_userns=0`. In Docker, use a seccomp profile that allows `clone`, \
+         `unshare` and `setns`"
+    } else {
+        INSTALL_ADVICE
+    }
+}
+
 pub(crate) fn inherited_variables() -> impl Iterator<Item = (OsString, OsString)> {
     let is_inherited = |name: &str| INHERITED_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
     env::vars_os().filter(move |(name, _)| name.to_str().is_some_and(is_inherited))
@@ -248,4 +286,20 @@ fn flags(options: &LaunchOptions) -> Vec<String> {
         flags.push("--disable-dev-shm-usage".to_owned());
     }
     flags
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_line_that_ended_the_browser_is_quoted_with_advice_that_fits_it() {
+        let noise = "find: '/home/a/.config': No such file\n[1:1:ERROR:bus.cc(407)] Failed to connect to the bus\n";
+        let fatal = "[1:1:FATAL:zygote_host_impl_linux.cc(128)] No usable sandbox! Update your kernel";
+        let crash = format!("{noise}{fatal}\n#0 0x55d0 base::debug::StackTrace()\n[2:2:ERROR:crashpad.cc] no file\n");
+        assert_eq!(fatal_line(&crash), Some(fatal));
+        assert!(advice_for(&crash).contains("apparmor_restrict_unprivileged_userns"));
+        let missing = "warning\nchrome: error while loading shared libraries: libnss3.so\n\n";
+        assert!(fatal_line(missing).unwrap().ends_with("libnss3.so") && advice_for(missing) == INSTALL_ADVICE);
+    }
 }

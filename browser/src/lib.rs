@@ -10,10 +10,12 @@ mod chromium;
 mod context;
 mod downloads;
 mod framing;
+mod health;
 mod in_page;
 mod launch;
 mod locate;
 mod page;
+mod processes;
 mod storage;
 mod transport;
 mod user_agent;
@@ -25,11 +27,13 @@ pub use backend::{
 };
 pub use chromium::Chromium;
 pub use context::{ContextHooks, ContextOptions, Opened};
+pub use health::Doubt;
 pub use launch::{LaunchOptions, Process};
 pub use locate::{Executable, INSTALL_ADVICE, locate};
 pub use page::{
-    Arrival, Brought, Destination, DocumentResponse, EvalTarget, Holder, Inspection, LoadEvent, PageResponse, Until,
-    web_url,
+    Arrival, Brought, Destination, DocumentResponse, EvalTarget, Holder, Inspection, LoadEvent, PageResponse,
+    SentRequest, Until, WriteWatcher, web_url,
 };
+pub use processes::renderers_are_sandboxed;
 
 use self::{context::Context, page::Page};

@@ -1,7 +1,7 @@
 //! Finds the browser to launch.
 
 use std::{
-    env,
+    env, fs,
     path::{Path, PathBuf},
 };
 
@@ -33,6 +33,22 @@ impl Executable {
     /// The headless shell is several times faster than the full browser, and has no window.
     pub fn is_shell(&self) -> bool {
         self.path.file_name().is_some_and(|name| name.to_string_lossy().replace('_', "-").contains("headless-shell"))
+    }
+
+    /// A snap has a `/tmp` of its own, and may write to no hidden folder. This is one that it and we both see.
+    pub fn snap_folder(&self, home: &Path) -> Option<PathBuf> {
+        const SNAPS: &str = "/snap/bin/";
+        let is_link_to_snap = fs::canonicalize(&self.path).is_ok_and(|real| real.ends_with("bin/snap"));
+        let name = if is_link_to_snap {
+            self.path.file_name()?.to_str()?.to_owned()
+        } else {
+            // Ubuntu's `chromium-browser` is a short script that starts the snap.
+            let script = fs::metadata(&self.path).ok().filter(|file| file.len() < 64 << 10);
+            let script = script.and_then(|_| fs::read_to_string(&self.path).ok())?;
+            let command = script.lines().find_map(|line| line.trim().strip_prefix("exec ")?.strip_prefix(SNAPS))?;
+            command.split_whitespace().next()?.to_owned()
+        };
+        Some(home.join("snap").join(name.split('.').next()?).join("common"))
     }
 }
 
@@ -70,9 +86,23 @@ pub(crate) fn unavailable(message: impl Into<String>) -> Fault {
 
 #[cfg(test)]
 mod tests {
-    use std::{fs, os::unix::fs::PermissionsExt};
+    use std::os::unix::fs::{PermissionsExt, symlink};
 
     use super::*;
+
+    #[test]
+    fn a_snap_is_known_by_its_link_or_by_ubuntus_script() {
+        let root = tempfile::tempdir().unwrap();
+        let path = |name: &str| root.path().join(name);
+        fs::create_dir(path("bin")).unwrap();
+        fs::write(path("bin/snap"), "").unwrap();
+        symlink(path("bin/snap"), path("chromium")).unwrap();
+        fs::write(path("chromium-browser"), "#!/bin/sh\nexec /snap/bin/chromium \"$@\"\n").unwrap();
+        fs::write(path("debian"), "#!/bin/sh\nexec /usr/lib/chromium/chromium \"$@\"\n").unwrap();
+        let folder_of = |name| Executable { path: path(name) }.snap_folder(Path::new("/home/a"));
+        let common = Some(PathBuf::from("/home/a/snap/chromium/common"));
+        assert_eq!(["chromium", "chromium-browser", "debian"].map(folder_of), [common.clone(), common, None]);
+    }
 
     #[test]
     fn the_shell_wins_wherever_it_is_unless_a_window_is_wanted() {

@@ -10,9 +10,11 @@ use std::{
     task::{Context, Poll},
 };
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use chromiumoxide_types::Method;
 use dashmap::DashMap;
 use futures_util::{SinkExt, Stream, StreamExt};
+use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use tabwarden_protocol::{
@@ -24,6 +26,7 @@ use tokio::{
     net::UnixStream,
     sync::{mpsc, oneshot},
 };
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::{self, protocol::WebSocketConfig};
 use tokio_util::{codec::FramedRead, sync::CancellationToken};
 use tracing::{Span, info_span};
@@ -105,7 +108,13 @@ impl Connection {
     pub async fn over_websocket(url: &str) -> Result<Self, tungstenite::Error> {
         let limit = Some(MAX_MESSAGE_BYTES);
         let config = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit);
-        let (socket, _) = tokio_tungstenite::connect_async_with_config(url, Some(config), true).await?;
+        let mut request = url.into_client_request()?;
+        if let Some(url) = url::Url::parse(url).ok().filter(|url| !url.username().is_empty()) {
+            let credentials = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+            let basic = BASE64_STANDARD.encode(Vec::from_iter(percent_decode_str(&credentials)));
+            request.headers_mut().insert("authorization", format!("Basic {basic}").parse()?);
+        }
+        let (socket, _) = tokio_tungstenite::connect_async_with_config(request, Some(config), true).await?;
         let (mut writer, reader) = socket.split();
         let incoming = reader.scan((), |(), message| async { Some(Incoming::Whole(message.ok()?.into_data().into())) });
         Ok(Self::start(incoming, |mut unsent| async move {

@@ -1,18 +1,30 @@
 //! Removes what a job left in a context, but for the HTTP cache.
 
 use crate::PageStatus;
-use std::{sync::atomic::Ordering, time::Duration};
+use std::{
+    sync::{Arc, Weak, atomic::Ordering},
+    time::Duration,
+};
 
 use chromiumoxide_cdp::cdp::browser_protocol::{
+    network,
     storage::ClearDataForOriginParams,
     target::{CloseTargetParams, GetTargetsParams},
 };
+use chromiumoxide_cdp::cdp::js_protocol::runtime::RunIfWaitingForDebuggerParams;
 use futures_util::future::join_all;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use tabwarden_protocol::Fault;
 use tokio::time::{Instant, sleep, timeout_at};
+use url::Url;
 
-use crate::{Context, Page, chromium::TargetInfo};
+use crate::{
+    Context, Page,
+    chromium::{Attached, TargetInfo, auto_attach},
+    context::ContextState,
+    transport::{Listener, Session},
+};
 
 const WIPE_TIMEOUT: Duration = Duration::from_secs(3);
 /// No event tells of the end of a target that we are not attached to.
@@ -21,13 +33,71 @@ const LOOK_AGAIN: Duration = Duration::from_millis(5);
 /// clear session storage too.
 const EVERY_ORIGIN: &str = "*";
 
+impl ContextState {
+    /// The browser stores the user and password of a request's URL once a server has asked for them. Those of an
+    /// `XMLHttpRequest` are in its URL too.
+    pub(crate) fn look_for_credentials(&self, method: &str, params: &RawValue) {
+        #[derive(Deserialize)]
+        struct Sent {
+            request: Request,
+        }
+        #[derive(Deserialize)]
+        struct Request {
+            url: Url,
+        }
+
+        let has_credentials = |Sent { request }| !request.url.username().is_empty() || request.url.password().is_some();
+        if self.options.is_wiped
+            && method == "Network.requestWillBeSent"
+            && serde_json::from_str(params.get()).is_ok_and(has_credentials)
+        {
+            self.has_http_credentials.store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// A worker's requests are reported in its own session.
+    pub(crate) fn hear_worker_traffic(&self, worker: &Session) {
+        if self.options.is_wiped {
+            worker.send(network::EnableParams::default());
+        }
+    }
+
+    /// Lets a page's own worker run, and any that it starts.
+    pub(crate) fn release_web_worker(self: &Arc<Self>, worker: &Session) {
+        if self.options.is_wiped {
+            worker.listen(Arc::new(WebWorker(Arc::downgrade(self))));
+            worker.send(auto_attach(&["worker"]));
+            self.hear_worker_traffic(worker);
+        }
+        worker.send(RunIfWaitingForDebuggerParams {});
+    }
+}
+
+struct WebWorker(Weak<ContextState>);
+
+impl Listener for WebWorker {
+    fn event(&self, session: &Session, method: &str, params: &RawValue) {
+        let Some(context) = self.0.upgrade() else { return };
+        match serde_json::from_str::<Attached>(params.get()) {
+            Ok(attached) if method == "Target.attachedToTarget" => {
+                context.release_web_worker(&session.sibling(&attached.session_id));
+            }
+            _ => context.look_for_credentials(method, params),
+        }
+    }
+
+    fn ended(&self, _: &Session, _: &Fault) {}
+}
+
 impl Context {
     /// Leaves `page` blank and alone in an empty context, and says whether it could show that. The context's traffic
     /// must be stopped meanwhile, or a late response could set a cookie.
     pub async fn wipe(&self, page: &Page) -> bool {
         let deadline = Instant::now() + WIPE_TIMEOUT;
-        !self.state.spoilt.load(Ordering::Relaxed)
+        let can_be_wiped = || !self.state.has_http_credentials.load(Ordering::Relaxed);
+        can_be_wiped()
             && matches!(timeout_at(deadline, self.clear_around(page, deadline)).await, Ok(Ok(true)))
+            && can_be_wiped()
     }
 
     async fn clear_around(&self, page: &Page, deadline: Instant) -> Result<bool, Fault> {

@@ -10,7 +10,7 @@ use async_nats::{
         self, Message,
         consumer::{AckPolicy, PullConsumer, pull},
         object_store::{self, ObjectStore},
-        stream::{self, RetentionPolicy},
+        stream::{self, DiscardPolicy, RetentionPolicy},
     },
 };
 use futures_util::StreamExt;
@@ -117,9 +117,7 @@ impl Broker {
         let mut context = jetstream::new(client.clone());
         context.set_timeout(PATIENCE);
         let objects = prepare(&context).await;
-        let objects = objects.map_err(|error| {
-            anyhow!("cannot use JetStream at {address}: {error}; start the broker with `nats-server -js`")
-        })?;
+        let objects = objects.map_err(|error| refusal(&address, &error))?;
         Ok(Self { client, address, context, objects })
     }
 
@@ -128,6 +126,10 @@ impl Broker {
         let url = Url::parse(&self.address).ok();
         let place = url.and_then(|url| Some(format!("{}:{}", url.host()?, url.port().unwrap_or(4222))));
         tokio::net::lookup_host(place.unwrap_or_default()).await.into_iter().flatten().collect()
+    }
+
+    pub(crate) fn refusal(&self, error: &anyhow::Error) -> anyhow::Error {
+        refusal(&self.address, error)
     }
 
     pub(crate) fn is_connected(&self) -> bool {
@@ -164,7 +166,11 @@ impl Broker {
             ..Default::default()
         };
         let stream = self.context.get_stream(if submitter.is_some() { OUTCOMES_STREAM } else { JOBS_STREAM }).await?;
-        Ok(stream.get_or_create_consumer(name, config).await?)
+        match stream.get_or_create_consumer(name, config.clone()).await {
+            Ok(consumer) => Ok(consumer),
+            // With 0, the broker takes its own or the account's limit.
+            Err(_) => Ok(stream.get_or_create_consumer(name, pull::Config { max_ack_pending: 0, ..config }).await?),
+        }
     }
 
     /// Hands on up to `most` messages as they come, for one beat at most.
@@ -245,22 +251,54 @@ impl Broker {
     }
 }
 
+fn refusal(address: &str, error: &anyhow::Error) -> anyhow::Error {
+    anyhow!(
+        "cannot use JetStream at {address}: {error}; start the broker with `nats-server -js`, and give the account room \
+         for three streams and a consumer for each process"
+    )
+}
+
+/// The sizes of the streams of jobs, of outcomes and of objects. 0 is no limit, unless the account demands one.
+async fn stream_sizes(context: &jetstream::Context) -> Result<[i64; 3]> {
+    const WITH_NO_CEILING: i64 = 16 << 30;
+    // The client's own type for this reply does not fit older brokers'.
+    let account: serde_json::Value = context.request("INFO", &()).await?;
+    let limits = account.pointer("/tiers/R1/limits").unwrap_or(&account["limits"]);
+    if limits["max_bytes_required"] != true {
+        return Ok([0; 3]);
+    }
+    let [all, each] = ["max_storage", "storage_max_stream_bytes"]
+        .map(|name| limits[name].as_i64().filter(|bytes| *bytes > 0).unwrap_or(WITH_NO_CEILING));
+    Ok([all / 16, all / 16, all / 4].map(|bytes| bytes.min(each)))
+}
+
 /// What is there already is left as it is, so that an operator may make it with replicas or limits of their own.
 async fn prepare(context: &jetstream::Context) -> Result<ObjectStore> {
-    for (name, subject) in [(JOBS_STREAM, JOBS.to_owned()), (OUTCOMES_STREAM, format!("{OUTCOMES}.*"))] {
+    let [of_jobs, of_outcomes, of_objects] = stream_sizes(context).await?;
+    let streams = [(JOBS_STREAM, JOBS.to_owned(), of_jobs), (OUTCOMES_STREAM, format!("{OUTCOMES}.*"), of_outcomes)];
+    for (name, subject, max_bytes) in streams {
         let config = stream::Config {
             name: name.into(),
             subjects: vec![subject],
             retention: RetentionPolicy::WorkQueue,
+            // A full stream refuses, and does not drop what it has accepted.
+            discard: DiscardPolicy::New,
             max_age: KEPT,
+            max_bytes,
             ..Default::default()
         };
         context.get_or_create_stream(config).await?;
     }
     match context.get_object_store(BUCKET).await {
         Ok(objects) => Ok(objects),
-        Err(_) => Ok(context
-            .create_object_store(object_store::Config { bucket: BUCKET.into(), max_age: KEPT, ..Default::default() })
-            .await?),
+        Err(_) => {
+            let config = object_store::Config {
+                bucket: BUCKET.into(),
+                max_age: KEPT,
+                max_bytes: of_objects,
+                ..Default::default()
+            };
+            Ok(context.create_object_store(config).await?)
+        }
     }
 }

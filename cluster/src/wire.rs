@@ -26,6 +26,11 @@ pub fn holds(submitter: &str) -> String {
     format!("tabwarden.submitters.{submitter}.holds")
 }
 
+/// Takes a `WriteNote`, and answers with a JSON boolean once the submitter has stored it.
+pub fn writes(submitter: &str) -> String {
+    format!("tabwarden.submitters.{submitter}.writes")
+}
+
 /// Takes an `AttemptEvent`.
 pub fn events(submitter: &str) -> String {
     format!("tabwarden.submitters.{submitter}.events")
@@ -62,6 +67,12 @@ pub struct Hold {
 }
 
 #[derive(Serialize, Deserialize)]
+pub struct WriteNote {
+    pub number: u64,
+    pub request: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
 pub struct Ticket {
     /// The name of an object that holds a `SharedPlan`.
     pub plan: String,
@@ -77,6 +88,9 @@ pub struct Ticket {
     pub timeout: Option<Duration>,
     pub trace_parent: Option<String>,
     pub alone: bool,
+    pub is_off_site: bool,
+    /// Each write waits until the submitter has stored a note of it.
+    pub notes_writes: bool,
 }
 
 #[derive(Serialize, Deserialize)]

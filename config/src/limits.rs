@@ -102,6 +102,8 @@ limits! {
     cdp_events = 300,
     /// The area of a screenshot
     screenshot_pixels = 100_000_000,
+    /// The memory of a page's process
+    page_bytes = 2048 * MIB,
     /// The contexts that one browser holds at once; another browser is started for more
     browser_contexts = 32,
     /// The contexts that one browser serves before it is replaced

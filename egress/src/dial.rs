@@ -8,7 +8,7 @@ use std::{
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use tabwarden_config::{Denial, Endpoint, Permit, Refusal, Verdict};
-use tabwarden_protocol::{Code, Fault};
+use tabwarden_protocol::{Code, Fault, ProxyFailure, Reason};
 use tokio::{net::TcpStream, time::timeout};
 use url::Host;
 
@@ -51,12 +51,22 @@ impl DialError {
         matches!(self, Self::Proxy(_, ProxyError::Status(400 | 403 | 405 | 501)))
     }
 
+    pub fn proxy_failure(&self) -> Option<ProxyFailure> {
+        let Self::Proxy(_, error) = self else { return None };
+        Some(match error {
+            ProxyError::Unreachable(_) | ProxyError::Credentials | ProxyError::Garbled(_) => ProxyFailure::Down,
+            ProxyError::Status(_) | ProxyError::Socks(_) | ProxyError::TimedOut => ProxyFailure::NoTunnel,
+        })
+    }
+
     /// `code` is for any failure but a denial.
     pub fn fault(&self, code: Code, endpoint: &Endpoint) -> Fault {
         match self {
             Self::Denied(denial) => denied(denial),
             Self::BadProxy => Fault::bad_input(self.to_string()),
-            _ => Fault::new(code, format!("could not reach {endpoint}: {self}")).transient(),
+            _ => Fault::new(code, format!("could not reach {endpoint}: {self}"))
+                .with_reason(Reason::NoConnection)
+                .transient(),
         }
     }
 }

@@ -27,6 +27,7 @@ use crate::{
     EgressLog, Reservation,
     dial::{DialError, Dialer, Link},
     lock,
+    peer::is_own_user,
     socks::{self, Reply},
     upstream::Upstream,
     websocket::Credentials,
@@ -153,6 +154,9 @@ async fn serve(web: Port, websockets: Port, state: Arc<State>) {
 
 impl State {
     async fn tunnel(self: Arc<Self>, mut browser: TcpStream, is_websocket: bool) -> io::Result<()> {
+        if !is_own_user(browser.peer_addr()?, browser.local_addr()?)? {
+            return browser.set_zero_linger();
+        }
         browser.set_nodelay(true)?;
         let open = lock(&self.open).clone();
         let carrying = async {

@@ -8,6 +8,7 @@ mod fetch;
 mod guard;
 mod listeners;
 mod log;
+mod peer;
 mod resolver;
 mod socks;
 #[cfg(test)]
@@ -28,6 +29,7 @@ pub use log::EgressLog;
 pub use resolver::{Resolver, Resolving, SystemResolver};
 use tabwarden_config::{Endpoint, Policy};
 use tabwarden_protocol::{Code, Fault};
+pub use upstream::proxy_from_environment;
 use url::Url;
 
 use crate::{dial::Dialer, fetch::Tls, listeners::Listeners, websocket::Certificate};

@@ -6,6 +6,7 @@ use std::{
 };
 
 use tabwarden_config::{Denial, Endpoint, Permit};
+use tabwarden_protocol::ProxyFailure;
 use tracing::{Span, field, info_span};
 use url::Url;
 
@@ -20,6 +21,14 @@ const OTHERS: &str = "(others)";
 pub struct EgressLog {
     span: Span,
     denied: Arc<Mutex<BTreeMap<String, u64>>>,
+    proxy: Arc<Mutex<ProxyRecord>>,
+}
+
+#[derive(Default)]
+struct ProxyRecord {
+    worst_failure: Option<ProxyFailure>,
+    has_begun: bool,
+    has_connected: bool,
 }
 
 impl Default for EgressLog {
@@ -31,7 +40,15 @@ impl Default for EgressLog {
 impl EgressLog {
     /// Verdicts become children of `span`, which stays open while a clone of the log lives.
     pub fn new(span: Span) -> Self {
-        Self { span, denied: Arc::default() }
+        Self { span, denied: Arc::default(), proxy: Arc::default() }
+    }
+
+    /// How the upstream proxy has failed, if there is one. Short of being down, it has failed only if nothing at all
+    /// came through it.
+    pub fn proxy_failure(&self) -> Option<ProxyFailure> {
+        let ProxyRecord { worst_failure, has_begun, has_connected } = *lock(&self.proxy);
+        let never_connected = (has_begun && !has_connected).then_some(ProxyFailure::NoTunnel);
+        worst_failure.filter(|failure| *failure == ProxyFailure::Down).or(never_connected)
     }
 
     /// The denials since the last call, by `host:port`.
@@ -40,6 +57,7 @@ impl EgressLog {
     }
 
     pub(crate) fn begin(&self, endpoint: &Endpoint) -> Report {
+        lock(&self.proxy).has_begun = true;
         let span = if self.span.is_none() {
             Span::none()
         } else {
@@ -56,7 +74,7 @@ impl EgressLog {
                 error.message = field::Empty,
             )
         };
-        Report(Self { span, denied: self.denied.clone() })
+        Report(Self { span, ..self.clone() })
     }
 }
 
@@ -64,7 +82,7 @@ impl EgressLog {
 pub(crate) struct Report(EgressLog);
 
 impl Report {
-    /// For a fetch from the host. Of a browser's requests the guard sees only the connections.
+    /// For a fetch from the supervisor. Of a browser's requests the guard sees only the connections.
     pub fn of_request(self, method: &str, url: &Url) -> Self {
         self.0.span.record("http.request.method", method).record("url.full", url.as_str());
         self
@@ -76,6 +94,7 @@ impl Report {
     }
 
     pub fn allowed(self, permit: &Permit) {
+        lock(&self.0.proxy).has_connected = true;
         self.0.span.record("verdict", "allowed").record("rule", field::display(permit));
     }
 
@@ -88,6 +107,9 @@ impl Report {
     }
 
     pub fn failed(self, error: &DialError) {
+        let mut proxy = lock(&self.0.proxy);
+        proxy.worst_failure = proxy.worst_failure.max(error.proxy_failure());
+        drop(proxy);
         match error {
             DialError::Denied(denial) => self.denied(denial),
             error => self.broke(&error.to_string()),

@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use percent_encoding::percent_decode_str;
+use hyper_util::client::proxy::matcher::Matcher;
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use tabwarden_config::Endpoint;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
@@ -49,6 +50,20 @@ impl Credentials {
     pub fn basic(&self) -> String {
         format!("Basic {}", BASE64_STANDARD.encode(format!("{}:{}", self.user, self.password)))
     }
+}
+
+/// The proxy that `HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY` and `NO_PROXY` name for `url`, as curl reads them.
+pub fn proxy_from_environment(url: &Url) -> Option<Url> {
+    let found = Matcher::from_env().intercept(&url.origin().ascii_serialization().parse().ok()?)?;
+    let mut proxy = Url::parse(&found.uri().to_string()).ok()?;
+    let basic =
+        found.basic_auth().and_then(|header| BASE64_STANDARD.decode(header.as_bytes().strip_prefix(b"Basic ")?).ok());
+    let basic = basic.and_then(|bytes| String::from_utf8(bytes).ok());
+    if let Some((user, password)) = found.raw_auth().or_else(|| basic.as_deref()?.split_once(':')) {
+        let encoded = |text| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
+        proxy.set_username(&encoded(user)).and(proxy.set_password(Some(&encoded(password)))).ok()?;
+    }
+    Some(proxy)
 }
 
 pub(crate) struct Upstream {

@@ -28,10 +28,10 @@ SELECT ?1, coalesce(max(version), 0) + 1, ?2, ?3, ?4, ?5, ?6, ?7, ?8 FROM servic
 RETURNING version;
 
 -- name: keys
-SELECT name, role, sha256, created_ms FROM keys ORDER BY name;
+SELECT name, role, sha256, created_ms, grants FROM keys ORDER BY name;
 
 -- name: insert_key
-INSERT OR IGNORE INTO keys (name, role, sha256, created_ms) VALUES (?1, ?2, ?3, ?4);
+INSERT OR IGNORE INTO keys (name, role, sha256, created_ms, grants) VALUES (?1, ?2, ?3, ?4, ?5);
 
 -- name: delete_key
 DELETE FROM keys WHERE name = ?1;

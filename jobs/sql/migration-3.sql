@@ -1,5 +1,4 @@
 -- What became of a job's own page. All three are NULL in earlier outcomes.
-
 ALTER TABLE outcomes ADD COLUMN final_url TEXT;
 -- JSON.
 ALTER TABLE outcomes ADD COLUMN engine TEXT;
@@ -17,3 +16,9 @@ FROM jobs LEFT JOIN outcomes USING (run, idx) LEFT JOIN queue USING (run, idx);
 
 -- More spellings of an address now have one fingerprint. A crawl makes them anew from its jobs' inputs.
 DELETE FROM seen;
+
+-- A request of the running attempt that may change something on a site. It is stored before the request leaves.
+ALTER TABLE queue ADD COLUMN write TEXT;
+
+-- JSON. An earlier key has NULL, and keeps all of the server's secrets, profiles and files.
+ALTER TABLE keys ADD COLUMN grants TEXT;

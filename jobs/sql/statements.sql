@@ -86,17 +86,20 @@ WHERE run = ?1 AND idx = ?2;
 
 -- name: claimed_job
 SELECT queue.host, defect, cuts, input, attempts, retries, losses, sign_ins, trace_id, trace_parent, created_ms,
-    started_ms
+    started_ms, depth
 FROM queue JOIN jobs USING (run, idx) WHERE run = ?1 AND idx = ?2;
 
 -- name: left_claimed
-SELECT idx FROM queue WHERE run = ?1 AND state = 'claimed';
+SELECT idx, write FROM queue WHERE run = ?1 AND state = 'claimed';
+
+-- name: set_write
+UPDATE queue SET write = ?4 WHERE run = ?1 AND idx = ?2 AND attempts = ?3 AND state = 'claimed';
 
 -- name: suspects
 SELECT idx, host FROM queue WHERE run = ?1 AND losses >= ?2 AND state != 'claimed' ORDER BY idx;
 
 -- name: give_back
-UPDATE queue SET state = 'waiting', due_ms = ?4, attempts = ?5, retries = ?6, losses = ?7, sign_ins = ?8
+UPDATE queue SET state = 'waiting', due_ms = ?4, attempts = ?5, retries = ?6, losses = ?7, sign_ins = ?8, write = NULL
 WHERE run = ?1 AND idx = ?2 AND attempts = ?3 AND state = 'claimed';
 
 -- name: dequeue
@@ -121,6 +124,9 @@ SELECT 1 FROM seen WHERE run = ?1 LIMIT 1;
 -- name: inputs
 SELECT idx, input FROM jobs WHERE run = ?1;
 
+-- name: input_rows
+SELECT input FROM jobs WHERE run = ?1 AND depth = 0 ORDER BY idx;
+
 -- name: seen
 SELECT idx FROM seen WHERE run = ?1 AND fingerprint = ?2;
 
@@ -134,19 +140,22 @@ SELECT depth FROM jobs WHERE run = ?1 AND idx = ?2;
 UPDATE jobs SET depth = ?3 WHERE run = ?1 AND idx = ?2 AND depth > ?3;
 
 -- name: prune_outcomes
-DELETE FROM outcomes WHERE run = ?1 AND idx IN (SELECT idx FROM outcomes WHERE run = ?1 LIMIT 5000);
+DELETE FROM outcomes WHERE run = ?1 AND idx IN (SELECT idx FROM outcomes WHERE run = ?1 LIMIT ?2);
 
 -- name: prune_queue
-DELETE FROM queue WHERE run = ?1 AND idx IN (SELECT idx FROM queue WHERE run = ?1 LIMIT 5000);
+DELETE FROM queue WHERE run = ?1 AND idx IN (SELECT idx FROM queue WHERE run = ?1 LIMIT ?2);
 
 -- name: prune_jobs
-DELETE FROM jobs WHERE run = ?1 AND idx IN (SELECT idx FROM jobs WHERE run = ?1 LIMIT 5000);
+DELETE FROM jobs WHERE run = ?1 AND idx IN (SELECT idx FROM jobs WHERE run = ?1 LIMIT ?2);
 
 -- name: prune_seen
-DELETE FROM seen WHERE run = ?1 AND fingerprint IN (SELECT fingerprint FROM seen WHERE run = ?1 LIMIT 5000);
+DELETE FROM seen WHERE run = ?1 AND fingerprint IN (SELECT fingerprint FROM seen WHERE run = ?1 LIMIT ?2);
 
 -- name: prune_calls
-DELETE FROM calls WHERE run = ?1;
+DELETE FROM calls WHERE key IN (SELECT key FROM calls WHERE run = ?1 LIMIT ?2);
+
+-- name: prune_failures
+DELETE FROM failures WHERE run = ?1 AND idx IN (SELECT idx FROM failures WHERE run = ?1 LIMIT ?2);
 
 -- name: prune_holds
 DELETE FROM holds WHERE run = ?1;

@@ -33,7 +33,7 @@ impl From<rusqlite::Error> for Error {
 fn store_advice(error: &rusqlite::Error) -> &'static str {
     use rusqlite::ErrorCode::*;
     match error.sqlite_error_code() {
-        Some(DiskFull | SystemIoFailure) => "; make room on the data folder's disk",
+        Some(DiskFull | SystemIoFailure) => "; make room on the data folder's disk, as `tabwarden prune` does",
         Some(DatabaseBusy | DatabaseLocked) => "; another process has held it for a minute",
         Some(NotADatabase | DatabaseCorrupt | CannotOpen | ReadOnly) => "; choose another folder with --data-dir",
         _ => "",

@@ -10,11 +10,13 @@ mod fixture;
 mod input;
 mod landings;
 mod output;
+mod private;
 mod profile;
 pub mod queue;
 mod robots_txt;
 mod runner;
 mod secrets;
+mod sources;
 mod spec;
 mod store;
 mod summary;
@@ -22,12 +24,14 @@ mod summary;
 pub use error::{Error, Result};
 pub use input::{InputFile, RowShape, with_scheme};
 pub use output::{Explode, Format, Output, check_writable, is_filled, replace_file, rows_of, write_json_lines};
+pub use private::make_private_database;
 pub use profile::{read_profile, write_profile};
 pub use runner::{
     Batch, FairScheduler, Healer, Identities, JobEnv, Observers, RepairRequest, RunHandle, RunOptions, RunOutcome,
     SchedulerSlot, SignInHandle, SignIns, check_required,
 };
 pub use secrets::{Masker, Secrets, read_secrets};
+pub use sources::{files_read_by, refuse_to_replace};
 pub use spec::{Caller, Purpose, RunSpec};
 pub use store::{
     Counts, FailureGroup, FillRates, Job, Loaded, NewService, OwnedRun, Run, RunState, SavedService, Search,

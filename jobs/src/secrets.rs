@@ -121,12 +121,40 @@ impl Sealed {
 /// Fewer characters of a secret than this tell little, and would turn up by chance.
 const TELLING_START: usize = 16;
 
+/// A secret of fewer characters turns up in ordinary data, so it is masked only where it stands alone.
+const SHORT: usize = 8;
+
+/// Whether `text[range]` is no part of a longer word or number.
+fn stands_alone(text: &str, range: Range<usize>) -> bool {
+    let (before, found, after) = (&text[..range.start], &text[range.clone()], &text[range.end..]);
+    let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    // As in `%3D1234` and `\n1234`, whose last character is no letter of the text.
+    let follows_escape = matches!(before.as_bytes(), [.., b'%', _, _] | [.., b'\\', b'n' | b'r' | b't']);
+    let is_digit = |c: char| c.is_ascii_digit();
+    let is_decimal = found.chars().all(is_digit)
+        && (before.strip_suffix('.').is_some_and(|whole| whole.ends_with(is_digit))
+            || after.strip_prefix('.').is_some_and(|fraction| fraction.starts_with(is_digit)));
+    let joins_before = found.starts_with(is_word) && before.ends_with(is_word) && !follows_escape;
+    let joins_after = found.ends_with(is_word) && after.starts_with(is_word);
+    !(joins_before || joins_after || is_decimal)
+}
+
+pub(crate) fn mask_of(name: &str) -> String {
+    format!("[secret:{name}]")
+}
+
+struct Pattern {
+    secret: String,
+    spelling: &'static str,
+    mask: String,
+    must_stand_alone: bool,
+}
+
 /// Replaces each secret with `[secret:NAME]`.
 #[derive(Default)]
 pub struct Masker {
     finder: Option<AhoCorasick>,
-    /// For each of the finder's patterns: the secret's name, the spelling's name and the mask.
-    patterns: Vec<(String, &'static str, String)>,
+    patterns: Vec<Pattern>,
     /// The patterns again, if their beginnings are masked too.
     cut_short: Vec<String>,
 }
@@ -150,7 +178,8 @@ impl Masker {
                 let text = spell(&value);
                 if !text.is_empty() && !spelled.contains(&text) {
                     spelled.push(text);
-                    patterns.push((name.to_owned(), *spelling, format!("[secret:{name}]")));
+                    let must_stand_alone = value.chars().count() < SHORT && !spelling.starts_with("base64");
+                    patterns.push(Pattern { secret: name.to_owned(), spelling, mask: mask_of(name), must_stand_alone });
                 }
             }
         }
@@ -161,11 +190,23 @@ impl Masker {
         Self { finder, patterns, cut_short: spelled }
     }
 
+    fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (Range<usize>, &'a Pattern)> {
+        let found = self.finder.iter().flat_map(move |finder| finder.find_iter(text));
+        let found = found.map(|found| (found.range(), &self.patterns[found.pattern().as_usize()]));
+        found.filter(move |(range, pattern)| !pattern.must_stand_alone || stands_alone(text, range.clone()))
+    }
+
     pub fn text(&self, mut text: String) -> String {
-        if let Some(finder) = self.finder.as_ref().filter(|finder| finder.is_match(&text)) {
-            text = finder.replace_all(&text, &self.patterns.iter().map(|(.., mask)| mask).collect::<Vec<_>>());
+        let (mut masked, mut copied) = (String::new(), 0);
+        for (range, pattern) in self.find(&text) {
+            masked.extend([&text[copied..range.start], &pattern.mask]);
+            copied = range.end;
         }
-        for (spelled, (.., mask)) in self.cut_short.iter().zip(&self.patterns) {
+        if copied > 0 {
+            masked.push_str(&text[copied..]);
+            text = masked;
+        }
+        for (spelled, Pattern { mask, .. }) in self.cut_short.iter().zip(&self.patterns) {
             if let Some((end, _)) = spelled.char_indices().nth(TELLING_START) {
                 text = self.mask_starts(text, &spelled[..end], mask);
             }
@@ -200,10 +241,11 @@ impl Masker {
 
     /// Masks the strings of `json`, and any number that is a secret. It does not recurse: results nest without bound.
     pub fn seal(&self, json: String) -> Sealed {
-        let Some(finder) = &self.finder else { return Sealed { masked: json, cuts: Vec::new() } };
+        if self.finder.is_none() {
+            return Sealed { masked: json, cuts: Vec::new() };
+        }
         let mut sealed = Sealed::default();
-        let cut = |sealed: &mut Sealed, pattern: usize, quote: &str| {
-            let (name, spelling, mask) = &self.patterns[pattern];
+        let cut = |sealed: &mut Sealed, Pattern { secret: name, spelling, mask, .. }: &Pattern, quote: &str| {
             let start = sealed.masked.len();
             sealed.masked.extend([quote, &escape(mask), quote]);
             let bytes = start..sealed.masked.len();
@@ -215,21 +257,21 @@ impl Masker {
             (token, rest) = rest.split_at(token_length(rest.as_bytes()));
             if token.starts_with('"') {
                 let text: String = serde_json::from_str(token).unwrap_or_else(|_| token.to_owned());
-                if finder.is_match(&text) {
+                if self.find(&text).next().is_some() {
                     let mut copied = 0;
                     sealed.masked.push('"');
-                    for found in finder.find_iter(&text) {
-                        sealed.masked.push_str(&escape(&text[copied..found.start()]));
-                        cut(&mut sealed, found.pattern().as_usize(), "");
-                        copied = found.end();
+                    for (found, pattern) in self.find(&text) {
+                        sealed.masked.push_str(&escape(&text[copied..found.start]));
+                        cut(&mut sealed, pattern, "");
+                        copied = found.end;
                     }
                     sealed.masked.extend([&escape(&text[copied..]), "\""]);
                     continue;
                 }
             } else if token.starts_with(|c: char| c.is_ascii_digit() || c == '-')
-                && let Some(found) = finder.find(token).filter(|found| found.len() == token.len())
+                && let Some((_, pattern)) = self.find(token).find(|(found, _)| found.len() == token.len())
             {
-                cut(&mut sealed, found.pattern().as_usize(), "\"");
+                cut(&mut sealed, pattern, "\"");
                 continue;
             }
             sealed.masked.push_str(token);
@@ -297,6 +339,18 @@ mod tests {
             assert_eq!(masked["pin"] == "[secret:KEY]", value == "4711");
             assert_eq!(serde_json::from_str::<Value>(&sealed.open(&secrets(value))).unwrap(), original);
         }
+    }
+
+    #[test]
+    fn a_short_secret_is_masked_only_where_it_stands_alone() {
+        let masker = Masker::new(&secrets("1234"));
+        for text in ["A-12345", "x1234", "id_1234", "0.1234", "1234.50"] {
+            assert_eq!(masker.text(text.into()), text);
+        }
+        for text in ["1234", "pin=1234&", "pin%3D1234", "ada:1234@host", "It is 1234.", "暗証番号1234です"] {
+            assert_eq!(masker.text(text.into()), text.replace("1234", "[secret:KEY]"));
+        }
+        assert_eq!(Masker::new(&secrets("12345678")).text("x123456789".into()), "x[secret:KEY]9");
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use tabwarden_config::{DEFAULT_RETRIES, Settings};
+use tabwarden_config::{DEFAULT_RETRIES, Grants, Settings};
 use tabwarden_protocol::{FirstPage, Input, Program, Service};
 
 use crate::{Error, Masker, Output, Result, RowShape, input::Intake};
@@ -23,6 +23,8 @@ pub struct RunSpec {
     pub settings: Settings,
     /// Where the credentials that are not stored may be found again.
     pub settings_file: PathBuf,
+    #[serde(default)]
+    pub is_settings_file_trusted: bool,
     /// A label for each credential that the store left out of `settings`.
     pub withheld: BTreeSet<String>,
     /// The file that `program` was read from.
@@ -47,6 +49,8 @@ pub struct Caller {
     /// The key's name.
     pub key: String,
     pub purpose: Purpose,
+    #[serde(default)]
+    pub grants: Grants,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -69,6 +73,7 @@ impl RunSpec {
             output: None,
             settings,
             settings_file: PathBuf::new(),
+            is_settings_file_trusted: false,
             withheld: BTreeSet::new(),
             source_file: None,
             caller: None,
@@ -88,6 +93,15 @@ impl RunSpec {
 
     pub fn purpose(&self) -> Option<&Purpose> {
         self.caller.as_ref().map(|caller| &caller.purpose)
+    }
+
+    /// A caller's run with the settings and the setup script of whoever runs it. What the caller asked for has no
+    /// authority of its own.
+    pub fn under(self, settings: &Settings, setup: Option<Arc<Program>>) -> Self {
+        let grants = self.caller.as_ref().map_or(&Grants::All, |caller| &caller.grants);
+        let (settings, setup) =
+            (settings.narrowed(&self.settings).granted(grants), setup.filter(|_| grants.has_profile()));
+        Self { settings, setup, ..self }
     }
 
     /// Refuses to run a kept session's script a second time.

@@ -8,7 +8,7 @@ use tabwarden_config::{Limits, Policy};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use crate::{Fault, PageEngine, SessionScope, json::Json};
+use crate::{Fault, PageEngine, SessionScope, WriteLog, json::Json};
 
 /// A job's row.
 pub type Input = serde_json::Map<String, serde_json::Value>;
@@ -153,6 +153,8 @@ pub struct Identity {
     pub auth: Vec<BasicAuth>,
     /// Sent to the origin of `input.url` alone.
     pub headers: Vec<(String, String)>,
+    /// A crawl has led to its origin, which no input row has. It gets no header but those of its own site table.
+    pub is_off_site: bool,
     pub named: Named,
 }
 
@@ -163,6 +165,8 @@ pub struct Named {
     pub secrets: Vec<String>,
     /// The name of a profile's file, without its folder.
     pub profile: Option<String>,
+    /// Its caller was granted no sign-in, so it gets none of the worker's.
+    pub is_signed_out: bool,
 }
 
 /// A signed-in state, in Playwright's `storageState` format.
@@ -233,6 +237,8 @@ pub struct Attempt {
     pub capture_state: bool,
     /// Says that the caller will fail an outcome that has no fault, so that there is evidence of that failure too.
     pub rejects: Option<Rejects>,
+    /// With none, writes are not looked for.
+    pub writes: Option<Arc<dyn WriteLog>>,
 }
 
 pub type Rejects = Arc<dyn Fn(&Outcome) -> bool + Send + Sync>;
@@ -254,6 +260,7 @@ impl Attempt {
             alone: false,
             capture_state: false,
             rejects: None,
+            writes: None,
         }
     }
 
@@ -297,11 +304,25 @@ pub struct Outcome {
     /// Where the job's own page led, if that is another address.
     pub final_url: Option<String>,
     pub engine: Option<PageEngine>,
+    /// The job's own page gave some response.
+    pub was_answered: bool,
+    pub proxy_failure: Option<ProxyFailure>,
+    /// Its proxy has been put to rest, and another can be tried at no charge. Whoever chose the proxy sets this.
+    pub has_next_proxy: bool,
     /// A step service's page records, as `{pages, pagesTruncated}`.
     pub pages: Option<Json>,
     pub state: Option<StorageState>,
     /// Taken of a failure that had a page, unless the limit `trace_bytes` is 0.
     pub evidence: Option<Arc<Evidence>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ProxyFailure {
+    /// It gave no tunnel, which may be the site's doing.
+    NoTunnel,
+    /// It cannot be reached, is no proxy, or refuses its credentials.
+    Down,
 }
 
 /// A page as it stood when its job failed. Nothing in it is masked.

@@ -152,6 +152,13 @@ pub enum Cause {
 #[serde(rename_all = "kebab-case")]
 pub enum Reason {
     RedirectLoop,
+    NoConnection,
+    /// The site wants a sign-in, by the supervisor's judgement and not the script's.
+    SignInPage,
+    /// The site refuses this client.
+    Forbidden,
+    /// The tab's renderer was killed for passing `page_bytes`.
+    PageMemory,
     /// The two sides have no TLS version or cipher in common.
     TlsHandshake,
     Certificate,
@@ -173,6 +180,10 @@ impl Reason {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::RedirectLoop => "redirect-loop",
+            Self::NoConnection => "no-connection",
+            Self::SignInPage => "sign-in-page",
+            Self::Forbidden => "forbidden",
+            Self::PageMemory => "page-memory",
             Self::TlsHandshake => "tls-handshake",
             Self::Certificate => "certificate",
             Self::CutOff => "cut-off",
@@ -233,6 +244,11 @@ impl Fault {
     pub fn without_location(&self) -> &str {
         let suffix = self.location.as_ref().map(|location| format!(" ({location})"));
         suffix.and_then(|suffix| self.message.strip_suffix(&suffix)).unwrap_or(&self.message)
+    }
+
+    /// Whether a tab's renderer has ended.
+    pub fn is_tab_crash(&self) -> bool {
+        self.code == Code::TAB_CRASHED || self.reason == Some(Reason::PageMemory)
     }
 
     pub fn transient(self) -> Self {

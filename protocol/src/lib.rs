@@ -18,6 +18,7 @@ pub mod sign_in;
 mod site;
 pub mod syscall;
 pub mod wire;
+mod write;
 
 pub use attempt::*;
 pub use fault::{Cause, Code, Fault, Reason};
@@ -28,3 +29,4 @@ pub use refresh::{forward_of, is_immediate_refresh};
 pub use service::{InputSchema, JobPage, Service, URI_COMPONENT};
 pub use session::{SessionOwner, SessionRef, SessionScope};
 pub use site::same_site;
+pub use write::{WriteLog, is_graphql_query};

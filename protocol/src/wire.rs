@@ -79,6 +79,8 @@ pub enum Notice {
     Read { load_id: String, part: ResponsePart },
     /// It has called `retry()`.
     Retry { after_ms: u32 },
+    /// An action that is marked `idempotent` begins or ends.
+    Idempotent(bool),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

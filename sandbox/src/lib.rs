@@ -16,4 +16,4 @@ mod web;
 
 pub use jail::{Protection, protections};
 pub use load::{check_program, load_script, load_source};
-pub use process::{GUEST_ARGUMENT, guest_command, worker_main};
+pub use process::{GUEST_ARGUMENT, guest_command, guest_main};

@@ -11,6 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use rustix::process::{Resource, getrlimit};
 use tabwarden_config::Limits;
 use tabwarden_protocol::{
     Code, Fault, Program,
@@ -58,18 +59,18 @@ fn cannot_import(MissingImport { name, site, .. }: &MissingImport, reason: &str)
 }
 
 struct Checker {
-    worker: Child,
+    guest: Child,
     link: Link,
     limits: Arc<Limits>,
 }
 
 impl Checker {
     fn start(exe: &Path, limits: &Limits) -> Result<Self, Fault> {
-        let mut worker = guest_command(exe).spawn().map_err(|error| {
+        let mut guest = guest_command(exe).spawn().map_err(|error| {
             Fault::new(Code::GUEST_CRASHED, format!("cannot start {} to check the script: {error}", exe.display()))
         })?;
-        let link = Link::new(worker.stdout.take().expect("piped"), worker.stdin.take().expect("piped"));
-        Ok(Self { worker, link, limits: Arc::new(limits.clone()) })
+        let link = Link::new(guest.stdout.take().expect("piped"), guest.stdin.take().expect("piped"));
+        Ok(Self { guest, link, limits: Arc::new(limits.clone()) })
     }
 
     fn check(&mut self, program: &Program) -> Result<Vec<MissingImport>, Fault> {
@@ -80,7 +81,13 @@ impl Checker {
             Ok(None) => format!("took over {CHECK_TIMEOUT:?}"),
             Ok(Some(_)) | Err(_) => "crashed its process".to_owned(),
         };
-        let advice = "look for code that is nested thousands of levels deep";
+        let advice =
+            match [Resource::Data, Resource::As].map(|limit| getrlimit(limit).current).into_iter().flatten().min() {
+                Some(bytes) => {
+                    format!("memory is limited to {} MiB here, so raise `ulimit -d` and `ulimit -v`", bytes >> 20)
+                }
+                None => "it may be out of memory, or have code that is nested thousands of levels deep".to_owned(),
+            };
         Err(Fault::new(Code::GUEST_CRASHED, format!("compiling the script {trouble}; {advice}")))
     }
 
@@ -94,8 +101,8 @@ impl Checker {
 impl Drop for Checker {
     fn drop(&mut self) {
         // Both fail only if the guest process is already gone.
-        let _ = self.worker.kill();
-        let _ = self.worker.wait();
+        let _ = self.guest.kill();
+        let _ = self.guest.wait();
     }
 }
 

@@ -27,11 +27,11 @@ pub fn guest_command(exe: &Path) -> Command {
 }
 
 /// Serves the supervisor until it closes standard input. Call it before anything starts a thread or opens a file.
-pub fn worker_main() -> ! {
+pub fn guest_main() -> ! {
     match serve_in_jail() {
         Ok(()) => process::exit(0),
         Err(error) => {
-            eprintln!("tabwarden worker: {error}");
+            eprintln!("tabwarden guest: {error}");
             process::exit(1)
         }
     }
@@ -41,12 +41,15 @@ fn serve_in_jail() -> io::Result<()> {
     read_time_zone();
     tune_allocator();
     jail::isolate()?;
-    let link = Link::new(io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
-    let serve = || {
-        jail::filter_syscalls()?;
-        guest::serve(link, jail::seal)
+    let start = |stack_bytes| {
+        let link = Link::new(io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
+        thread::Builder::new().stack_size(stack_bytes).spawn(|| {
+            jail::filter_syscalls()?;
+            guest::serve(link, jail::seal)
+        })
     };
-    let scripts = thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(serve)?;
+    // A limit such as `ulimit -d` counts the unused part too.
+    let scripts = start(THREAD_STACK_BYTES).or_else(|_| start(THREAD_STACK_BYTES / 16))?;
     scripts.join().unwrap_or_else(|_| Err(io::Error::other("the script thread panicked")))
 }
 

@@ -8,6 +8,7 @@ use ring::{
     rand::{SystemRandom, generate},
 };
 use subtle::ConstantTimeEq;
+use tabwarden_config::Grants;
 use tabwarden_jobs::{Store, StoredKey};
 
 use crate::{
@@ -44,6 +45,7 @@ impl FromStr for Role {
 pub struct Key {
     pub name: String,
     pub role: Role,
+    pub grants: Grants,
 }
 
 impl Key {
@@ -66,14 +68,14 @@ pub fn new_key() -> String {
 }
 
 /// Gives the key, which cannot be had again.
-pub fn create_key(store: &Store, name: &str, role: Role) -> Result<String> {
+pub fn create_key(store: &Store, name: &str, role: Role, grants: &Grants) -> Result<String> {
     let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.@".contains(&byte));
     if !is_plain || !(1..=64).contains(&name.len()) {
         return Err(Refusal::bad("a key's name has 1 to 64 letters, digits and - _ . @"));
     }
     let (key, role) =
         (new_key(), Role::NAMES.into_iter().find(|(known, _)| *known == role).map_or("", |(_, name)| name));
-    match store.add_key(name, role, sha256(&key).as_ref())? {
+    match store.add_key(name, role, sha256(&key).as_ref(), grants)? {
         true => Ok(key),
         false => Err(Refusal::bad(format!("there is a key named {name}; revoke it first, or choose another name"))),
     }
@@ -95,10 +97,12 @@ impl Keyring {
         let hash = sha256(offered);
         let fits = |known: &[u8]| bool::from(known.ct_eq(hash.as_ref()));
         if self.main.is_some_and(|main| fits(main.as_ref())) {
-            return Ok(Some(Key { name: MAIN.into(), role: Role::Admin }));
+            return Ok(Some(Key { name: MAIN.into(), role: Role::Admin, grants: Grants::All }));
         }
         let mut keys = self.stores.with(|store| Ok(store.keys()?)).await?;
         keys.retain(|key| fits(&key.sha256) && (self.main.is_none() || key.name != MAIN));
-        Ok(keys.pop().and_then(|StoredKey { name, role, .. }| Some(Key { name, role: role.parse().ok()? })))
+        Ok(keys
+            .pop()
+            .and_then(|StoredKey { name, role, grants, .. }| Some(Key { name, role: role.parse().ok()?, grants })))
     }
 }

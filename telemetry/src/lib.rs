@@ -36,6 +36,17 @@ pub enum Error {
     Io(#[from] std::io::Error),
 }
 
+impl Error {
+    pub fn is_disk_full(&self) -> bool {
+        use rusqlite::ErrorCode::{DiskFull, SystemIoFailure};
+        match self {
+            Self::Traces(error) => matches!(error.sqlite_error_code(), Some(DiskFull | SystemIoFailure)),
+            Self::Jobs(error) => error.is_disk_full(),
+            Self::Refused(_) | Self::Io(_) => false,
+        }
+    }
+}
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 fn epoch_micros() -> u64 {

@@ -57,23 +57,26 @@ pub struct Telemetry {
 impl Telemetry {
     pub fn start(options: TelemetryOptions) -> Result<Self> {
         let TelemetryOptions { data_dir, budget, log, is_watched, is_worker, say } = options;
-        let (traces_to, metrics_to) = (Destination::of("TRACES")?, Destination::of("METRICS")?);
+        let traces_to = or_go_without("traces", say, Destination::of("TRACES"));
+        let metrics_to = or_go_without("metrics", say, Destination::of("METRICS"));
         let is_measured = is_watched || metrics_to.is_some();
         let mut telemetry = Self::default();
         telemetry.data_dir.clone_from(&data_dir);
         let (mut export, mut metrics) = (None, None);
         if is_measured || traces_to.is_some() {
             let (runtime, resource, failures) = (background()?, otlp::resource(), Arc::<AtomicU64>::default());
-            let client = |to: &Destination| Client::new(runtime.clone(), to.is_secure, failures.clone(), say);
-            export = traces_to.map(|to| SpanExport::start(&to, client(&to)?, &resource)).transpose()?;
+            let client = |to: &Destination| Client::new(runtime.clone(), to, failures.clone(), say);
+            let started = traces_to.map(|to| SpanExport::start(&to, client(&to)?, &resource));
+            export = or_go_without("traces", say, started.transpose());
             if is_measured {
                 telemetry.prometheus = PrometheusExporter::builder().without_scope_info().build();
                 let mut meters = SdkMeterProvider::builder().with_resource(resource);
                 if is_watched {
                     meters = meters.with_reader(telemetry.prometheus.clone());
                 }
-                if let Some(to) = &metrics_to {
-                    meters = meters.with_periodic_exporter(to.metric_exporter(client(to)?)?);
+                let exporter = metrics_to.map(|to| to.metric_exporter(client(&to)?));
+                if let Some(exporter) = or_go_without("metrics", say, exporter.transpose()) {
+                    meters = meters.with_periodic_exporter(exporter);
                 }
                 let meter = telemetry.meters.insert(meters.build()).meter("tabwarden");
                 metrics = Some(Arc::new(Metrics::new(&meter, &telemetry.sampler, failures)));
@@ -132,6 +135,11 @@ impl Drop for Telemetry {
             let _ = done.recv_timeout(deadline.saturating_duration_since(Instant::now()));
         }
     }
+}
+
+/// The `OTEL_*` variables may be meant for another program, so a fault in them stops no job.
+fn or_go_without<T>(signal: &str, say: fn(&str), export: Result<Option<T>>) -> Option<T> {
+    export.inspect_err(|error| say(&format!("note: no {signal} are exported: {error}"))).ok()?
 }
 
 /// A runtime for the exporters' connections and the sampler, which lasts as long as the process.

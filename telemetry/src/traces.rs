@@ -7,6 +7,7 @@ use std::{
 };
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior, params};
+use tabwarden_jobs::make_private_database;
 
 use crate::{Error, Result, recording::Recording};
 
@@ -45,6 +46,12 @@ fn is_damage(error: &Error) -> bool {
     matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
 }
 
+fn remove(path: &Path) {
+    for extension in ["db", "db-wal", "db-shm"] {
+        let _ = fs::remove_file(path.with_extension(extension));
+    }
+}
+
 impl Traces {
     pub(crate) fn open(data_dir: &Path) -> Result<Self> {
         // SQLite does not wait for a rival when it first turns on WAL.
@@ -52,6 +59,7 @@ impl Traces {
         opening.lock()?;
         let connect = || -> Result<_> {
             let path = data_dir.join(FILE);
+            make_private_database(&path)?;
             let traces = Self { db: Connection::open(&path)?, path };
             traces.db.busy_timeout(PATIENCE)?;
             match traces.db.execute_batch(include_str!("../sql/schema.sql")).map_err(Error::from) {
@@ -73,9 +81,7 @@ impl Traces {
         let Self { db, path } = self;
         drop(db);
         if is_damage(error) {
-            for extension in ["db", "db-wal", "db-shm"] {
-                let _ = fs::remove_file(path.with_extension(extension));
-            }
+            remove(&path);
         }
     }
 
@@ -107,6 +113,12 @@ impl Traces {
         let blobs: Vec<_> = blobs.collect::<rusqlite::Result<_>>()?;
         let decode = |blob: &Vec<u8>| serde_json::from_slice(&lz4_flex::decompress_size_prepended(blob).ok()?).ok();
         Ok(blobs.iter().rev().filter_map(decode).collect())
+    }
+
+    /// Removes the traces of all runs, which takes no room. Says whether there were any.
+    pub fn remove_all(data_dir: &Path) -> bool {
+        let path = data_dir.join(FILE);
+        path.exists().then(|| remove(&path)).is_some()
     }
 
     /// Removes the traces of a run.

@@ -1,4 +1,4 @@
-//! A crawl during which the supervisor, its browsers, renderers and workers are killed at random.
+//! A crawl during which the supervisor, its guests, its browsers and their children are killed at random.
 
 use std::{collections::BTreeMap, thread::sleep, time::Duration};
 
@@ -9,6 +9,15 @@ use crate::harness::{Case, Process, Reply, Site, descendants, kill, processes, u
 
 const PAGES: u64 = 150;
 const ROUNDS: u64 = 6;
+const KILLS_IN_A_ROUND: usize = 3;
+const VICTIMS: [fn(&Process) -> bool; ROUNDS as usize] = [
+    Process::is_browser,
+    Process::is_renderer,
+    Process::is_guest,
+    |process| process.command.contains("--type=zygote"),
+    |process| process.command.contains("network.mojom"),
+    |process| process.command.contains("--type=gpu-process"),
+];
 
 /// It hides every error that it can, so a loss that reached it would show as a wrong row.
 const CRAWL: &str = "try {
@@ -30,7 +39,6 @@ fn every_row_is_there_once_and_right_whatever_died() {
         Reply::html(format!("<h1>{n}</h1><p>{}</p>{}", n * n, links.concat()))
     });
     let case = Case::new();
-    let victims: [fn(&Process) -> bool; 3] = [Process::is_browser, Process::is_renderer, Process::is_guest];
     let (mut printed, mut seen) = (Vec::new(), Vec::new());
 
     for round in 0..ROUNDS {
@@ -38,14 +46,14 @@ fn every_row_is_there_once_and_right_whatever_died() {
             0 => case.start_run(CRAWL, &["--url", &site.url("/0"), "-j4", "--retries", "20"]),
             _ => case.start(&["resume"]),
         };
-        for turn in 0..=victims.len() {
+        for turn in 0..=KILLS_IN_A_ROUND {
             let (before, more) = (site.hits().len(), random.usize(1..5));
             until("the crawl to go on", || site.hits().len() >= before + more || running.stderr().contains("Run "));
             sleep(Duration::from_micros(random.u64(..20_000)));
             let family = descendants(running.id());
-            let kind = victims[random.usize(..victims.len())];
+            let kind = VICTIMS[(round as usize + 2 * turn) % VICTIMS.len()];
             match random.choice(family.iter().filter(|process| kind(process)).collect::<Vec<_>>()) {
-                _ if turn == victims.len() => running.signal(Signal::KILL),
+                _ if turn == KILLS_IN_A_ROUND => running.signal(Signal::KILL),
                 Some(victim) => kill(victim.id, Signal::KILL),
                 None => {}
             }
@@ -76,4 +84,50 @@ fn every_row_is_there_once_and_right_whatever_died() {
         !processes().iter().any(|live| seen.iter().any(|old| (old.id, &old.command) == (live.id, &live.command)))
     });
     assert!(case.leftovers().is_empty(), "seed {seed}: {:?}", case.leftovers());
+}
+
+#[test]
+fn no_order_is_placed_twice_whatever_died() {
+    const ORDERS: usize = 60;
+    let seed = std::env::var("CHAOS_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let mut random = fastrand::Rng::with_seed(seed);
+    let site = Site::new(|request| match &*request.method {
+        "POST" => Reply::html("<h1>Thanks</h1>"),
+        _ => Reply::html("<form method=post><button></button></form>"),
+    });
+    let orders = || Vec::from_iter(site.requests().into_iter().filter(|it| it.method == "POST").map(|it| it.path));
+    let (case, script) = (Case::new(), "await page.click('button'); await sleep(100); return page.textContent('h1')");
+
+    for round in 0..ROUNDS {
+        let running = match round {
+            0 => case.start_run(
+                script,
+                &["-i", &case.urls(&site, ORDERS), "--allow", &site.origin, "-j2", "--retries", "20"],
+            ),
+            _ => case.start(&["resume"]),
+        };
+        for victim in [Some(VICTIMS[round as usize]), None] {
+            let before = orders().len();
+            until("an order", || orders().len() > before);
+            sleep(Duration::from_micros(random.u64(..50_000)));
+            match victim {
+                Some(kind) => {
+                    descendants(running.id()).iter().filter(|it| kind(it)).for_each(|it| kill(it.id, Signal::KILL))
+                }
+                None => running.signal(Signal::KILL),
+            }
+        }
+        running.finish();
+    }
+    case.cli(&["resume"]).expect_code(1);
+
+    let orders = orders();
+    for record in case.cli(&["export"]).records() {
+        let placed = orders.iter().filter(|path| **path == format!("/{}", record["index"])).count();
+        let says_so = record["error"].as_str().is_some_and(|error| error.contains("may have taken effect"));
+        assert!(
+            placed == 1 && record["result"] == "Thanks" || placed <= 1 && says_so,
+            "seed {seed}: {placed} for {record}"
+        );
+    }
 }

@@ -5,6 +5,8 @@ use std::{
     net::TcpStream,
 };
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use nkeys::KeyPair;
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -217,4 +219,102 @@ fn a_broker_with_tls_and_a_password_is_used_and_a_wrong_one_is_named() {
     let refused = case.run("return 1", &["--nats", &wrong, "--nats-ca", &certificate]).expect_code(2).stderr;
     assert!(refused.contains("credentials") && !refused.contains("not-it"), "{refused}");
     assert_contains(case.run("return 1", &["--nats", &right]).expect_code(2).stderr, "--nats-ca");
+}
+
+#[test]
+fn a_write_is_not_repeated_when_its_worker_dies() {
+    let (nats, case) = (Nats::start(""), Case::new());
+    let site = Site::new(|_| Reply::stall_after(""));
+    let doomed = Worker::start(&nats, &site);
+    let script = "await sys.fetch({ url: input.url, init: { method: 'POST' }, timeoutMs: 80000 })";
+    let running = case.start_run(script, &["--url", &site.url("/order"), "--nats", &nats.url, "--retries", "2"]);
+    site.wait_for("/order");
+    let _other = Worker::start(&nats, &site);
+    drop(doomed);
+    let record = running.finish().records().remove(0);
+    assert_eq!((&record["errorCode"], site.hits().len()), (&json!("WORKER_LOST"), 1));
+    assert_contains(&record["error"], "--retry-writes");
+}
+
+#[test]
+fn specs_cancellation_and_limits_for_a_host_work_across_workers() {
+    let (nats, case) = (Nats::start(""), Case::new());
+    let site = Site::new(|request| match &*request.path {
+        "/stalls" => Reply::stall_after(""),
+        _ => Reply::html("<title>Shop</title>"),
+    });
+    let _workers = [Worker::start(&nats, &site), Worker::start(&nats, &site)];
+    let cluster = ["--nats", &nats.url, "--allow", &site.origin];
+    let counting = "const began = Date.now(); await sleep(100); return [began, Date.now()]";
+    let spans =
+        case.run(counting, &[&cluster[..], &["-i", &case.urls(&site, 6), "--per-host", "1"]].concat()).outcomes();
+    assert!(spans.as_array().unwrap().windows(2).all(|pair| pair[0][1].as_u64() <= pair[1][0].as_u64()), "{spans}");
+
+    let spec = "import { test, expect } from '@playwright/test';
+        for (const title of ['Shop', 'Other']) test(title, async ({ page }) => {
+          await page.goto('/'); expect(await page.title()).toBe(title); });";
+    let tested =
+        case.cli(&[&["test", &case.file("a.spec.js", spec), "--base-url", &site.origin], &cluster[..]].concat());
+    let said = tested.expect_code(1).stdout;
+    assert!(said.contains("1 passed") && said.contains("1 failed"), "{said}");
+
+    let (_server, api) = case.serve(&[&cluster[..], &["--limit", "call_ms=80000"]].concat());
+    let stalled = json!({ "url": site.url("/stalls") });
+    let run = api.submit(
+        json!({ "script": "await sys.fetch({ url: input.url, timeoutMs: 999000 })", "inputs": [stalled, stalled] }),
+    );
+    until("both workers to be busy", || site.hits().iter().filter(|hit| *hit == "/stalls").count() == 2);
+    api.post(&format!("/api/v1/runs/{run}/cancel"), json!({})).expect(200);
+    assert_eq!(api.ended(&api.submit(json!({ "script": "return 1" })), "result"), json!([1]));
+}
+
+#[test]
+fn an_account_with_limits_works_or_its_refusal_is_shown() {
+    let site = Site::echo();
+    let with_limits = |limits: &str| {
+        Nats::start(&format!(
+            "no_auth_user: u\naccounts {{ A {{ users: [{{ user: u }}], jetstream {{ {limits} }} }} }}"
+        ))
+    };
+    let nats = with_limits("max_file: 64M, max_ack_pending: 10, max_bytes_required: true, disk_max_stream_bytes: 8M");
+    let _worker = Worker::start(&nats, &site);
+    assert_eq!(submit(&Case::new(), &nats, &site, 30).finish().outcomes(), paths(30));
+
+    let nats = with_limits("max_streams: 1");
+    assert_contains(submit(&Case::new(), &nats, &site, 1).finish().expect_code(2).stderr, "maximum number of streams");
+}
+
+#[test]
+fn a_creds_file_signs_in_to_an_operators_broker() {
+    let (operator, system, account, user) =
+        (KeyPair::new_operator(), KeyPair::new_account(), KeyPair::new_account(), KeyPair::new_user());
+    let token = |issuer: &KeyPair, subject: &KeyPair, mut claims: serde_json::Value| {
+        for (name, value) in [("version", 2), ("subs", -1), ("data", -1), ("payload", -1)] {
+            claims[name] = value.into();
+        }
+        let claims =
+            json!({ "iss": issuer.public_key(), "sub": subject.public_key(), "iat": 1, "name": "a", "nats": claims });
+        let parts = [json!({ "typ": "JWT", "alg": "ed25519-nkey" }), claims];
+        let signed = parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+        format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode(issuer.sign(signed.as_bytes()).unwrap()))
+    };
+    let limits =
+        json!({ "subs": -1, "conn": -1, "data": -1, "payload": -1, "disk_storage": -1, "streams": -1, "consumer": -1 });
+    let nats = Nats::start(&format!(
+        "operator: {}\nsystem_account: {}\nresolver: MEMORY\nresolver_preload {{\n{}: {}\n{}: {}\n}}",
+        token(&operator, &operator, json!({ "type": "operator" })),
+        system.public_key(),
+        system.public_key(),
+        token(&operator, &system, json!({ "type": "account" })),
+        account.public_key(),
+        token(&operator, &account, json!({ "type": "account", "limits": limits })),
+    ));
+    let block = |kind: &str, text: &str| format!("-----BEGIN {kind}-----\n{text}\n------END {kind}------\n\n");
+    let creds = block("NATS USER JWT", &token(&account, &user, json!({ "type": "user" })));
+    let creds = [creds, block("USER NKEY SEED", &user.seed().unwrap())].concat();
+    let [machine, case] = [Case::new(), Case::new()];
+    machine.file("user.creds", &creds);
+    let _worker = Worker::on(machine, &nats.url, &["--nats-creds", "user.creds"]);
+    assert_contains(case.run("return 1", &["--nats", &nats.url]).expect_code(2).stderr, "authorization");
+    assert_eq!(case.result("return 1", &["--nats", &nats.url, "--nats-creds", &case.file("user.creds", creds)]), 1);
 }

@@ -81,6 +81,7 @@ fn a_host_at_its_limit_takes_no_slot_from_the_others() {
         [&slow, &quick].into_iter().flat_map(|site| (0..6).map(|n| json!({ "url": site.url(&format!("/{n}")) }))),
     );
     case.file("tabwarden.toml", "allow = '127.0.0.0/8'\nlimits.call_ms = '90s'\n[site.'127.0.0.1']\nper_host = 2");
+    let case = case.env("TABWARDEN_TRUST", "1");
     let running = case.start_run(FETCH, &["--input", &rows, "-j3"]);
     until("the quick host's jobs to end", || running.stdout().lines().count() == 6 && slow.hits().len() == 2);
     opened.arrive();

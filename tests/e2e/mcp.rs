@@ -12,7 +12,10 @@ fn call(id: usize, name: &str, arguments: Value) -> Value {
 
 #[test]
 fn an_agent_works_in_a_kept_session_over_stdio() {
-    let site = Site::pages(&[("/", "<button onclick='this.textContent = `Pressed`'>Press</button>")]);
+    let site = Site::pages(&[
+        ("/", "<button onclick='this.textContent = `Pressed`'>Press</button>"),
+        ("/tall", "<body style='margin: 0; height: 20000px'>"),
+    ]);
     let (case, (stdin, mut requests)) = (Case::new(), std::io::pipe().unwrap());
     let server = Running::spawn(case.command(&["mcp", "--allow", &site.origin]).stdin(Stdio::from(stdin)));
     let mut ask = |message: Value| {
@@ -39,6 +42,30 @@ fn an_agent_works_in_a_kept_session_over_stdio() {
     let refused = ask(call(6, "run_script", json!({ "script": "return fs.readFile('/etc/passwd')" })));
     assert_eq!(refused["isError"], true);
     assert_contains(refused, "FS_DENIED");
+
+    let tools = ask(json!({ "jsonrpc": "2.0", "id": 7, "method": "tools/list" }))["tools"].take();
+    let reads_only = |tool: &&Value| tool["annotations"]["readOnlyHint"].as_bool().unwrap();
+    let readers: Vec<_> = tools.as_array().unwrap().iter().filter(reads_only).map(|tool| &tool["name"]).collect();
+    assert_eq!(readers, ["reference", "screenshot", "snapshot"]);
+    let tall = ask(call(8, "screenshot", json!({ "url": site.url("/tall"), "full_page": true })));
+    assert_contains(&tall["content"][1]["text"], "1280x8000 of 1280x20000");
+
+    let endless = "await page.goto(input.began); await sleep(100000)";
+    writeln!(
+        requests,
+        "{}",
+        call(9, "run_script", json!({ "script": endless, "input": { "began": site.url("/began") } }))
+    )
+    .unwrap();
+    site.wait_for("/began");
+    writeln!(
+        requests,
+        "{}",
+        json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": 9 } })
+    )
+    .unwrap();
+    writeln!(requests, "{}", call(10, "run_script", json!({ "script": "return 'the session is free'" }))).unwrap();
+    until("the next script", || server.stdout().contains("the session is free"));
 
     drop(requests);
     server.finish().expect_code(0);

@@ -3,7 +3,7 @@
 use calamine::Reader;
 use serde_json::{Value, json};
 
-use crate::harness::{Case, Gate, OwnChrome, Reply, Site, assert_contains, until};
+use crate::harness::{Case, Gate, OwnChrome, Proxy, Reply, Site, assert_contains, until};
 
 const KEY: &str = "sk-the-users-own-key";
 const RIGHT: &str = "return $extractList('li', { name: 'b' });";
@@ -76,6 +76,14 @@ fn the_models_own_failures_are_retried_or_named_without_the_key() {
         (vec![refuses(429).header("retry-after", "0"), refuses(503), says("", "stop"), writes(RIGHT)], 4, "Wrote"),
         (vec![refuses(401)], 1, "check OPENAI_API_KEY"),
         (vec![refuses(500).header("retry-after", "0")], 4, "answered 500"),
+        (vec![refuses(429).header("retry-after-ms", "1")], 7, "answered 429"),
+        (vec![refuses(200)], 1, "(no, [key])"),
+        (
+            vec![Reply::new("application/json", r#"{"error":{"code":502,"message":"upstream"}}"#), writes(RIGHT)],
+            2,
+            "Wrote",
+        ),
+        (vec![says("", "content_filter")], 1, "content filter"),
         (vec![Reply::stall_after("")], 1, "--model-timeout"),
     ] {
         let (case, model) = with_model(replies);
@@ -157,4 +165,41 @@ fn a_repair_keeps_a_shared_runs_cookies_and_leaves_no_session() {
     is_counted.arrive();
     assert_eq!(api.ended(&run, "result"), json!([{ "who": "in" }, { "who": "sid=1" }, { "who": "sid=1" }]));
     until("its session to end", || has_sessions(0));
+}
+
+#[test]
+fn a_model_behind_a_proxy_and_a_query_may_answer_in_parts_after_an_empty_turn() {
+    let parts = json!([
+        { "type": "thinking", "text": "```js\nno\n```" },
+        { "type": "text", "text": "```js\n" },
+        { "type": "text", "text": format!("{RIGHT}\n```") },
+    ]);
+    let in_parts =
+        Reply::new("application/json", json!({ "choices": [{ "message": { "content": parts } }] }).to_string());
+    let ((case, model), site, proxy) =
+        (with_model(vec![says("", "length"), in_parts]), shop(), Proxy::http("127.0.0.23"));
+    let case =
+        case.env("OPENAI_BASE_URL", &model.url("/v1/?api-version=1")).env("HTTP_PROXY", &proxy.url).env("NO_PROXY", "");
+    case.cli(&["new", "names", "--url", &site.url("/"), "-o", "made.js"]).expect_code(0);
+    assert_eq!(case.read("made.js").trim(), RIGHT);
+    assert_eq!(model.hits(), ["/v1/chat/completions?api-version=1"; 2]);
+    assert_eq!(model.requests()[0].peer.to_string(), "127.0.0.23");
+    assert!(!prompt(&model, 1).contains(r#""content":"""#));
+}
+
+#[test]
+fn no_repair_sends_a_write() {
+    let site = Site::new(|_| Reply::html("<form method=post action=/order><button></button></form><h1>Shop</h1>"));
+    let orders = || site.hits().iter().filter(|hit| *hit == "/order").count();
+    let (case, model) =
+        with_model(vec![writes("await page.click('button'); return { h: await page.textContent('h1') }")]);
+    let options = ["--url", &site.url("/"), "--heal"];
+    case.run("await page.click('button'); await page.textContent('h9', { timeout: 100 })", &options).expect_code(1);
+    assert_eq!((orders(), model.hits().len()), (1, 0));
+    assert_contains(
+        case.run("await page.click('#gone', { timeout: 100 })", &options).expect_code(1).stderr,
+        "--retry-writes",
+    );
+    assert_contains(case.cli(&["fix", "0"]).expect_code(2).stderr, "--retry-writes");
+    assert_eq!(orders(), 1);
 }

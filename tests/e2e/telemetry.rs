@@ -91,3 +91,16 @@ fn the_alert_rules_pass_their_tests() {
         .unwrap();
     assert!(tested.status.success(), "{}", String::from_utf8_lossy(&[tested.stdout, tested.stderr].concat()));
 }
+
+#[test]
+fn export_trusts_the_named_certificate_and_a_bad_variable_stops_no_job() {
+    let collector = Site::secure(|_| Reply::text(""));
+    let case = Case::new().env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.origin);
+    let case = case.env("OTEL_EXPORTER_OTLP_CERTIFICATE", "ca.pem");
+    assert_contains(case.run("return 1", &[]).expect_code(0).stderr, "note: no traces are exported: cannot use OTEL");
+    case.file("ca.pem", &collector.certificate);
+    case.run("return 1", &[]).expect_code(0);
+    assert!(collector.hits().contains(&"/v1/traces".to_owned()));
+    let case = case.env("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc");
+    assert_contains(case.run("return 1", &[]).expect_code(0).stderr, "OTEL_EXPORTER_OTLP_PROTOCOL is grpc");
+}

@@ -4,7 +4,7 @@ use std::{panic::AssertUnwindSafe, rc::Rc, sync::Arc, time::Duration};
 
 use actix::Addr;
 use futures_util::{FutureExt, future::join_all};
-use tabwarden_browser::PageCommand;
+use tabwarden_browser::{Doubt, PageCommand};
 use tabwarden_protocol::{
     Attempt, Cause, Code, Evidence, Fault, FirstPage, Outcome, SessionScope,
     json::to_json,
@@ -23,7 +23,7 @@ use crate::{
     lease::HeldTab,
     registry::Registry,
     services::Services,
-    session::{CaptureState, Leave, Network, SaveState, Session, context_of, session_failed},
+    session::{CaptureState, Leave, Network, OpenedContext, SaveState, Session, context_of, session_failed},
 };
 
 /// How long a page has to give its picture and its HTML, or its storage, once the script has ended.
@@ -72,11 +72,42 @@ async fn run_script(assignment: Assignment) -> Result<(Outcome, Option<GuestProc
 
     let (outcome, process) = Guest::run(calls.clone(), process, cancel, &registry).await.ok_or_else(crashed)?;
     let mut outcome = calls.navigator.judge_pages(outcome).await;
+    if let Some(writes) = &calls.execution.writes {
+        writes.finish(outcome.fault.is_none()).await;
+    }
+    if let Err(fault) = check_browser(&calls, &outcome).await {
+        outcome = Outcome { fault: Some(fault), result: None, enqueued: Vec::new(), ..outcome };
+    }
     outcome.evidence = evidence(&calls, &outcome).await.map(Arc::new);
     if let Err(fault) = keep_state(&calls, &mut outcome).await {
         outcome = Outcome { fault: Some(fault), result: None, enqueued: Vec::new(), ..outcome };
     }
-    Ok((Outcome { denied: calls.execution.log.take_denied(), ..outcome }, process))
+    let Execution { log, attempt, .. } = &*calls.execution;
+    let proxy_failure = log.proxy_failure().filter(|_| attempt.identity.proxy.is_some());
+    Ok((Outcome { denied: log.take_denied(), proxy_failure, ..outcome }, process))
+}
+
+/// Fails if the outcome may be the doing of a browser that has lost one of its processes.
+async fn check_browser(
+    Dispatcher { execution, contexts, leases, .. }: &Dispatcher,
+    outcome: &Outcome,
+) -> Result<(), Fault> {
+    let doubt = match &outcome.fault {
+        Some(fault) if matches!(fault.cause, Cause::Lost | Cause::Cancelled | Cause::Fatal) => return Ok(()),
+        Some(fault) if [Code::TAB_CRASHED, Code::CDP_FAILED].contains(&fault.code) => Doubt::Crash,
+        Some(fault) if [Code::JOB_TIMEOUT, Code::SYS_TIMEOUT, Code::WAIT_TIMEOUT].contains(&fault.code) => {
+            Doubt::Timeout
+        }
+        _ => Doubt::None,
+    };
+    if doubt != Doubt::Crash && !leases.were_used() {
+        return Ok(());
+    }
+    if let Ok(Some(context)) = contexts.own.send(OpenedContext).await {
+        context.check_browser(doubt).await?;
+    }
+    // A request that could not be recorded also ends the attempt, after its script has.
+    execution.abort.fault().filter(|fault| matches!(fault.cause, Cause::Lost | Cause::Fatal)).map_or(Ok(()), Err)
 }
 
 /// Of the page that a failure most likely concerns: the newest that the execution holds.

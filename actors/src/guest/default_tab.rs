@@ -104,16 +104,14 @@ impl DefaultTab {
     }
 
     pub fn crash(&self) -> Option<Fault> {
-        self.navigator.leases.default_tab()?.page.close_reason().filter(|fault| fault.code == Code::TAB_CRASHED)
+        self.navigator.leases.default_tab()?.page.close_reason().filter(Fault::is_tab_crash)
     }
 
     fn end_on_crash(&self, page: Arc<dyn PageStatus>) {
         let execution = &self.navigator.execution;
         let (abort, closed) = (execution.abort.clone(), execution.closed.clone());
         actix::spawn(async move {
-            if let Some(fault) =
-                closed.run_until_cancelled(page.closed()).await.filter(|fault| fault.code == Code::TAB_CRASHED)
-            {
+            if let Some(fault) = closed.run_until_cancelled(page.closed()).await.filter(Fault::is_tab_crash) {
                 abort.end(fault);
             }
         });

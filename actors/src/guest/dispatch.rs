@@ -1,6 +1,6 @@
 //! Gives each syscall its tab and its deadline, as its row of the table says, and passes it to its handler.
 
-use std::{rc::Rc, sync::Arc};
+use std::{collections::HashSet, rc::Rc, sync::Arc};
 
 use actix::Addr;
 use serde_json::{Value, json};
@@ -8,7 +8,7 @@ use tabwarden_browser::{PageCommand, PageOutput};
 use tabwarden_config::Limits;
 use tabwarden_protocol::{Code, Fault, json::Json, syscall::*, wire::CallId};
 use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore},
+    sync::{Mutex, OwnedSemaphorePermit, Semaphore},
     time::{Instant, sleep_until},
 };
 use tokio_util::sync::CancellationToken;
@@ -22,6 +22,7 @@ use crate::{
     call::CallContext,
     lease::Tab,
     session::{CaptureState, Session, TabPurpose},
+    writes::RunningCode,
 };
 
 /// The large bodies that one execution reads at once.
@@ -37,6 +38,8 @@ pub struct Dispatcher {
     pub files: Files,
     pub enqueuer: Enqueuer,
     large_bodies: Arc<Semaphore>,
+    /// The tabs that hold their writes. The lock is fair, so calls pass it in their order.
+    holding_writes: Mutex<HashSet<TabId>>,
 }
 
 impl Dispatcher {
@@ -50,6 +53,7 @@ impl Dispatcher {
             default_tab: DefaultTab::new(navigator.clone(), session, kept_tab),
             enqueuer: Enqueuer::new(execution.clone(), leases.clone()),
             large_bodies: Arc::new(Semaphore::new(LARGE_BODIES)),
+            holding_writes: Mutex::default(),
             execution,
             contexts,
             leases,
@@ -84,6 +88,7 @@ impl Dispatcher {
             if traits.engines == Engines::Rendering && tab.is_some() && !self.leases.find(tab).await?.page.renders() {
                 return Err(Fault::new(Code::UNSUPPORTED, format!("{name} needs an engine that paints pages")));
             }
+            let _running_code = self.watch_for_writes(tab, traits.effect, &cx).await?;
             match call {
                 Call::Page(call) => self.leases.run(tab, PageCommand::Call(call), &cx).await,
                 Call::Supervisor(call) => self.handle(call, traits.effect, &cx, permits).await,
@@ -95,6 +100,26 @@ impl Dispatcher {
         };
         let is_transient = |fault: &Fault| traits.deadline.is_transient() && fault.code == Code::SYS_TIMEOUT;
         outcome.map(|output| output.json).map_err(|fault| if is_transient(&fault) { fault.transient() } else { fault })
+    }
+
+    /// Holding requests has a cost, so it begins with the first call that could make a page send a write.
+    async fn watch_for_writes(
+        &self,
+        tab: Option<TabId>,
+        effect: Effect,
+        cx: &CallContext,
+    ) -> Result<Option<RunningCode<'_>>, Fault> {
+        let (Some(writes), Some(tab)) = (&self.execution.writes, tab) else { return Ok(None) };
+        let mut holding = self.holding_writes.lock().await;
+        if !(Effect::RunsCode..=Effect::Enters).contains(&effect) {
+            return Ok(None);
+        }
+        if !holding.contains(&tab) {
+            self.leases.run(Some(tab), PageCommand::HoldWrites, cx).await?;
+            holding.insert(tab);
+        }
+        writes.act_on(tab);
+        Ok((effect == Effect::RunsCode).then(|| writes.run_code()))
     }
 
     /// Refuses a bad address or bad code before any page is loaded for it.
@@ -139,7 +164,11 @@ impl Dispatcher {
             S::TabsFocus(call) => tabs.focus(call.tab_id).await.map(PageOutput::of),
             S::TabsClose(call) => Ok(PageOutput::of(json!({ "closed": tabs.close(call.tab_id).await? }))),
             S::TabsAcquire(call) => tabs.acquire(call.tab_id).await.map(PageOutput::of),
-            S::TabsRelease(call) => Ok(PageOutput::of(json!({ "released": leases.release(call.tab_id).await? }))),
+            S::TabsRelease(call) => {
+                let tab = leases.release(call.tab_id).await?;
+                self.holding_writes.lock().await.remove(&tab);
+                Ok(PageOutput::of(json!({ "released": tab })))
+            }
             S::Fetch(call) => {
                 if let (Effect::Writes, Ok(url)) = (effect, call.url.parse()) {
                     execution.loads.lock().posted(&url);

@@ -4,10 +4,10 @@ use std::{cell::RefCell, collections::HashMap, sync::Arc, time::Duration};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use parking_lot::Mutex;
-use tabwarden_browser::{Holder, web_url};
+use tabwarden_browser::{Holder, LoadEvent, web_url};
 use tabwarden_config::Limits;
 use tabwarden_egress::EgressLog;
-use tabwarden_protocol::{Attempt, BasicAuth, Cause, Code, Fault, JobPage, wire::ScriptError};
+use tabwarden_protocol::{Attempt, BasicAuth, Cause, Code, Fault, JobPage, Reason, wire::ScriptError};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use url::Url;
@@ -18,6 +18,7 @@ use crate::{
     loads::{LoadLog, Rules},
     services::Services,
     session::Network,
+    writes::WriteTracker,
 };
 
 pub struct Execution {
@@ -35,8 +36,9 @@ pub struct Execution {
     /// The page's URL, if it is one.
     pub url: Option<Url>,
     pub loads: Arc<Mutex<LoadLog>>,
-    /// The cause of the last fault of each code that the supervisor gave the script.
-    causes: RefCell<HashMap<Code, Cause>>,
+    pub writes: Option<Arc<WriteTracker>>,
+    /// The cause and the reason of the last fault of each code that the supervisor gave the script.
+    causes: RefCell<HashMap<Code, (Cause, Option<Reason>)>>,
 }
 
 impl Execution {
@@ -51,12 +53,20 @@ impl Execution {
         let url = page.url.as_deref().and_then(|url| Url::parse(url).ok());
         let outbox = Arc::new(outbox);
         let loads = Arc::new(Mutex::new(LoadLog::new(url.clone(), Rules::of(&attempt, services.browser.has_user()))));
-        let (events, log) = (Arc::downgrade(&outbox), loads.clone());
+        let abort = AbortSignal::default();
+        let writes = attempt.writes.clone().map(|log| Arc::new(WriteTracker::new(log, abort.clone())));
+        let (events, log, tracker) = (Arc::downgrade(&outbox), loads.clone(), writes.clone());
         let holder = Arc::new(Holder {
             id,
             origin_headers: origin_headers(&attempt, url.as_ref()),
             events: Box::new(move |event| events.upgrade().is_some_and(|outbox| outbox.event(&event))),
-            loads: Box::new(move |tab, event| log.lock().apply(tab, event)),
+            loads: Box::new(move |tab, event| {
+                if let (Some(tracker), LoadEvent::Committed { .. }) = (&tracker, &event) {
+                    tracker.committed(tab);
+                }
+                log.lock().apply(tab, event);
+            }),
+            writes: writes.clone().map(|tracker| tracker as _),
         });
         Ok(Self {
             deadline: attempt.timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
@@ -66,11 +76,12 @@ impl Execution {
             log: EgressLog::new(tracing::Span::current()),
             holder,
             outbox,
-            abort: AbortSignal::default(),
+            abort,
             closed: CancellationToken::new(),
             page,
             url,
             loads,
+            writes,
             causes: RefCell::default(),
         })
     }
@@ -104,19 +115,21 @@ impl Execution {
         if matches!(fault.cause, Cause::Lost | Cause::Fatal) {
             self.abort.end(fault.clone());
         }
-        self.causes.borrow_mut().insert(fault.code.clone(), fault.cause);
+        self.causes.borrow_mut().insert(fault.code.clone(), (fault.cause, fault.reason));
     }
 
     /// Makes `RETRY_REQUESTED` worth another attempt, if the script goes on to throw it.
     pub fn allow_retry(&self, after_ms: u32) {
         let after = Duration::from_millis(after_ms.into());
-        self.causes.borrow_mut().insert(Code::RETRY_REQUESTED, Cause::Requested { after });
+        self.causes.borrow_mut().insert(Code::RETRY_REQUESTED, (Cause::Requested { after }, None));
     }
 
     /// A script can throw any code, so only our own record of giving that code makes it worth a retry.
     pub fn fault_of(&self, ScriptError { code, message, location }: ScriptError) -> Fault {
+        let (cause, reason) = self.causes.borrow().get(&code).copied().unwrap_or_default();
         Fault {
-            cause: self.causes.borrow().get(&code).copied().unwrap_or_default(),
+            cause,
+            reason,
             location: location.map(|location| format!("{location:.300}").into()),
             ..Fault::new(Code(format!("{code:.100}").into()), format!("{message:.20000}"))
         }

@@ -6,15 +6,15 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use http::StatusCode;
 use serde::Serialize;
 use serde_json::{Value, json};
-use tabwarden_browser::{EvalTarget, PageFetch, PageOutput};
+use tabwarden_browser::{EvalTarget, PageFetch, PageOutput, WriteWatcher};
 use tabwarden_egress::{Decoded, Request, decode_body};
 use tabwarden_protocol::{
-    Code, Fault, forward_of,
+    Code, Fault, Reason, forward_of, is_graphql_query,
     syscall::{Fetch, FetchAs, FetchInit, Headers, HttpMethod, TabId},
 };
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::bytes::Bytes;
-use url::Url;
+use url::{Position, Url};
 
 use super::{
     contexts::Contexts,
@@ -141,7 +141,7 @@ impl Fetcher<'_> {
         let request = request_of(http_url(&call.url, base.as_ref())?, call.init.clone().unwrap_or_default())?;
         let (asked, method) = (request.url.clone(), request.method);
         let is_own_page = method == HttpMethod::Get && self.execution.loads.lock().is_own(&asked);
-        let (mut fetched, source) = self.send(request, by, &call).await?;
+        let (mut fetched, source) = self.send_recording_writes(request, by, &call).await?;
         let mut content = match &call.save_to {
             Some(path) => {
                 let saved = save_response(self.files, &asked, &mut fetched, (path, path), false).await;
@@ -171,6 +171,33 @@ impl Fetcher<'_> {
         }))
     }
 
+    async fn send_recording_writes(
+        &self,
+        request: Request,
+        by: FetchAs,
+        call: &Fetch,
+    ) -> Result<(Fetched, Option<Source>), Fault> {
+        let is_write = !matches!(request.method, HttpMethod::Get | HttpMethod::Head)
+            && call.idempotent != Some(true)
+            && !request.body.as_deref().is_some_and(is_graphql_query);
+        let Some(writes) = self.execution.writes.clone().filter(|_| is_write) else {
+            return self.send(request, by, call).await;
+        };
+        let (id, asked) = (format!("call-{}", self.cx.id), request.url.clone());
+        self.execution.loadable(asked.as_str())?;
+        writes.record(&id, request.method.as_str(), asked.as_str()).await?;
+        let sent = self.send(request, by, call).await;
+        let had_no_effect = match &sent {
+            Ok((fetched, _)) => fetched.status == 429 && !fetched.was_redirected,
+            Err(fault) => {
+                matches!(fault.reason, Some(Reason::NoConnection | Reason::Certificate | Reason::TlsHandshake))
+                    || fault.code == Code::BAD_INPUT
+            }
+        };
+        writes.ended(&id, !had_no_effect);
+        sent
+    }
+
     async fn send(&self, request: Request, by: FetchAs, call: &Fetch) -> Result<(Fetched, Option<Source>), Fault> {
         let session = match by {
             FetchAs::Page => return self.send_from_page(request, call).await,
@@ -191,7 +218,14 @@ impl Fetcher<'_> {
         let eval_target = EvalTarget::of(call.frame_id, call.document_id.clone(), call.expected_url.clone());
         let tab = self.leases.acquire(call.tab_id, false, self.cx).await?;
         let PageFetch { response: head, body } = tab.run(FetchInPage(request, eval_target), self.cx).await?;
-        let fetched = Fetched { url: head.url, status: head.status, headers: head.headers, body: Body::Page(body) };
+        let was_redirected = head.url != url[..Position::AfterQuery];
+        let fetched = Fetched {
+            was_redirected,
+            url: head.url,
+            status: head.status,
+            headers: head.headers,
+            body: Body::Page(body),
+        };
         Ok((fetched, Some(Source { tab_id: tab.id(), document_id: head.document_id })))
     }
 

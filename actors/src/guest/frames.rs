@@ -72,6 +72,9 @@ pub async fn read(
             }
             GuestFrame::Notice(Notice::Read { load_id, part }) => execution.loads.lock().read(&load_id, part),
             GuestFrame::Notice(Notice::Retry { after_ms }) => execution.allow_retry(after_ms),
+            GuestFrame::Notice(Notice::Idempotent(is_marked)) => {
+                execution.writes.iter().for_each(|writes| writes.mark_idempotent(is_marked));
+            }
             GuestFrame::Finished(finished) => return Ok(finished),
             GuestFrame::Checked(_) => return Err(breach("it answered a check that was not asked for")),
         }

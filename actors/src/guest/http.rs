@@ -29,6 +29,7 @@ impl Body {
 
 pub struct Fetched {
     pub url: String,
+    pub was_redirected: bool,
     pub status: u16,
     pub headers: Headers,
     pub body: Body,
@@ -82,5 +83,11 @@ pub async fn send(
     let credentials = Credentials::new(&execution.holder.origin_headers, session);
     let response = execution.network.client.fetch(request, &credentials, &execution.log).await?;
     let (url, status, headers) = (response.url.to_string(), response.status, response.headers.clone());
-    Ok(Fetched { url, status, headers, body: Body::Direct(Box::new(response)) })
+    Ok(Fetched {
+        url,
+        was_redirected: response.was_redirected,
+        status,
+        headers,
+        body: Body::Direct(Box::new(response)),
+    })
 }

@@ -111,6 +111,9 @@ impl Navigator {
         let _navigating = (frame == 0).then(|| {
             Navigating(&self.execution, tab, self.execution.loads.lock().begin_navigation(tab, asked.clone()))
         });
+        if let Some(writes) = self.execution.writes.as_ref().filter(|_| frame == 0 && is_new_address) {
+            writes.begin_navigation(tab);
+        }
         let follows_forwards = frame == 0
             && self.execution.attempt.plan.page_checks != PageChecks::Off
             && !matches!(until, Until::State(LoadState::Commit))
@@ -169,7 +172,7 @@ impl Navigator {
     /// Puts the verdict on the attempt's pages in the place of its result, or of a fault that those pages explain.
     pub async fn judge_pages(&self, mut outcome: Outcome) -> Outcome {
         let may_be_explained = outcome.fault.as_ref().is_none_or(|fault| {
-            let is_crash = [Code::GUEST_CRASHED, Code::TAB_CRASHED, Code::MEMORY_LIMIT].contains(&fault.code);
+            let is_crash = fault.is_tab_crash() || [Code::GUEST_CRASHED, Code::MEMORY_LIMIT].contains(&fault.code);
             matches!(fault.cause, Cause::Permanent | Cause::Transient { .. })
                 && !is_crash
                 && fault.code != Code::LOGIN_REQUIRED
@@ -189,6 +192,7 @@ impl Navigator {
         }
         let loads = self.execution.loads.lock();
         let engine = self.leases.were_used().then_some(PageEngine::Chromium);
-        Outcome { http_status: loads.error_status(), final_url: loads.final_url(), engine, ..outcome }
+        let was_answered = loads.own_url().is_some();
+        Outcome { was_answered, http_status: loads.error_status(), final_url: loads.final_url(), engine, ..outcome }
     }
 }

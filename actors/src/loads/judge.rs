@@ -1,7 +1,7 @@
 //! The one place that says whether a load lets its attempt complete.
 
 use tabwarden_egress::retry_after;
-use tabwarden_protocol::{Attempt, Cause, Code, Fault, PageChecks, sign_in, syscall::Headers};
+use tabwarden_protocol::{Attempt, Cause, Code, Fault, PageChecks, Reason, sign_in, syscall::Headers};
 
 use super::{Content, Load};
 
@@ -47,7 +47,9 @@ impl Rules {
                 "{url:.200} answered with a challenge for robots ({provider}, HTTP {status}); \
                  slow down with --delay, or ask the site for access"
             );
-            return Some(Fault::new(Code::BLOCKED, message).caused_by(transient(&load.headers)));
+            return Some(
+                Fault::new(Code::BLOCKED, message).with_reason(Reason::Forbidden).caused_by(transient(&load.headers)),
+            );
         }
         if let Some(fault) = &load.cut_off {
             return Some(fault.clone());
@@ -67,7 +69,7 @@ impl Rules {
                  or if that page is data, pass --accept-status 401",
                 load.asked
             );
-            Fault::new(Code::LOGIN_REQUIRED, message)
+            Fault::new(Code::LOGIN_REQUIRED, message).with_reason(Reason::SignInPage)
         })
     }
 
@@ -93,10 +95,11 @@ impl Rules {
             (_, 429 | 500..) => (!was_status_read).then(error),
             (false, _) => None,
             // What the script read is the page that bans this proxy.
-            (true, 403) if self.has_other_proxies => Some(error().transient()),
+            (true, 403) if self.has_other_proxies => Some(error().with_reason(Reason::Forbidden).transient()),
             (true, _) if self.checks != PageChecks::All => None,
             (true, 401) if self.can_sign_in => {
-                Some(Fault::new(Code::LOGIN_REQUIRED, format!("HTTP 401 from {url:.200}; check that --setup signs in")))
+                let message = format!("HTTP 401 from {url:.200}; check that --setup signs in");
+                Some(Fault::new(Code::LOGIN_REQUIRED, message).with_reason(Reason::SignInPage))
             }
             (true, _) => (!was_status_read).then(error),
         }

@@ -188,7 +188,7 @@ impl Actor for Pool {
 /// With the Pool goes the engine: the end of its thread drops every other actor, and so kills their processes.
 impl Drop for Pool {
     fn drop(&mut self) {
-        self.env.services.workspace.remove();
+        self.env.services.remove_workspaces();
         if let Some(system) = System::try_current() {
             system.stop();
         }

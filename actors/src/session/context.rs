@@ -10,7 +10,7 @@ use futures_util::{
 use parking_lot::Mutex;
 use tabwarden_browser::{ContextBackend, ContextHooks, ContextOptions, Opened};
 use tabwarden_egress::Guard;
-use tabwarden_protocol::{Cause, Code, Cookie, Fault, OriginState, StorageState};
+use tabwarden_protocol::{Cause, Code, Cookie, Fault, OriginState, SessionScope, StorageState};
 use tokio::time::timeout;
 use tracing::{Instrument, Span};
 use url::Url;
@@ -136,7 +136,7 @@ impl Session {
         let (pool, alone, generation, insecure) =
             (self.env.browsers.clone(), self.alone, self.generation, self.route.insecure);
         let (emulation, limits, state) = (self.emulation.clone(), self.limits.clone(), self.state.lock().clone());
-        let tab_base = self.tab_base;
+        let (tab_base, is_wiped) = (self.tab_base, matches!(self.scope, SessionScope::Wiped(_)));
         async move {
             let mut opened = Err(lost());
             // Nothing has happened in a browser that died before we had a context, so another will do as well.
@@ -150,8 +150,14 @@ impl Session {
                     generation,
                     _permit: permit,
                 });
-                let options =
-                    ContextOptions { emulation: emulation.clone(), limits: limits.clone(), insecure, tab_base, hooks };
+                let options = ContextOptions {
+                    emulation: emulation.clone(),
+                    limits: limits.clone(),
+                    insecure,
+                    is_wiped,
+                    tab_base,
+                    hooks,
+                };
                 let open = OpenContext { proxy: guard.proxy_rules(), options, span: span.clone() };
                 opened = browser.send(open).await.unwrap_or_else(|_| Err(lost()));
                 if !opened.as_ref().is_err_and(|fault| fault.cause == Cause::Lost) {

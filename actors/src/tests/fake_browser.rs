@@ -9,8 +9,8 @@ use actix::prelude::*;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tabwarden_browser::{
-    Arrival, ContextBackend, ContextOptions, Destination, EvalTarget, Holder, Navigate, PageBackend, PageCommand,
-    PageFetch, PageInfo, PageOutput, PageStatus,
+    Arrival, ContextBackend, ContextOptions, Destination, Doubt, EvalTarget, Holder, Navigate, PageBackend,
+    PageCommand, PageFetch, PageInfo, PageOutput, PageStatus,
 };
 use tabwarden_protocol::{
     Code, Cookie, Fault, Pending, StorageState,
@@ -137,6 +137,10 @@ impl ContextBackend for FakeContext {
 
     fn downloaded(&self, _: u64, _: String) -> Pending<'_, Result<std::path::PathBuf, Fault>> {
         unsupported()
+    }
+
+    fn check_browser(&self, _: Doubt) -> Pending<'_, Result<(), Fault>> {
+        ready(Ok(()))
     }
 
     fn discard_downloads(&self, _: u64) {}

@@ -68,7 +68,7 @@ impl Harness {
         let (capacity, readings) = (Arc::new(AtomicUsize::new(4)), Arc::<Mutex<VecDeque<_>>>::default());
         let (launcher, spawned, to_read) = (browsers.clone(), pipes.clone(), readings.clone());
         let backends = Backends {
-            launch_browser: Box::new(move |_| launcher.launch()),
+            launch_browser: Box::new(move |_, _| launcher.launch()),
             spawn_guest: Box::new(move |plan| {
                 let (ours, theirs) = duplex(1 << 16);
                 spawned.borrow_mut().push_back(theirs);

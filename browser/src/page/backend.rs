@@ -135,6 +135,7 @@ impl PageBackend for Page {
                 PageCommand::Evidence => PageOutput::of(self.capture().evidence(deadline).await),
                 PageCommand::Preview => PageOutput::of(self.capture().preview(deadline).await),
                 PageCommand::Focus => PageOutput::of(self.bring_to_front()),
+                PageCommand::HoldWrites => PageOutput::of(self.handover().hold_writes().await),
                 PageCommand::ClearStale => PageOutput::of(self.recycling().leave_stale(deadline).await?),
             })
         })

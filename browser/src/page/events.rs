@@ -9,7 +9,7 @@ use chromiumoxide_cdp::cdp::{
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 use tabwarden_protocol::{
-    Code, Fault, PageEvent,
+    Code, Fault, PageEvent, Reason,
     syscall::{FrameId, LoadState, TabId, Watch},
 };
 use tokio::time::Instant;
@@ -17,6 +17,7 @@ use tokio::time::Instant;
 use super::{
     Events, LoadEvent, Page, State,
     frames::{DocumentRequest, DocumentResponse, Frame, JsContext, JsWorld, Navigating},
+    writes::is_safe,
 };
 use crate::{
     chromium::Attached,
@@ -24,6 +25,7 @@ use crate::{
 };
 
 const REMEMBERED_LOADERS: usize = 8;
+const MOST_UNSAFE_REQUESTS: usize = 1000;
 
 /// The fields of the `Page` and `Runtime` events that we follow.
 #[derive(Default, Deserialize)]
@@ -137,6 +139,10 @@ fn parse<'a, T: Deserialize<'a>>(params: &'a RawValue) -> serde_json::Result<T> 
 impl Events<'_> {
     fn crashed(self, session: &Session) {
         if *session == self.page.0.session {
+            if let Some(limit) = self.page.0.context.health.as_ref().and_then(|health| health.passed_limit()) {
+                let what = format!("the memory of {:.200}", self.page.url());
+                return self.page.close_with(Fault::too_large(&what, limit).with_reason(Reason::PageMemory));
+            }
             let message = format!("tab {} crashed at {:.200}, perhaps out of memory", self.page.id(), self.page.url());
             return self.page.close_with(Fault::new(Code::TAB_CRASHED, message).transient());
         }
@@ -154,6 +160,9 @@ impl Events<'_> {
         let session = parent.sibling(&session_id);
         if target_info.r#type == super::SERVICE_WORKER {
             return drop(tokio::spawn(super::workers::release_script_request(parent.clone(), session)));
+        }
+        if target_info.r#type == "worker" {
+            return self.page.0.context.release_web_worker(&session);
         }
         if target_info.r#type != "iframe" {
             return drop(session.send(RunIfWaitingForDebuggerParams {}));
@@ -234,11 +243,19 @@ impl Events<'_> {
 
     fn traffic(self, method: &str, params: &RawValue, traffic: Traffic<'_>) {
         let Traffic { request_id, r#type: kind, .. } = traffic;
+        self.page.0.context.look_for_credentials(method, params);
         let mut state = self.page.state();
         let number = traffic.frame_id.and_then(|id| state.frames.number_of(id));
         let is_document = kind == Some("Document");
         if state.wants_traffic(is_document, request_id) {
             self.relay(&state, number, method, params);
+        }
+        let begins_write = traffic.request.as_ref().is_some_and(|request| !is_safe(&request.method));
+        if state.unsafe_requests.remove(request_id) || begins_write {
+            self.report_write(&state, params);
+        }
+        if begins_write && state.unsafe_requests.len() < MOST_UNSAFE_REQUESTS {
+            state.unsafe_requests.insert(request_id.to_owned());
         }
         let frames = &mut state.frames;
         match (method, traffic.request, traffic.response) {

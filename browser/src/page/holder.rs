@@ -21,7 +21,7 @@ use tabwarden_protocol::{
 use tokio::time::timeout;
 
 use super::{
-    DEFAULT_VIEWPORT, Handover, LoadEvent, Page, State,
+    DEFAULT_VIEWPORT, Handover, LoadEvent, Page, State, WriteWatcher,
     devtools::ScriptSession,
     intercept::{HeldRequest, bypass_cache},
 };
@@ -41,6 +41,7 @@ pub struct Holder {
     pub events: Box<dyn Fn(PageEvent) -> bool + Send + Sync>,
     /// Hears what the main frame of each of its tabs loads. It must not call back into the page.
     pub loads: Box<dyn Fn(TabId, LoadEvent) + Send + Sync>,
+    pub writes: Option<Arc<dyn WriteWatcher>>,
 }
 
 /// What a popup takes over from its opener.
@@ -50,6 +51,7 @@ pub(super) struct PageOverrides {
     init_scripts: Vec<String>,
     headers: Option<Headers>,
     viewport: Option<Viewport>,
+    holds_writes: bool,
 }
 
 pub(super) struct Holding {
@@ -70,6 +72,10 @@ impl State {
         self.overrides().and_then(|overrides| overrides.watch.as_ref()).is_some_and(|kinds| kinds.contains(&kind))
     }
 
+    pub(super) fn holds_writes(&self) -> bool {
+        self.overrides().is_some_and(|overrides| overrides.holds_writes)
+    }
+
     pub(super) fn watcher(&self) -> Option<&Arc<Holder>> {
         self.holding.as_ref().filter(|holding| holding.overrides.watch.is_some()).map(|holding| &holding.holder)
     }
@@ -84,7 +90,7 @@ impl State {
         session.send(log::EnableParams {});
     }
 
-    pub(super) fn extend_tenancy_to(&mut self, session: &Session) {
+    pub(super) fn apply_overrides_to(&mut self, session: &Session) {
         if self.watches(Watch::Console) {
             self.hear_console(session);
         }
@@ -174,6 +180,19 @@ impl Handover<'_> {
         )
     }
 
+    pub async fn hold_writes(self) {
+        let replies: Vec<_> = {
+            let mut state = self.page.state();
+            let Some(holding) = &mut state.holding else { return };
+            holding.overrides.holds_writes = true;
+            let of_workers = self.page.0.context.intercept_workers();
+            let sessions = self.page.sessions(&state).into_iter();
+            sessions.map(|session| self.page.interception().intercept(&state, &session)).chain(of_workers).collect()
+        };
+        // One of its frames may be frozen.
+        let _ = timeout(HANDOVER_TIMEOUT, join_all(replies)).await;
+    }
+
     pub async fn configure(self, change: PageConfigure) -> Result<(), Fault> {
         let sides = 1..=MAX_VIEWPORT_SIDE;
         if change.viewport.is_some_and(|size| !sides.contains(&size.width) || !sides.contains(&size.height)) {
@@ -221,7 +240,7 @@ impl Handover<'_> {
         else {
             return self.page.close_reason().is_none();
         };
-        let intercepted = overrides.watch.is_some() || !holder.origin_headers.is_empty();
+        let intercepted = overrides.watch.is_some() || overrides.holds_writes || !holder.origin_headers.is_empty();
         let routed = overrides.watch.as_ref().is_some_and(|kinds| kinds.contains(&Watch::Routes));
         let cleaning = async {
             if self.page.state().dialog_open {

@@ -1,5 +1,5 @@
-//! Requests that are held for blocking, for one origin's headers, or for a script's routes. Whatever goes on from
-//! here still passes the guard.
+//! Requests that are held for blocking, for one origin's headers, for a script's routes, or until a write has been
+//! recorded. Whatever goes on from here still passes the guard.
 
 use crate::PageStatus;
 use std::sync::Arc;
@@ -21,9 +21,10 @@ use tabwarden_protocol::{
 use url::Url;
 
 use super::{
-    Holder, Interception, State,
+    Holder, Interception, SentRequest, State, WriteWatcher,
     redirects::{HeaderChanges, Hop},
     web_url,
+    writes::{HELD_TYPES, body_of, is_safe},
 };
 use crate::{
     context::ContextState,
@@ -66,7 +67,9 @@ pub(super) struct HeldRequest {
     method: String,
     headers: Headers,
     /// Those whose credentials it may get: a page's holder, or for a worker the holders of the context's pages.
-    tenants: Vec<Arc<Holder>>,
+    holders: Vec<Arc<Holder>>,
+    /// Set for a kind of request that can be a write, in a page whose holder watches for those.
+    watched: Option<(Arc<dyn WriteWatcher>, SentRequest)>,
 }
 
 pub(super) fn origin_of(url: &str) -> String {
@@ -109,7 +112,9 @@ impl Interception<'_> {
         let origins = state.holding.iter().flat_map(|holding| &holding.holder.origin_headers);
         let by_origin = origins
             .map(|(origin, _)| RequestPattern { url_pattern: Some(format!("{origin}/*")), ..Default::default() });
-        by_type.chain(by_origin).collect()
+        let may_write = HELD_TYPES.iter().filter(|_| state.holds_writes());
+        let may_write = may_write.map(|kind| RequestPattern { resource_type: kind.parse().ok(), ..Default::default() });
+        by_type.chain(by_origin).chain(may_write).collect()
     }
 
     /// Holds the requests that need it now, and no others.
@@ -132,11 +137,11 @@ impl Interception<'_> {
         self.decide(HeldRequest::new(session, &paused, Vec::from_iter(self.holder())), paused);
     }
 
-    pub(super) fn holder(self) -> Option<Arc<Holder>> {
+    pub(crate) fn holder(self) -> Option<Arc<Holder>> {
         self.page.state().holding.as_ref().map(|holding| holding.holder.clone())
     }
 
-    pub(super) fn decide(self, held: HeldRequest, paused: Paused) {
+    pub(super) fn decide(self, mut held: HeldRequest, paused: Paused) {
         let (session, id) = (held.session.clone(), held.id.clone());
         let mut state = self.page.state();
         if state.offline {
@@ -153,6 +158,13 @@ impl Interception<'_> {
         if blocked.any(|blocked| resource_type(*blocked).as_ref() == paused.resource_type) {
             session.send(FailRequestParams::new(id, ErrorReason::BlockedByClient));
             return;
+        }
+        if let Some(watcher) = state.write_watcher().filter(|_| HELD_TYPES.contains(&&*paused.resource_type)) {
+            let network_id = paused.network_id.as_ref().unwrap_or(&id);
+            let sender =
+                state.request_from(self.page.id(), network_id, paused.frame_id.as_deref(), &paused.resource_type);
+            held.watched =
+                Some((watcher, SentRequest { body: body_of(paused.request.post_data_entries.as_deref()), ..sender }));
         }
         // As in Playwright, a route sees the first request of a chain of redirects alone.
         if !state.watches(Watch::Routes) || paused.redirected_request_id.is_some() {
@@ -191,23 +203,30 @@ impl Interception<'_> {
             let reply = match answer {
                 RouteAnswer::Abort { reason } => {
                     let unknown = |_| Fault::bad_input(format!("'{reason:.40}' is no reason to abort; use 'failed'"));
-                    held.session
-                        .send(FailRequestParams::new(id.clone(), reason.parse::<ErrorReason>().map_err(unknown)?))
+                    Some(
+                        held.session
+                            .send(FailRequestParams::new(id.clone(), reason.parse::<ErrorReason>().map_err(unknown)?)),
+                    )
                 }
-                RouteAnswer::Fulfill { status, headers, base64 } => held.session.send(FulfillRequestParams {
-                    response_headers: Some(entries(headers)),
-                    body: Some(base64.into()),
-                    // Chromium refuses a status that it has no phrase for.
-                    response_phrase:
-                        (!matches!(status, 200..=206 | 300..=304 | 307 | 308 | 400..=417 | 429 | 500..=505))
-                            .then(|| " ".to_owned()),
-                    ..FulfillRequestParams::new(id.clone(), status)
-                }),
+                RouteAnswer::Fulfill { status, headers, base64 } => Some(
+                    held.session.send(FulfillRequestParams {
+                        response_headers: Some(entries(headers)),
+                        body: Some(base64.into()),
+                        // Chromium refuses a status that it has no phrase for.
+                        response_phrase:
+                            (!matches!(status, 200..=206 | 300..=304 | 307 | 308 | 400..=417 | 429 | 500..=505))
+                                .then(|| " ".to_owned()),
+                        ..FulfillRequestParams::new(id.clone(), status)
+                    }),
+                ),
                 RouteAnswer::Continue { url, method, headers, base64 } => {
                     let url = url.map(|url| web_url(&url).map(String::from)).transpose()?;
                     let changes = headers.map(|headers| HeaderChanges::between(&held.headers, &headers));
                     held.url = url.clone().unwrap_or(held.url);
                     held.method = method.clone().unwrap_or(held.method);
+                    if let (Some((_, request)), Some(body)) = (&mut held.watched, &base64) {
+                        request.body = BASE64_STANDARD.decode(body).unwrap_or_default();
+                    }
                     let post_data = base64.map(Into::into);
                     let command =
                         ContinueRequestParams { url, method, post_data, ..ContinueRequestParams::new(id.clone()) };
@@ -217,6 +236,7 @@ impl Interception<'_> {
             state.holding.as_mut().map(|holding| holding.held_requests.remove(&id));
             reply
         };
+        let Some(reply) = reply else { return Ok(()) };
         match reply.await {
             // The page gave the request up meanwhile.
             Err(fault) if fault.code == Code::TARGET_CHANGED || fault.reason == Some(Reason::NoRequest) => Ok(()),
@@ -243,10 +263,10 @@ impl State {
 }
 
 impl HeldRequest {
-    pub fn new(session: &Session, paused: &Paused, tenants: Vec<Arc<Holder>>) -> Self {
+    pub fn new(session: &Session, paused: &Paused, holders: Vec<Arc<Holder>>) -> Self {
         let Request { url, method, headers, .. } = &paused.request;
         let (session, id) = (session.clone(), paused.request_id.clone());
-        Self { session, id, url: url.clone(), method: method.clone(), headers: headers.clone(), tenants }
+        Self { session, id, url: url.clone(), method: method.clone(), headers: headers.clone(), holders, watched: None }
     }
 
     /// Lets it go on, with what a route changed in the headers of the hop before it.
@@ -257,19 +277,31 @@ impl HeldRequest {
         self.proceed(context, command, changes);
     }
 
-    /// Lets it go on, with its origin's headers. Chromium does not carry these over a redirect.
-    fn proceed(self, context: &ContextState, command: ContinueRequestParams, changes: HeaderChanges) -> Reply {
-        let Self { session, id, url, method, mut headers, mut tenants } = self;
+    /// Lets it go on, with its origin's headers. Chromium does not carry these over a redirect. A write goes on later,
+    /// and has no reply yet.
+    fn proceed(self, context: &ContextState, command: ContinueRequestParams, changes: HeaderChanges) -> Option<Reply> {
+        let Self { session, id, url, method, mut headers, mut holders, watched } = self;
+        let admission = watched.filter(|_| !is_safe(&method)).and_then(|(watcher, request)| {
+            watcher.admit(&SentRequest { url: url.clone(), method: method.clone(), ..request })
+        });
         let (origin, mut changed) = (origin_of(&url), !changes.is_empty());
         changes.apply_to(&mut headers);
-        tenants.sort_by_key(|holder| holder.id);
-        let origins = tenants.iter().flat_map(|holder| &holder.origin_headers);
+        holders.sort_by_key(|holder| holder.id);
+        let origins = holders.iter().flat_map(|holder| &holder.origin_headers);
         for (name, value) in origins.filter(|(other, _)| *other == origin).flat_map(|(_, added)| added) {
             headers.retain(|other, _| !other.eq_ignore_ascii_case(name));
             headers.insert(name.clone(), value.clone());
             changed = true;
         }
         context.redirects.lock().remember(Hop { id, origin, method, changes });
-        session.send(ContinueRequestParams { headers: changed.then(|| entries(headers)), ..command })
+        let command = ContinueRequestParams { headers: changed.then(|| entries(headers)), ..command };
+        let Some(admission) = admission else { return Some(session.send(command)) };
+        tokio::spawn(async move {
+            match admission.await {
+                true => drop(session.send(command)),
+                false => drop(session.send(FailRequestParams::new(command.request_id, ErrorReason::Aborted))),
+            }
+        });
+        None
     }
 }

@@ -18,8 +18,9 @@ mod relay;
 mod reuse;
 mod setup;
 mod workers;
+mod writes;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use chromiumoxide_cdp::cdp::{
     browser_protocol::target::{ActivateTargetParams, CloseTargetParams, GetTargetInfoParams},
@@ -42,6 +43,7 @@ pub use self::{
     loads::{Inspection, LoadEvent},
     navigate::{Arrival, Brought, Destination, Until},
     operations::PageResponse,
+    writes::{SentRequest, WriteWatcher},
 };
 use self::{frames::Frames, holder::Holding, parts::*};
 pub(crate) use self::{
@@ -87,6 +89,8 @@ struct State {
     /// Every request gets an empty page in answer.
     offline: bool,
     dialog_open: bool,
+    /// The ids of its unanswered requests that are not GET or HEAD.
+    unsafe_requests: HashSet<String>,
     opener: Option<TabId>,
     title: String,
     holding: Option<Holding>,
@@ -229,7 +233,7 @@ impl Page {
         if state.gone.is_some() {
             return;
         }
-        state.emit(|| PageEvent::Closed { tab_id: self.0.id, crashed: why.code == Code::TAB_CRASHED });
+        state.emit(|| PageEvent::Closed { tab_id: self.0.id, crashed: why.is_tab_crash() });
         state.report_load(self.0.id, LoadEvent::Closed);
         state.gone = Some(why.clone());
         state.fail_held_requests();

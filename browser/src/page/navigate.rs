@@ -80,11 +80,6 @@ impl Navigation<'_> {
         until: Until,
         deadline: Instant,
     ) -> Result<Arrival, Fault> {
-        if let Destination::Url { url, .. } = &to
-            && (!url.username().is_empty() || url.password().is_some())
-        {
-            self.page.0.context.spoil();
-        }
         if std::mem::take(&mut self.page.state().stale) {
             return Box::pin(self.page.recycling().replace_stale(to, until, deadline)).await;
         }
@@ -253,7 +248,7 @@ impl Navigation<'_> {
             name if name.starts_with("CERT_") => {
                 failed("; pass --insecure to accept the certificate").with_reason(Reason::Certificate)
             }
-            name if LASTING.iter().any(|prefix| name.starts_with(prefix)) => failed(""),
+            name if PERMANENT.iter().any(|prefix| name.starts_with(prefix)) => failed(""),
             _ => failed("").transient(),
         }
     }
@@ -276,4 +271,4 @@ fn ready_without_load(frames: &Frames, frame: &Frame) -> Result<(), NotReady> {
     if ready <= Instant::now() { Ok(()) } else { Err(NotReady::Until(ready)) }
 }
 
-const LASTING: &[&str] = &["BLOCKED_", "INVALID_", "UNSAFE_", "UNKNOWN_URL", "SSL_VERSION", "BAD_SSL"];
+const PERMANENT: &[&str] = &["BLOCKED_", "INVALID_", "UNSAFE_", "UNKNOWN_URL", "SSL_VERSION", "BAD_SSL"];

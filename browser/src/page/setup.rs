@@ -97,7 +97,7 @@ impl Setup<'_> {
         if !self.page.interception().interception_patterns(state).is_empty() {
             replies.push((self.page.interception().intercept(state, session), None));
         }
-        state.extend_tenancy_to(session);
+        state.apply_overrides_to(session);
         session.send(RunIfWaitingForDebuggerParams {});
         replies
     }

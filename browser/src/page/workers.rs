@@ -31,7 +31,7 @@ pub(crate) const SHARED_WORKER: &str = "shared_worker";
 #[derive(Default)]
 pub(crate) struct Workers {
     all: Vec<Arc<Worker>>,
-    /// Set once a page of the context has had credentials or routes.
+    /// Set once a page of the context has had credentials or routes, or has had its writes held.
     intercepting: bool,
 }
 
@@ -95,6 +95,7 @@ impl Worker {
     }
 
     fn start(&self, context: &ContextState) {
+        context.hear_worker_traffic(&self.session);
         let workers = context.workers.lock();
         // A shared worker that is running cannot be intercepted any more.
         if workers.intercepting || !self.is_service {
@@ -140,7 +141,7 @@ impl Listener for Worker {
             }
             // So the browser names a restart.
             "Inspector.targetReloadedAfterCrash" => self.start(&context),
-            _ => {}
+            _ => context.look_for_credentials(method, params),
         }
     }
 

@@ -11,7 +11,7 @@ use tokio::{
 };
 
 use super::Cluster;
-use crate::wire::{self, BEAT, Envelope, Hold, PROTOCOL, ROLL_CALL, SILENCE, VERSION, WORKERS};
+use crate::wire::{self, BEAT, Envelope, Hold, PROTOCOL, ROLL_CALL, SILENCE, VERSION, WORKERS, WriteNote};
 
 const TOLD_AFTER: Duration = Duration::from_secs(2);
 /// How long jobs wait for a first worker, and for a cluster that has worked to come back.
@@ -94,6 +94,7 @@ impl Cluster {
         let (mut workers, mut holds) =
             (client.subscribe(WORKERS).await?, client.subscribe(wire::holds(&self.id)).await?);
         let mut lines = client.subscribe(wire::events(&self.id)).await?;
+        let mut writes = client.subscribe(wire::writes(&self.id)).await?;
         self.broker.tell(ROLL_CALL.into(), &()).await;
         tokio::spawn(self.clone().take_outcomes());
         tokio::spawn(async move {
@@ -111,6 +112,7 @@ impl Cluster {
                     Some(asked) = holds.next() => if let (Some(reply), Ok(hold)) = (asked.reply, serde_json::from_slice(&asked.payload)) {
                         cluster.broker.tell(reply.to_string(), &cluster.may_hold(hold)).await;
                     },
+                    Some(noted) = writes.next() => drop(tokio::spawn(cluster.clone().store_write(noted))),
                     Some(said) = workers.next() => serde_json::from_slice(&said.payload).into_iter().for_each(|view| cluster.workers.lock().hear(view)),
                     _ = ticks.tick() => cluster.review().into_iter().for_each(|news| say(&format!("note: {news}"))),
                 }
@@ -128,6 +130,17 @@ impl Cluster {
             out.heard = Instant::now();
         }
         is_holder
+    }
+
+    async fn store_write(self: Arc<Self>, message: async_nats::Message) {
+        let (Some(reply), Ok(WriteNote { number, request })) =
+            (message.reply, serde_json::from_slice(&message.payload))
+        else {
+            return;
+        };
+        let log = self.out.lock().get(&number).and_then(|out| out.writes.clone());
+        let is_stored = if let Some(log) = log { log.store(request).await.is_ok() } else { false };
+        self.broker.tell(reply.to_string(), &is_stored).await;
     }
 
     fn review(&self) -> Option<String> {

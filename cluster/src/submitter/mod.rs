@@ -15,7 +15,7 @@ use std::{
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 use tabwarden_protocol::{
-    Attempt, AttemptEvent, Cause, Code, Executor, Fault, Outcome, Pending, Plan, SessionRef,
+    Attempt, AttemptEvent, Cause, Code, Executor, Fault, Outcome, Pending, Plan, SessionRef, WriteLog,
     inspect::{Answer, Inspect, Snapshot},
     syscall::TabId,
 };
@@ -60,6 +60,7 @@ struct PendingAttempt {
     /// The worker that has it, and by which delivery.
     holder: Option<(String, u64)>,
     heard: Instant,
+    writes: Option<Arc<dyn WriteLog>>,
 }
 
 /// Once this is dropped, a worker that asks is told that the attempt is no longer wanted.
@@ -98,6 +99,8 @@ impl Cluster {
             runtime: Handle::current(),
             cleaning: TaskTracker::new(),
         });
+        // So that a broker which will not keep the outcomes says so now.
+        cluster.broker.consumer(Some(&cluster.id)).await.map_err(|error| cluster.broker.refusal(&error))?;
         cluster.listen(events, say).await?;
         Ok(cluster)
     }
@@ -143,6 +146,8 @@ impl Cluster {
             timeout,
             trace_parent,
             alone,
+            is_off_site: identity.is_off_site,
+            notes_writes: attempt.writes.is_some(),
         };
         let parcel = self.broker.pack(&ticket).await?;
         let envelope =
@@ -213,7 +218,10 @@ impl Cluster {
 
     async fn attempt(&self, attempt: Attempt) -> Outcome {
         let (number, (reply, replied)) = (self.last_number.fetch_add(1, Ordering::Relaxed), oneshot::channel());
-        self.out.lock().insert(number, PendingAttempt { reply, holder: None, heard: Instant::now() });
+        self.out.lock().insert(
+            number,
+            PendingAttempt { reply, holder: None, heard: Instant::now(), writes: attempt.writes.clone() },
+        );
         let _wanted = Wanted(self, number);
         tokio::select! {
             biased;

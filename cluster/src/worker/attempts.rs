@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
-use tabwarden_config::Settings;
+use tabwarden_config::{Grants, Settings, Site};
 use tabwarden_jobs::{Identities, Masker};
 use tabwarden_protocol::{
     Attempt, Code, Executor, Fault, FirstPage, Identity, Isolation, Outcome, Plan, SessionScope, json::to_json,
@@ -23,10 +23,10 @@ use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
 use url::Url;
 
-use super::{WorkerOptions, sessions::RemoteSessions, with_retries};
+use super::{WorkerOptions, sessions::RemoteSessions, with_retries, writes::RemoteWrites};
 use crate::{
     Broker,
-    wire::{Parcel, Report, SharedPlan, Ticket},
+    wire::{Envelope, Parcel, Report, SharedPlan, Ticket},
 };
 
 /// A plan that has had no attempt for this long is let go.
@@ -40,6 +40,8 @@ type Loaded = Arc<OnceCell<(Arc<Plan>, TempDir)>>;
 pub struct Attempts {
     broker: Broker,
     settings: Settings,
+    /// For a caller who was granted no sign-in.
+    signed_out: Settings,
     executor: Arc<dyn Executor>,
     identities: Identities,
     pub masker: Arc<Masker>,
@@ -59,6 +61,7 @@ impl Attempts {
             data_masker: Masker::new(secrets),
             plans: Mutex::default(),
             sessions: RemoteSessions::default(),
+            signed_out: settings.clone().granted(&Grants::NONE),
             settings,
         })
     }
@@ -96,8 +99,13 @@ impl Attempts {
         Ok((plan.into(), folder))
     }
 
-    fn identity(&self, ticket: &Ticket, page: Option<&Url>) -> Result<Identity> {
-        let mut site = self.settings.for_host(page.and_then(Url::host_str).unwrap_or_default().trim_end_matches('.'));
+    fn site(&self, ticket: &Ticket, page: Option<&Url>) -> Site {
+        let host = page.and_then(Url::host_str).unwrap_or_default().trim_end_matches('.');
+        let settings = if ticket.named.is_signed_out { &self.signed_out } else { &self.settings };
+        if ticket.is_off_site { settings.for_linked_host(host) } else { settings.for_host(host) }
+    }
+
+    fn identity(&self, ticket: &Ticket, mut site: Site, page: Option<&Url>) -> Result<Identity> {
         // A site's own profile always holds. The general one is for jobs that ask for it.
         site.profile
             .take_if(|profile| ticket.named.profile.is_none() && Some(&*profile) == self.settings.profile.as_ref());
@@ -120,7 +128,7 @@ impl Attempts {
     }
 
     /// An error is a reason why this worker can run no job of the kind.
-    pub async fn run(&self, submitter: &str, ticket: Ticket, cancel: CancellationToken) -> Result<Parcel> {
+    pub async fn run(&self, envelope: &Envelope, ticket: Ticket, cancel: CancellationToken) -> Result<Parcel> {
         let loaded = {
             let mut plans = self.plans.lock();
             let (loaded, used) =
@@ -131,7 +139,7 @@ impl Attempts {
         let (plan, folder) = loaded.get_or_try_init(|| with_retries(|| self.load(&ticket.plan))).await?;
         let artifacts = Artifacts(folder.path().join(format!("artifacts-{:016x}", fastrand::u64(..))));
         let longest = self.settings.timeout.map(|timeout| timeout.0).filter(|timeout| !timeout.is_zero());
-        let owner = self.sessions.owner(submitter, ticket.session_owner);
+        let owner = self.sessions.owner(&envelope.submitter, ticket.session_owner);
         // The user's own browser has one set of cookies.
         let isolation = if self.settings.connect.is_some() { Isolation::Shared } else { ticket.isolation };
         let mut attempt = Attempt {
@@ -140,10 +148,17 @@ impl Attempts {
             is_last: ticket.is_last,
             timeout: ticket.timeout.into_iter().chain(longest).min(),
             alone: ticket.alone,
+            writes: ticket.notes_writes.then(|| {
+                let Envelope { submitter, number, .. } = envelope;
+                let (broker, masker) = (self.broker.clone(), self.masker.clone());
+                Arc::new(RemoteWrites { broker, submitter: submitter.clone(), number: *number, masker }) as _
+            }),
             ..Attempt::new(&ticket.job_id, plan.clone(), ticket.input.clone(), artifacts.0.clone())
         };
         let page = attempt.page().ok().and_then(|page| Url::parse(&page.url?).ok());
-        attempt.identity = self.identity(&ticket, page.as_ref())?;
+        let site = self.site(&ticket, page.as_ref());
+        attempt.identity = self.identity(&ticket, site.clone(), page.as_ref())?;
+        let proxy = attempt.identity.proxy.clone();
 
         let job = ticket.trace_parent.as_ref().map(|parent| RemoteJob::begin(&ticket.job_id, parent, &self.masker));
         let mut outcome = self
@@ -151,6 +166,7 @@ impl Attempts {
             .execute(attempt, cancel)
             .instrument(job.as_ref().map_or_else(Span::none, |job| job.span.clone()))
             .await;
+        self.identities.review_proxy(&site, page.as_ref(), (proxy.as_ref(), ticket.number), &mut outcome);
         let recording =
             if let Some(job) = job { timeout(LAST_SPANS, job.recording()).await.ok().flatten() } else { None };
         let mut stored = BTreeMap::new();
@@ -182,6 +198,9 @@ impl Attempts {
             http_status,
             final_url: final_url.map(|url| data.text(url)),
             engine,
+            was_answered: outcome.was_answered,
+            proxy_failure: outcome.proxy_failure,
+            has_next_proxy: outcome.has_next_proxy,
             ..Outcome::default()
         }
     }

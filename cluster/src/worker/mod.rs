@@ -2,6 +2,7 @@
 
 mod attempts;
 mod sessions;
+mod writes;
 
 use std::{
     collections::HashMap,
@@ -78,6 +79,8 @@ pub async fn work(broker: Broker, options: WorkerOptions, events: mpsc::Receiver
         abandon: CancellationToken::new(),
         submitters: Mutex::default(),
     });
+    // So that a broker which will not hand out jobs says so now, and no submitter waits for this worker.
+    worker.broker.consumer(None).await.map_err(|error| worker.broker.refusal(&error))?;
     tokio::spawn(worker.clone().announce(worker.broker.client.subscribe(ROLL_CALL).await?));
     tokio::spawn(worker.clone().relay(events));
     let WorkerOptions { name, stop, say, drain, .. } = &worker.options;
@@ -232,7 +235,7 @@ impl Worker {
             let ticket: wire::Ticket = with_retries(|| self.broker.unpack(&envelope.parcel)).await?;
             self.submitters.lock().insert(ticket.job_id.clone(), envelope.submitter.clone());
             let _listed = Listed(self, ticket.job_id.clone());
-            self.attempts.run(&envelope.submitter, ticket, self.abandon.child_token()).await
+            self.attempts.run(envelope, ticket, self.abandon.child_token()).await
         };
         running.await.unwrap_or_else(|error| refuse(format!("{error:#}")))
     }

@@ -42,6 +42,16 @@ impl Header {
 const CONNECT: &str = "--connect";
 const NATS: &str = "--nats";
 
+/// The parts of a `--connect` address that may be a credential.
+fn tokens_in(address: &str) -> Vec<String> {
+    let whole = if address.contains("://") { address.to_owned() } else { format!("http://{address}") };
+    let Ok(url) = url::Url::parse(&whole) else { return Vec::new() };
+    let path = url.path().split("/devtools/browser").next().unwrap_or_default().split('/');
+    let query = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.rsplit('=').next());
+    let parts = [url.password().unwrap_or(url.username())].into_iter().chain(path).chain(query);
+    parts.filter(|part| !part.is_empty()).map(str::to_owned).collect()
+}
+
 impl Settings {
     fn accesses(&mut self) -> impl Iterator<Item = Access<'_>> {
         let general = Access { site: None, proxy: &mut self.proxy, auth: &mut self.auth, header: &mut self.header };
@@ -57,7 +67,7 @@ impl Settings {
     pub fn storable(&self) -> (Self, BTreeSet<String>) {
         let mut stored = Self { browser: None, data_dir: None, ..self.clone() };
         let mut withheld = BTreeSet::new();
-        withheld.extend(stored.connect.take_if(|url| url.contains(['?', '@'])).map(|_| CONNECT.to_owned()));
+        withheld.extend(stored.connect.take_if(|address| !tokens_in(address).is_empty()).map(|_| CONNECT.to_owned()));
         withheld.extend(stored.nats.take_if(|url| url.contains('@')).map(|_| NATS.to_owned()));
         for access in stored.accesses() {
             if access.proxy.iter().any(Proxy::has_credentials) {
@@ -113,7 +123,8 @@ impl Settings {
 
     /// The passwords among these settings (a proxy's is percent-encoded), and the values of headers that sound like one.
     pub fn passwords(&self) -> Vec<String> {
-        let mut passwords = Vec::new();
+        let mut passwords = self.connect.as_deref().map(tokens_in).unwrap_or_default();
+        passwords.retain(|token| token.len() >= 12);
         for access in self.clone().accesses() {
             passwords.extend(access.proxy.iter().filter_map(|proxy| Some(proxy.0.password()?.to_owned())));
             passwords.extend(access.auth.iter().map(|auth| auth.password.clone()));

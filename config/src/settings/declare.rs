@@ -9,12 +9,13 @@ pub struct CallerOption {
     pub example: &'static str,
 }
 
-/// `layers` names a function of `layers.rs`, and `caller` one of `narrowing.rs` with the option's name and an example.
+/// `layers` names a function of `layers.rs`, `trust` one of `trust.rs`, and `caller` one of `narrowing.rs` with the
+/// option's name and an example.
 macro_rules! settings {
     ($(
         #[doc = $doc:literal]
         $(#[$attribute:meta])*
-        $name:ident: $type:ty = { layers: $layers:ident, caller: $caller:ident $(($option:literal, $example:tt))? },
+        $name:ident: $type:ty = { layers: $layers:ident, trust: $trust:ident, caller: $caller:ident $(($option:literal, $example:tt))? },
     )*) => {
         /// One source's settings, or several laid over each other. What is unset has its default.
         #[derive(Clone, Default, Serialize, Deserialize, clap::Args)]
@@ -35,6 +36,11 @@ macro_rules! settings {
 
             fn narrow_each(&self, asked: &Self) -> Self {
                 Self { $($name: narrowing::$caller(&self.$name, &asked.$name),)* }
+            }
+
+            fn keys_that_need_trust(&self) -> Vec<&'static str> {
+                let keys = [$((stringify!($name), trust::$trust(&self.$name))),*];
+                keys.into_iter().filter_map(|(key, needs_trust)| needs_trust.then_some(key)).collect()
             }
 
             fn fields(&mut self) -> Vec<&mut dyn std::any::Any> {

@@ -81,9 +81,18 @@ impl Site {
 }
 
 impl Settings {
+    /// As `for_host`, for a page whose origin is that of no input row.
+    pub fn for_linked_host(&self, host: &str) -> Site {
+        self.tables_over(Site { header: Vec::new(), ..self.general() }, host)
+    }
+
     /// What holds for `host`: its tables, the most specific first, over the general settings.
     pub fn for_host(&self, host: &str) -> Site {
-        let general = Site {
+        self.tables_over(self.general(), host)
+    }
+
+    fn general(&self) -> Site {
+        Site {
             profile: self.profile.clone(),
             proxy: self.proxy.clone(),
             auth: self.auth.clone(),
@@ -91,7 +100,10 @@ impl Settings {
             per_host: self.per_host,
             delay: self.delay,
             robots: self.robots,
-        };
+        }
+    }
+
+    fn tables_over(&self, general: Site, host: &str) -> Site {
         let mut tables: Vec<_> = self.site.iter().filter(|(pattern, _)| pattern.matches(host)).collect();
         tables.sort_by_key(|(pattern, _)| pattern.specificity());
         tables.into_iter().fold(general, |lower, (_, site)| site.clone().over(lower))

@@ -17,14 +17,30 @@ use super::{Auth, Settings};
 #[error("{0}")]
 pub struct SettingsError(String);
 
+#[derive(Clone, Copy)]
+pub struct SettingsFile<'a> {
+    pub path: &'a Path,
+    pub must_exist: bool,
+    /// The user has named it, or said that its folder is theirs.
+    pub is_trusted: bool,
+}
+
 impl Settings {
-    /// These flags, over the environment's variables, over the settings `file`, which need not exist unless `named`.
-    pub fn over_surroundings(self, file: &Path, named: bool) -> Result<Self, SettingsError> {
-        let from_file = match fs::read_to_string(file) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound && !named => Self::default(),
-            Err(error) => return Err(SettingsError(format!("cannot read {}: {error}", file.display()))),
-            Ok(text) => Self::from_toml(&text, file)?,
+    /// These flags, over the environment's variables, over the settings file.
+    pub fn over_surroundings(self, file: SettingsFile<'_>) -> Result<Self, SettingsError> {
+        let path = file.path.display();
+        let from_file = match fs::read_to_string(file.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !file.must_exist => Self::default(),
+            Err(error) => return Err(SettingsError(format!("cannot read {path}: {error}"))),
+            Ok(text) => Self::from_toml(&text, file.path)?,
         };
+        let authority = from_file.authority();
+        if !file.is_trusted && !authority.is_empty() {
+            return Err(SettingsError(format!(
+                "{path} sets {}, which a file that was only found may not; if it is yours, pass --trust or --config {path}",
+                authority.join(", ")
+            )));
+        }
         let from_variables = Self::from_variables(|name| std::env::var(name).ok())?;
         let settings = self.over(from_variables).anchored(Path::new("")).over(from_file);
         if settings.auth.iter().any(|auth| auth.origin.is_none()) {

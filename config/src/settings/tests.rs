@@ -91,3 +91,39 @@ fn credentials_are_withheld_and_asked_for_again() {
     let resumed = stored.resumed(&withheld, given(), given().over(from_file())).ok().unwrap();
     assert_eq!(resumed.passwords(), ["hunter2"; 3]);
 }
+
+#[test]
+fn a_file_needs_trust_for_programs_files_variables_and_addresses_alone() {
+    let tuning = "timeout = '9s'\nonly = true\ndeny = 'a.example'\ninsecure = false\nlimits.tabs = 4\nsite.'a.example'.delay = '1s'";
+    assert_eq!(file(tuning).authority(), [""; 0]);
+    for key in [
+        "browser",
+        "setup",
+        "profile",
+        "context",
+        "secret",
+        "allow",
+        "connect",
+        "nats",
+        "nats_creds",
+        "nats_ca",
+        "data_dir",
+    ] {
+        assert_eq!(file(&format!("{key} = 'a.example'")).authority(), [key]);
+    }
+    let others = file("retry_writes = true\ninsecure = true\nsite.'a.example'.proxy = 'p.example:1'");
+    assert_eq!(others.authority(), ["retry_writes", "insecure", "proxy in [site.\"a.example\"]"]);
+}
+
+#[test]
+fn a_token_in_the_address_of_a_browser_is_not_stored() {
+    for (address, is_stored) in [
+        ("127.0.0.1:9222", true),
+        ("ws://127.0.0.1:9222/devtools/browser/1f0c", true),
+        ("wss://a.example/token/devtools/browser", false),
+        ("https://a.example?token=t", false),
+        ("wss://ada:t@a.example", false),
+    ] {
+        assert_eq!(flags(&["--connect", address]).storable().0.connect.is_some(), is_stored, "{address}");
+    }
+}

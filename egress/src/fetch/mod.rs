@@ -1,4 +1,4 @@
-//! HTTP requests from the host, under the same policy as the browser's.
+//! HTTP requests from the supervisor, under the same policy as the browser's.
 
 mod coding;
 mod connector;
@@ -120,9 +120,14 @@ impl Client {
             )));
         }
         request.refuse_ignored()?;
-        for _ in 0..=MAX_REDIRECTS {
+        let may_write = request.takes_body();
+        for redirects in 0..=MAX_REDIRECTS {
             request.take_credentials_from_url();
-            let response = self.exchange(&request, hops, log).await?;
+            let response = self.exchange(&request, hops, log).await;
+            // A reason would say that a write was never sent, though its first request was.
+            let has_sent_write = may_write && redirects > 0;
+            let response =
+                response.map_err(|fault| Fault { reason: fault.reason.filter(|_| !has_sent_write), ..fault })?;
             let cookies = response.headers().get_all(header::SET_COOKIE).iter().map(response::text_of);
             let cookies: Vec<_> = cookies.collect();
             if !cookies.is_empty() {
@@ -133,7 +138,7 @@ impl Client {
                     // The bytes go back as they came, whatever their encoding.
                     request.redirect(status, &percent_encode(to.as_bytes(), CONTROLS).to_string())?;
                 }
-                _ => return Ok(Response::new(request.url, response)),
+                _ => return Ok(Response::new(request.url, redirects > 0, response)),
             }
         }
         let host = request.url.host_str().unwrap_or("");

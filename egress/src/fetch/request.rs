@@ -115,7 +115,7 @@ impl Request {
         Ok(message)
     }
 
-    fn takes_body(&self) -> bool {
+    pub(super) fn takes_body(&self) -> bool {
         !matches!(self.method, HttpMethod::Get | HttpMethod::Head)
     }
 

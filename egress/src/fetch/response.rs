@@ -26,6 +26,7 @@ use super::{
 pub struct Response {
     /// After all redirects.
     pub url: Url,
+    pub was_redirected: bool,
     pub status: u16,
     /// With lower-case names, and without `set-cookie`. Repeated headers are joined.
     pub headers: BTreeMap<String, String>,
@@ -41,14 +42,14 @@ enum Body {
 }
 
 impl Response {
-    pub(super) fn new(url: Url, response: http::Response<Incoming>) -> Self {
+    pub(super) fn new(url: Url, was_redirected: bool, response: http::Response<Incoming>) -> Self {
         let (head, body) = response.into_parts();
         let joined = |name| head.headers.get_all(name).iter().map(text_of).collect::<Vec<_>>().join(", ");
         let names = head.headers.keys().filter(|name| **name != header::SET_COOKIE);
         let headers: BTreeMap<_, _> = names.map(|name| (name.to_string(), joined(name))).collect();
         let codings = headers.get("content-encoding").map(|header| codings_of(header)).unwrap_or_default();
         let body = if codings.is_empty() { Body::Plain(body) } else { Body::Packed(body, codings) };
-        Self { url, status: head.status.as_u16(), headers, body }
+        Self { url, was_redirected, status: head.status.as_u16(), headers, body }
     }
 
     /// The next part of the decompressed body. A body that is cut short is an error.

@@ -1,4 +1,4 @@
-//! TLS for host-side fetch.
+//! TLS for the supervisor's own fetch.
 
 use std::{io, sync::Arc};
 

@@ -38,14 +38,18 @@ impl Intake<'_> {
 
     /// The page that the job is about, which decides its site's settings.
     pub fn page(&self, input: &Input) -> Option<Url> {
-        match self.service {
-            Some(service) => Url::parse(&service.page_url(input).ok()?).ok(),
-            None => Url::parse(input.get("url")?.as_str()?).ok(),
-        }
+        page_of(self.service, input)
     }
 
     fn fit_service(&self, input: &mut Input) -> Result<(), String> {
         self.service.map_or(Ok(()), |service| service.prepare(input).map_err(|fault| fault.message))
+    }
+}
+
+pub(crate) fn page_of(service: Option<&Service>, input: &Input) -> Option<Url> {
+    match service {
+        Some(service) => Url::parse(&service.page_url(input).ok()?).ok(),
+        None => Url::parse(input.get("url")?.as_str()?).ok(),
     }
 }
 

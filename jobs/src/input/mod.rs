@@ -20,7 +20,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub(crate) use intake::{Intake, host_of};
+pub(crate) use intake::{Intake, host_of, page_of};
 pub(crate) use json::deliver as deliver_json;
 pub use shape::{RowShape, with_scheme};
 use tabwarden_config::Limit;

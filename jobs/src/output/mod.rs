@@ -9,12 +9,13 @@ mod tests;
 mod xlsx;
 
 use std::{
-    fs::{self, File, Permissions},
+    fs::{self, File},
     io::{self, BufWriter, Write},
-    os::unix::fs::PermissionsExt,
+    os::unix::fs::{OpenOptionsExt, PermissionsExt},
     path::{Path, PathBuf},
 };
 
+use atomic_write_file::{AtomicWriteFile, unix::OpenOptionsExt as _};
 pub use format::Format;
 pub(crate) use rows::{Rows, lists_in};
 pub use rows::{is_filled, rows_of};
@@ -170,10 +171,8 @@ pub fn replace_file(path: &Path, mode: Option<u32>, write: impl FnOnce(&mut File
         return write(&mut File::create(&target).map_err(&failed)?);
     }
     let mode = mode.or(old.map(|old| old.permissions().mode())).unwrap_or(0o666);
-    let mut builder = tempfile::Builder::new();
-    let draft = builder.prefix(".tabwarden-").permissions(Permissions::from_mode(mode)).tempfile_in(folder_of(&target));
-    let mut draft = draft.map_err(&failed)?;
+    // The draft has no name until it is whole, so a process that is killed leaves nothing.
+    let mut draft = AtomicWriteFile::options().preserve_mode(false).mode(mode).open(&target).map_err(&failed)?;
     write(draft.as_file_mut())?;
-    draft.as_file().sync_data().map_err(&failed)?;
-    draft.persist(&target).map(drop).map_err(|error| failed(error.error))
+    draft.commit().map_err(&failed)
 }

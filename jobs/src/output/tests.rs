@@ -14,7 +14,12 @@ async fn finished(jobs: Vec<(Value, JobEnd)>) -> Fixture {
     let fixture = Fixture::new(json!({ "max_depth": 0 }), inputs);
     let mut queue = fixture.queue();
     let claims = queue.exchange(Vec::new(), endings.len()).await.unwrap().claims;
-    let report = |(claim, ended)| Report { claim, disposition: Disposition::Ended(Box::new(ended)), hold: None };
+    let report = |(claim, ended)| Report {
+        claim,
+        disposition: Disposition::Ended(Box::new(ended)),
+        hold: None,
+        contact: Default::default(),
+    };
     queue.exchange(claims.into_iter().zip(endings).map(report).rev().collect(), 0).await.unwrap();
     fixture
 }

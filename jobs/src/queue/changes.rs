@@ -1,4 +1,4 @@
-//! Changes to a queue that its jobs did not cause: added jobs, cancellations and retries.
+//! Changes to a queue apart from the ends of its jobs: added jobs, cancellations, retries and notes of writes.
 
 use std::time::Duration;
 
@@ -25,7 +25,11 @@ impl Schedule {
                     if run.service.is_some() {
                         step.change("insert_call", params![run.owner, self.run, counts.total])?;
                     }
+                    self.input_origins = None;
                     answers.push(counts.total);
+                }
+                Change::SetWrite { index, attempt, request } => {
+                    answers.push(step.change("set_write", params![self.run, index, attempt, request])? as u64);
                 }
                 Change::RetryFailed => {
                     self.owned.run.requeue_failed(&step)?;

@@ -1,4 +1,4 @@
-//! Politeness: which hosts may start a job now. It remembers only hosts that are busy, resting or passed over, so its
+//! Which hosts may start a job now, and whose turn it is. It remembers only hosts that are busy, resting or passed over, so its
 //! size does not follow the input's. Times are milliseconds since the epoch.
 
 use std::{
@@ -8,6 +8,8 @@ use std::{
 };
 
 use tabwarden_config::Settings;
+
+use super::outages::{Health, Outages};
 
 /// At a run's start, a job may wait long for the browser, a sign-in or robots.txt, and its request would then meet
 /// those of the jobs that started after it. So during this time, the delay after a host's first job counts from its end.
@@ -23,6 +25,7 @@ enum FirstJob {
 struct Host {
     running: u32,
     most_running: u32,
+    is_failing: bool,
     delay: Duration,
     rests_until: u64,
     first_job: FirstJob,
@@ -40,7 +43,7 @@ impl Host {
     }
 
     fn is_open(&self, now: u64) -> bool {
-        self.running < self.most_running && self.rests_until <= now
+        self.running < (if self.is_failing { 1 } else { self.most_running }) && self.rests_until <= now
     }
 }
 
@@ -51,6 +54,7 @@ pub(super) struct Hosts {
     /// Hosts with a backlog that were open when last looked at, taking turns.
     listed: VecDeque<Arc<str>>,
     resting: BTreeSet<(u64, Arc<str>)>,
+    outages: Outages,
 }
 
 impl Hosts {
@@ -61,11 +65,32 @@ impl Hosts {
             known: HashMap::new(),
             listed: VecDeque::new(),
             resting: BTreeSet::new(),
+            outages: Outages::default(),
         }
     }
 
     pub fn is_open(&self, name: &str, now: u64) -> bool {
         self.known.get(name).is_none_or(|host| host.is_open(now))
+    }
+
+    /// Open, and with no job running.
+    pub fn is_idle(&self, name: &str, now: u64) -> bool {
+        self.known.get(name).is_none_or(|host| host.running == 0 && host.is_open(now))
+    }
+
+    pub fn is_down(&self, name: &str) -> bool {
+        self.outages.health(name) == Health::Down
+    }
+
+    pub fn answered(&mut self, name: &str) {
+        self.outages.answered(name);
+    }
+
+    /// `retry_at` is when the job that got no answer runs again, if it does.
+    pub fn failed(&mut self, name: &str, now: u64, was_first_attempt: bool, retry_at: Option<u64>) {
+        self.outages.failed(name, was_first_attempt, retry_at.is_none());
+        let rests_until = retry_at.filter(|_| self.outages.health(name) != Health::Up);
+        self.hold(name, now, rests_until.unwrap_or(0));
     }
 
     /// Gives the delay that is being kept for the host.
@@ -112,14 +137,20 @@ impl Hosts {
         }
     }
 
-    /// An open host with a backlog. The caller must either start one of its jobs or clear its backlog.
-    pub fn next_with_backlog(&mut self, now: u64) -> Option<Arc<str>> {
+    /// Of the open hosts with a backlog, the one with the fewest jobs running, if that is `most_running` at most. The
+    /// caller must either start one of its jobs or clear its backlog.
+    pub fn next_with_backlog(&mut self, now: u64, most_running: u32) -> Option<Arc<str>> {
         while self.next_wake().is_some_and(|wake| wake <= now) {
             let (_, name) = self.resting.pop_first()?;
             self.update(&name, now, |_| {});
         }
         loop {
-            let name = self.listed.pop_front()?;
+            // Few hosts have a job running, so one with none comes early, if there is one.
+            let running = |name: &Arc<str>| self.known.get(name).map_or(0, |host| host.running);
+            let least_busy = || (0..self.listed.len()).min_by_key(|at| running(&self.listed[*at]));
+            let position = self.listed.iter().position(|name| running(name) == 0).or_else(least_busy);
+            let position = position.filter(|at| running(&self.listed[*at]) <= most_running)?;
+            let name = self.listed.remove(position)?;
             let host = self.known.get_mut(&name)?;
             host.is_listed = false;
             if host.has_backlog && host.is_open(now) {
@@ -147,6 +178,7 @@ impl Hosts {
         let (name, mut host) = self.known.remove_entry(name).unwrap_or_else(|| (name.into(), self.new_host(name)));
         self.resting.remove(&(host.rests_until, name.clone()));
         let changed = change(&mut host);
+        host.is_failing = self.outages.health(&name) != Health::Up;
         let is_resting = host.rests_until > now;
         if is_resting {
             self.resting.insert((host.rests_until, name.clone()));
@@ -167,6 +199,7 @@ impl Hosts {
         Host {
             running: 0,
             most_running: site.per_host.map_or(u32::MAX, Into::into),
+            is_failing: false,
             delay: site.delay.map_or(Duration::ZERO, |delay| delay.0),
             rests_until: 0,
             first_job: FirstJob::Ahead,

@@ -1,8 +1,11 @@
-//! What hands out jobs and takes their outcomes. Delivery is at least once. No secret's value passes through it.
+//! What hands out jobs and takes their outcomes. Delivery is at least once, up to a job's first write. No secret's
+//! value passes through it.
 
 mod changes;
 mod frontier;
 mod hosts;
+mod origins;
+mod outages;
 mod stored;
 #[cfg(test)]
 mod tests;
@@ -10,11 +13,13 @@ mod tests;
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 pub use frontier::Found;
+pub use origins::InputOrigins;
 pub use stored::StoredQueue;
 use tabwarden_protocol::{
     Fault, Input, JobRecord, PageEngine,
     json::{Json, to_json},
 };
+use url::Url;
 
 use crate::{Counts, Masker, Result, secrets::Sealed};
 
@@ -32,6 +37,12 @@ pub enum Change {
     /// One job, or all that have not ended. The report of one that is running will be ignored.
     Cancel(Option<u64>),
     RetryFailed,
+    /// Notes a write of a running attempt, or that it has none after all. The answer is 0 if that attempt is over.
+    SetWrite {
+        index: u64,
+        attempt: u32,
+        request: Option<String>,
+    },
 }
 
 pub struct Changed {
@@ -82,6 +93,14 @@ pub struct Claim {
     pub started_at: Option<u64>,
     /// The least time between starts that the queue kept for the job's host.
     pub delay: Duration,
+    /// Set if a crawl has led to an origin that no input row has, and the run has a use for knowing.
+    pub off_site: Option<OffSite>,
+    /// Its host has answered none of its latest jobs, through all of their retries.
+    pub is_host_down: bool,
+}
+
+pub struct OffSite {
+    pub first_input_page: Option<Url>,
 }
 
 /// What a job has used up.
@@ -119,6 +138,32 @@ pub struct Report {
     pub disposition: Disposition,
     /// How long the job's host asked to be left alone.
     pub hold: Option<Duration>,
+    pub contact: Contact,
+}
+
+/// What an attempt shows of its host.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Contact {
+    #[default]
+    Unknown,
+    Answered,
+    /// It refused the connection, or was silent.
+    Failed,
+}
+
+impl Report {
+    pub fn new(claim: Claim, disposition: Disposition) -> Self {
+        Self { claim, disposition, hold: None, contact: Contact::Unknown }
+    }
+}
+
+/// Adds to `fault` why its job was not run again.
+pub(crate) fn after_write(fault: Fault, request: &str) -> Fault {
+    let message = format!(
+        "{fault}; the job is not run again, since {request} may have taken effect. Check that, and then use \
+         `tabwarden resume --retry-failed`; or if it does no harm twice, pass --retry-writes"
+    );
+    Fault { message, ..fault }
 }
 
 pub enum Disposition {

@@ -1,7 +1,7 @@
 //! The queue in the store. Each exchange is one transaction, so the more jobs end at once, the fewer commits they take.
 //!
-//! A cursor passes over each queued job once, in input order. A job whose host is busy is left behind, and is found
-//! again through that host's index when the host comes free. So a claim never scans, whatever the mix of hosts.
+//! A cursor passes over each queued job once, in input order. A job whose host has one running is left behind, and is
+//! found again through that host's index when it is that host's turn. So a claim never scans, whatever the mix of hosts.
 
 use std::{
     collections::VecDeque,
@@ -10,10 +10,11 @@ use std::{
 };
 
 use rusqlite::{Connection, params};
-use tabwarden_protocol::{Code, Fault, JobRecord, JobStatus, json::to_json};
+use tabwarden_protocol::{Code, Fault, JobRecord, JobStatus, Program, Service, json::to_json};
 
 use super::{
-    Change, Changed, Claim, Disposition, Exchange, JobEnd, NewJob, Queue, Report, Tally,
+    Change, Changed, Claim, Contact, Disposition, Exchange, InputOrigins, JobEnd, NewJob, OffSite, Queue, Report,
+    Tally, after_write,
     frontier::Frontier,
     hosts::{Hosts, after},
 };
@@ -39,7 +40,7 @@ impl StoredQueue {
         let opened = (Instant::now(), now_ms());
         let takeover = store.db.transaction()?;
         let mut schedule = Schedule::new(owned, spec, opened.1);
-        schedule.take_over(&takeover, spec.retries(), opened.1)?;
+        schedule.take_over(&takeover, spec, opened.1)?;
         takeover.commit()?;
         schedule.owned.mark_working(true);
         Ok(Self { shared: Arc::new(Mutex::new((store, schedule))), opened })
@@ -80,7 +81,16 @@ impl Queue for StoredQueue {
     async fn change(&mut self, changes: Vec<Change>) -> Result<Changed> {
         self.off_thread(move |shared, now| {
             let (store, schedule) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
-            schedule.change(&mut store.db, changes, now)
+            // A power cut must not lose the note of a write.
+            let must_sync = changes.iter().any(|change| matches!(change, Change::SetWrite { request: Some(_), .. }));
+            if must_sync {
+                store.db.pragma_update(None, "synchronous", "full")?;
+            }
+            let changed = schedule.change(&mut store.db, changes, now);
+            if must_sync {
+                store.db.pragma_update(None, "synchronous", "normal")?;
+            }
+            changed
         })
         .await
     }
@@ -115,10 +125,16 @@ pub(super) struct Schedule {
     pub suspects: VecDeque<(u64, String)>,
     running_suspect: Option<u64>,
     lost_for_good: Vec<JobRecord>,
+    /// Set if it matters whether a job is on the origin of an input row.
+    program: Option<Arc<Program>>,
+    /// Read when the first enqueued job is claimed.
+    pub input_origins: Option<InputOrigins>,
 }
 
 impl Schedule {
     fn new(owned: OwnedRun, spec: &RunSpec, now: u64) -> Self {
+        // A cluster's workers may have headers of their own.
+        let needs_origins = !spec.settings.header.is_empty() || spec.setup.is_some() || spec.settings.nats.is_some();
         Self {
             run: owned.run.key,
             hosts: Hosts::new(spec.settings.clone(), now),
@@ -129,23 +145,26 @@ impl Schedule {
             suspects: VecDeque::new(),
             running_suspect: None,
             lost_for_good: Vec::new(),
+            program: needs_origins.then(|| spec.program.clone()),
+            input_origins: None,
         }
     }
 
-    fn take_over(&mut self, db: &Connection, retries: u32, now: u64) -> Result<()> {
-        for index in db.all("left_claimed", [self.run], |row| row.get(0))? {
+    fn take_over(&mut self, db: &Connection, spec: &RunSpec, now: u64) -> Result<()> {
+        for (index, write) in db.all("left_claimed", [self.run], |row| <(u64, Option<String>)>::try_from(row))? {
             let claim = self.read_claim(db, index, Duration::ZERO)?;
-            let tally = if self.owned.owner_died { claim.tally.after_loss(retries) } else { Some(claim.tally) };
-            let disposition =
-                tally.map(|tally| Disposition::Again { after: Duration::ZERO, tally }).unwrap_or_else(|| {
-                    let message = "tabwarden ended while this job was running, and the job has no retries left; \
-                               run it again with `tabwarden resume --retry-failed`";
-                    Disposition::Ended(Box::new(JobEnd {
-                        fault: Some(Fault::new(Code::HOST_LOST, message)),
-                        ..JobEnd::default()
-                    }))
-                });
-            let record = self.settle(db, Report { claim, disposition, hold: None }, now)?;
+            let tally = if self.owned.owner_died { claim.tally.after_loss(spec.retries()) } else { Some(claim.tally) };
+            let lost =
+                |advice| Fault::new(Code::HOST_LOST, format!("tabwarden ended while this job was running{advice}"));
+            let failed = |fault| Disposition::Ended(Box::new(JobEnd { fault: Some(fault), ..JobEnd::default() }));
+            let disposition = match (write.filter(|_| spec.settings.retry_writes != Some(true)), tally) {
+                (Some(write), _) => failed(after_write(lost(""), &write)),
+                (None, Some(tally)) => Disposition::Again { after: Duration::ZERO, tally },
+                (None, None) => failed(lost(
+                    ", and the job has no retries left; run it again with `tabwarden resume --retry-failed`",
+                )),
+            };
+            let record = self.settle(db, Report::new(claim, disposition), now)?;
             self.lost_for_good.extend(record);
         }
         if !self.lost_for_good.is_empty() {
@@ -165,7 +184,7 @@ impl Schedule {
     fn settle(
         &mut self,
         db: &Connection,
-        Report { claim, disposition, hold }: Report,
+        Report { claim, disposition, hold, contact }: Report,
         now: u64,
     ) -> Result<Option<JobRecord>> {
         let (index, attempt, host) = (claim.index, claim.attempt, claim.job.host.as_str());
@@ -183,7 +202,13 @@ impl Schedule {
             return Ok(None);
         }
         self.next_due = earliest(self.next_due, due);
+        if contact == Contact::Answered {
+            self.hosts.answered(host);
+        }
         self.ended(index, host, now);
+        if contact == Contact::Failed && !host.is_empty() {
+            self.hosts.failed(host, now, claim.tally.retries == 0, due);
+        }
         if let Some(hold) = hold.filter(|_| !host.is_empty()) {
             db.change("hold", params![self.run, host, after(now, hold)])?;
             self.hosts.hold(host, now, after(now, hold));
@@ -273,18 +298,23 @@ impl Schedule {
         self.wake_due(db, now)?;
         let (mut claims, mut may_pass) = (Vec::new(), MOST_PASSED);
         while claims.len() < room {
-            if let Some(host) = self.hosts.next_with_backlog(now) {
-                // Only what the cursor has passed, or one retry would put all of a host's jobs ahead of the others'.
-                match db.first("first_ready_of_host", params![self.run, &*host, self.cursor], |row| row.get(0))? {
-                    Some(index) => claims.push(self.claim(db, index, &host, now)?),
-                    None => self.hosts.set_backlog(&host, now, false),
+            // Hosts with no job running come first: those that were passed over, and then those further on.
+            let mut host = self.hosts.next_with_backlog(now, 0);
+            if host.is_none() {
+                if let Some((index, host)) = self.advance_cursor(db, now, &mut may_pass)? {
+                    claims.push(self.claim(db, index, &host, now)?);
+                    continue;
                 }
-            } else if let Some((index, host)) = self.advance_cursor(db, now, &mut may_pass)? {
-                claims.push(self.claim(db, index, &host, now)?);
-            } else if may_pass > 0 {
-                return Ok((claims, earliest(self.next_due, self.hosts.next_wake())));
-            } else {
-                break;
+                if may_pass == 0 {
+                    break;
+                }
+                host = self.hosts.next_with_backlog(now, u32::MAX);
+            }
+            let Some(host) = host else { return Ok((claims, earliest(self.next_due, self.hosts.next_wake()))) };
+            // Only what the cursor has passed, or one retry would put all of a host's jobs ahead of the others'.
+            match db.first("first_ready_of_host", params![self.run, &*host, self.cursor], |row| row.get(0))? {
+                Some(index) => claims.push(self.claim(db, index, &host, now)?),
+                None => self.hosts.set_backlog(&host, now, false),
             }
         }
         Ok((claims, Some(now)))
@@ -311,13 +341,16 @@ impl Schedule {
         Ok(())
     }
 
-    /// The next job whose host is open.
+    /// The next job whose host is idle.
     fn advance_cursor(&mut self, db: &Connection, now: u64, may_pass: &mut usize) -> Result<Option<(u64, String)>> {
+        if self.cursor >= self.owned.run.counts.total {
+            return Ok(None);
+        }
         let mut statement = db.statement("scan_ready")?;
         for ready in statement.query_map(params![self.run, self.cursor], |row| <(u64, String)>::try_from(row))? {
             let (index, host) = ready?;
             self.cursor = index + 1;
-            if self.hosts.is_open(&host, now) {
+            if self.hosts.is_idle(&host, now) {
                 return Ok(Some((index, host)));
             }
             self.hosts.set_backlog(&host, now, true);
@@ -336,10 +369,10 @@ impl Schedule {
         self.read_claim(db, index, delay)
     }
 
-    fn read_claim(&self, db: &Connection, index: u64, delay: Duration) -> Result<Claim> {
-        Ok(db.one("claimed_job", params![self.run, index], |row| {
+    fn read_claim(&mut self, db: &Connection, index: u64, delay: Duration) -> Result<Claim> {
+        let (claim, depth) = db.one("claimed_job", params![self.run, index], |row| {
             let input = Sealed { cuts: json_column(row, 2)?, masked: row.get(3)? };
-            Ok(Claim {
+            let claim = Claim {
                 index,
                 attempt: row.get(4)?,
                 job: NewJob { input, host: row.get(0)?, defect: row.get(1)?, trace_parent: row.get(9)? },
@@ -348,8 +381,23 @@ impl Schedule {
                 created_at: row.get(10)?,
                 started_at: row.get(11)?,
                 delay,
-            })
-        })?)
+                off_site: None,
+                is_host_down: false,
+            };
+            Ok((claim, row.get::<_, u32>(12)?))
+        })?;
+        let off_site = if depth > 0 { self.off_site(db, &claim.job)? } else { None };
+        Ok(Claim { off_site, is_host_down: self.hosts.is_down(&claim.job.host), ..claim })
+    }
+
+    fn off_site(&mut self, db: &Connection, job: &NewJob) -> Result<Option<OffSite>> {
+        let Some(program) = &self.program else { return Ok(None) };
+        let origins = match &mut self.input_origins {
+            Some(origins) => origins,
+            unread => unread.insert(InputOrigins::read(db, self.run, Service::of(program))?),
+        };
+        let input = serde_json::from_str(&job.input.masked).map_err(Error::Damaged)?;
+        Ok(origins.lack(&input).then(|| OffSite { first_input_page: origins.first_page.clone() }))
     }
 }
 

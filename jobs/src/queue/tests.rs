@@ -21,7 +21,7 @@ fn completed(claim: Claim) -> Report {
 fn finding(claim: Claim, paths: &[&str]) -> Report {
     let find = |path| found(json!({ "url": format!("https://a.test/{path}") }));
     let ended = JobEnd { found: paths.iter().map(find).collect(), ..JobEnd::default() };
-    Report { claim, disposition: Disposition::Ended(Box::new(ended)), hold: None }
+    Report::new(claim, Disposition::Ended(Box::new(ended)))
 }
 
 fn indexes(exchange: &Exchange) -> Vec<u64> {
@@ -40,9 +40,38 @@ fn a_busy_host_holds_up_no_other() {
             break;
         }
     }
-    assert_eq!(Vec::from_iter(claims.iter().map(|claim| claim.index)), [0, 1, 25_000, 25_001]);
+    assert_eq!(Vec::from_iter(claims.iter().map(|claim| claim.index)), [0, 25_000, 1, 25_001]);
     assert_eq!(indexes(&queue.exchange_at(0, vec![completed(claims.remove(3))], 3)), [25_002]);
     assert_eq!(indexes(&queue.exchange_at(0, vec![completed(claims.remove(0))], 3)), [2]);
+}
+
+#[test]
+fn hosts_share_the_slots_evenly_wherever_their_rows_are() {
+    let fixture = Fixture::new(json!({}), on("silent.test", 60).chain(on("quick.test", 60)));
+    let queue = fixture.queue();
+    let mut first = queue.exchange_at(0, Vec::new(), 4);
+    assert_eq!(indexes(&first), [0, 60, 1, 61]);
+    assert_eq!(indexes(&queue.exchange_at(0, vec![completed(first.claims.remove(1))], 1)), [62]);
+}
+
+#[test]
+fn a_host_that_keeps_failing_gets_one_job_at_a_time_until_it_answers() {
+    let fixture = Fixture::new(json!({}), on("a.test", 20));
+    let queue = fixture.queue();
+    let failed = |claim, disposition| Report { contact: Contact::Failed, ..Report::new(claim, disposition) };
+    let retried =
+        |claim| failed(claim, Disposition::Again { after: SECOND, tally: Tally { retries: 1, ..Tally::default() } });
+    let reports = queue.exchange_at(0, Vec::new(), 5).claims.into_iter().map(retried).collect();
+    assert_eq!(indexes(&queue.exchange_at(0, reports, 5)), [0; 0]);
+    let mut probe = queue.exchange_at(1001, Vec::new(), 5);
+    assert_eq!((indexes(&probe), probe.claims[0].is_host_down), (vec![0], false));
+
+    let given_up = failed(probe.claims.remove(0), Disposition::Ended(Box::default()));
+    let mut probe = queue.exchange_at(1001, vec![given_up], 5);
+    assert_eq!((indexes(&probe), probe.claims[0].is_host_down), (vec![1], true));
+    let answered = Report { contact: Contact::Answered, ..completed(probe.claims.remove(0)) };
+    let after = queue.exchange_at(1001, vec![answered], 5);
+    assert_eq!((indexes(&after), after.claims[0].is_host_down), (vec![2, 3, 4, 5, 6], false));
 }
 
 #[test]
@@ -52,7 +81,7 @@ fn a_retry_puts_no_other_job_of_its_host_ahead() {
     let queue = fixture.queue();
     let claim = queue.exchange_at(0, Vec::new(), 1).claims.remove(0);
     let disposition = Disposition::Again { after: Duration::ZERO, tally: claim.tally };
-    assert_eq!(indexes(&queue.exchange_at(0, vec![Report { claim, disposition, hold: None }], 4)), [0, 1, 2, 3]);
+    assert_eq!(indexes(&queue.exchange_at(0, vec![Report::new(claim, disposition)], 4)), [0, 1, 2, 3]);
 }
 
 #[test]
@@ -106,11 +135,7 @@ fn any_mix_of_hosts_and_retries_ends_each_job_once_and_politely() {
                 now += random.u64(..8);
                 let claim = running.swap_remove(random.usize(..running.len()));
                 let again = Disposition::Again { after: Duration::from_millis(random.u64(..40)), tally: claim.tally };
-                reports.push(if random.u8(..4) == 0 {
-                    Report { claim, disposition: again, hold: None }
-                } else {
-                    completed(claim)
-                });
+                reports.push(if random.u8(..4) == 0 { Report::new(claim, again) } else { completed(claim) });
             }
         }
         ended.sort();
@@ -124,7 +149,7 @@ fn retry_after_holds_the_whole_host_even_across_a_restart() {
     let queue = fixture.queue();
     let claim = queue.exchange_at(0, Vec::new(), 1).claims.remove(0);
     let disposition = Disposition::Again { after: SECOND, tally: claim.tally };
-    queue.exchange_at(0, vec![Report { claim, disposition, hold: Some(600 * SECOND) }], 0);
+    queue.exchange_at(0, vec![Report { hold: Some(600 * SECOND), ..Report::new(claim, disposition) }], 0);
     queue.close().unwrap();
 
     let queue = fixture.queue();

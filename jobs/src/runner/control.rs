@@ -51,6 +51,7 @@ pub(super) enum RunCommand {
     Add { input: Input, trace_parent: Option<String> },
     Cancel(Option<u64>),
     RetryFailed,
+    SetWrite { index: u64, attempt: u32, request: Option<String> },
 }
 
 /// Each command is stored by the time that it is answered.

@@ -47,6 +47,7 @@ pub(super) struct Driver {
     slot: SchedulerSlot,
     queue_state: QueueState,
     commands: mpsc::Receiver<CommandRequest>,
+    writes: mpsc::Receiver<CommandRequest>,
     received: Vec<CommandRequest>,
     awaits_commands: bool,
     has_handles: bool,
@@ -65,7 +66,7 @@ impl Driver {
         run: RunContext,
         observers: Observers,
         slot: SchedulerSlot,
-        commands: mpsc::Receiver<CommandRequest>,
+        (commands, writes): (mpsc::Receiver<CommandRequest>, mpsc::Receiver<CommandRequest>),
         awaits_commands: bool,
     ) -> Self {
         Self {
@@ -74,6 +75,7 @@ impl Driver {
             slot,
             queue_state: QueueState::ReadyAt(Instant::now()),
             commands,
+            writes,
             received: Vec::new(),
             awaits_commands,
             has_handles: true,
@@ -165,6 +167,7 @@ impl Driver {
             count = self.commands.recv_many(&mut self.received, WAITING_COMMANDS), if self.has_handles => {
                 self.has_handles = count > 0;
             }
+            Some(write) = self.writes.recv() => self.received.push(write),
             () = self.slot.called() => {}
             () = stop.cancelled(), if !is_stopping => {}
             () = records.closed(), if !is_stopping => self.stop_for(RunOutcome::ReaderGone),
@@ -184,7 +187,9 @@ impl Driver {
     }
 
     async fn carry_out_commands(&mut self, queue: &mut impl Queue) -> Result<()> {
-        self.received.extend(std::iter::from_fn(|| self.commands.try_recv().ok()).take(WAITING_COMMANDS));
+        for channel in [&mut self.commands, &mut self.writes] {
+            self.received.extend(std::iter::from_fn(|| channel.try_recv().ok()).take(WAITING_COMMANDS));
+        }
         if self.received.is_empty() {
             return Ok(());
         }
@@ -220,6 +225,7 @@ impl Driver {
                 Ok(Change::Cancel(index))
             }
             RunCommand::RetryFailed => self.run.batch.spec.check_repeatable().map(|()| Change::RetryFailed),
+            RunCommand::SetWrite { index, attempt, request } => Ok(Change::SetWrite { index, attempt, request }),
         }
     }
 
@@ -259,6 +265,7 @@ impl Driver {
 
     pub async fn wind_down(mut self) {
         self.run.stop.cancel();
+        drop((self.writes, self.received));
         while self.running.join_next().await.is_some() {}
         self.run.forget_plans();
         let send_the_rest = async {

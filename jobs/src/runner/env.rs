@@ -3,7 +3,10 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
 use tabwarden_config::{DEFAULT_TIMEOUT, Isolation, Limits, Policy, Settings};
-use tabwarden_protocol::{Attempt, Emulation, FirstPage, Input, Plan, Program, SessionOwner, SessionScope};
+use tabwarden_protocol::{
+    Attempt, Emulation, Executor, FirstPage, Identity, Input, Outcome, Plan, Program, SessionOwner, SessionScope,
+};
+use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use super::Identities;
@@ -66,8 +69,31 @@ impl JobEnv {
         let (id, timeout) = (plan.id.clone(), self.timeout(&plan.program));
         let attempt = Attempt { session, timeout, ..Attempt::new(id, Arc::new(plan), input, artifacts_dir) };
         let page = attempt.page().ok().and_then(|page| Url::parse(&page.url?).ok());
-        let site = self.settings.for_host(host_of(page.as_ref()));
-        Attempt { identity: self.identities.on_site(&site, page.as_ref(), 0), ..attempt }
+        Attempt { identity: self.identity(page.as_ref(), false, 0), ..attempt }
+    }
+
+    /// Each `turn` takes the next proxy.
+    pub(super) fn identity(&self, page: Option<&Url>, is_off_site: bool, turn: u64) -> Identity {
+        let host = host_of(page);
+        let site = if is_off_site { self.settings.for_linked_host(host) } else { self.settings.for_host(host) };
+        Identity { is_off_site, ..self.identities.on_site(&site, page, turn) }
+    }
+
+    /// Runs an attempt, and takes note of how its proxy did.
+    pub(super) async fn execute(
+        &self,
+        executor: &dyn Executor,
+        attempt: Attempt,
+        page: Option<&Url>,
+        cancel: CancellationToken,
+    ) -> Outcome {
+        let (proxy, number) = (attempt.identity.proxy.clone(), attempt.number);
+        let mut outcome = executor.execute(attempt, cancel).await;
+        if proxy.is_some() {
+            let site = self.settings.for_host(host_of(page));
+            self.identities.review_proxy(&site, page, (proxy.as_ref(), number), &mut outcome);
+        }
+        outcome
     }
 
     /// The user's own browser has one set of cookies, whatever is asked for.

@@ -3,7 +3,7 @@
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
-use tabwarden_protocol::{Attempt, Cause, Code, Fault, Input, Outcome, Service};
+use tabwarden_protocol::{Attempt, Cause, Code, Fault, FirstPage, Input, Outcome, Reason, Service};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use url::Url;
@@ -12,11 +12,13 @@ use super::{
     RunContext, required,
     retry::{self, Next},
     setup::SignIn,
+    writes::StoredWrites,
 };
 use crate::{
     Purpose, Run,
     input::host_of,
-    queue::{Claim, Disposition, JobEnd, Report, Tally},
+    queue::{Claim, Contact, Disposition, JobEnd, Report, Tally, after_write},
+    secrets::mask_of,
 };
 
 /// How often one job may run again for a new sign-in, so that a row which always asks for one cannot lock the account.
@@ -58,15 +60,16 @@ impl RunContext {
         trace_parent: String,
         cancel: CancellationToken,
     ) -> Attempted {
-        let began = Instant::now();
-        let progress = match AssertUnwindSafe(self.run_job(&claim, trace_parent, cancel)).catch_unwind().await {
+        let (began, writes) = (Instant::now(), self.write_log(&claim));
+        let running = self.run_job(&claim, writes.clone(), trace_parent, cancel);
+        let progress = match AssertUnwindSafe(running).catch_unwind().await {
             Ok(Ok(progress) | Err(progress)) => progress,
             Err(_) => {
                 Fault::new(Code::SYS_FAILED, "tabwarden panicked while running this job; please report it").into()
             }
         };
         let at_once = |tally| Disposition::Again { after: Duration::ZERO, tally };
-        let (mut hold, mut halt) = (None, None);
+        let (mut hold, mut halt, mut contact) = (None, None, Contact::Unknown);
         let disposition = match progress {
             Progress::TooSoon(delay) => Disposition::Unstarted { delay },
             Progress::Healed => at_once(claim.tally),
@@ -75,15 +78,14 @@ impl RunContext {
                 halt = fault;
                 Disposition::Unstarted { delay: Duration::ZERO }
             }
-            Progress::Ran(outcome) => {
-                hold = retry::hold(&outcome);
-                match self.next(&outcome, claim.tally) {
-                    Next::End => Disposition::Ended(Box::new(self.end(*outcome, began.elapsed()))),
+            Progress::Ran(mut outcome) => {
+                (hold, contact) = (retry::hold(&outcome), retry::contact(&outcome));
+                let write = writes.and_then(|writes| writes.latest.lock().clone());
+                halt = outcome.fault.clone().filter(|fault| fault.cause == Cause::Fatal && !self.session.is_kept());
+                match self.next(&claim, &mut outcome, write) {
+                    Next::End => Disposition::Ended(Box::new(self.end(&claim, *outcome, began.elapsed()))),
                     Next::Again { after, tally } => Disposition::Again { after, tally },
-                    Next::Halt => {
-                        halt = outcome.fault;
-                        at_once(claim.tally)
-                    }
+                    Next::Halt => at_once(claim.tally),
                 }
             }
         };
@@ -91,21 +93,51 @@ impl RunContext {
             let pause = humantime::format_duration(Duration::from_secs(hold.as_secs()));
             let _ = self.notes.try_send(format!("{} asked for a pause; its jobs wait {pause}", claim.job.host));
         }
-        Attempted { report: Report { claim, disposition, hold }, halt: halt.map(|fault| self.masked(fault)) }
+        Attempted { report: Report { claim, disposition, hold, contact }, halt: halt.map(|fault| self.masked(fault)) }
     }
 
-    fn next(&self, outcome: &Outcome, tally: Tally) -> Next {
+    fn write_log(&self, claim: &Claim) -> Option<Arc<StoredWrites>> {
+        let may_repeat_writes =
+            self.batch.spec.settings.retry_writes == Some(true) || self.plan.first_page == FirstPage::Blank;
+        let log = || StoredWrites {
+            index: claim.index,
+            attempt: claim.attempt,
+            masker: self.batch.env.message_masker.clone(),
+            run: self.writes.clone(),
+            latest: Default::default(),
+        };
+        (!may_repeat_writes && !self.session.is_kept()).then(|| Arc::new(log()))
+    }
+
+    /// Where the job would have run again, its fault comes to say why it does not.
+    fn next(&self, claim: &Claim, outcome: &mut Outcome, write: Option<String>) -> Next {
         // Its page has moved on, so a second run of the script would not be another try at the same thing.
         if self.session.is_kept() {
             return Next::End;
         }
-        retry::next(outcome, tally, self.batch.retries, self.stop.is_cancelled())
+        let next = retry::next(outcome, claim.tally, self.batch.retries, self.stop.is_cancelled());
+        let is_futile = claim.is_host_down && retry::contact(outcome) == Contact::Failed && !self.stop.is_cancelled();
+        let Some(fault) = outcome.fault.take_if(|fault| !retry::is_asked_for(fault)) else { return next };
+        let (fault, next) = match write {
+            Some(_) if fault.cause == Cause::Permanent && fault.reason != Some(Reason::SignInPage) => {
+                (fault, Next::End)
+            }
+            Some(write) => (after_write(fault, &write), Next::End),
+            None if is_futile && next != Next::End => {
+                let message = format!("{fault}; it is not retried, since {} has stopped answering", claim.job.host);
+                (Fault { message, ..fault }, Next::End)
+            }
+            None => (fault, next),
+        };
+        outcome.fault = Some(fault);
+        next
     }
 
     /// An error says why the script did not start.
     async fn run_job(
         &self,
         claim: &Claim,
+        writes: Option<Arc<StoredWrites>>,
         trace_parent: String,
         cancel: CancellationToken,
     ) -> Result<Progress, Progress> {
@@ -114,7 +146,10 @@ impl RunContext {
         let page = page.as_ref();
         let mut attempt = self.attempt_for(claim, input, page, trace_parent);
         self.obey_robots(claim, page, &attempt).await?;
-        let sign_in = self.signed_in(page, None).await.map_err(|fault| Progress::Stopped(Some(fault)))?;
+        attempt.writes = writes.clone().map(|writes| writes as _);
+        // The setup script may type a password into whatever page it is given.
+        let sign_in_page = claim.off_site.as_ref().map_or(page, |off_site| off_site.first_input_page.as_ref());
+        let sign_in = self.signed_in(sign_in_page, None).await.map_err(|fault| Progress::Stopped(Some(fault)))?;
         if self.stop.is_cancelled() {
             return Err(Progress::Stopped(None));
         }
@@ -124,16 +159,18 @@ impl RunContext {
         }
 
         let healing = self.healing.as_ref().map(|healing| (healing, attempt.clone()));
-        let mut outcome = self.executor.execute(attempt, cancel.clone()).await;
-        if let Some((healing, attempt)) = healing
+        let mut outcome = self.batch.env.execute(&*self.executor, attempt, page, cancel.clone()).await;
+        let has_written = writes.is_some_and(|writes| writes.latest.lock().is_some());
+        if let Some((healing, attempt)) = healing.filter(|_| !has_written && !outcome.has_next_proxy)
             && cancel.run_until_cancelled(healing.review(self, attempt, &outcome)).await == Some(true)
         {
             return Ok(Progress::Healed);
         }
         outcome.fault = outcome.fault.map(|fault| self.with_cause_for_run(fault));
         if let Some(sign_in) = &sign_in {
-            match self.review_sign_in(sign_in, claim, page, &outcome).await {
-                Ok(true) if !self.session.is_kept() => return Ok(Progress::SignedInAgain),
+            let may_repeat = !has_written || outcome.fault.as_ref().is_some_and(retry::is_asked_for);
+            match self.review_sign_in(sign_in, claim, sign_in_page, &outcome).await {
+                Ok(true) if may_repeat && !self.session.is_kept() => return Ok(Progress::SignedInAgain),
                 Ok(_) => {}
                 Err(fault) => outcome.fault = Some(fault.caused_by(Cause::Fatal)),
             }
@@ -152,17 +189,24 @@ impl RunContext {
     fn attempt_for(&self, claim: &Claim, input: Input, page: Option<&Url>, trace_parent: String) -> Attempt {
         let env = &self.batch.env;
         let plan = self.healing.as_ref().map_or_else(|| self.plan.clone(), |healing| healing.plan());
-        let (job_id, site) = (Run::job_id(&self.plan.id, claim.index), env.settings.for_host(host_of(page)));
+        let mut identity = env.identity(page, claim.off_site.is_some(), claim.index + u64::from(claim.attempt - 1));
+        identity.named.is_signed_out =
+            self.batch.spec.caller.as_ref().is_some_and(|caller| !caller.grants.has_profile());
         Attempt {
             number: claim.attempt,
             is_last: claim.tally.after_retry(self.batch.retries).is_none(),
             session: self.session.clone(),
-            identity: env.identities.on_site(&site, page, claim.index + u64::from(claim.attempt - 1)),
+            identity,
             timeout: env.timeout(&plan.program),
             trace_parent: Some(trace_parent),
             rejects: required::rejecting(&env.settings.require),
             alone: claim.tally.must_run_alone(),
-            ..Attempt::new(job_id, plan, input, self.artifacts_dir.join(claim.index.to_string()))
+            ..Attempt::new(
+                Run::job_id(&self.plan.id, claim.index),
+                plan,
+                input,
+                self.artifacts_dir.join(claim.index.to_string()),
+            )
         }
     }
 
@@ -171,7 +215,7 @@ impl RunContext {
         if self.batch.env.settings.for_host(host_of(Some(page))).robots != Some(true) {
             return Ok(());
         }
-        let delay = self.robots.admit(page, attempt, &*self.executor, &self.stop).await?;
+        let delay = self.robots.admit(page, attempt, self).await?;
         if delay > claim.delay { Err(Progress::TooSoon(delay)) } else { Ok(()) }
     }
 
@@ -203,7 +247,19 @@ impl RunContext {
         Ok(false)
     }
 
-    fn end(&self, outcome: Outcome, duration: Duration) -> JobEnd {
+    /// Data that happens to equal a secret is masked too, which the user must be able to notice.
+    fn note_masks(&self, json: &str) {
+        for name in self.batch.spec.settings.secret.iter().filter(|name| json.contains(&mask_of(name))) {
+            if self.noted_secrets.lock().insert(name.clone()) {
+                let mask = mask_of(name);
+                let note =
+                    format!("the value of the secret {name} was in a job's result or input, and is stored as {mask}");
+                let _ = self.notes.try_send(note);
+            }
+        }
+    }
+
+    fn end(&self, claim: &Claim, outcome: Outcome, duration: Duration) -> JobEnd {
         let (spec, masker) = (&self.batch.spec, &self.batch.env.data_masker);
         let is_one_job = matches!(spec.purpose(), Some(Purpose::Service { .. } | Purpose::Session { .. }));
         let cannot_crawl =
@@ -215,8 +271,14 @@ impl RunContext {
         };
         let found = outcome.enqueued.into_iter().filter(|input| fault.is_none() && leads_to_a_page(input));
 
+        let result = outcome.result.filter(|result| result.get() != "null").map(|result| masker.json(result));
+        result
+            .iter()
+            .map(|result| result.get())
+            .chain([&*claim.job.input.masked])
+            .for_each(|json| self.note_masks(json));
         JobEnd {
-            result: outcome.result.filter(|result| result.get() != "null").map(|result| masker.json(result)),
+            result,
             duration: Some(duration),
             found: found.map(|input| self.batch.intake().found(input)).collect(),
             artifacts: outcome.artifacts.iter().map(|path| masker.text(path.to_string_lossy().into()).into()).collect(),

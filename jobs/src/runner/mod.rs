@@ -6,6 +6,7 @@ mod env;
 mod healing;
 mod identity;
 mod job;
+mod proxies;
 mod required;
 mod retry;
 mod robots;
@@ -14,15 +15,23 @@ mod setup;
 mod span;
 #[cfg(test)]
 mod tests;
+mod writes;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
+use parking_lot::Mutex;
 use tabwarden_protocol::{
     Attempt, Executor, Fault, FirstPage, Input, JobRecord, PageChecks, Plan, Service, SessionScope,
 };
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
+use self::{
+    control::{CommandRequest, WAITING_COMMANDS},
+    driver::Driver,
+    healing::Healing,
+    robots::Robots,
+};
 pub use self::{
     control::{RunHandle, RunOptions},
     env::JobEnv,
@@ -32,7 +41,6 @@ pub use self::{
     scheduler::{FairScheduler, SchedulerSlot},
     setup::{SignInHandle, SignIns},
 };
-use self::{driver::Driver, healing::Healing, robots::Robots};
 use crate::{Counts, Result, RunSpec, Secrets, input::Intake, queue::Queue};
 
 /// Who hears of a run while it lasts.
@@ -81,8 +89,10 @@ impl Batch {
     }
 
     /// An attempt with this batch's program, that belongs to no stored run.
-    pub fn lone_attempt(&self, id: &str, input: Input) -> Attempt {
-        self.env.lone_attempt(self.plan(id), input, PathBuf::new())
+    pub fn lone_attempt(&self, id: &str, input: Input, is_off_site: bool) -> Attempt {
+        let page = self.intake().page(&input);
+        let identity = self.env.identity(page.as_ref(), is_off_site, 0);
+        Attempt { identity, ..self.env.lone_attempt(self.plan(id), input, PathBuf::new()) }
     }
 
     /// Runs the jobs of `queue` until none is left or the run must stop. Jobs that are cut short stay queued.
@@ -98,7 +108,10 @@ impl Batch {
             options;
         let slot = slot.unwrap_or_else(|| FairScheduler::new(self.spec.settings.jobs).join(""));
         let (plan, isolation) = (Arc::new(self.plan(run_id)), self.spec.settings.isolation.unwrap_or_default());
+        let (writes, written) = mpsc::channel(WAITING_COMMANDS);
         let run = RunContext {
+            writes,
+            noted_secrets: Mutex::default(),
             robots: Robots::new(&plan, &self.env),
             healing: healer.map(|healer| Healing::new(healer, plan.clone())),
             session: kept_session.map_or_else(|| self.env.scope(isolation), SessionScope::Kept),
@@ -110,7 +123,7 @@ impl Batch {
             notes: observers.notes.clone(),
             stop: interrupt.child_token(),
         };
-        let mut driver = Driver::new(run, observers, slot, commands, awaits_commands);
+        let mut driver = Driver::new(run, observers, slot, (commands, written), awaits_commands);
         let ending = driver.drive(queue).await;
         driver.wind_down().await;
         ending
@@ -128,6 +141,10 @@ struct RunContext {
     robots: Robots,
     healing: Option<Healing>,
     notes: mpsc::Sender<String>,
+    /// Apart from the handles' commands, whose channel closes when they are gone.
+    writes: mpsc::Sender<CommandRequest>,
+    /// The secrets whose masks have been pointed out.
+    noted_secrets: Mutex<BTreeSet<String>>,
     stop: CancellationToken,
 }
 

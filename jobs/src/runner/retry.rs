@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use tabwarden_protocol::{Cause, Outcome};
+use tabwarden_protocol::{Cause, Code, Fault, Outcome, ProxyFailure, Reason};
 
-use crate::queue::Tally;
+use crate::queue::{Contact, Tally};
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
@@ -29,7 +29,7 @@ pub(super) fn next(outcome: &Outcome, tally: Tally, retries: u32, is_stopping: b
     match fault.cause {
         Cause::Fatal => Next::Halt,
         // What stopped the run may be what failed the job: a signal reaches the browser too.
-        _ if is_stopping => at_once(tally),
+        _ if is_stopping || outcome.has_next_proxy => at_once(tally),
         Cause::Lost | Cause::Cancelled => tally.after_loss(retries).map_or(Next::End, at_once),
         Cause::Transient { .. } => tally.after_retry(retries).map_or(Next::End, later),
         Cause::Requested { after } => {
@@ -38,6 +38,26 @@ pub(super) fn next(outcome: &Outcome, tally: Tally, retries: u32, is_stopping: b
             tally.after_retry(retries).map_or(Next::End, wait)
         }
         Cause::Permanent => Next::End,
+    }
+}
+
+/// Whether the script itself has asked to run again, which it may even after a write.
+pub(super) fn is_asked_for(fault: &Fault) -> bool {
+    let is_own_sign_in = fault.code == Code::LOGIN_REQUIRED && fault.reason != Some(Reason::SignInPage);
+    is_own_sign_in || matches!(fault.cause, Cause::Requested { .. })
+}
+
+pub(super) fn contact(outcome: &Outcome) -> Contact {
+    const NO_ANSWER: [Code; 5] =
+        [Code::FETCH_FAILED, Code::JOB_TIMEOUT, Code::NAVIGATION_FAILED, Code::SYS_TIMEOUT, Code::WAIT_TIMEOUT];
+    let is_proxys_doing = outcome.has_next_proxy || outcome.proxy_failure == Some(ProxyFailure::Down);
+    match &outcome.fault {
+        Some(_) if outcome.was_answered => Contact::Answered,
+        None => Contact::Answered,
+        Some(Fault { code, cause: Cause::Transient { .. }, .. }) if NO_ANSWER.contains(code) && !is_proxys_doing => {
+            Contact::Failed
+        }
+        Some(_) => Contact::Unknown,
     }
 }
 

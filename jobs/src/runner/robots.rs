@@ -8,14 +8,11 @@ use std::{
 
 use serde::Deserialize;
 use tabwarden_config::Isolation;
-use tabwarden_protocol::{
-    Attempt, Cause, Code, Executor, Fault, Identity, Input, PageChecks, Plan, Program, SessionScope,
-};
+use tabwarden_protocol::{Attempt, Cause, Code, Fault, Identity, Input, PageChecks, Plan, Program, SessionScope};
 use tokio::{sync::OnceCell, time::Instant};
-use tokio_util::sync::CancellationToken;
 use url::{Origin, Url};
 
-use super::JobEnv;
+use super::{JobEnv, RunContext};
 use crate::robots_txt::RobotsTxt;
 
 /// The name by which a robots.txt can address us.
@@ -52,17 +49,11 @@ impl Robots {
     }
 
     /// Gives the site's `Crawl-delay` if the job may run.
-    pub async fn admit(
-        &self,
-        url: &Url,
-        job: &Attempt,
-        executor: &dyn Executor,
-        stop: &CancellationToken,
-    ) -> Result<Duration, Fault> {
+    pub async fn admit(&self, url: &Url, job: &Attempt, run: &RunContext) -> Result<Duration, Fault> {
         let address = format!("{}/robots.txt", url.origin().ascii_serialization());
         let fetched = self.entry(url.origin());
         let fetch = || async {
-            let rules = self.fetch(&address, job, executor, stop).await;
+            let rules = self.fetch(&address, url, job, run).await;
             (Instant::now(), rules)
         };
         let Some(rules) = fetched.get_or_init(fetch).await.1.as_ref().map_err(Fault::clone)? else {
@@ -93,9 +84,9 @@ impl Robots {
     async fn fetch(
         &self,
         address: &str,
+        page: &Url,
         job: &Attempt,
-        executor: &dyn Executor,
-        stop: &CancellationToken,
+        run: &RunContext,
     ) -> Result<Option<RobotsTxt>, Fault> {
         #[derive(Deserialize)]
         struct Reply {
@@ -104,21 +95,25 @@ impl Robots {
         }
 
         let input = Input::from_iter([("url".to_owned(), address.into())]);
-        let attempt = Attempt {
-            // With a profile, the fetch would need a browser.
-            identity: Identity {
-                state: None,
-                secrets: Default::default(),
-                has_other_proxies: false,
-                ..job.identity.clone()
-            },
-            session: self.session.clone(),
-            timeout: Some(Duration::from_secs(60)),
-            trace_parent: job.trace_parent.clone(),
-            ..Attempt::new(&job.job_id, self.plan.clone(), input, job.artifacts_dir.clone())
+        let (env, mut number) = (&run.batch.env, 0);
+        let outcome = loop {
+            number += 1;
+            let identity = env.identity(Some(page), job.identity.is_off_site, (job.number + number).into());
+            let attempt = Attempt {
+                number,
+                // With a profile, the fetch would need a browser.
+                identity: Identity { state: None, secrets: Default::default(), has_other_proxies: false, ..identity },
+                session: self.session.clone(),
+                timeout: Some(Duration::from_secs(60)),
+                trace_parent: job.trace_parent.clone(),
+                ..Attempt::new(&job.job_id, self.plan.clone(), input.clone(), job.artifacts_dir.clone())
+            };
+            let outcome = env.execute(&*run.executor, attempt, Some(page), run.stop.child_token()).await;
+            if !outcome.has_next_proxy {
+                break outcome;
+            }
         };
         let unread = |fault: Fault| Fault { message: format!("--robots could not read {address}: {fault}"), ..fault };
-        let outcome = executor.execute(attempt, stop.child_token()).await;
         if let Some(fault) = outcome.fault {
             return Err(unread(fault));
         }

@@ -18,7 +18,7 @@ use super::{
     JobEnv, RunContext,
     retry::{self, Next},
 };
-use crate::{input::host_of, queue::Tally};
+use crate::queue::Tally;
 
 const MINUTE: Duration = Duration::from_secs(60);
 /// The first and the longest wait after a failure. A refused password waits longer, as tries with it lock an account.
@@ -159,7 +159,6 @@ impl RunContext {
         });
         let mut input = self.batch.spec.shape.set.clone();
         input.extend(page.map(|url| ("url".to_owned(), url.as_str().into())));
-        let site = env.settings.for_host(host_of(page));
         let (mut tally, mut number) = (Tally::default(), 0);
         loop {
             number += 1;
@@ -167,12 +166,12 @@ impl RunContext {
                 number,
                 is_last: tally.after_retry(retries).is_none(),
                 session: env.scope(Isolation::Fresh),
-                identity: env.identities.on_site(&site, page, (number - 1).into()),
+                identity: env.identity(page, false, (number - 1).into()),
                 timeout: env.timeout(script),
                 capture_state: true,
                 ..Attempt::new(&plan.id, plan.clone(), input.clone(), self.artifacts_dir.join("setup"))
             };
-            let outcome = self.executor.execute(attempt, self.stop.child_token()).await;
+            let outcome = env.execute(&*self.executor, attempt, page, self.stop.child_token()).await;
             match (retry::next(&outcome, tally, retries, false), &outcome.fault) {
                 (_, None) => return Ok(outcome.state.unwrap_or_default()),
                 (Next::Again { after, tally: used }, _) if !self.stop.is_cancelled() => {

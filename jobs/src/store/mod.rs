@@ -4,6 +4,7 @@ mod browse;
 mod keys;
 mod loading;
 mod lock;
+mod prune;
 mod records;
 mod runs;
 mod served;
@@ -13,8 +14,7 @@ mod sql;
 mod tests;
 
 use std::{
-    fs::{DirBuilder, File},
-    os::unix::fs::DirBuilderExt,
+    fs::File,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
@@ -32,7 +32,10 @@ pub use served::Job;
 pub use services::{NewService, SavedService};
 pub(crate) use sql::Named;
 
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    private::{make_private_database, make_private_folder},
+};
 
 /// The schema's version is the number of these that have been applied.
 const MIGRATIONS: &[&str] = &[
@@ -49,7 +52,7 @@ pub struct Store {
 
 impl Store {
     pub fn open(folder: &Path) -> Result<Self> {
-        Self::open_with(folder, MIGRATIONS)
+        Self::open_with(folder, MIGRATIONS).inspect(|store| prune::set_room_aside(&store.folder))
     }
 
     fn open_with(folder: &Path, migrations: &[&str]) -> Result<Self> {
@@ -58,12 +61,12 @@ impl Store {
             Error::Refused(format!("cannot use the data folder {folder}: {error}; choose another with --data-dir"))
         };
         let folder = std::path::absolute(folder).map_err(unusable)?;
-        // Results and artifacts may come from behind a sign-in.
-        DirBuilder::new().recursive(true).mode(0o700).create(folder.join("locks")).map_err(unusable)?;
+        ["locks", "artifacts"].iter().try_for_each(|name| make_private_folder(&folder.join(name))).map_err(unusable)?;
         // SQLite does not wait for a rival when it first turns on WAL.
         let opening = File::open(folder.join("locks")).map_err(unusable)?;
         opening.lock().map_err(unusable)?;
 
+        make_private_database(&folder.join("store.db")).map_err(unusable)?;
         let mut db = Connection::open(folder.join("store.db"))?;
         db.busy_handler(Some(wait_for_rival))?;
         db.set_prepared_statement_cache_capacity(sql::STATEMENTS.len());

@@ -1,6 +1,6 @@
-//! Making, finding and removing runs.
+//! Making and finding runs.
 
-use std::{fmt, fs, io};
+use std::fmt;
 
 use rusqlite::{Connection, Row, params};
 use serde::Serialize;
@@ -217,35 +217,5 @@ impl Store {
         let change = self.db.transaction()?;
         owned.run.requeue_failed(&change)?;
         Ok(change.commit()?)
-    }
-
-    /// Removes a run with its results and artifacts, in steps short enough for other processes to work meanwhile.
-    pub fn prune(&mut self, owned: OwnedRun) -> Result<()> {
-        let run = &owned.run;
-        self.db.change("set_whole", params![run.key, false])?;
-        let artifacts = self.artifacts_dir(run);
-        match fs::remove_dir_all(&artifacts) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                return Err(Error::file("remove", &artifacts)(error));
-            }
-            _ => {}
-        }
-        for step in [
-            "prune_calls",
-            "forget_failures",
-            "prune_outcomes",
-            "prune_queue",
-            "prune_jobs",
-            "prune_seen",
-            "prune_holds",
-            "prune_spec",
-            "prune_run",
-        ] {
-            while self.db.change(step, [run.key])? > 0 {
-                self.db.pragma(None, "incremental_vacuum", 0, |_| Ok(()))?;
-            }
-        }
-        let lock = self.lock_path(&run.id);
-        fs::remove_file(&lock).map_err(Error::file("remove", &lock))
     }
 }

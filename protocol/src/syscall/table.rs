@@ -122,6 +122,8 @@ SupervisorCall {
         /// `page`: by the page's own `fetch`, under CORS.
         r#as: Option<FetchAs>,
         init: Option<FetchInit>,
+        /// Sending it twice does no harm, so its job may be retried whatever its method.
+        idempotent: Option<bool>,
         /// With `session`: which of a test's further contexts has the cookies.
         context_id: Option<u32>,
         /// Write the body to this path under `/scratch/` or `/artifacts/`.

@@ -54,6 +54,8 @@ pub async fn audit(env: &TestEnv, options: &AuditOptions) -> Result<bool> {
     let began = Instant::now();
     let mut settings = env.settings.clone();
     let is_signed_in = settings.profile.is_some() || settings.setup.is_some();
+    // It only reads, whatever its pages send by themselves.
+    settings.retry_writes = Some(true);
     // Unless a setup script can sign in again, a page that wants a sign-in is a finding like any other.
     settings.accept_status.extend([NO_ROBOTS_STATUS].into_iter().chain(settings.setup.is_none().then_some(401)));
     let spec = || RunSpec::new(Program::script("visit.js", include_str!("../../js/visit.js")), settings.clone());

@@ -107,6 +107,7 @@ export class APIRequestContext {
       failOnStatusCode: 'boolean',
       form: 'object',
       headers: 'strings',
+      idempotent: 'boolean',
       method: 'string',
       maxRetries: [0],
       multipart: 'object',
@@ -129,6 +130,7 @@ export class APIRequestContext {
       as: 'session',
       contextId: this.#context._id,
       init,
+      idempotent: options.idempotent,
       timeoutMs,
     }).catch(error => {
       throw hasCode(error, 'SYS_TIMEOUT') ? asTimeout(error) : error;

@@ -18,7 +18,7 @@ import { boxInViewport, isDocumentGone, runOn, sample, sampleUntil } from './tar
  * `noWaitAfter` matters to clicks and key presses alone, as in Playwright.
  * @type {Kinds}
  */
-const ACTION = { ...TIMEOUT, noWaitAfter: 'boolean' };
+const ACTION = { ...TIMEOUT, noWaitAfter: 'boolean', idempotent: 'boolean' };
 /** @type {Kinds} */
 export const FORCED = { ...ACTION, force: 'boolean' };
 /** @type {Kinds} */

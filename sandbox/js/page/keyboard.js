@@ -177,7 +177,7 @@ export class Keyboard {
 
   /** @param {string} key @param {object} [options] */
   async press(key, options) {
-    const { delay } = checkOptions(options, { delay: 'milliseconds' });
+    const { delay } = checkOptions(options, { delay: 'milliseconds', idempotent: 'boolean' });
     await this._press(keysOf(check('key', key, 'string')), delay, this.#page._deadline(), true);
   }
 

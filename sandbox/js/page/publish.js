@@ -1,6 +1,7 @@
 // Makes a class fit for scripts: its errors name the call and the script's line, and what it lacks says so.
 
 import { checkArity } from '../core/arguments.js';
+import native from '../core/native.js';
 import { atCallSite } from '../core/supervisor.js';
 import { lackingMembers } from './arguments.js';
 
@@ -23,6 +24,21 @@ function named(error, call) {
   return error;
 }
 
+let idempotentActions = 0;
+
+/**
+ * Tells the supervisor that what this action makes a page send is no write.
+ * @param {() => Promise<unknown>} action
+ */
+async function asIdempotent(action) {
+  if (idempotentActions++ === 0) native.notify('{"idempotent":true}');
+  try {
+    return await action();
+  } finally {
+    if (--idempotentActions === 0) native.notify('{"idempotent":false}');
+  }
+}
+
 /**
  * An argument past the method's `length` is refused, so its parameters must have no defaults.
  * @param {Function} method
@@ -37,11 +53,14 @@ export function exposed(method, call, count = method.length) {
   /** @type {(self: unknown, args: unknown[]) => any} */
   const invoke = (self, args) => method.apply(self, checkArity(args, count));
   const isAsync = method.constructor.name === 'AsyncFunction';
-  /** @this {unknown} @param {unknown[]} args */
+  // The last argument of these is the page's own, and a request carries the mark itself.
+  const takesMark = !/eval|waitForFunction|^request\./.test(call);
+  /** @this {unknown} @param {any[]} args */
   return function (...args) {
     if (isAsync) {
       const start = () => (args.length > count ? Promise.try(invoke, this, args) : method.apply(this, args));
-      return atCallSite(() => start().catch(fail));
+      const isMarked = takesMark && args.at(-1)?.constructor === Object && args.at(-1).idempotent === true;
+      return atCallSite(() => (isMarked ? asIdempotent(start) : start()).catch(fail));
     }
     try {
       const result = invoke(this, args);

@@ -64,8 +64,9 @@ pub async fn run_in_session(
     mut body: Body,
 ) -> Result<Json<Ran>> {
     let Script { script, input } = body.json().await?;
-    let (job, console) =
-        hub.run_in_session(&key, &id, &script, input.unwrap_or_default(), trace_parent(&request)).await?;
+    let (job, console) = hub
+        .run_in_session(&key, &id, &script, input.unwrap_or_default(), trace_parent(&request), Default::default())
+        .await?;
     Ok(Json(Ran { job, console }))
 }
 

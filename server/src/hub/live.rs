@@ -167,20 +167,26 @@ impl Hub {
         }
         options.awaits_commands = true;
         let ((records, ended), (counts, counted)) = (mpsc::channel(16), watch::channel(counts));
-        let observers = Observers { records, counts, notes: mpsc::channel(1).0 };
+        let (notes, mut noted) = mpsc::channel(16);
+        let observers = Observers { records, counts, notes };
+        let saying = async {
+            while let Some(note) = noted.recv().await {
+                (self.options.say)(&format!("note: in run {}, {}", run.id, self.masker.text(note)));
+            }
+        };
         let driving = batch.drive(&run.id, artifacts, &mut queue, observers, options);
-        let (ending, ()) = tokio::join!(driving, self.relay(run, ended, counted));
+        let (ending, (), ()) = tokio::join!(driving, self.relay(run, ended, counted), saying);
         let _ = spawn_blocking(move || drop(queue.close())).await;
         ending
     }
 
     /// A caller's run, with the server's settings as the caller has narrowed them.
     pub(super) fn narrowed(&self, spec: RunSpec) -> RunSpec {
-        let mut settings = self.options.settings.narrowed(&spec.settings);
+        let mut spec = spec.under(&self.options.settings, self.options.setup.clone());
         if matches!(spec.purpose(), Some(Purpose::Session { .. })) {
-            (settings.retries, settings.nats, settings.require) = (Some(0), None, Vec::new());
+            (spec.settings.retries, spec.settings.nats, spec.settings.require) = (Some(0), None, Vec::new());
         }
-        RunSpec { settings, setup: self.options.setup.clone(), ..spec }
+        spec
     }
 
     fn healer(&self, spec: &RunSpec) -> Option<Arc<dyn Healer>> {

@@ -11,7 +11,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tabwarden_config::Settings;
+use tabwarden_config::{Grants, Settings};
 use tabwarden_jobs::{Caller, Job, Purpose, Run, RunSpec, SignInHandle, Source};
 use tabwarden_protocol::{AttemptEvent, Code, Input, SessionOwner, SessionRef, json::to_json};
 use tokio::{sync::mpsc, time::timeout};
@@ -30,6 +30,7 @@ const TICK: Duration = Duration::from_millis(500);
 struct Session {
     id: String,
     owner: String,
+    grants: Grants,
     /// What an MCP client calls it.
     label: Option<String>,
     settings: Settings,
@@ -63,7 +64,7 @@ impl Hub {
         let mut sessions = self.sessions.by_id.lock();
         // A caller who knows a session by a label alone has no other way to a new one.
         sessions.retain(|_, session| session.label.is_none() || !session.has_told_of_loss.load(Ordering::Relaxed));
-        let own = || sessions.values().filter(|session| session.owner == key.name);
+        let own = || sessions.values().filter(|session| session.owner == key.name && session.grants == key.grants);
         if let Some(known) = own().find(|session| label.is_some() && session.label.as_deref() == label) {
             return Ok(known.id.clone());
         }
@@ -74,6 +75,7 @@ impl Hub {
         let session = Session {
             id: id.clone(),
             owner,
+            grants: key.grants.clone(),
             label,
             settings,
             turn: Instant::now().into(),
@@ -87,7 +89,11 @@ impl Hub {
     }
 
     fn session(&self, key: &Key, id: &str) -> Result<Arc<Session>> {
-        let session = self.sessions.by_id.lock().get(id).filter(|session| key.sees(Some(&session.owner))).cloned();
+        // A key that was revoked and made anew with less does not get the old one's sign-ins.
+        let may_use = |session: &&Arc<Session>| {
+            key.sees(Some(&session.owner)) && key.grants.and(&session.grants) == session.grants
+        };
+        let session = self.sessions.by_id.lock().get(id).filter(may_use).cloned();
         session.ok_or_else(|| Refusal::new(404, format!("there is no session `{id:.100}`; it may have expired")))
     }
 
@@ -109,9 +115,14 @@ impl Hub {
         script: &str,
         input: Input,
         trace_parent: Option<String>,
+        cancel: CancellationToken,
     ) -> Result<(Job, Vec<String>)> {
         let (hub, key, session) = (self.clone(), key.clone(), self.session(key, id)?);
-        let caller = Some(Caller { key: session.owner.clone(), purpose: Purpose::Session { id: id.into() } });
+        let caller = Some(Caller {
+            key: session.owner.clone(),
+            grants: session.grants.clone(),
+            purpose: Purpose::Session { id: id.into() },
+        });
         let spec = RunSpec { caller, trace_parent, ..RunSpec::new(self.program(script)?, session.settings.clone()) };
         // A task of its own keeps the turn until the script has ended, even if the caller goes away.
         let running = self.tasks.spawn_on(
@@ -122,13 +133,16 @@ impl Hub {
                     return Err(Refusal::unknown("session", &session.id));
                 }
                 hub.check_open()?;
+                if cancel.is_cancelled() {
+                    return Err(Refusal::bad("the script was cancelled before it began"));
+                }
                 let storing = hub.clone();
                 let source = Source::Rows(vec![to_json(&input)]);
                 let run =
                     hub.stores.with(move |store| storing.store_run(store, &spec, Some("session"), source)).await?;
                 let job_id = Run::job_id(&run.id, 0);
                 hub.sessions.consoles.lock().insert(job_id.clone(), Vec::new());
-                let job = hub.wait_for_script(&key, &run, &session).await;
+                let job = hub.wait_for_script(&key, &run, &session, &cancel).await;
                 *last_used = Instant::now();
                 let console = hub.sessions.consoles.lock().remove(&job_id).unwrap_or_default();
                 let job = job?;
@@ -142,7 +156,13 @@ impl Hub {
         running.await.map_err(Refusal::unavailable)?
     }
 
-    async fn wait_for_script(self: &Arc<Self>, key: &Key, run: &Run, session: &Session) -> Result<Job> {
+    async fn wait_for_script(
+        self: &Arc<Self>,
+        key: &Key,
+        run: &Run,
+        session: &Session,
+        cancel: &CancellationToken,
+    ) -> Result<Job> {
         let (id, (_, is_gone)) = (Run::job_id(&run.id, 0), self.ensure_running(run));
         loop {
             let has_stopped = is_gone.is_cancelled();
@@ -153,7 +173,7 @@ impl Hub {
             if self.is_stopping() {
                 return Err(Refusal::unavailable("the server shut down before the script ended"));
             }
-            if has_stopped || session.is_closed.is_cancelled() {
+            if has_stopped || session.is_closed.is_cancelled() || cancel.is_cancelled() {
                 self.command(run, async |handle| handle.cancel(None).await).await?;
             }
             if let Some(trouble) = self.trouble().filter(|_| has_stopped) {

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use tabwarden_config::Settings;
+use tabwarden_config::{Grants, Settings};
 use tabwarden_jobs::{Caller, Masker, Purpose, RowShape, Run, RunSpec, RunState, SavedService, Source, Store};
 use tabwarden_protocol::{Fault, Input, Program, json::Json};
 use tabwarden_sandbox::check_program;
 
 use super::Hub;
 use crate::{
-    keys::{Key, sha256},
+    keys::{Key, MAIN, sha256},
     refusal::{Refusal, Result},
     services,
 };
@@ -32,6 +32,7 @@ pub struct NewRun {
 /// The run that takes one key's calls of one service.
 pub(super) struct ServiceRun {
     version: u64,
+    grants: Grants,
     run: Run,
     calls: u64,
 }
@@ -92,6 +93,7 @@ impl Hub {
             idempotency.as_ref().map(|(repeat, _)| usize::from(sha256(repeat).as_ref()[0]) % self.repeatable.len());
         let _turn = if let Some(stripe) = stripe { Some(self.repeatable[stripe].lock().await) } else { None };
         let (hub, owner, is_large) = (self.clone(), key.name.clone(), inputs.len() > 1000);
+        let grants = key.grants.clone();
         let storing = move |store: &mut Store| {
             if let Some((repeat, hash)) = &idempotency
                 && let Some((run, earlier)) = store.run_for_idempotency_key(&owner, repeat)?
@@ -108,7 +110,7 @@ impl Hub {
                 }
             }
             hub.check_room(store, &owner, inputs.len())?;
-            let caller = Some(Caller { key: owner, purpose: Purpose::Batch { idempotency } });
+            let caller = Some(Caller { key: owner, purpose: Purpose::Batch { idempotency }, grants });
             let spec = RunSpec { caller, trace_parent, ..RunSpec::new(hub.checked_program(&script)?, settings) };
             hub.store_run(store, &spec, name.as_deref(), Source::Rows(inputs))
         };
@@ -128,8 +130,14 @@ impl Hub {
         self.check_open()?;
         let service = self.service(name).await?;
         services::check_call(&service, &input)?;
-        let (hub, owner) = (self.clone(), key.name.clone());
-        self.stores.with(move |store| hub.check_room(store, &owner, 1)).await?;
+        let (hub, caller, author) = (self.clone(), key.name.clone(), service.owner.clone());
+        let authors_grants = move |store: &mut Store| {
+            hub.check_room(store, &caller, 1)?;
+            let stored = store.keys()?.into_iter().find(|key| key.name == author);
+            Ok(if author == MAIN { Grants::All } else { stored.map_or(Grants::NONE, |key| key.grants) })
+        };
+        // One chooses the input and the other the script, so either could take what the job is given.
+        let key = &Key { grants: key.grants.and(&self.stores.with(authors_grants).await?), ..key.clone() };
         let mut is_second_try = false;
         loop {
             let run = self.service_run(key, &service, is_second_try).await?;
@@ -143,8 +151,12 @@ impl Hub {
 
     async fn service_run(self: &Arc<Self>, key: &Key, service: &SavedService, must_be_new: bool) -> Result<Run> {
         let (mut service_runs, id) = (self.service_runs.lock().await, (key.name.clone(), service.name.clone()));
-        let is_fit =
-            |known: &&mut ServiceRun| known.version == service.version && known.calls < CALLS_IN_A_RUN && !must_be_new;
+        let is_fit = |known: &&mut ServiceRun| {
+            known.version == service.version
+                && known.grants == key.grants
+                && known.calls < CALLS_IN_A_RUN
+                && !must_be_new
+        };
         if let Some(known) = service_runs.get_mut(&id).filter(is_fit) {
             known.calls += 1;
             return Ok(known.run.clone());
@@ -155,12 +167,19 @@ impl Hub {
                 url: service.definition["targetUrl"].as_str().filter(|_| is_script).map(Into::into),
                 ..RowShape::default()
             },
-            caller: Some(Caller { key: key.name.clone(), purpose: Purpose::Service { name: service.name.clone() } }),
+            caller: Some(Caller {
+                key: key.name.clone(),
+                grants: key.grants.clone(),
+                purpose: Purpose::Service { name: service.name.clone() },
+            }),
             ..RunSpec::new(service.program.clone(), Settings::default())
         };
         let (hub, name) = (self.clone(), format!("{} v{}", service.name, service.version));
         let run = self.stores.with(move |store| hub.store_run(store, &spec, Some(&name), Source::Later)).await?;
-        service_runs.insert(id, ServiceRun { version: service.version, run: run.clone(), calls: 1 });
+        service_runs.insert(
+            id,
+            ServiceRun { version: service.version, grants: key.grants.clone(), run: run.clone(), calls: 1 },
+        );
         Ok(run)
     }
 }

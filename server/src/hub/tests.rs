@@ -50,7 +50,13 @@ impl Server {
     }
 
     async fn run(&self, key: &Key, session: &str) -> Result<Option<Code>> {
-        Ok(self.hub.run_in_session(key, session, "return 1", Input::new(), None).await?.0.record.error_code)
+        Ok(self
+            .hub
+            .run_in_session(key, session, "return 1", Input::new(), None, Default::default())
+            .await?
+            .0
+            .record
+            .error_code)
     }
 
     fn last_session(&self) -> SessionRef {
@@ -59,7 +65,7 @@ impl Server {
 }
 
 fn user(name: &str) -> Key {
-    Key { name: name.into(), role: Role::User }
+    Key { name: name.into(), role: Role::User, grants: Default::default() }
 }
 
 async fn expect_release(session: SessionRef) {

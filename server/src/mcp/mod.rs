@@ -13,9 +13,9 @@ use rmcp::{
     service::RequestContext,
     tool, tool_handler, tool_router,
 };
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
-use tabwarden_config::Settings;
+use tabwarden_config::{Grants, Settings};
 use tabwarden_jobs::{Job, Search};
 use tabwarden_protocol::{Input, json::to_json};
 
@@ -113,43 +113,47 @@ fn answer(outcome: refusal::Result<CallToolResult>) -> CallToolResult {
 /// Over HTTP, the gate has put the caller's key with the request.
 fn key_of(context: &RequestContext<RoleServer>) -> Key {
     let request = context.extensions.get::<http::request::Parts>();
-    request
-        .and_then(|request| request.extensions.get().cloned())
-        .unwrap_or(Key { name: OWNER.into(), role: Role::User })
+    request.and_then(|request| request.extensions.get().cloned()).unwrap_or(Key {
+        name: OWNER.into(),
+        role: Role::User,
+        grants: Grants::All,
+    })
 }
 
 impl Tools {
     async fn in_session(
         &self,
-        key: &Key,
+        context: &RequestContext<RoleServer>,
         place: Place,
         script: &str,
         mut input: Input,
     ) -> refusal::Result<(Job, Vec<String>)> {
+        let key = &key_of(context);
         let id = self.0.open_session(key, Settings::default(), Some(place.session.as_deref().unwrap_or("default")))?;
         input.extend(place.url.map(|url| ("url".to_owned(), url.into())));
-        self.0.run_in_session(key, &id, script, input, None).await
+        self.0.run_in_session(key, &id, script, input, None, context.ct.clone()).await
     }
 
-    /// Runs a script of ours that gives text.
-    async fn look(
+    /// Runs a script of ours.
+    async fn look<T: DeserializeOwned>(
         &self,
-        key: &Key,
+        context: &RequestContext<RoleServer>,
         place: Place,
         script: &str,
         (name, value): (&str, Value),
-    ) -> refusal::Result<String> {
+    ) -> refusal::Result<T> {
         let (Job { record, .. }, _) =
-            self.in_session(key, place, script, Input::from_iter([(name.into(), value)])).await?;
+            self.in_session(context, place, script, Input::from_iter([(name.into(), value)])).await?;
         let result = record.result.and_then(|result| serde_json::from_str(result.get()).ok());
         result.ok_or_else(|| Refusal::bad(record.error.unwrap_or_default()))
     }
 
     async fn batch(
         &self,
-        key: &Key,
+        context: &RequestContext<RoleServer>,
         RunBatch { script, inputs, run_id, from, wait_seconds }: RunBatch,
     ) -> refusal::Result<CallToolResult> {
+        let (key, is_new) = (&key_of(context), script.is_some());
         let id = match (script, run_id) {
             (Some(script), None) => {
                 let (inputs, settings) = (inputs.iter().map(to_json).collect(), Settings::default());
@@ -164,7 +168,13 @@ impl Tools {
         let deadline = Instant::now() + Duration::from_secs(wait_seconds.unwrap_or(50).min(300).into());
         let mut run = self.0.run(key, &id).await?;
         while run.counts.unfinished() > 0 && Instant::now() < deadline && !self.0.is_stopping() {
-            tokio::time::sleep(Duration::from_millis(100)).await;
+            if context.ct.run_until_cancelled(tokio::time::sleep(Duration::from_millis(100))).await.is_none() {
+                // The client will never hear its id.
+                if is_new {
+                    self.0.command(&run, async |handle| handle.cancel(None).await).await?;
+                }
+                break;
+            }
             run = self.0.run(key, &id).await?;
         }
         let (counts, search) = (run.counts, Search { from, ..Search::default() });
@@ -189,14 +199,15 @@ impl Tools {
 #[tool_router]
 impl Tools {
     #[tool(
-        description = "Run a script in a browser session that keeps its tab and cookies. Gives what the script returns, and its console output."
+        description = "Run a script in a browser session that keeps its tab and cookies. Gives what the script returns, and its console output.",
+        annotations(title = "Run a script", read_only_hint = false, destructive_hint = true, open_world_hint = true)
     )]
     async fn run_script(
         &self,
         Parameters(asked): Parameters<RunScript>,
         context: RequestContext<RoleServer>,
     ) -> CallToolResult {
-        let ran = self.in_session(&key_of(&context), asked.place, &asked.script, asked.input).await;
+        let ran = self.in_session(&context, asked.place, &asked.script, asked.input).await;
         answer(ran.map(|(Job { record, .. }, console)| {
             let artifacts = record.artifacts.iter().map(|path| format!("Saved {}", path.display()));
             let notes =
@@ -214,7 +225,8 @@ impl Tools {
     }
 
     #[tool(
-        description = "The page of a session as an accessibility tree: its roles, names and text, from which to write locators."
+        description = "The page of a session as an accessibility tree: its roles, names and text, from which to write locators.",
+        annotations(title = "Read the page", read_only_hint = true, open_world_hint = true)
     )]
     async fn snapshot(
         &self,
@@ -222,45 +234,45 @@ impl Tools {
         context: RequestContext<RoleServer>,
     ) -> CallToolResult {
         let tree = self
-            .look(
-                &key_of(&context),
-                asked.place,
-                include_str!("../../js/snapshot.js"),
-                ("selector", json!(asked.selector)),
-            )
+            .look(&context, asked.place, include_str!("../../js/snapshot.js"), ("selector", json!(asked.selector)))
             .await;
-        answer(tree.map(|tree| CallToolResult::success(vec![text(&tree)])))
+        answer(tree.map(|tree: String| CallToolResult::success(vec![text(&tree)])))
     }
 
-    #[tool(description = "A picture of a session's page.")]
+    #[tool(
+        description = "A picture of a session's page, of 8,000 pixels a side at most.",
+        annotations(title = "Take a picture", read_only_hint = true, open_world_hint = true)
+    )]
     async fn screenshot(
         &self,
         Parameters(asked): Parameters<Screenshot>,
         context: RequestContext<RoleServer>,
     ) -> CallToolResult {
         let jpeg = self
-            .look(
-                &key_of(&context),
-                asked.place,
-                include_str!("../../js/screenshot.js"),
-                ("fullPage", json!(asked.full_page)),
-            )
+            .look(&context, asked.place, include_str!("../../js/screenshot.js"), ("fullPage", json!(asked.full_page)))
             .await;
-        answer(jpeg.map(|jpeg| CallToolResult::success(vec![ContentBlock::image(jpeg, "image/jpeg")])))
+        answer(jpeg.map(|(jpeg, note): (String, Option<String>)| {
+            let picture = ContentBlock::image(jpeg, "image/jpeg");
+            CallToolResult::success([picture].into_iter().chain(note.as_deref().map(text)).collect())
+        }))
     }
 
     #[tool(
-        description = "Run one script on many inputs side by side, with retries. The batch is stored, and goes on after this call has returned."
+        description = "Run one script on many inputs side by side, with retries. The batch is stored, and goes on after this call has returned.",
+        annotations(title = "Run a batch", read_only_hint = false, destructive_hint = true, open_world_hint = true)
     )]
     async fn run_batch(
         &self,
         Parameters(asked): Parameters<RunBatch>,
         context: RequestContext<RoleServer>,
     ) -> CallToolResult {
-        answer(self.batch(&key_of(&context), asked).await)
+        answer(self.batch(&context, asked).await)
     }
 
-    #[tool(description = "The script API, as TypeScript declarations with comments.")]
+    #[tool(
+        description = "The script API, as TypeScript declarations with comments.",
+        annotations(title = "Read the reference", read_only_hint = true, open_world_hint = false)
+    )]
     fn reference(&self, Parameters(Reference { part }): Parameters<Reference>) -> CallToolResult {
         let is_wanted =
             |name: &str| part.as_deref().map_or(matches!(name, "job" | "page"), |part| name.starts_with(part));

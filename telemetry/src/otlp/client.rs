@@ -18,10 +18,14 @@ use hyper_util::{
     rt::TokioExecutor,
 };
 use opentelemetry_http::{HttpClient, HttpError};
-use rustls::{ClientConfig, RootCertStore};
+use rustls::{
+    ClientConfig, RootCertStore,
+    pki_types::{CertificateDer, pem::PemObject},
+};
 use tabwarden_egress::crypto;
 use tokio::{runtime::Handle, time::timeout};
 
+use super::Destination;
 use crate::{Error, Result};
 
 const USUAL_TIMEOUT_MS: u64 = 10_000;
@@ -36,15 +40,26 @@ pub struct Client {
     say: fn(&str),
 }
 
+fn read_roots(file: &str) -> Result<RootCertStore> {
+    let unusable =
+        |why: &dyn fmt::Display| Error::Refused(format!("cannot use OTEL_EXPORTER_OTLP_CERTIFICATE ({file}): {why}"));
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(CertificateDer::pem_file_iter(file).map_err(|why| unusable(&why))?.flatten());
+    if roots.is_empty() { Err(unusable(&"it holds no PEM certificate")) } else { Ok(roots) }
+}
+
 impl Client {
-    pub fn new(runtime: Handle, needs_roots: bool, failures: Arc<AtomicU64>, say: fn(&str)) -> Result<Self> {
+    pub fn new(runtime: Handle, to: &Destination, failures: Arc<AtomicU64>, say: fn(&str)) -> Result<Self> {
         let builder = HttpsConnectorBuilder::new();
-        let builder = if needs_roots {
+        let builder = if to.is_secure && to.certificate.is_none() {
             builder.with_provider_and_native_roots(crypto())?
         } else {
+            let roots = to.certificate.as_deref().filter(|_| to.is_secure).map(read_roots).transpose()?;
             let config = ClientConfig::builder_with_provider(crypto());
             let config = config.with_safe_default_protocol_versions().map_err(|why| Error::Refused(why.to_string()))?;
-            builder.with_tls_config(config.with_root_certificates(RootCertStore::empty()).with_no_client_auth())
+            builder.with_tls_config(
+                config.with_root_certificates(roots.unwrap_or(RootCertStore::empty())).with_no_client_auth(),
+            )
         };
         let pool = legacy::Client::builder(TokioExecutor::new()).build(builder.https_or_http().enable_http1().build());
         let millis = super::variable("OTEL_EXPORTER_OTLP_TIMEOUT").and_then(|millis| millis.parse().ok());

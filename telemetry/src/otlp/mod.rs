@@ -21,6 +21,8 @@ fn variable(name: &str) -> Option<String> {
 pub struct Destination {
     protocol: Protocol,
     pub is_secure: bool,
+    /// A PEM file of the authorities to trust, in place of the system's.
+    pub certificate: Option<String>,
 }
 
 impl Destination {
@@ -53,7 +55,8 @@ impl Destination {
             }
             _ => Protocol::HttpBinary,
         };
-        Ok(Some(Self { protocol, is_secure }))
+        let certificate = setting("CERTIFICATE").and_then(|(_, name)| variable(&name));
+        Ok(Some(Self { protocol, is_secure, certificate }))
     }
 
     pub fn metric_exporter(&self, client: Client) -> Result<MetricExporter> {
