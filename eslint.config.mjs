@@ -22,7 +22,7 @@ export default [
   },
   {
     // The files of a page or an in-page library are joined into one scope, where they use each other's names.
-    files: ['author/js/page/*.js', 'browser/js/**/*.js', 'dashboards/web/*.js'],
+    files: ['author/js/page/*.js', '{browser,inpage}/js/**/*.js', 'dashboards/web/*.js'],
     languageOptions: { sourceType: 'script' },
     rules: { 'no-unused-vars': ['error', { vars: 'local', argsIgnorePattern: '^_' }] },
   },
@@ -31,7 +31,8 @@ export default [
       '{benches,examples}/**/*.js',
       '{jobs,qa,server}/js/*.js',
       'src/*.js',
-      'tests/e2e/dashboard/*.js',
+      'tests/e2e/{dashboard,engines}/*.js',
+      'tests/e2e/{intl,parser}/compare.js',
       'tests/e2e/reuse/job.js',
     ],
     processor: guestScript,

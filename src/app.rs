@@ -76,6 +76,7 @@ fn check(settings: &Settings) -> Result<()> {
 pub fn start_engine(settings: &Settings, egress: Egress, events: mpsc::Sender<AttemptEvent>) -> Result<Engine> {
     let browser = BrowserChoice {
         path: settings.browser.clone(),
+        lightpanda: settings.lightpanda.clone(),
         headed: settings.headed.unwrap_or(false),
         connect: settings.connect.as_deref().map(|address| with_scheme(address).into_owned()),
     };

@@ -32,6 +32,10 @@ fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == GUEST_ARGUMENT) {
         guest_main();
     }
+    #[cfg(target_os = "linux")]
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == tabwarden_sandbox::JAIL_ARGUMENT) {
+        tabwarden_sandbox::jail_main();
+    }
     let exit = dispatch(Cli::parse()).unwrap_or_else(|error| {
         terminal::say(&format!("error: {error:#}"));
         Exit::NothingDone

@@ -1,4 +1,4 @@
-//! The Browser actor: one Chromium, from its launch until it is retired, dies or stops answering.
+//! The Browser actor: one Chromium or Lightpanda, from its launch until it is retired, dies or stops answering.
 
 use std::{rc::Rc, sync::Arc, time::Duration};
 
@@ -7,7 +7,7 @@ use futures_util::{
     FutureExt,
     future::{LocalBoxFuture, Shared},
 };
-use tabwarden_browser::{Chromium, ContextBackend, ContextOptions, LaunchOptions, Process, locate};
+use tabwarden_browser::{CdpBrowser, ContextBackend, ContextOptions, LaunchOptions, Process, locate};
 use tabwarden_config::Limit;
 use tabwarden_egress::Guard;
 use tabwarden_protocol::{Cause, Code, Fault};
@@ -15,17 +15,22 @@ use tokio::{
     sync::oneshot,
     time::{sleep, timeout},
 };
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 use tracing::{Instrument, Span, info, info_span};
 
-use crate::{call::internal, connect::connect, services::Services};
+use crate::{
+    call::internal,
+    connect::connect,
+    lightpanda::{self, Lightpanda, LightpandaUse},
+    services::Services,
+};
 
 const PING_INTERVAL: Duration = Duration::from_secs(3);
 const PING_TIMEOUT: Duration = Duration::from_secs(20);
 const LAUNCH_TRIES: u32 = 3;
 
 pub struct Browser {
-    ready: Shared<LocalBoxFuture<'static, Result<Chromium, Fault>>>,
+    ready: Shared<LocalBoxFuture<'static, Result<CdpBrowser, Fault>>>,
     life: Option<LocalBoxFuture<'static, ()>>,
 }
 
@@ -34,6 +39,8 @@ pub struct BrowserHandle {
     pub address: Recipient<OpenContext>,
     /// Known once it has started, and never for the user's own.
     pub process_id: Rc<std::cell::Cell<Option<u32>>>,
+    /// Lightpanda's one guard, which its contexts use in turn.
+    pub guard: Option<Arc<Guard>>,
     /// Cancelled by the browser when it ends, and by this handle to end it.
     pub over: CancellationToken,
 }
@@ -62,29 +69,38 @@ impl Message for OpenContext {
 
 /// The running browser, and what must last as long as it does.
 struct Running {
-    chromium: Chromium,
-    launched: Option<(Process, Guard)>,
+    browser: CdpBrowser,
+    process: Option<Process>,
+    _backstop: Option<Guard>,
+    _connector: Option<AbortOnDropHandle<()>>,
 }
 
 impl Browser {
-    pub fn launch(services: Arc<Services>, number: u64, page_bytes: Limit) -> BrowserHandle {
+    pub fn launch(
+        services: Arc<Services>,
+        number: u64,
+        page_bytes: Limit,
+        light: Option<LightpandaUse>,
+    ) -> Result<BrowserHandle, Fault> {
+        let guard = light.as_ref().map(|light| services.guard(&light.route)).transpose()?;
+        let light = light.zip(guard.clone());
         let (retire, process_id) = (CancellationToken::new(), Rc::new(std::cell::Cell::new(None)));
         let (announce, ready) = oneshot::channel();
         let (retired, published) = (retire.clone(), process_id.clone());
         let life = services.tasks.clone().track_future(async move {
             let _over = retired.clone().drop_guard();
-            let starting =
-                start(&services, number, page_bytes).instrument(info_span!(parent: None, "browser start", number));
+            let starting = start(&services, number, page_bytes, light);
+            let starting = starting.instrument(info_span!(parent: None, "browser start", number));
             let Some(started) = retired.run_until_cancelled(starting).await else { return };
-            let _ = announce.send(started.as_ref().map(|running| running.chromium.clone()).map_err(Fault::clone));
+            let _ = announce.send(started.as_ref().map(|running| running.browser.clone()).map_err(Fault::clone));
             if let Ok(running) = started {
-                published.set(running.launched.as_ref().map(|(process, _)| process.id()));
+                published.set(running.process.as_ref().map(Process::id));
                 running.serve(&retired).await;
             }
         });
         let ready = ready.map(|sent| sent.unwrap_or_else(|_| Err(lost()))).boxed_local().shared();
         let address = Self { ready, life: Some(life.boxed_local()) }.start();
-        BrowserHandle { address: address.recipient(), process_id, over: retire }
+        Ok(BrowserHandle { address: address.recipient(), process_id, guard, over: retire })
     }
 }
 
@@ -116,17 +132,17 @@ impl Handler<OpenContext> for Browser {
 
 impl Running {
     async fn serve(mut self, retired: &CancellationToken) {
-        let chromium = self.chromium.clone();
+        let browser = self.browser.clone();
         let exited = async {
-            match &mut self.launched {
-                Some((process, _)) => process.exited().await,
+            match &mut self.process {
+                Some(process) => process.exited().await,
                 None => std::future::pending().await,
             }
         };
         let silent = async {
             loop {
                 sleep(PING_INTERVAL).await;
-                if timeout(PING_TIMEOUT, chromium.version()).await.is_err() {
+                if timeout(PING_TIMEOUT, browser.version()).await.is_err() {
                     break;
                 }
             }
@@ -134,35 +150,47 @@ impl Running {
         let reason = tokio::select! {
             biased;
             () = retired.cancelled() => "retired",
-            () = chromium.closed() => "crashed",
+            () = browser.closed() => "crashed",
             () = exited => "crashed",
-            () = chromium.watch_processes() => "crashed",
+            () = browser.watch_processes() => "crashed",
             () = silent => "silent",
         };
         info!(name: "browser end", parent: None, reason);
         retired.cancel();
-        match self.launched.take() {
-            Some((process, _backstop)) => {
-                chromium.close();
+        match self.process.take() {
+            Some(process) => {
+                browser.close();
                 process.end().await;
             }
             // The user's browser lives on, so it must first hear that our tabs are to be closed.
-            None => drop(timeout(Duration::from_secs(1), chromium.version()).await),
+            None => drop(timeout(Duration::from_secs(1), browser.version()).await),
         }
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
-        self.chromium.close();
+        self.browser.close();
     }
 }
 
-async fn start(services: &Services, number: u64, page_bytes: Limit) -> Result<Running, Fault> {
+async fn start(
+    services: &Services,
+    number: u64,
+    page_bytes: Limit,
+    light: Option<(LightpandaUse, Arc<Guard>)>,
+) -> Result<Running, Fault> {
+    if let Some((light, guard)) = light {
+        let folder = services.workspace.place(&format!("b{number}"))?;
+        let launch =
+            async || lightpanda::launch(services, &light, guard.clone(), folder.clone(), page_bytes.value).await;
+        let Lightpanda { process, browser, connector } = with_tries(launch).await?;
+        return Ok(Running { browser, process: Some(process), _backstop: None, _connector: Some(connector) });
+    }
     let choice = &services.browser;
     if let Some(address) = &choice.connect {
-        let chromium = connect(&services.egress, address).await?;
-        return Ok(Running { chromium, launched: None });
+        let browser = connect(&services.egress, address).await?;
+        return Ok(Running { browser, process: None, _backstop: None, _connector: None });
     }
     let backstop =
         services.egress.deny_all().map_err(|error| unavailable(&format!("the guard could not listen: {error}")))?;
@@ -176,15 +204,19 @@ async fn start(services: &Services, number: u64, page_bytes: Limit) -> Result<Ru
         backstop_proxy: backstop.proxy_url(),
         guard_pin: guard_pin.map_err(|error| unavailable(&format!("the guard could not make its key: {error}")))?,
     };
-    // A browser that is killed as it starts looks like one that cannot start, but only once.
-    let mut launched = Process::launch(&options).await;
+    let (process, browser) = with_tries(async || Process::launch(&options).await).await?;
+    Ok(Running { browser, process: Some(process), _backstop: Some(backstop), _connector: None })
+}
+
+/// A browser that is killed as it starts looks like one that cannot start, but only once.
+async fn with_tries<T>(launch: impl AsyncFn() -> Result<T, Fault>) -> Result<T, Fault> {
+    let mut launched = launch().await;
     for _ in 1..LAUNCH_TRIES {
         if launched.as_ref().is_err_and(|fault| fault.code == Code::BROWSER_LOST) {
-            launched = Process::launch(&options).await;
+            launched = launch().await;
         }
     }
-    let (process, chromium) = launched.map_err(|fault| unavailable(&fault.message))?;
-    Ok(Running { chromium, launched: Some((process, backstop)) })
+    launched.map_err(|fault| unavailable(&fault.message))
 }
 
 fn unavailable(message: &str) -> Fault {

@@ -2,22 +2,28 @@
 //! more, and ends once its last context has gone, so no job notices.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, btree_map},
     sync::Arc,
     time::Duration,
 };
 
 use actix::{WeakAddr, prelude::*};
 use tabwarden_config::{Limit, Limits};
-use tabwarden_protocol::inspect::BrowserView;
+use tabwarden_egress::Guard;
+use tabwarden_protocol::{Fault, inspect::BrowserView};
 use tokio::time::Instant;
 
-use crate::browser::{BrowserHandle, OpenContext};
+use crate::{
+    browser::{BrowserHandle, OpenContext},
+    lightpanda::LightpandaUse,
+};
 
 const IDLE_LIFETIME: Duration = Duration::from_secs(60);
 
 struct Entry {
     handle: BrowserHandle,
+    /// `None` for Chromium.
+    light: Option<LightpandaUse>,
     contexts: u64,
     uses: u64,
     bytes: Option<u64>,
@@ -29,7 +35,7 @@ struct Entry {
 }
 
 /// Starts the browser with this number, and this limit on its pages' memory.
-pub type Launch = Box<dyn FnMut(u64, Limit) -> BrowserHandle>;
+pub type Launch = Box<dyn FnMut(u64, Limit, Option<LightpandaUse>) -> Result<BrowserHandle, Fault>>;
 
 pub struct BrowserPool {
     launch: Launch,
@@ -38,16 +44,19 @@ pub struct BrowserPool {
 }
 
 #[derive(Message)]
-#[rtype("ContextPermit")]
+#[rtype("Result<ContextPermit, Fault>")]
 pub struct Admit {
     /// In a browser that no other context uses.
     pub alone: bool,
+    /// In a Lightpanda, and not in a Chromium.
+    pub light: Option<LightpandaUse>,
     pub limits: Arc<Limits>,
 }
 
 /// Room for one context in a browser, given back when it is dropped.
-#[derive(MessageResponse)]
 pub struct ContextPermit {
+    /// Set if the browser has a guard of its own.
+    pub guard: Option<Arc<Guard>>,
     pub browser: Recipient<OpenContext>,
     number: u64,
     pool: WeakAddr<BrowserPool>,
@@ -75,6 +84,11 @@ pub struct DescribeBrowsers;
 #[rtype("()")]
 pub struct EndAll;
 
+/// Retires the browsers that serve this plan alone.
+#[derive(Message)]
+#[rtype("()")]
+pub struct EndPlan(pub String);
+
 impl Drop for ContextPermit {
     fn drop(&mut self) {
         if let Some(pool) = self.pool.upgrade() {
@@ -94,35 +108,44 @@ impl Actor for BrowserPool {
 }
 
 impl Handler<Admit> for BrowserPool {
-    type Result = ContextPermit;
+    type Result = Result<ContextPermit, Fault>;
 
     /// The oldest browser with room comes first, so that those started for a burst fall idle and end.
-    fn handle(&mut self, Admit { alone, limits }: Admit, ctx: &mut Context<Self>) -> ContextPermit {
+    fn handle(&mut self, Admit { alone, light, limits }: Admit, ctx: &mut Context<Self>) -> Self::Result {
         let has_room = |entry: &Entry| {
-            !entry.retiring
-                && entry.contexts < limits.browser_contexts
-                && entry.page_bytes == limits.page_bytes
-                && entry.handle.is_alive()
+            let suits = match (&entry.light, &light) {
+                (None, None) => entry.contexts < limits.browser_contexts,
+                (Some(own), Some(asked)) => {
+                    entry.contexts == 0 && own.plan_id == asked.plan_id && own.route == asked.route
+                }
+                _ => false,
+            };
+            suits && !entry.retiring && entry.page_bytes == limits.page_bytes && entry.handle.is_alive()
         };
         let found = self.by_number.iter().find(|(_, entry)| !alone && has_room(entry)).map(|(number, _)| *number);
         let number = found.unwrap_or_else(|| {
             self.last_number += 1;
             self.last_number
         });
-        let entry = self.by_number.entry(number).or_insert_with(|| Entry {
-            handle: (self.launch)(number, limits.page_bytes()),
-            page_bytes: limits.page_bytes,
-            contexts: 0,
-            uses: 0,
-            bytes: None,
-            max_bytes: limits.browser_bytes,
-            retiring: alone,
-            last_used: Instant::now(),
-        });
+        let entry = match self.by_number.entry(number) {
+            btree_map::Entry::Occupied(known) => known.into_mut(),
+            btree_map::Entry::Vacant(place) => place.insert(Entry {
+                handle: (self.launch)(number, limits.page_bytes(), light.clone())?,
+                light,
+                page_bytes: limits.page_bytes,
+                contexts: 0,
+                uses: 0,
+                bytes: None,
+                max_bytes: limits.browser_bytes,
+                retiring: alone,
+                last_used: Instant::now(),
+            }),
+        };
         entry.contexts += 1;
         entry.uses += 1;
         entry.retiring |= entry.uses >= limits.browser_uses;
-        ContextPermit { browser: entry.handle.address.clone(), number, pool: ctx.address().downgrade() }
+        let BrowserHandle { address, guard, .. } = &entry.handle;
+        Ok(ContextPermit { guard: guard.clone(), browser: address.clone(), number, pool: ctx.address().downgrade() })
     }
 }
 
@@ -144,7 +167,8 @@ impl Handler<EndIdle> for BrowserPool {
 
     fn handle(&mut self, EndIdle: EndIdle, _: &mut Context<Self>) -> Vec<u32> {
         self.by_number.retain(|_, entry| {
-            let unwanted = entry.contexts == 0 && (entry.retiring || entry.last_used.elapsed() > IDLE_LIFETIME);
+            let lifetime = if entry.light.is_some() { IDLE_LIFETIME / 12 } else { IDLE_LIFETIME };
+            let unwanted = entry.contexts == 0 && (entry.retiring || entry.last_used.elapsed() > lifetime);
             entry.handle.is_alive() && !unwanted
         });
         self.by_number.values().filter_map(|entry| entry.handle.process_id.get()).collect()
@@ -180,5 +204,15 @@ impl Handler<EndAll> for BrowserPool {
 
     fn handle(&mut self, EndAll: EndAll, _: &mut Context<Self>) {
         self.by_number.clear();
+    }
+}
+
+impl Handler<EndPlan> for BrowserPool {
+    type Result = ();
+
+    fn handle(&mut self, EndPlan(id): EndPlan, _: &mut Context<Self>) {
+        for entry in self.by_number.values_mut() {
+            entry.retiring |= entry.light.as_ref().is_some_and(|light| light.plan_id == id);
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tabwarden_browser::Chromium;
+use tabwarden_browser::CdpBrowser;
 use tabwarden_config::{Limit, Policy, Rule};
 use tabwarden_egress::{Egress, EgressLog, Request, Route};
 use tabwarden_protocol::{Cause, Code, Fault};
@@ -17,7 +17,7 @@ const ADVICE: &str = "in Chrome 144 or later, turn on chrome://inspect/#remote-d
                       or start the browser with --remote-debugging-port and a --user-data-dir of its own";
 
 /// No error quotes `address`, which may hold a token.
-pub async fn connect(egress: &Egress, address: &str) -> Result<Chromium, Fault> {
+pub async fn connect(egress: &Egress, address: &str) -> Result<CdpBrowser, Fault> {
     let failed = |why: &dyn std::fmt::Display| {
         let message = format!("--connect found no browser ({why}); {ADVICE}");
         Fault::new(Code::BROWSER_UNAVAILABLE, message).caused_by(Cause::Fatal)
@@ -30,7 +30,7 @@ pub async fn connect(egress: &Egress, address: &str) -> Result<Chromium, Fault> 
             socket_of(&url, named.map_err(|fault| failed(&fault))?)
         }
     };
-    let connected = timeout(CONNECT_TIMEOUT, Chromium::connect(socket.as_str())).await;
+    let connected = timeout(CONNECT_TIMEOUT, CdpBrowser::connect(socket.as_str())).await;
     connected.map_err(|_| failed(&"no answer"))?.map_err(|fault| failed(&fault))
 }
 

@@ -25,7 +25,7 @@ use tracing::{field, info, info_span};
 use crate::{
     browser::Browser,
     call::record_fault,
-    guest::GuestProcess,
+    guest::Template,
     pool::{Backends, Execute, Forget, Pool, Shutdown, SystemMonitor, TakePicture, TakeSnapshot, starting_capacity},
     services::{BrowserChoice, Services},
 };
@@ -54,13 +54,13 @@ impl EngineOptions {
 
     fn into_pool(self, capacity: Arc<AtomicUsize>) -> Pool {
         let Self { guest_exe, browser, events, egress, temporary } = self;
-        let services = Arc::new(Services::new(browser, events, egress, temporary));
+        let services = Arc::new(Services::new(guest_exe.clone(), browser, events, egress, temporary));
         let (for_browsers, mut monitor) = (services.clone(), SystemMonitor::default());
         let backends = Backends {
-            launch_browser: Box::new(move |number, page_bytes| {
-                Browser::launch(for_browsers.clone(), number, page_bytes)
+            launch_browser: Box::new(move |number, page_bytes, light| {
+                Browser::launch(for_browsers.clone(), number, page_bytes, light)
             }),
-            spawn_guest: Box::new(move |plan| GuestProcess::spawn(&guest_exe, plan)),
+            spawn_guest: Box::new(move |attempt, template| Template::fork(template, &guest_exe, attempt)),
             read_system: Box::new(move |browsers| monitor.read(browsers)),
         };
         Pool::new(services, backends, capacity)
@@ -100,6 +100,7 @@ impl Engine {
         let span = info_span!(
             "attempt",
             number = attempt.number,
+            engine = %attempt.engine,
             timeout_ms = attempt.timeout.map(|timeout| timeout.as_millis() as u64),
             "error.type" = field::Empty,
             error.message = field::Empty,

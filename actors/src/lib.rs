@@ -1,7 +1,7 @@
 //! The actors that run an attempt, behind `Engine::execute`. They do not know where jobs come from.
 //!
 //! A call goes Guest → Lease → Target → the page's back end. A Session owns the leases of one browser context, and the
-//! Pool owns sessions and guest processes. They all share one thread, and no handler blocks it.
+//! Pool owns sessions and the templates of guest processes. They all share one thread, and no handler blocks it.
 //!
 //! Each module uses only those of the groups before its own.
 //!
@@ -15,12 +15,16 @@ mod registry;
 mod workspace;
 
 mod ledger;
+mod network;
 mod services;
 mod target;
 mod writes;
 
-mod browser;
+mod html;
 mod lease;
+mod lightpanda;
+
+mod browser;
 
 mod browser_pool;
 

@@ -5,9 +5,9 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use tabwarden_browser::{Executable, locate};
-use tabwarden_egress::Egress;
-use tabwarden_protocol::AttemptEvent;
+use tabwarden_browser::{Executable, locate, locate_lightpanda};
+use tabwarden_egress::{Egress, EgressLog, Guard, Route};
+use tabwarden_protocol::{AttemptEvent, Code, Fault};
 use tokio::sync::{OnceCell, Semaphore, mpsc};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -21,6 +21,7 @@ pub const LARGE_BODIES: usize = 16;
 pub struct BrowserChoice {
     /// The program to launch, instead of the one that would be found.
     pub path: Option<PathBuf>,
+    pub lightpanda: Option<PathBuf>,
     pub headed: bool,
     /// The `http:` or `ws:` DevTools address of the user's own browser, to use instead of launching one.
     pub connect: Option<String>,
@@ -34,6 +35,8 @@ impl BrowserChoice {
 }
 
 pub struct Services {
+    /// This program, which also becomes guests and jails.
+    pub guest_exe: PathBuf,
     pub browser: BrowserChoice,
     pub events: mpsc::Sender<AttemptEvent>,
     pub egress: Egress,
@@ -45,11 +48,20 @@ pub struct Services {
     pub stopping: CancellationToken,
     snap_workspace: OnceLock<Option<Workspace>>,
     user_agent: OnceCell<Option<String>>,
+    lightpanda: OnceCell<Result<PathBuf, Fault>>,
 }
 
 impl Services {
-    pub fn new(browser: BrowserChoice, events: mpsc::Sender<AttemptEvent>, egress: Egress, temporary: PathBuf) -> Self {
+    pub fn new(
+        guest_exe: PathBuf,
+        browser: BrowserChoice,
+        events: mpsc::Sender<AttemptEvent>,
+        egress: Egress,
+        temporary: PathBuf,
+    ) -> Self {
         Self {
+            guest_exe,
+            lightpanda: OnceCell::new(),
             browser,
             events,
             egress,
@@ -74,6 +86,16 @@ impl Services {
 
     pub fn remove_workspaces(&self) {
         self.snap_workspace.get().into_iter().flatten().chain([&self.workspace]).for_each(Workspace::remove);
+    }
+
+    pub fn guard(&self, route: &Route) -> Result<Arc<Guard>, Fault> {
+        let cannot_listen =
+            |error| Fault::new(Code::SYS_FAILED, format!("the guard could not listen: {error}")).transient();
+        self.egress.guard(route.clone(), EgressLog::default()).map(Arc::new).map_err(cannot_listen)
+    }
+
+    pub async fn lightpanda(&self) -> Result<PathBuf, Fault> {
+        self.lightpanda.get_or_init(|| locate_lightpanda(self.browser.lightpanda.as_deref())).await.clone()
     }
 
     /// What the browser sends, if there is a browser.

@@ -24,8 +24,6 @@ pub trait PageStatus: Send + Sync {
     fn is_users(&self) -> bool;
     /// It has been recycled, and still shows the last execution's page.
     fn is_stale(&self) -> bool;
-    /// Whether its engine lays pages out and paints them.
-    fn renders(&self) -> bool;
     fn describe(&self) -> Pending<'_, PageInfo>;
     /// The higher, the likelier that a person is looking at it.
     fn attention(&self) -> Pending<'_, u64>;

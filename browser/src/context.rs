@@ -15,13 +15,13 @@ use chromiumoxide_cdp::cdp::browser_protocol::{
 use parking_lot::Mutex;
 use serde::Deserialize;
 use tabwarden_config::Limits;
-use tabwarden_protocol::{Code, Cookie, Emulation, Fault, Pending, StorageState, syscall::TabId};
+use tabwarden_protocol::{Code, Cookie, Emulation, Fault, PageEngine, Pending, StorageState, syscall::TabId};
 use tokio::time::timeout;
 use url::Url;
 
 use crate::{
     ContextBackend, Page, PageBackend,
-    chromium::{Contexts, TargetInfo},
+    cdp_browser::{Contexts, TargetInfo},
     downloads::Downloads,
     health::{Doubt, Health},
     page::{Redirects, Workers},
@@ -46,6 +46,7 @@ pub struct Opened {
 }
 
 pub struct ContextOptions {
+    pub engine: PageEngine,
     pub emulation: Emulation,
     pub limits: Arc<Limits>,
     pub insecure: bool,
@@ -93,11 +94,11 @@ impl Context {
     pub(crate) fn new(
         browser: Session,
         registry: Arc<Contexts>,
-        created: Option<(String, &Path)>,
+        id: Option<String>,
+        folder: Option<&Path>,
         health: Option<Arc<Health>>,
         options: ContextOptions,
     ) -> Self {
-        let (id, folder) = created.unzip();
         let key = id.clone().unwrap_or_default();
         let id = id.map(BrowserContextId::from);
         if let Some(folder) = folder {
@@ -134,6 +135,9 @@ impl Context {
         }
 
         let state = &self.state;
+        if state.options.engine != PageEngine::Chromium && state.pages.lock().last_id > state.options.tab_base {
+            return Err(state.options.engine.refusal("a second tab, or the local storage of a profile"));
+        }
         state.pages.lock().creating += 1;
         let _creating = Creating(state);
         let create =
@@ -214,8 +218,12 @@ impl Drop for Context {
         state.end_pages(&Fault::new(Code::NEED_PAGE, "the tab's session has ended"));
         if let (Some(disposed), Ok(runtime)) = (disposed, tokio::runtime::Handle::try_current()) {
             runtime.spawn(async move {
-                // A browser that takes longer is killed for not answering.
-                let _ = timeout(Duration::from_secs(60), disposed).await;
+                // A Chromium that takes longer is killed for not answering. A Lightpanda is stuck in this very page.
+                let is_light = state.options.engine != PageEngine::Chromium;
+                let is_gone = timeout(Duration::from_secs(if is_light { 2 } else { 60 }), disposed).await;
+                if is_light && !matches!(is_gone, Ok(Ok(_))) {
+                    state.browser.close_connection();
+                }
                 state.downloads.discard(&state, |_| true);
             });
         }

@@ -1,11 +1,10 @@
 //! The source text that is sent to pages. Arguments go in as JSON, which is data in JavaScript too.
 
 use serde_json::value::RawValue;
-use tabwarden_protocol::syscall::Library;
+use tabwarden_inpage::*;
+use tabwarden_protocol::{PageEngine, syscall::Library};
 
-const SETTLE: &str = include_str!("../js/runtime/settle.js");
-const LIBRARIES: &str = include_str!("../js/runtime/libraries.js");
-
+const NO_GEOMETRY: &str = include_str!("../js/sys/no-geometry.js");
 pub(crate) const ATTENTION: &str = include_str!("../js/sys/attention.js");
 pub(crate) const NO_PRELOAD: &str = include_str!("../js/worker/no-preload.js");
 
@@ -36,6 +35,11 @@ pub(crate) fn async_body(code: &str) -> String {
     format!("async function () {{\n{code}\n}}")
 }
 
+/// `function`, for an engine that would make up the geometry that it reads.
+pub(crate) fn without_geometry(function: &str) -> String {
+    format!("(() => {{ {NO_GEOMETRY}\nreturn withoutGeometry; }})()(\n{function}\n)")
+}
+
 /// Declares a function of nodes that settles `function(args, nodes, call)`. With `held`, `this` is the call. With
 /// `settler`, the page's kept `settle` comes before the nodes. `function` stands outside, and sees none of our names.
 pub(crate) fn evaluation(function: &str, args: &str, limit: u64, held: bool, settler: bool) -> String {
@@ -58,16 +62,18 @@ pub(crate) fn held_call(timeout_ms: u128) -> String {
 }
 
 /// Declares a function that adds a library to the private world.
-pub(crate) fn installation(library: Library) -> String {
+pub(crate) fn installation(library: Library, engine: PageEngine) -> String {
+    let boxes = if engine == PageEngine::Chromium { LAYOUT } else { NO_LAYOUT };
     let source = match library {
-        Library::Dollar => include_str!(concat!(env!("OUT_DIR"), "/dollar.js")),
-        Library::DollarMotion => include_str!(concat!(env!("OUT_DIR"), "/dollar-motion.js")),
-        Library::Capture => include_str!(concat!(env!("OUT_DIR"), "/capture.js")),
-        Library::Locator => include_str!(concat!(env!("OUT_DIR"), "/locator.js")),
+        Library::Dollar => [boxes, DOLLAR].concat(),
+        Library::DollarMotion => [boxes, DOLLAR, DOLLAR_MOTION].concat(),
+        Library::Capture => CAPTURE.to_owned(),
+        Library::Locator => [boxes, QUERY, LIVE].concat(),
+        Library::Actions => [boxes, QUERY, LIVE, ACTIONS].concat(),
     };
     let name = library.as_str();
     format!(
-        "function () {{ 'use strict'; (() => {{ {SETTLE}\n{LIBRARIES}\nreturn libraries(); }})()\
+        "function () {{ 'use strict'; (() => {{ {SETTLE}\n{RUNTIME}\nreturn libraries(); }})()\
          .add('{name}', (ops, fault) => {{ {{\n{source}\n}} }}); }}"
     )
 }

@@ -19,7 +19,7 @@ use tokio::{
 };
 
 use crate::{
-    Chromium, Executable,
+    CdpBrowser, Executable,
     health::Health,
     locate::{INSTALL_ADVICE, unavailable},
     page::DEFAULT_VIEWPORT,
@@ -139,7 +139,7 @@ pub struct Process {
 
 impl Process {
     /// A browser that ends before it answers is `BROWSER_LOST`.
-    pub async fn launch(options: &LaunchOptions) -> Result<(Self, Chromium), Fault> {
+    pub async fn launch(options: &LaunchOptions) -> Result<(Self, CdpBrowser), Fault> {
         let name = options.executable.path.display();
         let failed =
             |why: &str, advice: &str| unavailable(format!("the browser {name} did not start: {why}; {advice}"));
@@ -147,22 +147,39 @@ impl Process {
         let connection = Connection::over_pipe(pipe);
         let health = Health::new(connection.clone(), process.id(), options.page_bytes);
         let sized_by_flag = options.headed || options.executable.is_shell();
-        let greeting = Chromium::launched(connection, options.folder.join("downloads"), sized_by_flag, health);
-        let outcome = tokio::select! {
-            outcome = timeout(START_TIMEOUT, greeting) => outcome.map_err(|_| "it gave no answer"),
-            () = process.exited() => Err(ENDED),
-        };
-        let why = match outcome {
-            Ok(Ok(chromium)) => return Ok((process, chromium)),
-            Ok(Err(_)) => ENDED,
-            Err(why) => why,
-        };
-        let log = tokio::fs::read(process.folder.join(LOG_NAME)).await.unwrap_or_default();
-        process.end().await;
+        let greeting = CdpBrowser::launched(connection, options.folder.join("downloads"), sized_by_flag, health);
+        let greeted = process.await_greeting(greeting).await;
+        match greeted {
+            Ok(browser) => Ok((process, browser)),
+            Err(why) => Err(process.explain_failure(why, |why, log| failed(why, advice_for(log))).await),
+        }
+    }
+
+    pub(crate) async fn await_greeting(
+        &mut self,
+        greeting: impl Future<Output = Result<CdpBrowser, Fault>>,
+    ) -> Result<CdpBrowser, &'static str> {
+        tokio::select! {
+            outcome = timeout(START_TIMEOUT, greeting) => outcome.map_err(|_| "it gave no answer")?.map_err(|_| ENDED),
+            () = self.exited() => Err(ENDED),
+        }
+    }
+
+    /// Ends a process that did not start. `failed` gets the reason, with the process's last words, and its whole log.
+    pub(crate) async fn explain_failure(self, why: &str, failed: impl Fn(&str, &str) -> Fault) -> Fault {
+        let log = tokio::fs::read(self.folder.join(LOG_NAME)).await.unwrap_or_default();
+        self.end().await;
         let log = String::from_utf8_lossy(&log);
         let said = fatal_line(&log).map(|line| format!(", saying \"{line:.500}\""));
         let code = if why == ENDED { Code::BROWSER_LOST } else { Code::BROWSER_UNAVAILABLE };
-        Err(Fault { code, ..failed(&format!("{why}{}", said.unwrap_or_default()), advice_for(&log)) })
+        Fault { code, ..failed(&format!("{why}{}", said.unwrap_or_default()), &log) }
+    }
+
+    /// `command` must make a process group of its own.
+    pub(crate) fn start(mut command: Command, folder: PathBuf) -> std::io::Result<Self> {
+        let child = command.stdout(Stdio::null()).stderr(std::fs::File::create(folder.join(LOG_NAME))?).spawn()?;
+        let group = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(std::io::ErrorKind::NotFound)?;
+        Ok(Self { child, group, folder, killed: false })
     }
 
     fn spawn(options: &LaunchOptions) -> std::io::Result<(Self, tokio::net::UnixStream)> {
@@ -179,8 +196,6 @@ impl Process {
             .current_dir(&folder)
             .env("TMPDIR", short_name_of(&folder))
             .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(std::fs::File::create(folder.join(LOG_NAME))?)
             // Its own group keeps Ctrl-C from it, and lets one signal reach a wrapper script and all below.
             .process_group(0)
             .fd_mappings(vec![
@@ -188,9 +203,7 @@ impl Process {
                 FdMapping { parent_fd: theirs, child_fd: 4 },
             ])
             .map_err(std::io::Error::other)?;
-        let child = command.spawn()?;
-        let group = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(std::io::ErrorKind::NotFound)?;
-        Ok((Self { child, group, folder, killed: false }, tokio::net::UnixStream::from_std(ours)?))
+        Ok((Self::start(command, folder)?, tokio::net::UnixStream::from_std(ours)?))
     }
 
     pub fn id(&self) -> u32 {

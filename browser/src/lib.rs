@@ -1,18 +1,19 @@
-//! Chromium: finding and launching it, the CDP transport, contexts, and the operations on a page.
+//! Chromium and Lightpanda: finding and launching them, the CDP transport, contexts, and the operations on a page.
 //! It knows no guests and no actors.
 //!
 //! Internal to tabwarden: this crate has no stable API.
 
 mod allow_list;
 mod backend;
+mod cdp_browser;
 mod cdp_error;
-mod chromium;
 mod context;
 mod downloads;
 mod framing;
 mod health;
 mod in_page;
 mod launch;
+mod lightpanda;
 mod locate;
 mod page;
 mod processes;
@@ -25,14 +26,15 @@ pub use allow_list::CDP_ALLOW_LIST;
 pub use backend::{
     BodyStream, ContextBackend, Navigate, PageBackend, PageCommand, PageFetch, PageInfo, PageOutput, PageStatus,
 };
-pub use chromium::Chromium;
+pub use cdp_browser::CdpBrowser;
 pub use context::{ContextHooks, ContextOptions, Opened};
 pub use health::Doubt;
 pub use launch::{LaunchOptions, Process};
+pub use lightpanda::{LightpandaOptions, locate_lightpanda};
 pub use locate::{Executable, INSTALL_ADVICE, locate};
 pub use page::{
-    Arrival, Brought, Destination, DocumentResponse, EvalTarget, Holder, Inspection, LoadEvent, PageResponse,
-    SentRequest, Until, WriteWatcher, web_url,
+    Arrival, Brought, DEFAULT_VIEWPORT, Destination, DocumentResponse, EvalTarget, Holder, Inspection, LoadEvent,
+    PageResponse, SentRequest, Until, WriteWatcher, web_url,
 };
 pub use processes::renderers_are_sandboxed;
 

@@ -22,18 +22,20 @@ use tabwarden_protocol::{
     json::{Json, mend_surrogates},
 };
 use tokio::{
-    io::AsyncWriteExt,
+    io::{AsyncRead, AsyncWrite, AsyncWriteExt},
     net::UnixStream,
     sync::{mpsc, oneshot},
 };
-use tokio_tungstenite::tungstenite::client::IntoClientRequest;
-use tokio_tungstenite::tungstenite::{self, protocol::WebSocketConfig};
+use tokio_tungstenite::{
+    WebSocketStream,
+    tungstenite::{self, client::IntoClientRequest, protocol::WebSocketConfig},
+};
 use tokio_util::{codec::FramedRead, sync::CancellationToken};
 use tracing::{Span, info_span};
 
 use crate::framing::{Incoming, NulDelimited, leading_id};
 
-const MAX_MESSAGE_BYTES: usize = 96 << 20;
+pub(crate) const MAX_MESSAGE_BYTES: usize = 96 << 20;
 const MAX_UNSENT_COMMANDS: usize = 1 << 16;
 
 /// Hears one session. It runs in the reader, so that state is current before any later reply is seen, and it
@@ -90,6 +92,11 @@ pub(crate) fn browser_lost() -> Fault {
     Fault::new(Code::BROWSER_LOST, "the browser ended or stopped answering").caused_by(Cause::Lost)
 }
 
+fn websocket_config() -> WebSocketConfig {
+    let limit = Some(MAX_MESSAGE_BYTES);
+    WebSocketConfig::default().read_buffer_size(16 << 10).max_message_size(limit).max_frame_size(limit)
+}
+
 impl Connection {
     pub fn over_pipe(pipe: UnixStream) -> Self {
         let (reader, mut writer) = pipe.into_split();
@@ -106,22 +113,34 @@ impl Connection {
     }
 
     pub async fn over_websocket(url: &str) -> Result<Self, tungstenite::Error> {
-        let limit = Some(MAX_MESSAGE_BYTES);
-        let config = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit);
         let mut request = url.into_client_request()?;
         if let Some(url) = url::Url::parse(url).ok().filter(|url| !url.username().is_empty()) {
             let credentials = format!("{}:{}", url.username(), url.password().unwrap_or_default());
             let basic = BASE64_STANDARD.encode(Vec::from_iter(percent_decode_str(&credentials)));
             request.headers_mut().insert("authorization", format!("Basic {basic}").parse()?);
         }
-        let (socket, _) = tokio_tungstenite::connect_async_with_config(request, Some(config), true).await?;
+        let (socket, _) = tokio_tungstenite::connect_async_with_config(request, Some(websocket_config()), true).await?;
+        Ok(Self::over_messages(socket))
+    }
+
+    pub async fn over_local_websocket(stream: UnixStream) -> Result<Self, tungstenite::Error> {
+        let opening =
+            tokio_tungstenite::client_async_with_config("ws://127.0.0.1:9222/", stream, Some(websocket_config()));
+        Ok(Self::over_messages(opening.await?.0))
+    }
+
+    fn over_messages(socket: WebSocketStream<impl AsyncRead + AsyncWrite + Send + Unpin + 'static>) -> Self {
         let (mut writer, reader) = socket.split();
         let incoming = reader.scan((), |(), message| async { Some(Incoming::Whole(message.ok()?.into_data().into())) });
-        Ok(Self::start(incoming, |mut unsent| async move {
-            while let Some(command) = unsent.recv().await
-                && writer.send(command.into()).await.is_ok()
-            {}
-        }))
+        Self::start(incoming, |mut unsent| async move {
+            let mut batch = Vec::new();
+            while unsent.recv_many(&mut batch, 64).await > 0 {
+                let mut commands = futures_util::stream::iter(batch.drain(..).map(|command| Ok(command.into())));
+                if writer.send_all(&mut commands).await.is_err() {
+                    break;
+                }
+            }
+        })
     }
 
     fn start<W: Future<Output = ()> + Send + 'static>(
@@ -240,6 +259,10 @@ impl Session {
 
     pub fn browser(&self) -> Self {
         self.sibling("")
+    }
+
+    pub fn close_connection(&self) {
+        self.connection.close();
     }
 
     pub fn listen(&self, listener: Arc<dyn Listener>) {

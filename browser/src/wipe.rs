@@ -21,7 +21,7 @@ use url::Url;
 
 use crate::{
     Context, Page,
-    chromium::{Attached, TargetInfo, auto_attach},
+    cdp_browser::{Attached, TargetInfo, auto_attach},
     context::ContextState,
     transport::{Listener, Session},
 };

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
-use tabwarden_protocol::{Input, Isolation, Named, Outcome, Plan, json::Json};
+use tabwarden_protocol::{Input, Isolation, Named, Outcome, PageEngine, Plan, json::Json};
 
 /// Raised by any change below that an earlier version would misread.
 pub const PROTOCOL: u32 = 3;
@@ -76,6 +76,8 @@ pub struct WriteNote {
 pub struct Ticket {
     /// The name of an object that holds a `SharedPlan`.
     pub plan: String,
+    pub engine: PageEngine,
+    pub is_trial: bool,
     pub isolation: Isolation,
     /// Attempts of one submitter that have this in common may share a session.
     pub session_owner: u64,

@@ -9,6 +9,6 @@ mod settings;
 pub use limits::{Limit, Limits};
 pub use policy::{Denial, Endpoint, Permit, Policy, Range, Refusal, Rule, RuleError, Verdict};
 pub use settings::{
-    Auth, Blocked, CallerOption, DEFAULT_RETRIES, DEFAULT_TIMEOUT, Grants, Header, Isolation, LimitValue, Period,
-    Proxy, Settings, SettingsError, SettingsFile, Share, Site, SitePattern, Viewport,
+    Auth, Blocked, CallerOption, DEFAULT_RETRIES, DEFAULT_TIMEOUT, EngineChoice, Grants, Header, Isolation, LimitValue,
+    Period, Proxy, Settings, SettingsError, SettingsFile, Share, Site, SitePattern, Viewport,
 };

@@ -76,6 +76,10 @@ impl Guard {
         Ok(Self { address, websocket_address, state, serving })
     }
 
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
     pub fn proxy_url(&self) -> String {
         format!("socks5://{}", self.address)
     }

@@ -8,7 +8,7 @@ use tabwarden_config::{Limits, Policy};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use crate::{Fault, PageEngine, SessionScope, WriteLog, json::Json};
+use crate::{Fault, PageEngine, PageKind, SessionScope, WriteLog, json::Json};
 
 /// A job's row.
 pub type Input = serde_json::Map<String, serde_json::Value>;
@@ -93,7 +93,7 @@ pub enum PageChecks {
     Off,
 }
 
-/// What all attempts of a run have in common. Guest processes are reused within one `id` only.
+/// What all attempts of a run have in common. Processes are reused within one `id` only.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Plan {
@@ -223,6 +223,9 @@ pub struct Attempt {
     /// The job has no retry left.
     pub is_last: bool,
     pub plan: Arc<Plan>,
+    pub engine: PageEngine,
+    /// Its job may run again whatever its outcome, so it ends with `NEEDS_BROWSER` before it acts or writes.
+    pub is_trial: bool,
     pub session: SessionScope,
     pub input: Input,
     pub identity: Identity,
@@ -251,6 +254,8 @@ impl Attempt {
             number: 1,
             is_last: true,
             plan,
+            engine: PageEngine::Chromium,
+            is_trial: false,
             session: SessionScope::Fresh,
             input,
             identity: Identity::default(),
@@ -304,6 +309,10 @@ pub struct Outcome {
     /// Where the job's own page led, if that is another address.
     pub final_url: Option<String>,
     pub engine: Option<PageEngine>,
+    /// Of the pages of a trial in a light engine.
+    pub page_kind: Option<PageKind>,
+    /// The script neither acted nor asked for anything that needs layout.
+    pub has_only_read: bool,
     /// The job's own page gave some response.
     pub was_answered: bool,
     pub proxy_failure: Option<ProxyFailure>,

@@ -70,6 +70,8 @@ codes! {
     NAVIGATION_FAILED,
     /// There is no such tab, or it shows no http(s) page
     NEED_PAGE,
+    /// The job's engine cannot do what the script asked for
+    NEEDS_BROWSER,
     /// The network policy refused the address
     NET_DENIED,
     /// The address is a download or has no content, so there is no page to read
@@ -155,6 +157,8 @@ pub enum Reason {
     NoConnection,
     /// The site wants a sign-in, by the supervisor's judgement and not the script's.
     SignInPage,
+    /// A trial was about to act or to write.
+    Action,
     /// The site refuses this client.
     Forbidden,
     /// The tab's renderer was killed for passing `page_bytes`.
@@ -182,6 +186,7 @@ impl Reason {
             Self::RedirectLoop => "redirect-loop",
             Self::NoConnection => "no-connection",
             Self::SignInPage => "sign-in-page",
+            Self::Action => "action",
             Self::Forbidden => "forbidden",
             Self::PageMemory => "page-memory",
             Self::TlsHandshake => "tls-handshake",
@@ -231,6 +236,12 @@ impl Fault {
 
     pub fn with_reason(self, reason: Reason) -> Self {
         Self { reason: Some(reason), ..self }
+    }
+
+    /// With the script's line that led to it.
+    pub fn at(self, site: Option<String>) -> Self {
+        let Some(site) = site else { return self };
+        Self { message: format!("{self} ({site})"), location: Some(site.into()), ..self }
     }
 
     /// The file or step of `location`.

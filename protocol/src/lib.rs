@@ -5,11 +5,15 @@
 
 mod attempt;
 pub mod challenge;
+mod content;
+mod engine;
 mod fault;
 pub mod inspect;
 pub mod json;
 mod link;
+pub mod markup;
 mod page_event;
+mod page_kind;
 mod record;
 mod refresh;
 mod service;
@@ -21,10 +25,13 @@ pub mod wire;
 mod write;
 
 pub use attempt::*;
+pub use content::ResponseKind;
+pub use engine::PageEngine;
 pub use fault::{Cause, Code, Fault, Reason};
 pub use link::{LinkBase, normalize_escapes, page_identity, route_of};
 pub use page_event::PageEvent;
-pub use record::{JobRecord, JobStatus, PageEngine};
+pub use page_kind::{PageKind, stable_hash};
+pub use record::{JobRecord, JobStatus};
 pub use refresh::{forward_of, is_immediate_refresh};
 pub use service::{InputSchema, JobPage, Service, URI_COMPONENT};
 pub use session::{SessionOwner, SessionRef, SessionScope};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Input, json::Json};
+use crate::{Code, Input, PageEngine, json::Json};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -15,13 +15,6 @@ pub enum JobStatus {
     Completed,
     Failed,
     Cancelled,
-}
-
-/// What loaded a job's pages.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum PageEngine {
-    Chromium,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tabwarden_config::Limits;
 
 use crate::{
-    Code, ConsoleLevel, Fault, Program,
+    Code, ConsoleLevel, Fault, PageEngine, Program,
     json::{Json, mend_surrogates},
 };
 
@@ -16,16 +16,18 @@ const PREFIX_BYTES: usize = size_of::<u32>();
 /// Room for a frame's own fields around its largest payload.
 const ENVELOPE_BYTES: usize = 64 * 1024;
 
-/// Counts up across a guest's executions, so that a late reply never settles a later call.
 pub type CallId = u32;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum SupervisorFrame {
-    /// Sets what every later `Start` runs. A guest process that runs scripts gets it once.
+    /// Sets what `Start` runs.
     Load { program: Arc<Program>, limits: Arc<Limits> },
     /// Compiles the loaded program and runs nothing. The answer is `Checked`.
     Check,
+    /// Makes the process a template. For each socket that then comes in on its standard output, with a byte that is 1
+    /// for the html engine, it forks a guest, which says `Forked` there.
+    BecomeTemplate,
     /// Begins an execution in a fresh runtime. The answer is `Finished`.
     Start(Start),
     /// Settles a call. One that arrives between executions is dropped.
@@ -41,6 +43,7 @@ pub struct Start {
     pub timeout_ms: Option<u64>,
     /// What the default tab shows, where that is not `input.url`.
     pub open_url: Option<String>,
+    pub engine: PageEngine,
 }
 
 /// Nothing in it is trusted.
@@ -49,6 +52,8 @@ pub struct Start {
 pub enum GuestFrame {
     /// The files that are imported but were not given, or the syntax error.
     Checked(Result<Vec<MissingImport>, ScriptError>),
+    /// The process id of a new guest.
+    Forked(i32),
     /// At most `Limits::calls_in_flight` are unanswered at once.
     Call {
         id: CallId,
@@ -81,6 +86,8 @@ pub enum Notice {
     Retry { after_ms: u32 },
     /// An action that is marked `idempotent` begins or ends.
     Idempotent(bool),
+    /// It has asked the html engine for something that only a browser has.
+    NeedsBrowser { what: String, site: Option<String> },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

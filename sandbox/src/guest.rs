@@ -12,6 +12,7 @@ use tabwarden_protocol::wire::{Finished, GuestFrame, SupervisorFrame};
 use crate::{
     link::Link,
     runtime::{Engine, Instance},
+    template::fork_guests,
 };
 
 /// Answers frames until the supervisor closes the pipe. `seal` runs once, before the first program is looked at.
@@ -28,6 +29,8 @@ fn converse(link: Rc<RefCell<Link>>, seal: impl FnOnce(&Limits) -> io::Result<()
     let mut seal = Some(seal);
     let mut loaded = None;
     let mut prepared = None;
+    // A guest is killed once it has answered, so its runtime is never worth freeing.
+    let mut _used = None;
     loop {
         let frame = link.borrow_mut().receive(usize::MAX, None)?;
         match frame {
@@ -40,13 +43,22 @@ fn converse(link: Rc<RefCell<Link>>, seal: impl FnOnce(&Limits) -> io::Result<()
                 let missing = loaded.as_ref().ok_or_else(not_loaded)?.as_ref().map(|engine| engine.missing_imports());
                 send(GuestFrame::Checked(missing.map_err(Clone::clone)))?;
             }
+            Some(SupervisorFrame::BecomeTemplate) => {
+                prepared = loaded.as_ref().ok_or_else(not_loaded)?.as_ref().ok().map(Instance::prepare).transpose()?;
+                let (requests, mut preloaded) = (link.borrow().output(), [false; 2]);
+                let socket = fork_guests(requests, |is_html| {
+                    if !std::mem::replace(&mut preloaded[usize::from(is_html)], true) {
+                        prepared.iter().for_each(|instance| instance.preload(is_html));
+                    }
+                })?;
+                link.borrow_mut().move_to(socket);
+                send(GuestFrame::Forked(rustix::process::getpid().as_raw_pid()))?;
+            }
             Some(SupervisorFrame::Start(start)) => match loaded.as_ref().ok_or_else(not_loaded)? {
                 Ok(engine) => {
                     let instance = prepared.take().map_or_else(|| Instance::prepare(engine), Ok)?;
                     send(GuestFrame::Finished(instance.run(start)?))?;
-                    // The supervisor is busy with the outcome, so this is off the next job's path.
-                    drop(instance);
-                    prepared = Some(Instance::prepare(engine)?);
+                    _used = Some(instance);
                 }
                 Err(error) => {
                     send(GuestFrame::Finished(Finished { error: Some(error.clone()), ..Finished::default() }))?

@@ -10,10 +10,14 @@ mod load;
 mod process;
 mod runtime;
 mod script;
+mod template;
 #[cfg(test)]
 mod tests;
 mod web;
 
+#[cfg(target_os = "linux")]
+pub use jail::program::{JAIL_ARGUMENT, ProgramJail, SocketRequests, jail_main};
 pub use jail::{Protection, protections};
 pub use load::{check_program, load_script, load_source};
 pub use process::{GUEST_ARGUMENT, guest_command, guest_main};
+pub use template::send_descriptor;

@@ -4,6 +4,7 @@ use std::{
     fs::File,
     io::{self, ErrorKind, Read, Write},
     os::fd::OwnedFd,
+    sync::Arc,
     time::Instant,
 };
 
@@ -16,8 +17,8 @@ use tabwarden_protocol::wire;
 const PIPE_BYTES: usize = 64 * 1024;
 
 pub struct Link {
-    input: File,
-    output: File,
+    input: Arc<File>,
+    output: Arc<File>,
     chunk: Box<[u8]>,
     received: BytesMut,
     unsent: Vec<u8>,
@@ -26,12 +27,22 @@ pub struct Link {
 impl Link {
     pub fn new(input: impl Into<OwnedFd>, output: impl Into<OwnedFd>) -> Self {
         Self {
-            input: input.into().into(),
-            output: output.into().into(),
+            input: Arc::new(input.into().into()),
+            output: Arc::new(output.into().into()),
             chunk: vec![0; PIPE_BYTES].into(),
             received: BytesMut::new(),
             unsent: Vec::new(),
         }
+    }
+
+    pub fn output(&self) -> Arc<File> {
+        self.output.clone()
+    }
+
+    /// Closes both pipes, and goes on over a socket.
+    pub fn move_to(&mut self, socket: OwnedFd) {
+        self.input = Arc::new(socket.into());
+        self.output = self.input.clone();
     }
 
     /// Holds a frame back until the next `flush` or wait, so that a burst of calls is one write.

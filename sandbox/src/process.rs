@@ -2,7 +2,7 @@
 
 use std::{
     env, io,
-    os::{fd::AsFd, unix::process::CommandExt},
+    os::unix::process::CommandExt,
     path::Path,
     process::{self, Command, Stdio},
     thread,
@@ -42,9 +42,10 @@ fn serve_in_jail() -> io::Result<()> {
     tune_allocator();
     jail::isolate()?;
     let start = |stack_bytes| {
-        let link = Link::new(io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
         thread::Builder::new().stack_size(stack_bytes).spawn(|| {
             jail::filter_syscalls()?;
+            // SAFETY: nothing else in the process uses them. A forked guest must be able to close both.
+            let link = unsafe { Link::new(rustix::stdio::take_stdin(), rustix::stdio::take_stdout()) };
             guest::serve(link, jail::seal)
         })
     };
@@ -70,7 +71,7 @@ fn read_time_zone() {
     }
 }
 
-/// Each job frees its whole heap. Handing that back to the kernel would make the next job fault it in again.
+/// Memory that is handed back to the kernel costs page faults when it is needed again.
 fn tune_allocator() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     for (setting, value) in

@@ -9,7 +9,7 @@ use tabwarden_protocol::{
     inspect::{CallView, GuestView},
     json::Json,
     syscall::Syscall,
-    wire::{CallId, Finished},
+    wire::{CallId, Finished, Start},
 };
 use tokio::{
     sync::{OwnedSemaphorePermit, oneshot},
@@ -41,12 +41,9 @@ pub struct Guest {
     awaited_at_deadline: Vec<Arc<str>>,
     span: Span,
     began: Instant,
-    done: Option<oneshot::Sender<GuestExit>>,
+    done: Option<oneshot::Sender<Outcome>>,
     _registration: Registration<Self>,
 }
-
-/// With the outcome comes a process that can be used again.
-type GuestExit = (Outcome, Option<GuestProcess>);
 
 struct InFlight {
     op: &'static str,
@@ -71,11 +68,11 @@ impl Guest {
     /// Serves the process's calls until its script ends. `None` if the actor panicked.
     pub(super) async fn run(
         calls: Rc<Dispatcher>,
-        mut process: GuestProcess,
+        (mut process, start): (GuestProcess, Start),
         cancel: CancellationToken,
         registry: &Registry<Self>,
-    ) -> Option<GuestExit> {
-        let span = info_span!("guest", reused = std::mem::replace(&mut process.is_used, true), killed = field::Empty);
+    ) -> Option<Outcome> {
+        let span = info_span!("guest", killed = field::Empty);
         let (execution, (done, ended)) = (calls.execution.clone(), oneshot::channel());
         Self::create(|ctx| {
             let guest = Self {
@@ -100,18 +97,17 @@ impl Guest {
                         None => std::future::pending().await,
                     }
                 };
-                let finished = tokio::select! {
+                tokio::select! {
                     biased;
                     () = cancel.cancelled() => Err(cancelled()),
                     () = execution.services.stopping.cancelled() => Err(cancelled()),
                     fault = execution.abort.ended() => Err(fault),
                     () = out_of_time => Ok(None),
-                    finished = frames::read(&mut process, &execution, &address, &span) => finished.map(Some),
-                };
-                (finished, process)
+                    finished = frames::read(&mut process, start, &execution, &address, &span) => finished.map(Some),
+                }
             };
-            ctx.spawn(reading.into_actor(&guest).map(|(finished, process), guest, ctx| {
-                guest.finish(finished, process);
+            ctx.spawn(reading.into_actor(&guest).map(|finished, guest, ctx| {
+                guest.finish(finished);
                 ctx.stop();
             }));
             guest
@@ -129,24 +125,21 @@ impl Guest {
         self.execution.close();
     }
 
-    fn finish(&mut self, finished: Result<Option<Finished>, Fault>, process: GuestProcess) {
+    fn finish(&mut self, finished: Result<Option<Finished>, Fault>) {
         let execution = &self.execution;
         execution.close();
-        let mut reusable = false;
+        let has_ended_by_itself = matches!(finished, Ok(Some(_))) && !self.is_late();
         let mut outcome = match finished {
             Err(fault) => fault.into(),
-            Ok(Some(finished)) if !self.is_late() => {
-                reusable = finished.error.as_ref().is_none_or(|error| error.code != Code::MEMORY_LIMIT);
-                self.outcome_of(finished).unwrap_or_else(Outcome::from)
-            }
+            Ok(Some(finished)) if has_ended_by_itself => self.outcome_of(finished).unwrap_or_else(Outcome::from),
             Ok(finished) => self.timed_out(finished.and_then(|finished| finished.error)).into(),
         };
         outcome.artifacts = self.calls.files.artifacts();
-        if !reusable {
+        if !has_ended_by_itself {
             self.span.record("killed", outcome.fault.as_ref().map(|fault| &*fault.code.0));
         }
         if let Some(done) = self.done.take() {
-            let _ = done.send((outcome, reusable.then_some(process)));
+            let _ = done.send(outcome);
         }
     }
 
@@ -229,6 +222,8 @@ impl Handler<FromProcess> for Guest {
             };
             let outcome =
                 served.unwrap_or_else(|_| Err(execution.fail(internal(Code::GUEST_CRASHED, "handling of a call"))));
+            let outcome =
+                outcome.map_err(|fault| if fault.code == Code::NEEDS_BROWSER { fault.at(site) } else { fault });
             if let Err(fault) = &outcome {
                 record_fault(&Span::current(), fault);
             }

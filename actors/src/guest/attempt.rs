@@ -6,24 +6,27 @@ use actix::Addr;
 use futures_util::{FutureExt, future::join_all};
 use tabwarden_browser::{Doubt, PageCommand};
 use tabwarden_protocol::{
-    Attempt, Cause, Code, Evidence, Fault, FirstPage, Outcome, SessionScope,
-    json::to_json,
-    wire::{Start, SupervisorFrame},
+    Attempt, Cause, Code, Evidence, Fault, FirstPage, Outcome, SessionScope, json::to_json, wire::Start,
 };
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, info_span};
 
 use super::{
-    actor::Guest, default_tab::find_kept, dispatch::Dispatcher, execution::Execution, outbox::Outbox,
+    actor::Guest,
+    default_tab::find_kept,
+    dispatch::Dispatcher,
+    execution::{Execution, ends_attempt},
+    outbox::Outbox,
     process::GuestProcess,
 };
 use crate::{
     call::{CallContext, ExecutionId, internal},
     lease::HeldTab,
+    network::Network,
     registry::Registry,
     services::Services,
-    session::{CaptureState, Leave, Network, OpenedContext, SaveState, Session, context_of, session_failed},
+    session::{CaptureState, Leave, OpenedContext, SaveState, Session, context_of, session_failed},
 };
 
 /// How long a page has to give its picture and its HTML, or its storage, once the script has ended.
@@ -40,19 +43,19 @@ pub struct Assignment {
     pub cancel: CancellationToken,
 }
 
-/// Runs an attempt, and cleans up after it even if it panics. A process that can be used again is given back.
-pub async fn run(assignment: Assignment) -> (Outcome, Option<GuestProcess>) {
+/// Runs an attempt, and cleans up after it even if it panics.
+pub async fn run(assignment: Assignment) -> Outcome {
     let (id, session) = (assignment.id, assignment.session.clone());
     let ran = AssertUnwindSafe(run_script(assignment)).catch_unwind().await;
     session.do_send(Leave(id));
-    ran.unwrap_or_else(|_| Err(crashed())).unwrap_or_else(|fault| (fault.into(), None))
+    ran.unwrap_or_else(|_| Err(crashed())).unwrap_or_else(Outcome::from)
 }
 
 fn crashed() -> Fault {
     internal(Code::GUEST_CRASHED, "guest")
 }
 
-async fn run_script(assignment: Assignment) -> Result<(Outcome, Option<GuestProcess>), Fault> {
+async fn run_script(assignment: Assignment) -> Result<Outcome, Fault> {
     let Assignment { id, attempt, services, registry, session, network, process, cancel } = assignment;
     let kept_tab = find_kept(id, &attempt, &session).await?;
     let outbox = Outbox::new(process.outgoing.clone(), attempt.plan.limits.heap_bytes());
@@ -60,6 +63,7 @@ async fn run_script(assignment: Assignment) -> Result<(Outcome, Option<GuestProc
     let Execution { attempt, page, .. } = &execution;
     let start = Start {
         input: to_json(&attempt.input),
+        engine: attempt.engine,
         secrets: attempt.identity.secrets.clone(),
         timeout_ms: attempt.timeout.and_then(|timeout| u64::try_from(timeout.as_millis()).ok()),
         open_url: match page.url {
@@ -68,9 +72,7 @@ async fn run_script(assignment: Assignment) -> Result<(Outcome, Option<GuestProc
         },
     };
     let calls = Rc::new(Dispatcher::new(execution, session, kept_tab)?);
-    process.send(&SupervisorFrame::Start(start))?;
-
-    let (outcome, process) = Guest::run(calls.clone(), process, cancel, &registry).await.ok_or_else(crashed)?;
+    let outcome = Guest::run(calls.clone(), (process, start), cancel, &registry).await.ok_or_else(crashed)?;
     let mut outcome = calls.navigator.judge_pages(outcome).await;
     if let Some(writes) = &calls.execution.writes {
         writes.finish(outcome.fault.is_none()).await;
@@ -82,9 +84,10 @@ async fn run_script(assignment: Assignment) -> Result<(Outcome, Option<GuestProc
     if let Err(fault) = keep_state(&calls, &mut outcome).await {
         outcome = Outcome { fault: Some(fault), result: None, enqueued: Vec::new(), ..outcome };
     }
-    let Execution { log, attempt, .. } = &*calls.execution;
+    let Execution { log, attempt, page_kind, has_only_read, .. } = &*calls.execution;
     let proxy_failure = log.proxy_failure().filter(|_| attempt.identity.proxy.is_some());
-    Ok((Outcome { denied: log.take_denied(), proxy_failure, ..outcome }, process))
+    let (page_kind, has_only_read) = (page_kind.as_ref().map(|kind| kind.lock().clone()), has_only_read.get());
+    Ok(Outcome { denied: log.take_denied(), proxy_failure, page_kind, has_only_read, ..outcome })
 }
 
 /// Fails if the outcome may be the doing of a browser that has lost one of its processes.
@@ -107,7 +110,7 @@ async fn check_browser(
         context.check_browser(doubt).await?;
     }
     // A request that could not be recorded also ends the attempt, after its script has.
-    execution.abort.fault().filter(|fault| matches!(fault.cause, Cause::Lost | Cause::Fatal)).map_or(Ok(()), Err)
+    execution.abort.fault().filter(ends_attempt).map_or(Ok(()), Err)
 }
 
 /// Of the page that a failure most likely concerns: the newest that the execution holds.
@@ -116,7 +119,10 @@ async fn evidence(Dispatcher { execution, leases, .. }: &Dispatcher, outcome: &O
         Some(fault) => matches!(fault.cause, Cause::Permanent | Cause::Transient { .. } | Cause::Requested { .. }),
         None => execution.attempt.rejects.as_ref().is_some_and(|rejects| rejects(outcome)),
     };
-    let tab = leases.held_pages().pop().filter(|_| execution.limits().trace_bytes > 0 && is_wanted())?;
+    let tab = leases
+        .held_pages()
+        .pop()
+        .filter(|_| execution.limits().trace_bytes > 0 && !execution.attempt.is_trial && is_wanted())?;
     let reading = async {
         let cx = CallContext::internal("the page's picture", LAST_READ_TIMEOUT, CancellationToken::new());
         tab.run(PageCommand::Evidence, &cx).await.ok()?.decode().ok()?

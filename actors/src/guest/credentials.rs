@@ -8,18 +8,19 @@ use url::Url;
 
 use crate::{
     cookies::{cookie_header, is_sent_to, parse_set_cookie, store},
+    network::{OriginHeaders, headers_for},
     session::{ExchangeCookies, Session, session_failed},
 };
 
 pub struct Credentials<'a> {
-    origin_headers: &'a [(String, Vec<(String, String)>)],
+    origin_headers: &'a OriginHeaders,
     session: Option<&'a Addr<Session>>,
     /// The cookies that this chain has set.
     received: Mutex<Vec<Cookie>>,
 }
 
 impl<'a> Credentials<'a> {
-    pub fn new(origin_headers: &'a [(String, Vec<(String, String)>)], session: Option<&'a Addr<Session>>) -> Self {
+    pub fn new(origin_headers: &'a OriginHeaders, session: Option<&'a Addr<Session>>) -> Self {
         Self { origin_headers, session, received: Mutex::default() }
     }
 
@@ -42,8 +43,7 @@ impl<'a> Credentials<'a> {
 
 impl Hops for Credentials<'_> {
     async fn headers_for(&self, url: &Url, own_cookies: Option<String>) -> Result<Vec<(String, String)>, Fault> {
-        let own = self.origin_headers.iter().filter(|(origin, _)| *origin == url.origin().ascii_serialization());
-        let mut headers: Vec<_> = own.flat_map(|(_, headers)| headers.clone()).collect();
+        let mut headers: Vec<_> = headers_for(self.origin_headers, url).cloned().collect();
         headers.extend(self.cookies_for(url, own_cookies).await?.map(|value| ("cookie".to_owned(), value)));
         Ok(headers)
     }

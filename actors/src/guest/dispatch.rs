@@ -1,15 +1,15 @@
 //! Gives each syscall its tab and its deadline, as its row of the table says, and passes it to its handler.
 
-use std::{collections::HashSet, rc::Rc, sync::Arc};
+use std::{collections::HashSet, rc::Rc, sync::Arc, time::Duration};
 
 use actix::Addr;
 use serde_json::{Value, json};
 use tabwarden_browser::{PageCommand, PageOutput};
 use tabwarden_config::Limits;
-use tabwarden_protocol::{Code, Fault, json::Json, syscall::*, wire::CallId};
+use tabwarden_protocol::{Code, Fault, PageEngine, json::Json, syscall::*, wire::CallId};
 use tokio::{
     sync::{Mutex, OwnedSemaphorePermit, Semaphore},
-    time::{Instant, sleep_until},
+    time::{Instant, sleep_until, timeout},
 };
 use tokio_util::sync::CancellationToken;
 use tracing::Span;
@@ -27,6 +27,9 @@ use crate::{
 
 /// The large bodies that one execution reads at once.
 const LARGE_BODIES: usize = 4;
+const TRIAL_WAIT: Duration = Duration::from_secs(5);
+/// A wait in the page may end this much before its deadline.
+const TIMER_SLACK: Duration = Duration::from_millis(3);
 
 /// One execution's handlers.
 pub struct Dispatcher {
@@ -74,6 +77,7 @@ impl Dispatcher {
         // Whatever a hop still does for this call stops when the call is over.
         let _over = cancel.clone().drop_guard();
         self.refuse_early(&call)?;
+        self.check_engine(name, &traits, &call)?;
         // The job's own page loads on its own clock, so that a slow site does not use up a short wait.
         if let Some(TabUse { id: None, need }) = traits.tab {
             self.default_tab.prepare(need).await?;
@@ -85,9 +89,6 @@ impl Dispatcher {
 
         let tab = traits.tab.and_then(|tab| tab.id.or_else(|| Some(self.leases.default_tab()?.page.id())));
         let work = std::pin::pin!(cx.bound(async {
-            if traits.engines == Engines::Rendering && tab.is_some() && !self.leases.find(tab).await?.page.renders() {
-                return Err(Fault::new(Code::UNSUPPORTED, format!("{name} needs an engine that paints pages")));
-            }
             let _running_code = self.watch_for_writes(tab, traits.effect, &cx).await?;
             match call {
                 Call::Page(call) => self.leases.run(tab, PageCommand::Call(call), &cx).await,
@@ -95,11 +96,37 @@ impl Dispatcher {
             }
         }));
         let outcome = match tab.filter(|_| (Effect::Reads..=Effect::Enters).contains(&traits.effect)) {
-            Some(tab) => self.navigator.on_page(tab, traits.effect, &cx, work).await,
+            Some(tab) => self.within_trial(&cx, self.navigator.on_page(tab, traits.effect, &cx, work)).await,
             None => work.await,
         };
         let is_transient = |fault: &Fault| traits.deadline.is_transient() && fault.code == Code::SYS_TIMEOUT;
         outcome.map(|output| output.json).map_err(|fault| if is_transient(&fault) { fault.transient() } else { fault })
+    }
+
+    /// Refuses, before it has any effect, a call that the engine cannot answer or that a trial may not make.
+    fn check_engine(&self, name: &str, traits: &Traits, call: &Call) -> Result<(), Fault> {
+        let Execution { attempt, has_only_read, .. } = &*self.execution;
+        let acts = matches!(traits.effect, Effect::Acts | Effect::Enters) || is_part_of_an_action(call);
+        has_only_read.update(|so_far| so_far && !acts && traits.engines != Engines::Rendering);
+        match call {
+            _ if attempt.is_trial && acts => Err(Fault::trial_would_act(&subject_of(name, call))),
+            _ if attempt.engine.is_among(traits.engines) => Ok(()),
+            _ => Err(attempt.engine.refusal(&subject_of(name, call))),
+        }
+    }
+
+    /// What a light engine waits for in vain, Chromium may well find, and sooner than the call's timeout.
+    async fn within_trial(
+        &self,
+        cx: &CallContext,
+        work: impl Future<Output = Result<PageOutput, Fault>>,
+    ) -> Result<PageOutput, Fault> {
+        let attempt = &self.execution.attempt;
+        if !attempt.is_trial || attempt.engine != PageEngine::Lightpanda {
+            return work.await;
+        }
+        let outcome = timeout(TRIAL_WAIT, work).await.ok().filter(|_| Instant::now() + TIMER_SLACK < cx.deadline);
+        outcome.unwrap_or_else(|| Err(attempt.engine.refusal(&format!("a wait for {}, which did not come", cx.what))))
     }
 
     /// Holding requests has a cost, so it begins with the first call that could make a page send a write.
@@ -204,6 +231,23 @@ impl Dispatcher {
                 Ok(PageOutput::of(Value::Null))
             }
         }
+    }
+}
+
+fn is_part_of_an_action(call: &Call) -> bool {
+    matches!(call, Call::Page(PageCall::DomCall(DomCall { library: Library::Actions, op, .. })) if ["aim", "blur", "focus"].contains(&&**op))
+}
+
+/// Completes "cannot do …".
+fn subject_of(name: &str, call: &Call) -> String {
+    match call {
+        Call::Page(PageCall::DomCall(DomCall { what: Some(what), .. })) => {
+            format!("an action on {what}, or a picture of it")
+        }
+        Call::Page(PageCall::DomCall(_) | PageCall::PageSend(_)) => "input, pictures or emulation".to_owned(),
+        Call::Page(PageCall::PageWatch(_)) => "routes, or listeners for requests, dialogs or the console".to_owned(),
+        Call::Page(PageCall::PageConfigure(_)) => "an init script".to_owned(),
+        _ => format!("the call {name}"),
     }
 }
 

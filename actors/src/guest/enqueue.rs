@@ -2,10 +2,9 @@
 
 use std::{cell::RefCell, rc::Rc};
 
-use html5gum::{DefaultEmitter, Token, Tokenizer};
 use serde_json::{Value, value::RawValue};
 use tabwarden_browser::PageCommand;
-use tabwarden_protocol::{Code, Fault, Input, LinkBase};
+use tabwarden_protocol::{Code, Fault, Input, LinkBase, markup::base_href};
 use tokio::sync::Mutex;
 use url::{ParseError, Url};
 
@@ -25,21 +24,6 @@ pub struct Enqueuer {
 struct Enqueued {
     inputs: Vec<Input>,
     bytes: usize,
-}
-
-fn base_href(html: &str) -> Option<String> {
-    // Few pages have one, and this search costs far less than tokenizing.
-    let opens_base =
-        |at: usize| html.as_bytes().get(at + 1..at + 5).is_some_and(|name| name.eq_ignore_ascii_case(b"base"));
-    html.match_indices('<').find(|(at, _)| opens_base(*at))?;
-    let mut emitter = DefaultEmitter::default();
-    emitter.naively_switch_states(true);
-    Tokenizer::new_with_emitter(html, emitter).flatten().find_map(|token| match token {
-        Token::StartTag(tag) if *tag.name == b"base" => {
-            Some(String::from_utf8_lossy(tag.attributes.get(&b"href"[..])?).into_owned())
-        }
-        _ => None,
-    })
 }
 
 fn url_of(input: &Input) -> Option<&str> {

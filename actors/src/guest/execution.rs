@@ -1,13 +1,20 @@
 //! What all the calls of one execution share.
 
-use std::{cell::RefCell, collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    sync::Arc,
+    time::Duration,
+};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use parking_lot::Mutex;
 use tabwarden_browser::{Holder, LoadEvent, web_url};
 use tabwarden_config::Limits;
 use tabwarden_egress::EgressLog;
-use tabwarden_protocol::{Attempt, BasicAuth, Cause, Code, Fault, JobPage, Reason, wire::ScriptError};
+use tabwarden_protocol::{
+    Attempt, BasicAuth, Cause, Code, Fault, JobPage, PageEngine, PageKind, Pending, Reason, WriteLog, wire::ScriptError,
+};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use url::Url;
@@ -16,8 +23,8 @@ use super::outbox::Outbox;
 use crate::{
     call::{AbortSignal, ExecutionId},
     loads::{LoadLog, Rules},
+    network::Network,
     services::Services,
-    session::Network,
     writes::WriteTracker,
 };
 
@@ -37,6 +44,9 @@ pub struct Execution {
     pub url: Option<Url>,
     pub loads: Arc<Mutex<LoadLog>>,
     pub writes: Option<Arc<WriteTracker>>,
+    /// Of the pages that a trial has loaded in a light engine.
+    pub page_kind: Option<Arc<Mutex<PageKind>>>,
+    pub has_only_read: Cell<bool>,
     /// The cause and the reason of the last fault of each code that the supervisor gave the script.
     causes: RefCell<HashMap<Code, (Cause, Option<Reason>)>>,
 }
@@ -54,7 +64,10 @@ impl Execution {
         let outbox = Arc::new(outbox);
         let loads = Arc::new(Mutex::new(LoadLog::new(url.clone(), Rules::of(&attempt, services.browser.has_user()))));
         let abort = AbortSignal::default();
-        let writes = attempt.writes.clone().map(|log| Arc::new(WriteTracker::new(log, abort.clone())));
+        let writes = if attempt.is_trial { Some(Arc::new(TrialWrites) as _) } else { attempt.writes.clone() };
+        let page_kind =
+            (attempt.is_trial && attempt.engine != PageEngine::Chromium).then(Arc::<Mutex<PageKind>>::default);
+        let writes = writes.map(|log| Arc::new(WriteTracker::new(log, abort.clone())));
         let (events, log, tracker) = (Arc::downgrade(&outbox), loads.clone(), writes.clone());
         let holder = Arc::new(Holder {
             id,
@@ -67,6 +80,9 @@ impl Execution {
                 log.lock().apply(tab, event);
             }),
             writes: writes.clone().map(|tracker| tracker as _),
+            markup: page_kind
+                .clone()
+                .map(|kind| Box::new(move |url: &Url, html: &str| kind.lock().add_page(url, html)) as _),
         });
         Ok(Self {
             deadline: attempt.timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
@@ -82,6 +98,8 @@ impl Execution {
             url,
             loads,
             writes,
+            page_kind,
+            has_only_read: Cell::new(true),
             causes: RefCell::default(),
         })
     }
@@ -112,7 +130,7 @@ impl Execution {
 
     /// Takes note of a fault that is on its way to the script.
     pub fn note(&self, fault: &Fault) {
-        if matches!(fault.cause, Cause::Lost | Cause::Fatal) {
+        if ends_attempt(fault) {
             self.abort.end(fault.clone());
         }
         self.causes.borrow_mut().insert(fault.code.clone(), (fault.cause, fault.reason));
@@ -133,6 +151,19 @@ impl Execution {
             location: location.map(|location| format!("{location:.300}").into()),
             ..Fault::new(Code(format!("{code:.100}").into()), format!("{message:.20000}"))
         }
+    }
+}
+
+/// Whether no `catch` may see it.
+pub fn ends_attempt(fault: &Fault) -> bool {
+    matches!(fault.cause, Cause::Lost | Cause::Fatal) || fault.code == Code::NEEDS_BROWSER
+}
+
+struct TrialWrites;
+
+impl WriteLog for TrialWrites {
+    fn store(&self, request: Option<String>) -> Pending<'_, Result<(), Fault>> {
+        Box::pin(std::future::ready(request.map_or(Ok(()), |request| Err(Fault::trial_would_act(&request)))))
     }
 }
 

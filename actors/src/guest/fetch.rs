@@ -22,10 +22,10 @@ use super::{
     enqueue::Enqueuer,
     execution::Execution,
     files::{Files, check_save_to},
-    http::{Body, Fetched, add_missing, http_url, send},
+    http::{Body, Fetched, http_url, send},
     leases::Leases,
 };
-use crate::{call::CallContext, target::FetchInPage};
+use crate::{call::CallContext, network::add_missing, target::FetchInPage};
 
 /// A body over this size waits for its turn to be read into memory.
 const LARGE_BODY_BYTES: usize = 256 << 10;

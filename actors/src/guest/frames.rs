@@ -6,7 +6,7 @@ use actix::{Message, Recipient};
 use tabwarden_protocol::{
     AttemptEvent, Fault,
     json::Json,
-    wire::{self, CallId, Finished, GuestFrame, Notice},
+    wire::{self, CallId, Finished, GuestFrame, Notice, Start},
 };
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tracing::{Span, info};
@@ -31,10 +31,12 @@ pub enum FromProcess {
 
 pub async fn read(
     process: &mut GuestProcess,
+    start: Start,
     execution: &Execution,
     guest: &Recipient<FromProcess>,
     span: &Span,
 ) -> Result<Finished, Fault> {
+    process.start(start).await?;
     let limits = execution.limits();
     let calls = Arc::new(Semaphore::new(limits.calls_in_flight().as_usize().min(Semaphore::MAX_PERMITS)));
     let own_bytes = Arc::new(Semaphore::new(wire::max_frame_bytes(limits).min(MAX_CHARGE) * 2));
@@ -75,8 +77,17 @@ pub async fn read(
             GuestFrame::Notice(Notice::Idempotent(is_marked)) => {
                 execution.writes.iter().for_each(|writes| writes.mark_idempotent(is_marked));
             }
+            GuestFrame::Notice(Notice::NeedsBrowser { what, site }) => {
+                return Err(execution
+                    .attempt
+                    .engine
+                    .refusal(&what)
+                    .at(site.filter(|site| site.len() <= MAX_SITE_BYTES)));
+            }
             GuestFrame::Finished(finished) => return Ok(finished),
-            GuestFrame::Checked(_) => return Err(breach("it answered a check that was not asked for")),
+            GuestFrame::Checked(_) | GuestFrame::Forked(_) => {
+                return Err(breach("it gave an answer that was not asked for"));
+            }
         }
     }
 }

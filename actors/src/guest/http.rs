@@ -8,10 +8,7 @@ use tokio_util::bytes::Bytes;
 use url::Url;
 
 use super::{credentials::Credentials, execution::Execution};
-use crate::{loads::http_error, session::Session};
-
-/// What Chromium sends when it is given no locale.
-const DEFAULT_LANGUAGES: &str = "en-US,en;q=0.9";
+use crate::{loads::http_error, network::add_browser_headers, session::Session};
 
 pub enum Body {
     Direct(Box<Response>),
@@ -45,12 +42,6 @@ impl Fetched {
     }
 }
 
-pub fn add_missing(headers: &mut Vec<(String, String)>, name: &str, value: &str) {
-    if !headers.iter().any(|(given, _)| given.eq_ignore_ascii_case(name)) {
-        headers.push((name.to_owned(), value.to_owned()));
-    }
-}
-
 pub fn http_url(text: &str, base: Option<&Url>) -> Result<Url, Fault> {
     match Url::options().base_url(base).parse(text) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
@@ -67,19 +58,8 @@ pub async fn send(
     mut request: Request,
     session: Option<&Addr<Session>>,
 ) -> Result<Fetched, Fault> {
-    let emulation = &execution.attempt.plan.emulation;
-    let user_agent = match &emulation.user_agent {
-        Some(user_agent) => Some(user_agent),
-        None => execution.services.user_agent().await,
-    };
-    let languages = emulation.locale.as_deref().unwrap_or(DEFAULT_LANGUAGES);
-    let usual = user_agent.map(|value| ("user-agent", &**value)).into_iter().chain([("accept-language", languages)]);
-    // `--header` comes before these defaults, where it applies.
-    let origin = request.url.origin().ascii_serialization();
-    let given = execution.holder.origin_headers.iter().filter(|(to, _)| *to == origin).flat_map(|(_, headers)| headers);
-    for (name, value) in usual.filter(|(name, _)| !given.clone().any(|(given, _)| given.eq_ignore_ascii_case(name))) {
-        add_missing(&mut request.headers, name, value);
-    }
+    let Execution { services, attempt, holder, .. } = execution;
+    add_browser_headers(&mut request, services, &attempt.plan.emulation, &holder.origin_headers).await;
     let credentials = Credentials::new(&execution.holder.origin_headers, session);
     let response = execution.network.client.fetch(request, &credentials, &execution.log).await?;
     let (url, status, headers) = (response.url.to_string(), response.status, response.headers.clone());

@@ -18,6 +18,7 @@ mod navigation;
 mod outbox;
 mod process;
 mod tabs;
+mod template;
 mod transfer;
 
 pub use self::{
@@ -25,3 +26,4 @@ pub use self::{
     attempt::{Assignment, run},
     process::GuestProcess,
 };
+pub use template::Template;

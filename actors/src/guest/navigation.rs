@@ -4,7 +4,7 @@ use std::{rc::Rc, time::Duration};
 
 use tabwarden_browser::{Arrival, Brought, Destination, DocumentResponse, Navigate, PageCommand, PageOutput, Until};
 use tabwarden_protocol::{
-    Cause, Code, Fault, Outcome, PageChecks, PageEngine,
+    Cause, Code, Fault, Outcome, PageChecks, Reason,
     syscall::{Effect, FrameId, LoadState, TabId},
 };
 use tokio::time::{Instant, sleep};
@@ -176,6 +176,7 @@ impl Navigator {
             matches!(fault.cause, Cause::Permanent | Cause::Transient { .. })
                 && !is_crash
                 && fault.code != Code::LOGIN_REQUIRED
+                && fault.reason != Some(Reason::Action)
         });
         if may_be_explained {
             let given_up = Instant::now() + SIGN_IN_FORM_APPEARS_WITHIN;
@@ -191,7 +192,7 @@ impl Navigator {
             }
         }
         let loads = self.execution.loads.lock();
-        let engine = self.leases.were_used().then_some(PageEngine::Chromium);
+        let engine = self.leases.were_used().then_some(self.execution.attempt.engine);
         let was_answered = loads.own_url().is_some();
         Outcome { was_answered, http_status: loads.error_status(), final_url: loads.final_url(), engine, ..outcome }
     }

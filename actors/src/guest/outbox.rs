@@ -37,7 +37,6 @@ impl Outbox {
         }
     }
 
-    /// The process goes on to other executions, which must hear nothing of this one.
     pub fn close(&self) {
         self.reply_bytes.close();
         self.event_bytes.close();

@@ -1,18 +1,18 @@
 //! The supervisor's end of a guest process.
 
-use std::{path::Path, sync::Arc};
+use std::sync::Arc;
 
 use tabwarden_protocol::{
     Cause, Code, Fault, Plan,
-    wire::{self, GuestFrame, SupervisorFrame},
+    wire::{self, GuestFrame, Start, SupervisorFrame},
 };
-use tabwarden_sandbox::guest_command;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
-    process::{Child, Command},
     sync::{OwnedSemaphorePermit, mpsc},
 };
 use tokio_util::bytes::BytesMut;
+
+use super::Template;
 
 const READ_BYTES: usize = 16 << 10;
 
@@ -25,67 +25,47 @@ pub struct Outgoing {
 /// Dropping it kills the process.
 pub struct GuestProcess {
     /// `None` for a fake one.
-    child: Option<Child>,
-    stdout: Box<dyn AsyncRead + Send + Unpin>,
-    /// It has run a script before.
-    pub(super) is_used: bool,
+    template: Option<Arc<Template>>,
+    id: Option<i32>,
+    reader: Box<dyn AsyncRead + Send + Unpin>,
     buffer: BytesMut,
     max_frame_bytes: usize,
     pub(super) outgoing: mpsc::UnboundedSender<Outgoing>,
 }
 
-impl GuestProcess {
-    pub fn spawn(exe: &Path, plan: &Plan) -> Result<Self, Fault> {
-        let failed = |why: &dyn std::fmt::Display| {
-            let message = format!("could not start a guest process from {}: {why}", exe.display());
-            Fault::new(Code::GUEST_CRASHED, message).caused_by(Cause::Fatal)
-        };
-        let mut child = Command::from(guest_command(exe)).kill_on_drop(true).spawn().map_err(|error| failed(&error))?;
-        let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).ok_or_else(|| failed(&"it has no pipes"))?;
-        Self::over(Some(child), stdin, stdout, plan)
+impl Drop for GuestProcess {
+    fn drop(&mut self) {
+        self.template.as_ref().zip(self.id).inspect(|(template, id)| template.kill_guest(*id));
     }
+}
 
+impl GuestProcess {
     pub fn over(
-        child: Option<Child>,
-        mut stdin: impl AsyncWrite + Send + Unpin + 'static,
-        stdout: impl AsyncRead + Send + Unpin + 'static,
+        template: Option<Arc<Template>>,
+        mut writer: impl AsyncWrite + Send + Unpin + 'static,
+        reader: impl AsyncRead + Send + Unpin + 'static,
         plan: &Plan,
-    ) -> Result<Self, Fault> {
+    ) -> Self {
         let (outgoing, mut queue) = mpsc::unbounded_channel::<Outgoing>();
         tokio::spawn(async move {
             while let Some(frame) = queue.recv().await
-                && stdin.write_all(&frame.bytes).await.is_ok()
+                && writer.write_all(&frame.bytes).await.is_ok()
             {}
         });
         let max_frame_bytes = wire::max_frame_bytes(&plan.limits);
-        let process = Self {
-            child,
-            stdout: Box::new(stdout),
-            is_used: false,
-            buffer: BytesMut::new(),
-            max_frame_bytes,
-            outgoing,
-        };
-        process
-            .send(&SupervisorFrame::Load { program: Arc::clone(&plan.program), limits: Arc::clone(&plan.limits) })?;
-        Ok(process)
+        Self { template, id: None, reader: Box::new(reader), buffer: BytesMut::new(), max_frame_bytes, outgoing }
     }
 
-    pub fn is_alive(&mut self) -> bool {
-        self.child.as_mut().is_none_or(|child| matches!(child.try_wait(), Ok(None)))
-    }
-
-    pub(super) fn send(&self, frame: &SupervisorFrame) -> Result<(), Fault> {
-        let bytes = wire::encode(frame).map_err(|error| Fault::new(Code::TOO_LARGE, error.to_string()))?;
+    /// No script runs in it before we know how to kill it.
+    pub(super) async fn start(&mut self, start: Start) -> Result<(), Fault> {
+        if self.template.is_some() {
+            let GuestFrame::Forked(id) = self.next_frame().await? else { return Err(breach("it did not name itself")) };
+            self.id = Some(id);
+        }
+        let bytes = wire::encode(&SupervisorFrame::Start(start));
+        let bytes = bytes.map_err(|error| Fault::new(Code::TOO_LARGE, error.to_string()))?;
         let _ = self.outgoing.send(Outgoing { bytes, _permits: Vec::new() });
         Ok(())
-    }
-
-    /// It has closed its pipe, so it is of no more use even if it lives. Gives its exit status.
-    async fn end(&mut self) -> String {
-        let Some(child) = &mut self.child else { return "it closed its pipe".to_owned() };
-        let _ = child.start_kill();
-        child.wait().await.map_or_else(|error| error.to_string(), |status| status.to_string())
     }
 
     pub(super) async fn next_frame(&mut self) -> Result<GuestFrame, Fault> {
@@ -100,11 +80,10 @@ impl GuestProcess {
                 return Ok(frame);
             }
             self.buffer.reserve(READ_BYTES);
-            if !self.stdout.read_buf(&mut self.buffer).await.is_ok_and(|read| read > 0) {
-                let status = self.end().await;
-                return Err(
-                    Fault::new(Code::GUEST_CRASHED, format!("the script's process ended ({status})")).transient()
-                );
+            if !self.reader.read_buf(&mut self.buffer).await.is_ok_and(|read| read > 0) {
+                let ended = Fault::new(Code::GUEST_CRASHED, "the script's process ended; it was killed, or it crashed");
+                let is_blameless = self.template.as_ref().is_some_and(|template| !template.is_alive());
+                return Err(if is_blameless { ended.caused_by(Cause::Lost) } else { ended.transient() });
             }
         }
     }

@@ -17,7 +17,7 @@ use std::{
 use actix::prelude::*;
 use parking_lot::Mutex;
 use tabwarden_egress::Route;
-use tabwarden_protocol::{Attempt, Fault, Outcome, Plan, SessionScope};
+use tabwarden_protocol::{Attempt, Fault, Outcome, PageEngine, SessionScope};
 use tokio::{sync::oneshot, task::spawn_blocking, time::timeout};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::{Instrument, Span};
@@ -27,22 +27,23 @@ pub use self::{
     inspect::{TakePicture, TakeSnapshot},
 };
 use self::{
-    plans::PlanCache,
+    plans::{PlanCache, PlanEgress},
     sessions::{OwnedSessions, PooledSession},
 };
 use crate::{
-    browser_pool::{BrowserPool, EndAll, EndIdle, Launch, Measured},
+    browser_pool::{BrowserPool, EndAll, EndIdle, EndPlan, Launch, Measured},
     call::ExecutionId,
-    guest::{self, Assignment, Guest, GuestProcess},
+    guest::{self, Assignment, Guest, GuestProcess, Template},
     registry::Registry,
     services::Services,
-    session::{Network, SessionEnv},
+    session::SessionEnv,
 };
 
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(500);
 const SHUTDOWN_STEP_TIMEOUT: Duration = Duration::from_secs(3);
 
-pub type SpawnGuest = Box<dyn Fn(&Plan) -> Result<GuestProcess, Fault>>;
+/// Takes the plan's template, which it may start or replace.
+pub type SpawnGuest = Box<dyn Fn(&Attempt, &mut Option<Arc<Template>>) -> Result<GuestProcess, Fault>>;
 /// Takes the browsers' process ids. It blocks.
 pub type ReadSystem = Box<dyn FnMut(&[u32]) -> Option<Reading> + Send>;
 
@@ -79,15 +80,10 @@ pub struct Execute {
     pub reply: oneshot::Sender<Outcome>,
 }
 
-/// What an attempt has left that another can use.
+/// A wiped session that its attempt has left, with its owner's id.
 #[derive(Message)]
 #[rtype("()")]
-struct Reusable {
-    plan_id: String,
-    process: Option<GuestProcess>,
-    /// With its owner's id.
-    wiped: Option<(u64, PooledSession)>,
-}
+struct Reusable(u64, PooledSession);
 
 #[derive(Message)]
 #[rtype("()")]
@@ -135,18 +131,18 @@ impl Pool {
     fn session_for(
         &mut self,
         attempt: &Attempt,
-        route: &Route,
+        egress: &PlanEgress,
         ctx: &mut Context<Self>,
     ) -> Result<PooledSession, Fault> {
         let Some(owner) = attempt.session.owner().cloned() else {
-            return Ok(PooledSession::start(&self.env, route, attempt));
+            return Ok(PooledSession::start(&self.env, egress, attempt));
         };
         let id = owner.id();
         if !self.sessions.contains_key(&id) {
             let released = async move { owner.released().await };
             ctx.spawn(released.into_actor(self).map(move |(), pool, _| drop(pool.sessions.remove(&id))));
         }
-        self.sessions.entry(id).or_default().session_for(attempt, route, &self.env)
+        self.sessions.entry(id).or_default().session_for(attempt, egress, &self.env)
     }
 
     fn assign(
@@ -159,9 +155,9 @@ impl Pool {
         let route =
             Route { policy: plan.policy.clone(), upstream: attempt.identity.proxy.clone(), insecure: plan.insecure };
         let cache = self.plans.entry(plan.id.clone()).or_default();
-        let client = cache.client(&route, &services.egress);
-        let process = cache.take_process().map_or_else(|| (self.spawn_guest)(plan), Ok)?;
-        let session = self.session_for(&attempt, &route, ctx)?;
+        let egress = cache.egress(route, &services.egress);
+        let process = (self.spawn_guest)(&attempt, &mut cache.template)?;
+        let session = self.session_for(&attempt, &egress, ctx)?;
         self.last_execution += 1;
         let assignment = Assignment {
             id: self.last_execution,
@@ -169,7 +165,7 @@ impl Pool {
             services,
             registry: self.guests.clone(),
             session: session.address.clone(),
-            network: Network { route, client },
+            network: egress.0,
             process,
             cancel,
         };
@@ -198,8 +194,11 @@ impl Drop for Pool {
 impl Handler<Execute> for Pool {
     type Result = ();
 
-    fn handle(&mut self, Execute { attempt, cancel, span, reply }: Execute, ctx: &mut Context<Self>) {
-        let plan_id = attempt.plan.id.clone();
+    fn handle(&mut self, Execute { mut attempt, cancel, span, reply }: Execute, ctx: &mut Context<Self>) {
+        // In a light engine a new context costs less than a wipe.
+        if attempt.engine != PageEngine::Chromium && matches!(attempt.session, SessionScope::Wiped(_)) {
+            attempt.session = SessionScope::Fresh;
+        }
         let wiped_owner = match &attempt.session {
             SessionScope::Wiped(owner) if !attempt.alone => Some(owner.id()),
             _ => None,
@@ -210,9 +209,9 @@ impl Handler<Execute> for Pool {
         };
         let (pool, wiped) = (ctx.address(), wiped_owner.zip(Some(session)));
         let running = async move {
-            let (outcome, process) = guest::run(assignment).await;
-            // Before the reply, so that the caller's next attempt finds them.
-            pool.do_send(Reusable { plan_id, process, wiped });
+            let outcome = guest::run(assignment).await;
+            // Before the reply, so that the caller's next attempt finds it.
+            wiped.into_iter().for_each(|(owner, session)| pool.do_send(Reusable(owner, session)));
             let _ = reply.send(outcome);
         };
         actix::spawn(self.attempts.track_future(running.instrument(span)));
@@ -223,13 +222,8 @@ impl Handler<Execute> for Pool {
 impl Handler<Reusable> for Pool {
     type Result = ();
 
-    fn handle(&mut self, Reusable { plan_id, process, wiped }: Reusable, _: &mut Context<Self>) {
-        if let Some(process) = process {
-            self.plans.entry(plan_id).or_default().keep_process(process);
-        }
-        if let Some((owner, session)) = wiped
-            && let Some(sessions) = self.sessions.get_mut(&owner)
-        {
+    fn handle(&mut self, Reusable(owner, session): Reusable, _: &mut Context<Self>) {
+        if let Some(sessions) = self.sessions.get_mut(&owner) {
             sessions.keep_wiped(session);
         }
     }
@@ -240,6 +234,7 @@ impl Handler<Forget> for Pool {
 
     fn handle(&mut self, Forget(id): Forget, _: &mut Context<Self>) {
         self.plans.remove(&id);
+        self.env.browsers.do_send(EndPlan(id));
     }
 }
 

@@ -10,7 +10,7 @@ use futures_util::{
 use parking_lot::Mutex;
 use tabwarden_browser::{ContextBackend, ContextHooks, ContextOptions, Opened};
 use tabwarden_egress::Guard;
-use tabwarden_protocol::{Cause, Code, Cookie, Fault, OriginState, SessionScope, StorageState};
+use tabwarden_protocol::{Cause, Code, Cookie, Fault, OriginState, PageEngine, SessionScope, StorageState};
 use tokio::time::timeout;
 use tracing::{Instrument, Span};
 use url::Url;
@@ -21,6 +21,8 @@ use crate::{
     browser_pool::{Admit, ContextPermit},
     call::ExecutionId,
     cookies,
+    html::{HtmlContext, HtmlSession},
+    lightpanda::LightpandaUse,
 };
 
 const OPEN_TRIES: u32 = 3;
@@ -31,7 +33,6 @@ const MOST_SAVED_BYTES: usize = 32 << 20;
 pub(super) type Ready = Shared<LocalBoxFuture<'static, Result<Arc<dyn ContextBackend>, Fault>>>;
 
 pub(super) struct LiveContext {
-    pub guard: Arc<Guard>,
     pub ready: Ready,
 }
 
@@ -110,14 +111,13 @@ impl Session {
         {
             return Ok(context.ready.clone());
         }
-        let guard = self.env.services.egress.guard(self.route.clone(), self.log());
-        let cannot_listen =
-            |error| Fault::new(Code::SYS_FAILED, format!("the guard could not listen: {error}")).transient();
-        let guard = Arc::new(guard.map_err(cannot_listen)?);
-        guard.set_origin_headers(self.origin_headers());
         self.generation += 1;
-        let ready = self.open(guard.clone(), span.clone(), ctx.address().downgrade()).boxed_local().shared();
-        self.context = Some(LiveContext { guard, ready: ready.clone() });
+        let ready = match self.engine {
+            PageEngine::Html => self.open_html().boxed_local(),
+            _ => self.open(span.clone(), ctx.address().downgrade()).boxed_local(),
+        };
+        let ready = ready.shared();
+        self.context = Some(LiveContext { ready: ready.clone() });
         Ok(ready)
     }
 
@@ -127,22 +127,43 @@ impl Session {
         exists.then(|| self.context_for(None, &Span::none(), ctx)).transpose()
     }
 
+    fn open_html(&self) -> impl Future<Output = Result<Arc<dyn ContextBackend>, Fault>> + use<> {
+        let session = HtmlSession {
+            services: self.env.services.clone(),
+            network: self.network.clone(),
+            link: self.link.clone(),
+            sheets: self.sheets.clone(),
+            emulation: self.emulation.clone(),
+            limits: self.limits.clone(),
+            state: Mutex::default(),
+        };
+        let (context, state) = (HtmlContext::new(session, self.tab_base), self.state.lock().clone());
+        async move { context.restore(state).await.map(|()| Arc::new(context) as _) }
+    }
+
     pub(super) fn open(
         &self,
-        guard: Arc<Guard>,
         span: Span,
         session: WeakAddr<Self>,
     ) -> impl Future<Output = Result<Arc<dyn ContextBackend>, Fault>> + use<> {
-        let (pool, alone, generation, insecure) =
-            (self.env.browsers.clone(), self.alone, self.generation, self.route.insecure);
+        let (env, alone, generation, engine) = (self.env.clone(), self.alone, self.generation, self.engine);
+        let (route, link) = (self.network.route.clone(), self.link.clone());
+        let light = (engine == PageEngine::Lightpanda).then(|| LightpandaUse {
+            plan_id: self.plan_id.clone(),
+            route: route.clone(),
+            emulation: self.emulation.clone(),
+        });
         let (emulation, limits, state) = (self.emulation.clone(), self.limits.clone(), self.state.lock().clone());
         let (tab_base, is_wiped) = (self.tab_base, matches!(self.scope, SessionScope::Wiped(_)));
         async move {
             let mut opened = Err(lost());
             // Nothing has happened in a browser that died before we had a context, so another will do as well.
             for _ in 0..OPEN_TRIES {
-                let admit = Admit { alone, limits: limits.clone() };
-                let permit = pool.send(admit).await.map_err(|_| session_failed())?;
+                let admit = Admit { alone, light: light.clone(), limits: limits.clone() };
+                let permit = env.browsers.send(admit).await.map_err(|_| session_failed())??;
+                let guard = permit.guard.clone().map_or_else(|| env.services.guard(&route), Ok)?;
+                guard.reopen();
+                link.set_guard(guard.clone());
                 let browser = permit.browser.clone();
                 let hooks = Arc::new(SessionHooks {
                     guard: guard.clone(),
@@ -153,7 +174,8 @@ impl Session {
                 let options = ContextOptions {
                     emulation: emulation.clone(),
                     limits: limits.clone(),
-                    insecure,
+                    engine,
+                    insecure: route.insecure,
                     is_wiped,
                     tab_base,
                     hooks,

@@ -15,8 +15,8 @@ use actix::{WeakAddr, prelude::*};
 use parking_lot::Mutex;
 use tabwarden_browser::Holder;
 use tabwarden_config::Limits;
-use tabwarden_egress::{Client, EgressLog, Route};
-use tabwarden_protocol::{Attempt, Code, Emulation, Fault, SessionScope, StorageState, syscall::TabId};
+use tabwarden_egress::EgressLog;
+use tabwarden_protocol::{Attempt, Code, Emulation, Fault, PageEngine, SessionScope, StorageState, syscall::TabId};
 
 use self::context::LiveContext;
 pub use self::{
@@ -28,16 +28,12 @@ pub use self::{
 use crate::{
     browser_pool::BrowserPool,
     call::{AbortSignal, ExecutionId, internal},
+    html::SheetCache,
     ledger::Ledger,
+    network::{GuardLink, Network},
     registry::{Registration, Registry},
     services::Services,
 };
-
-/// How an execution's own requests leave.
-pub struct Network {
-    pub route: Route,
-    pub client: Client,
-}
 
 /// What every session of an engine is made with.
 #[derive(Clone)]
@@ -49,7 +45,11 @@ pub struct SessionEnv {
 
 pub struct Session {
     env: SessionEnv,
-    route: Route,
+    plan_id: String,
+    engine: PageEngine,
+    network: Network,
+    sheets: Arc<SheetCache>,
+    link: Arc<GuardLink>,
     emulation: Emulation,
     tab_base: u32,
     limits: Arc<Limits>,
@@ -98,12 +98,16 @@ pub struct Join {
 pub struct Leave(pub ExecutionId);
 
 impl Session {
-    pub fn new(env: SessionEnv, route: Route, attempt: &Attempt) -> Self {
+    pub fn new(env: SessionEnv, (network, sheets): (Network, Arc<SheetCache>), attempt: &Attempt) -> Self {
         Self {
             // Each session has a connection of its own to the user's browser.
             alone: attempt.alone || env.services.browser.connect.is_some(),
             env,
-            route,
+            plan_id: attempt.plan.id.clone(),
+            engine: attempt.engine,
+            network,
+            sheets,
+            link: Arc::default(),
             emulation: attempt.plan.emulation.clone(),
             limits: attempt.plan.limits.clone(),
             scope: attempt.session.clone(),
@@ -140,10 +144,7 @@ impl Session {
     }
 
     fn members_changed(&self) {
-        if let Some(context) = &self.context {
-            context.guard.set_log(self.log());
-            context.guard.set_origin_headers(self.origin_headers());
-        }
+        self.link.set_members(self.log(), self.origin_headers());
     }
 }
 

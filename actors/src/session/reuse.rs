@@ -74,15 +74,15 @@ impl Session {
         self.spares.clear();
         self.tabs.clear();
         self.active = None;
-        let (context, guard) = self.context.take().map(|context| (context.context().cloned(), context.guard)).unzip();
-        let (Some(page), Some(Some(context)), Some(guard)) = (page, context, guard) else {
+        let context = self.context.take().and_then(|context| context.context().cloned());
+        let (Some(page), Some(context), Some(guard)) = (page, context, self.link.guard()) else {
             self.ledger = Arc::default();
             return;
         };
 
         guard.shut();
         let (state, patience) = (self.state.lock().clone(), Duration::from_millis(self.limits.navigation_ms));
-        let (wiped, kept, reopened) = (context.clone(), page.clone(), guard.clone());
+        let (wiped, kept, reopened) = (context.clone(), page.clone(), guard);
         let wiping = async move {
             let clean = wiped.wipe(kept).await;
             reopened.reopen();
@@ -90,7 +90,7 @@ impl Session {
         };
         let fit = wiping.boxed_local().shared();
         self.keep_spare(page, fit.clone());
-        let another = self.open(guard.clone(), Span::none(), ctx.address().downgrade());
+        let another = self.open(Span::none(), ctx.address().downgrade());
         let ready = async move {
             if fit.await {
                 return Ok(context);
@@ -98,6 +98,6 @@ impl Session {
             drop(context);
             another.await
         };
-        self.context = Some(LiveContext { guard, ready: ready.boxed_local().shared() });
+        self.context = Some(LiveContext { ready: ready.boxed_local().shared() });
     }
 }

@@ -50,7 +50,7 @@ impl Handler<Sibling> for Session {
         attempt.identity.state = state.map(Arc::new).or(attempt.identity.state);
         let (number, usual) = (member.siblings.len() as u32, self.emulation.clone());
         attempt.session = SessionScope::Fresh;
-        let mut sibling = Self::new(self.env.clone(), self.route.clone(), &attempt);
+        let mut sibling = Self::new(self.env.clone(), (self.network.clone(), self.sheets.clone()), &attempt);
         sibling.tab_base = FIRST_FURTHER_TAB + number * TABS_OF_A_CONTEXT;
         sibling.emulation = Emulation {
             user_agent: asked.user_agent.or(usual.user_agent),

@@ -38,7 +38,12 @@ impl FakeBrowsers {
     pub fn launch(self: &Arc<Self>) -> BrowserHandle {
         let over = CancellationToken::new();
         self.running.lock().push(over.clone());
-        BrowserHandle { address: FakeBrowser(self.clone()).start().recipient(), process_id: Default::default(), over }
+        BrowserHandle {
+            address: FakeBrowser(self.clone()).start().recipient(),
+            process_id: Default::default(),
+            guard: None,
+            over,
+        }
     }
 
     pub fn kill(&self) {
@@ -192,10 +197,6 @@ impl PageStatus for FakePage {
     }
 
     fn is_stale(&self) -> bool {
-        false
-    }
-
-    fn renders(&self) -> bool {
         false
     }
 

@@ -49,7 +49,13 @@ pub fn with_actors(test: impl AsyncFnOnce(&Harness)) {
     let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().start_paused(true).build().unwrap();
     let folder = tempfile::tempdir().unwrap();
     System::with_tokio_rt(runtime).block_on(async {
-        let services = Services::new(Default::default(), mpsc::channel(1).0, Egress::system(), folder.path().into());
+        let services = Services::new(
+            Default::default(),
+            Default::default(),
+            mpsc::channel(1).0,
+            Egress::system(),
+            folder.path().into(),
+        );
         let harness = Harness::new(Arc::new(services));
         let testing = tokio::time::timeout(Duration::from_secs(600), test(&harness));
         testing.await.expect("the test waited for something that never came");
@@ -68,12 +74,12 @@ impl Harness {
         let (capacity, readings) = (Arc::new(AtomicUsize::new(4)), Arc::<Mutex<VecDeque<_>>>::default());
         let (launcher, spawned, to_read) = (browsers.clone(), pipes.clone(), readings.clone());
         let backends = Backends {
-            launch_browser: Box::new(move |_, _| launcher.launch()),
-            spawn_guest: Box::new(move |plan| {
+            launch_browser: Box::new(move |_, _, _| Ok(launcher.launch())),
+            spawn_guest: Box::new(move |attempt, _| {
                 let (ours, theirs) = duplex(1 << 16);
                 spawned.borrow_mut().push_back(theirs);
                 let (stdout, stdin) = split(ours);
-                GuestProcess::over(None, stdin, stdout, plan)
+                Ok(GuestProcess::over(None, stdin, stdout, &attempt.plan))
             }),
             read_system: Box::new(move |_| to_read.lock().pop_front().flatten()),
         };

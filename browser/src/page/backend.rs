@@ -39,10 +39,6 @@ impl PageStatus for Page {
         self.state().stale
     }
 
-    fn renders(&self) -> bool {
-        true
-    }
-
     fn describe(&self) -> Pending<'_, PageInfo> {
         Box::pin(async {
             let title = self.title().await;
@@ -113,12 +109,14 @@ impl PageBackend for Page {
     fn navigate(&self, navigate: Navigate, deadline: Instant) -> Pending<'_, Result<Arrival, Fault>> {
         let Navigate { frame, to, until, follows_forwards } = navigate;
         Box::pin(async move {
-            match self.navigation().navigate(frame, to, until, deadline).await? {
+            let arrival = match self.navigation().navigate(frame, to, until, deadline).await? {
                 Arrival { brought: Brought::Document, .. } if follows_forwards => {
-                    self.navigation().follow_forwards(until, deadline).await
+                    self.navigation().follow_forwards(until, deadline).await?
                 }
-                arrival => Ok(arrival),
-            }
+                arrival => arrival,
+            };
+            self.report_markup().await;
+            Ok(arrival)
         })
     }
 
@@ -211,6 +209,7 @@ async fn answer(page: &Page, call: PageCall, deadline: Instant) -> Result<PageOu
         }
         PageCall::DomCall(call) => in_document(page.realms().call_library(&call, deadline).await?, None, None),
         PageCall::DomEvaluate(call) => in_document(page.operations().evaluate(&call, deadline).await?, None, None),
+        PageCall::DomStyles(_) => return Err(Fault::bad_input("a browser loads its own style sheets")),
         PageCall::DomFrameOwner(call) => PageOutput::of(page.realms().frame_owner(call.frame_id).await?),
         PageCall::PageWatch(call) => PageOutput::of(page.handover().watch(call.kinds).await?),
         PageCall::PageConfigure(call) => PageOutput::of(page.handover().configure(call).await?),

@@ -92,7 +92,7 @@ impl Capture<'_> {
 
     /// The viewport as it is, even while it loads: a JPEG in base64.
     pub async fn preview(self, deadline: Instant) -> Option<String> {
-        if !self.shows_own_page() {
+        if !self.shows_own_page() || self.page.is_light() {
             return None;
         }
         let capture = CaptureScreenshotParams {

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 use tabwarden_config::Limit;
 use tabwarden_protocol::{
-    Code, Fault, Reason,
+    Code, Fault, PageEngine, Reason,
     json::{Json, to_json},
     syscall::{DomCall, FrameId, Library, LoadState, NodeId, TabId},
 };
@@ -263,6 +263,9 @@ async fn settled(reply: Reply, limit: Limit) -> Result<Json, EvalError> {
         Some(Settled { error: Some(Thrown { code, ran: true, .. }), .. }) if code == Code::TOO_LARGE => {
             Err(too_large())
         }
+        Some(Settled { error: Some(Thrown { code, message, .. }), .. }) if code == Code::NEEDS_BROWSER => {
+            Err(EvalError::Failed(PageEngine::Lightpanda.refusal(&message)))
+        }
         Some(Settled { error: Some(Thrown { code, message, .. }), .. }) => {
             Err(EvalError::Failed(Fault::new(code, format!("{message:.20000}"))))
         }
@@ -392,7 +395,7 @@ impl Realms<'_> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 
         if !js_context.libraries.contains(&call.library) {
-            js_context.session.send(js_context.declare(in_page::installation(call.library)));
+            js_context.session.send(js_context.declare(in_page::installation(call.library, self.page.engine())));
             let mut state = self.page.state();
             let realms = state.frames.all_mut().flat_map(|frame| &mut frame.realms);
             realms

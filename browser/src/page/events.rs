@@ -17,10 +17,11 @@ use tokio::time::Instant;
 use super::{
     Events, LoadEvent, Page, State,
     frames::{DocumentRequest, DocumentResponse, Frame, JsContext, JsWorld, Navigating},
+    lightpanda,
     writes::is_safe,
 };
 use crate::{
-    chromium::Attached,
+    cdp_browser::Attached,
     transport::{Listener, Session},
 };
 
@@ -196,7 +197,11 @@ impl Events<'_> {
             "Page.frameNavigated" => {
                 if let Some(info) = fields.frame {
                     self.page.0.context.visited(&info.url);
-                    state.commit(tab_id, session, info);
+                    state.commit(tab_id, session, info, self.page.is_light());
+                }
+                if let Some(refusal) = self.page.is_light().then(|| state.refusal_of_document()).flatten() {
+                    drop(state);
+                    self.page.close_with(refusal);
                 }
             }
             "Page.windowOpen" => self.page.0.context.expect_popup(self.page.target_id(), &fields.url),
@@ -294,7 +299,12 @@ impl Events<'_> {
             }
             _ => {
                 frames.request_ended(request_id);
-                if let Some(error) = traffic.error_text.filter(|_| is_document) {
+                // Lightpanda gives a failed request the wrong type.
+                let error = match self.page.is_light() {
+                    true => traffic.error_text.as_deref().map(lightpanda::as_chromiums),
+                    false => traffic.error_text.filter(|_| is_document),
+                };
+                if let Some(error) = error {
                     state.document_failed(self.page.id(), request_id, error);
                 }
             }
@@ -366,7 +376,12 @@ impl State {
         frame.request.error = Some(error);
     }
 
-    fn commit(&mut self, tab_id: TabId, session: &Session, info: FrameInfo) {
+    fn commit(&mut self, tab_id: TabId, session: &Session, mut info: FrameInfo, is_light: bool) {
+        // Lightpanda's error pages do not say what they are.
+        let request = self.frames.by_id(&info.id).map(|frame| &frame.request);
+        if is_light && request.is_some_and(|request| request.loader_id == info.loader_id && request.error.is_some()) {
+            info.unreachable_url = Some(info.url.clone());
+        }
         let frame = self.describe(session, info);
         frame.load_state = LoadState::Commit;
         frame.parsed_at = None;

@@ -19,6 +19,7 @@ use tabwarden_protocol::{
     syscall::{Headers, PageConfigure, TabId, Watch},
 };
 use tokio::time::timeout;
+use url::Url;
 
 use super::{
     DEFAULT_VIEWPORT, Handover, LoadEvent, Page, State, WriteWatcher,
@@ -42,7 +43,11 @@ pub struct Holder {
     /// Hears what the main frame of each of its tabs loads. It must not call back into the page.
     pub loads: Box<dyn Fn(TabId, LoadEvent) + Send + Sync>,
     pub writes: Option<Arc<dyn WriteWatcher>>,
+    /// Hears the markup of each page that it navigates to in a light engine.
+    pub markup: Option<MarkupListener>,
 }
+
+pub type MarkupListener = Box<dyn Fn(&Url, &str) + Send + Sync>;
 
 /// What a popup takes over from its opener.
 #[derive(Clone, Default)]

@@ -112,9 +112,15 @@ impl Interception<'_> {
         let origins = state.holding.iter().flat_map(|holding| &holding.holder.origin_headers);
         let by_origin = origins
             .map(|(origin, _)| RequestPattern { url_pattern: Some(format!("{origin}/*")), ..Default::default() });
-        let may_write = HELD_TYPES.iter().filter(|_| state.holds_writes());
+        let may_write = HELD_TYPES.iter().filter(|kind| self.holds(state, kind));
         let may_write = may_write.map(|kind| RequestPattern { resource_type: kind.parse().ok(), ..Default::default() });
         by_type.chain(by_origin).chain(may_write).collect()
+    }
+
+    /// Whether requests of a kind are held in case they are writes. A job in Lightpanda may run again in Chromium, so
+    /// there a form that the page posts by itself is held too.
+    pub(super) fn holds(self, state: &State, kind: &str) -> bool {
+        state.holds_writes() || self.page.is_light() && kind == "Document" && state.write_watcher().is_some()
     }
 
     /// Holds the requests that need it now, and no others.

@@ -9,6 +9,7 @@ mod forward;
 mod frames;
 mod holder;
 mod intercept;
+mod lightpanda;
 mod loads;
 mod navigate;
 mod operations;
@@ -29,7 +30,7 @@ use chromiumoxide_cdp::cdp::{
 use parking_lot::{Mutex, MutexGuard};
 use serde::Deserialize;
 use tabwarden_config::Limits;
-use tabwarden_protocol::{Code, Fault, PageEvent, Viewport, syscall::TabId};
+use tabwarden_protocol::{Code, Fault, PageEngine, PageEvent, Viewport, syscall::TabId};
 use tokio::{
     sync::Notify,
     time::{Instant, timeout, timeout_at},
@@ -52,12 +53,12 @@ pub(crate) use self::{
 };
 use crate::{
     PageStatus,
-    chromium::TargetInfo,
+    cdp_browser::TargetInfo,
     context::ContextState,
     transport::{Reply, Session},
 };
 
-pub(crate) const DEFAULT_VIEWPORT: Viewport = Viewport { width: 1280, height: 720 };
+pub const DEFAULT_VIEWPORT: Viewport = Viewport { width: 1280, height: 720 };
 
 #[derive(Clone)]
 pub(crate) struct Page(Arc<PageInner>);
@@ -152,6 +153,15 @@ impl Page {
 
     fn limits(&self) -> &Limits {
         &self.0.context.options.limits
+    }
+
+    fn engine(&self) -> PageEngine {
+        self.0.context.options.engine
+    }
+
+    /// It is in Lightpanda.
+    fn is_light(&self) -> bool {
+        self.engine() != PageEngine::Chromium
     }
 
     /// The title; or the last one seen, of a page that is busy.

@@ -114,8 +114,12 @@ impl Operations<'_> {
         Ok(self.page.realms().evaluated(self.page.realms().in_realm(eval_target, world, run).await?))
     }
 
+    fn scripts_own(self, function: &str) -> String {
+        if self.page.is_light() { in_page::without_geometry(function) } else { function.to_owned() }
+    }
+
     pub async fn eval(self, code: &str, world: World, eval_target: &EvalTarget) -> Result<Evaluated, Fault> {
-        let function = format!("(body => () => body())({})", in_page::async_body(code));
+        let function = self.scripts_own(&format!("(body => () => body())({})", in_page::async_body(code)));
         self.invoke(eval_target, js_world(world), &self.invocation(&function, "null")).await
     }
 
@@ -126,7 +130,8 @@ impl Operations<'_> {
             repeat: call.repeat == Some(true),
             ..EvalTarget::default()
         };
-        let invocation = self.invocation(&call.function, call.args.as_deref().map_or("null", RawValue::get));
+        let function = self.scripts_own(&call.function);
+        let invocation = self.invocation(&function, call.args.as_deref().map_or("null", RawValue::get));
         let invocation = Invocation { nodes: call.nodes.as_deref().unwrap_or_default(), ..invocation };
         match eval_target.repeat {
             true => self.invoke_held(&eval_target, JsWorld::Main, &invocation, deadline).await,

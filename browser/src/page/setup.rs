@@ -17,7 +17,7 @@ use tabwarden_protocol::{Cause, Code, Fault, Viewport};
 
 use super::{Setup, State, events::FrameInfo};
 use crate::{
-    chromium::auto_attach,
+    cdp_browser::auto_attach,
     transport::{Reply, Session},
 };
 
@@ -68,9 +68,16 @@ impl Setup<'_> {
             (session.send(page::EnableParams::default()), None),
             (session.send(page::SetLifecycleEventsEnabledParams::new(true)), None),
             (session.send(network::EnableParams::default()), None),
-            // The renderer holds its workers too, whatever we ask for, so we must hear of them to let them go.
-            (session.send(auto_attach(attached)), None),
         ];
+        if self.page.is_light() {
+            // It takes the rest on its command line.
+            replies.push((self.resize(emulation.viewport.unwrap_or(super::DEFAULT_VIEWPORT)), Some("--viewport")));
+            replies.push((self.page.interception().intercept(state, session), None));
+            state.apply_overrides_to(session);
+            return replies;
+        }
+        // The renderer holds its workers too, whatever we ask for, so we must hear of them to let them go.
+        replies.push((session.send(auto_attach(attached)), None));
         if *session == self.page.0.session {
             replies.push((session.send(SetFocusEmulationEnabledParams::new(true)), None));
             replies.extend(emulation.viewport.map(|viewport| (self.resize(viewport), Some("--viewport"))));

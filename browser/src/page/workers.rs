@@ -19,7 +19,7 @@ use super::{
     intercept::{HeldRequest, Paused, origin_of},
 };
 use crate::{
-    chromium::TargetInfo,
+    cdp_browser::TargetInfo,
     context::ContextState,
     in_page::NO_PRELOAD,
     transport::{Listener, Reply, Session},

@@ -130,7 +130,8 @@ impl Events<'_> {
             let body = body_of(post_data_entries.as_deref());
             let sender = state.request_from(self.page.id(), &request_id, frame_id.as_deref(), &kind);
             // In the user's own browser, a service worker may send it in the page's place.
-            let is_held = state.watches(Watch::Routes) || state.holds_writes() && self.page.0.context.id.is_some();
+            let is_held = state.watches(Watch::Routes)
+                || self.page.interception().holds(state, &kind) && self.page.0.context.id.is_some();
             watcher.began(&SentRequest { method, url, body, ..sender }, is_held);
         }
     }

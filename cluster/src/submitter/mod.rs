@@ -135,6 +135,8 @@ impl Cluster {
         let (plan, named, headers) = (self.share(&attempt.plan).await?, identity.named, identity.headers);
         let ticket = Ticket {
             plan,
+            engine: attempt.engine,
+            is_trial: attempt.is_trial,
             isolation: attempt.session.isolation(),
             session_owner: attempt.session.owner().map_or(0, SessionRef::id),
             job_id,

@@ -145,6 +145,8 @@ impl Attempts {
         let mut attempt = Attempt {
             session: SessionScope::of(isolation, &owner),
             number: ticket.number,
+            engine: ticket.engine,
+            is_trial: ticket.is_trial,
             is_last: ticket.is_last,
             timeout: ticket.timeout.into_iter().chain(longest).min(),
             alone: ticket.alone,
@@ -158,7 +160,8 @@ impl Attempts {
         let page = attempt.page().ok().and_then(|page| Url::parse(&page.url?).ok());
         let site = self.site(&ticket, page.as_ref());
         attempt.identity = self.identity(&ticket, site.clone(), page.as_ref())?;
-        let proxy = attempt.identity.proxy.clone();
+        // A site may refuse a light engine, whatever its proxy.
+        let proxy = attempt.identity.proxy.clone().filter(|_| !attempt.is_trial);
 
         let job = ticket.trace_parent.as_ref().map(|parent| RemoteJob::begin(&ticket.job_id, parent, &self.masker));
         let mut outcome = self
@@ -198,6 +201,8 @@ impl Attempts {
             http_status,
             final_url: final_url.map(|url| data.text(url)),
             engine,
+            page_kind: outcome.page_kind,
+            has_only_read: outcome.has_only_read,
             was_answered: outcome.was_answered,
             proxy_failure: outcome.proxy_failure,
             has_next_proxy: outcome.has_next_proxy,

@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 pub use sites::{Site, SitePattern};
 use sources::{Concealed, limit_table, one_or_many};
 pub use sources::{SettingsError, SettingsFile};
-pub use values::{Auth, Blocked, Header, Isolation, LimitValue, Period, Proxy, Share, Viewport};
+pub use values::{Auth, Blocked, EngineChoice, Header, Isolation, LimitValue, Period, Proxy, Share, Viewport};
 
 use crate::{Limits, Policy, Rule};
 
@@ -115,12 +115,18 @@ settings! {
     #[serde(alias = "headers", deserialize_with = "one_or_many")]
     header: Vec<Header> = { layers: upper_wins, trust: never, caller: fixed },
 
+    /// What loads pages [default: chromium]
+    #[arg(long, value_name = "NAME", help_heading = BROWSER)]
+    engine: Option<EngineChoice> = { layers: upper_wins, trust: never, caller: chosen("engine", "auto") },
     /// What jobs have in common [default: fresh]
     #[arg(long, value_name = "KIND", help_heading = BROWSER)]
     isolation: Option<Isolation> = { layers: upper_wins, trust: never, caller: chosen("isolation", "wiped") },
     /// The browser to start [default: the first one found]
     #[arg(long, value_name = "PATH", help_heading = BROWSER)]
     browser: Option<PathBuf> = { layers: upper_wins, trust: if_set, caller: fixed },
+    /// The Lightpanda program [default: the one on PATH]
+    #[arg(long, value_name = "PATH", help_heading = BROWSER)]
+    lightpanda: Option<PathBuf> = { layers: upper_wins, trust: if_set, caller: fixed },
     /// Work in your own running Chrome, at its debugging address
     #[arg(long, value_name = "URL", help_heading = BROWSER)]
     connect: Option<String> = { layers: upper_wins, trust: if_set, caller: fixed },

@@ -60,6 +60,20 @@ pub enum Isolation {
     Shared,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum EngineChoice {
+    /// A whole browser
+    #[default]
+    Chromium,
+    /// Runs a page's scripts, with no layout; you install it
+    Lightpanda,
+    /// Reads a page as the server sent it, with no browser
+    Html,
+    /// The lightest that has been shown to agree with Chromium on such pages
+    Auto,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Blocked {

@@ -79,7 +79,7 @@ impl JobEnv {
         Identity { is_off_site, ..self.identities.on_site(&site, page, turn) }
     }
 
-    /// Runs an attempt, and takes note of how its proxy did.
+    /// Runs an attempt, and takes note of how its proxy did. A site may refuse a trial whatever its proxy.
     pub(super) async fn execute(
         &self,
         executor: &dyn Executor,
@@ -87,7 +87,7 @@ impl JobEnv {
         page: Option<&Url>,
         cancel: CancellationToken,
     ) -> Outcome {
-        let (proxy, number) = (attempt.identity.proxy.clone(), attempt.number);
+        let (proxy, number) = (attempt.identity.proxy.clone().filter(|_| !attempt.is_trial), attempt.number);
         let mut outcome = executor.execute(attempt, cancel).await;
         if proxy.is_some() {
             let site = self.settings.for_host(host_of(page));

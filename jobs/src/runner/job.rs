@@ -3,7 +3,7 @@
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
-use tabwarden_protocol::{Attempt, Cause, Code, Fault, FirstPage, Input, Outcome, Reason, Service};
+use tabwarden_protocol::{Attempt, Cause, Code, Fault, FirstPage, Input, Outcome, PageEngine, Reason, Service};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use url::Url;
@@ -194,6 +194,7 @@ impl RunContext {
             self.batch.spec.caller.as_ref().is_some_and(|caller| !caller.grants.has_profile());
         Attempt {
             number: claim.attempt,
+            engine: PageEngine::of(env.settings.engine),
             is_last: claim.tally.after_retry(self.batch.retries).is_none(),
             session: self.session.clone(),
             identity,

@@ -6,7 +6,7 @@ use super::{
     traits::{
         Deadline::*,
         Effect::{self, *},
-        Engines::*,
+        Engines::{self, *},
         TabNeed::*,
         Traits,
     },
@@ -40,7 +40,7 @@ SupervisorCall {
         tab_id: Option<TabId>,
     } -> "FrameInfo[]",
         |call| Traits {
-            tab: WebPage.of(call.tab_id), deadline: Usual, effect: NoEffect, engines: Any, awaits: None,
+            tab: WebPage.of(call.tab_id), deadline: Usual, effect: NoEffect, engines: Scripting, awaits: None,
             ignores: None,
         };
 
@@ -140,7 +140,8 @@ SupervisorCall {
                 None | Some(HttpMethod::Get | HttpMethod::Head) => NoEffect,
                 Some(_) => Writes,
             },
-            engines: Any, awaits: Some(format!("{:.200}", call.url)), ignores: unused::of_fetch(call),
+            engines: if call.r#as == Some(FetchAs::Page) { Scripting } else { Any },
+            awaits: Some(format!("{:.200}", call.url)), ignores: unused::of_fetch(call),
         };
 
     /// Sends an allow-listed DevTools command to a tab, or reads the tab's events.
@@ -212,7 +213,7 @@ SupervisorCall {
         expected_url: Option<String>,
     } -> "Uploaded",
         |call| Traits {
-            tab: WebPage.of(call.tab_id), deadline: Long, effect: Acts, engines: Any, awaits: None, ignores: None,
+            tab: WebPage.of(call.tab_id), deadline: Long, effect: Acts, engines: Rendering, awaits: None, ignores: None,
         };
 
     /// Adds jobs to the run once this attempt has completed.
@@ -296,7 +297,7 @@ SupervisorCall {
         tab_id: TabId,
         save_to: Option<String>,
     } -> "{ path: string, bytes: number }",
-        |_| Traits { tab: None, deadline: Transfer, effect: NoEffect, engines: Any, awaits: None, ignores: None };
+        |_| Traits { tab: None, deadline: Transfer, effect: NoEffect, engines: Rendering, awaits: None, ignores: None };
 
     /// Clears the session's cookies if asked, then sets the given ones, and gives all that there are.
     Facade "context.cookies" => ContextCookies {
@@ -322,7 +323,7 @@ SupervisorCall {
         viewport: Option<Viewport>,
         state: Option<Json>,
     } -> "number",
-        |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None };
+        |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Rendering, awaits: None, ignores: None };
 
     /// Opens and leases a blank tab.
     Facade "context.newPage" => ContextNewPage {
@@ -406,7 +407,8 @@ PageCall {
                 Library::Dollar | Library::DollarMotion => WebPage.of(call.tab_id),
                 _ => AnyPage.of(call.tab_id),
             },
-            deadline: OwnWait, effect: Effect::of_operation(&call.op), engines: Any,
+            deadline: OwnWait, effect: Effect::of_operation(&call.op),
+            engines: Engines::of_operation(call.library, &call.op),
             awaits: call.what.as_ref().map(|what| format!("{what:.300}")), ignores: None,
         };
 
@@ -429,13 +431,23 @@ PageCall {
             awaits: call.what.as_ref().map(|what| format!("{what:.300}")), ignores: None,
         };
 
+    /// For the html engine: the text of each style sheet, or null for one that a browser would go without.
+    Facade "dom.styles" => DomStyles {
+        urls: Vec<String>,
+        tab_id: TabId,
+    } -> "(string | null)[]",
+        |call| Traits {
+            tab: AnyPage.of(Some(call.tab_id)), deadline: Slow, effect: NoEffect, engines: Any,
+            awaits: Some("the page's style sheets".into()), ignores: None,
+        };
+
     /// The element that holds a frame, in its parent frame.
     Facade "dom.frameOwner" => DomFrameOwner {
         tab_id: Option<TabId>,
         frame_id: FrameId,
     } -> "{ parentFrameId: number, nodeId: number }",
         |call| Traits {
-            tab: AnyPage.of(call.tab_id), deadline: Usual, effect: NoEffect, engines: Any, awaits: None,
+            tab: AnyPage.of(call.tab_id), deadline: Usual, effect: NoEffect, engines: Scripting, awaits: None,
             ignores: None,
         };
 
@@ -448,8 +460,8 @@ PageCall {
     } -> "{ tabId: number, frames: FrameState[], viewport: `${number}x${number}` }",
         |call| Traits {
             tab: if call.load == Some(true) { AnyPage } else { Prepare }.of(call.tab_id), deadline: Usual,
-            effect: NoEffect, engines: Any, awaits: (call.load == Some(true)).then(|| "its page to load".into()),
-            ignores: None,
+            effect: NoEffect, engines: Engines::of_watches(&call.kinds),
+            awaits: (call.load == Some(true)).then(|| "its page to load".into()), ignores: None,
         };
 
     /// Waits until a frame has no navigation under way and its document has reached `until`.
@@ -472,8 +484,8 @@ PageCall {
         frame_id: Option<FrameId>,
     } -> "any[]",
         |call| Traits {
-            tab: AnyPage.of(call.tab_id), deadline: Slow, effect: Effect::of_commands(&call.commands), engines: Any,
-            awaits: None, ignores: None,
+            tab: AnyPage.of(call.tab_id), deadline: Slow, effect: Effect::of_commands(&call.commands),
+            engines: Engines::of_commands(&call.commands), awaits: None, ignores: None,
         };
 
     /// Changes a tab, its frames and its later popups until the lease ends. The default tab is not loaded by it.
@@ -486,8 +498,8 @@ PageCall {
         tab_id: Option<TabId>,
     } -> "null",
         |call| Traits {
-            tab: Prepare.of(call.tab_id), deadline: Usual, effect: NoEffect, engines: Any, awaits: None,
-            ignores: None,
+            tab: Prepare.of(call.tab_id), deadline: Usual, effect: NoEffect, engines: Engines::of_configuration(call),
+            awaits: None, ignores: None,
         };
 
     /// Answers a `route` event.
@@ -497,7 +509,7 @@ PageCall {
         answer: RouteAnswer,
     } -> "null",
         |call| Traits {
-            tab: Prepare.of(Some(call.tab_id)), deadline: Usual, effect: NoEffect, engines: Any, awaits: None,
+            tab: Prepare.of(Some(call.tab_id)), deadline: Usual, effect: NoEffect, engines: Scripting, awaits: None,
             ignores: None,
         };
 

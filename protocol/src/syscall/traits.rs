@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use tabwarden_config::Limits;
 
-use super::{Command, TabId};
+use super::{Command, Library, PageConfigure, TabId, Watch};
 use crate::json::Json;
 
 const SHORTEST_WAIT: Duration = Duration::from_secs(1);
@@ -139,9 +139,42 @@ impl Effect {
 }
 
 /// Which engines can answer a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Engines {
     Any,
+    /// Those that run a page's scripts.
+    Scripting,
     /// Those that lay a page out and paint it.
     Rendering,
+}
+
+impl Engines {
+    pub(super) fn of_operation(library: Library, op: &str) -> Self {
+        match (library, op) {
+            (Library::Dollar, "click" | "type") | (Library::Actions, "blur" | "fill" | "focus" | "selectOption") => {
+                Self::Scripting
+            }
+            (Library::Capture | Library::Dollar | Library::Locator, _) => Self::Any,
+            (Library::Actions | Library::DollarMotion, _) => Self::Rendering,
+        }
+    }
+
+    pub(super) fn of_commands(commands: &[Command]) -> Self {
+        let of_command = |command: &Command| match &*command.method {
+            "Network.getResponseBody" => Self::Any,
+            "Input.insertText" | "Input.dispatchKeyEvent" | "Runtime.callFunctionOn" => Self::Scripting,
+            _ => Self::Rendering,
+        };
+        commands.iter().map(of_command).max().unwrap_or(Self::Any)
+    }
+
+    /// Lightpanda answers its dialogs itself.
+    pub(super) fn of_watches(kinds: &[Watch]) -> Self {
+        let of_kind = |kind: &Watch| if *kind == Watch::Dialogs { Self::Rendering } else { Self::Scripting };
+        kinds.iter().map(of_kind).max().unwrap_or(Self::Any)
+    }
+
+    pub(super) fn of_configuration(change: &PageConfigure) -> Self {
+        if change.init_script.is_some() { Self::Scripting } else { Self::Any }
+    }
 }

@@ -101,7 +101,7 @@ choices! {
     /// The events that cost something, or change what the page does, and so are sent only when asked for.
     Watch { Network = "network", Console = "console", Dialogs = "dialogs", Routes = "routes", }
     /// A set of operations that runs in the page.
-    Library { Dollar = "dollar", DollarMotion = "dollarMotion", Capture = "capture", Locator = "locator", }
+    Library { Dollar = "dollar", DollarMotion = "dollarMotion", Capture = "capture", Locator = "locator", Actions = "actions", }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

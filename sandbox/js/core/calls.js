@@ -1,6 +1,7 @@
 // Calls to the supervisor, and everything else that a script can be waiting for.
 import { currentStack, fault, siteOf } from './errors.js';
 import { limits } from './facts.js';
+import { engine } from './job.js';
 import native from './native.js';
 
 /**
@@ -13,6 +14,9 @@ import native from './native.js';
  * @property {(error: unknown) => void} reject
  * @property {number} id 0 until the call is sent
  */
+
+/** For these, the supervisor gives the html engine the document, and the guest does the rest. */
+const IN_DOCUMENT = ['dom.call', 'dom.evaluate', 'eval', 'waitFor'];
 
 /** @type {Map<number, Call>} */
 export const inFlight = new Map();
@@ -59,11 +63,12 @@ export function syscall(op, params, options) {
     const giveUp = () => abandon(call, promise);
     options.abandonOn.then(giveUp, giveUp);
   }
-  return promise;
+  if (engine !== 'html' || !IN_DOCUMENT.includes(op)) return promise;
+  return promise.then(shown => native.require('html/index.js').answer(op, params, shown, call.stack));
 }
 
 /** A façade's later calls have no script on the stack. While façades of several lines wait, the line is not known. */
-function facadeSite() {
+export function facadeSite() {
   let found;
   for (const holder of callSites) {
     const site = siteOf(holder);
@@ -108,7 +113,7 @@ function fail(call, code, message, reason) {
 }
 
 /**
- * Takes an answered call off the books, and gives its place to the next. An id of an earlier job finds nothing.
+ * Takes an answered call off the books, and gives its place to the next.
  * @param {number} id
  */
 function take(id) {

@@ -37,6 +37,8 @@ export function installGlobals() {
     else installTrap(name, advice);
   }
   installLocaleMethods();
+  // QuickJS's own would give every guest of a template the same numbers.
+  Math.random = () => native.random();
   // That hook would hand a script the functions on the stack, ours among them.
   Reflect.deleteProperty(Error, 'prepareStackTrace');
   Reflect.set(Error, 'stackTraceLimit', STACK_FRAMES);

@@ -11,6 +11,9 @@ export let input = {};
  */
 export let firstUrl;
 
+/** What loads the job's pages. */
+export let engine = 'chromium';
+
 /** @type {(() => unknown)[]} */
 const lastSteps = [];
 
@@ -31,10 +34,11 @@ export function beforeFinish(callback) {
 /**
  * @param {Record<string, any>} row
  * @param {unknown} url
+ * @param {string} pageEngine
  * @param {() => Promise<import('./native.js').Ending>} run
  */
-export async function start(row, url, run) {
-  [input, firstUrl] = [row, url];
+export async function start(row, url, pageEngine, run) {
+  [input, firstUrl, engine] = [row, url, pageEngine];
   try {
     const outcome = await run();
     if (!outcome.failure) for (const step of lastSteps) await step();

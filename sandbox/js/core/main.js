@@ -18,11 +18,12 @@ installGlobals();
  * @param {Record<string, string>} secrets
  * @param {unknown} service a step service's definition
  * @param {string | undefined} openUrl what the default tab shows, where that is not `input.url`
+ * @param {string} engine
  */
-export function begin(input, secrets, service, openUrl) {
+export function begin(input, secrets, service, openUrl, engine) {
   Object.assign(globalThis, { input, secrets: Object.freeze(secrets) });
   const run = service === undefined ? runScript : () => native.require('core/service.js').run(service, input);
-  void start(input, openUrl ?? input.url, run);
+  void start(input, openUrl ?? input.url, engine, run);
 }
 
 async function runScript() {

@@ -21,6 +21,7 @@ declare const native: {
   evaluate(source: string, label: string): any;
   /** The innermost `file:line` of a stack trace that the user wrote. */
   locate(stack: string): string | undefined;
+  random(): number;
   /** `JSON.stringify`. `what` names the value if it is too large. */
   toJson(value: unknown, what: string): string | undefined;
   /** Sends a call, and gives its id. */

@@ -53,7 +53,9 @@ export function watchReads(described) {
         if (reportRead(loadId, part)) Reflect.defineProperty(described, name, field);
         return field.get ? field.get() : field.value;
       },
-      set: value => void Reflect.defineProperty(described, name, { value, writable: true }),
+      set(value) {
+        Reflect.defineProperty(described, name, { value, writable: true });
+      },
     });
   }
 }

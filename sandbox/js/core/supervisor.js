@@ -1,13 +1,13 @@
 // All that a façade needs of the sandbox.
-import { callSites, pageListeners } from './calls.js';
-import { currentStack, failureOf, siteOf, withSite } from './errors.js';
+import { callSites, facadeSite, pageListeners } from './calls.js';
+import { currentStack, failureOf, fault, siteOf, withSite } from './errors.js';
 import { unfinished } from './job.js';
 import native from './native.js';
 
 export { syscall } from './calls.js';
 export { fault } from './errors.js';
 export { limits } from './facts.js';
-export { beforeFinish, firstUrl, input } from './job.js';
+export { beforeFinish, engine, firstUrl, input } from './job.js';
 
 /**
  * Hears every `PageEvent`. A listener that throws fails the job.
@@ -51,6 +51,17 @@ export function mustFinish(work) {
 
 function finished() {
   unfinished.count--;
+}
+
+/**
+ * Has the supervisor end the attempt, whatever the script catches.
+ * @param {string} what completes "the engine cannot do …"
+ * @returns {never}
+ */
+export function needsBrowser(what) {
+  const site = siteOf({ stack: currentStack() }) ?? facadeSite();
+  native.notify(JSON.stringify({ needsBrowser: { what: what.slice(0, 300).toWellFormed(), site } }));
+  throw fault('NEEDS_BROWSER', what);
 }
 
 /**

@@ -58,7 +58,7 @@ function withSendableBody(params) {
     const bytes = ArrayBuffer.isView(body)
       ? new Uint8Array(body.buffer, body.byteOffset, body.byteLength)
       : new Uint8Array(body);
-    return { ...params, init: { ...init, body: undefined, base64: bytes.toBase64() } };
+    return { ...params, init: { ...init, body: undefined, base64: /** @type {any} */ (bytes).toBase64() } };
   }
   if (body instanceof URLSearchParams) {
     const isTyped = Object.keys(init.headers ?? {}).some(name => name.toLowerCase() === 'content-type');

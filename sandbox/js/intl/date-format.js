@@ -33,7 +33,7 @@ const KINDS = {
 const DATE = ['weekday', 'year', 'month', 'day'];
 const TIME = ['dayPeriod', 'hour', 'minute', 'second', 'fractionalSecondDigits'];
 const DAYS = ['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'];
-/** @type {Record<string, any>} */
+/** @type {Record<string, any>[]} */
 const [LETTERS, HOUR_LETTERS, ZONE_LETTERS, LENGTHS] = [
   { weekday: 'E', era: 'G', year: 'y', month: 'M', day: 'd', dayPeriod: 'B', minute: 'm', second: 's' },
   { h11: 'K', h12: 'h', h23: 'H', h24: 'k' },

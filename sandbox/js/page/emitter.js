@@ -1,7 +1,7 @@
 // Events of pages and of the context.
 
 import { observing } from '../core/reads.js';
-import { beforeFinish, fault } from '../core/supervisor.js';
+import { beforeFinish, engine, fault, needsBrowser } from '../core/supervisor.js';
 import { TIMEOUT, check, checkOptions, unsupported } from './arguments.js';
 
 /** @typedef {(value: any) => unknown} Listener */
@@ -124,6 +124,7 @@ export class Emitter {
    */
   _next(event, predicate, deadline, what) {
     this.#of(event);
+    if (engine === 'html') needsBrowser(`a wait for ${what()}`);
     return new Promise((resolve, reject) => {
       let isOver = false;
       /** @param {(value: any) => void} settle @param {unknown} value */

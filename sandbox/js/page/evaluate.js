@@ -1,6 +1,6 @@
 // Runs a script's function in the page, and carries values both ways.
 
-import { fault, limits } from '../core/supervisor.js';
+import { engine, fault, limits } from '../core/supervisor.js';
 import { badInput } from './arguments.js';
 import { Deadline, hasCode } from './deadline.js';
 import { decode, encode, run } from './in-page.js';
@@ -8,14 +8,20 @@ import { decode, encode, run } from './in-page.js';
 /** @typedef {import('./frame.js').Frame} Frame */
 /** @typedef {string | Function} PageFunction */
 
-const RUN_ID = Math.random().toString(36).slice(2);
+/** Not drawn as the module loads, which is before its job is known. */
+let jobId = '';
 let lastName = 0;
 
-/** A name that no page and no other script can be using. */
-export const uniqueName = () => `tw${RUN_ID}${(++lastName).toString(36)}`;
+/**
+ * A name that no page and no other job can be using.
+ * @param {string} role
+ */
+export const hiddenName = role => `tw${(jobId ||= Math.random().toString(36).slice(2))}${role}`;
+
+export const uniqueName = () => hiddenName(`${++lastName}`);
 
 /** The hidden global that holds what handles refer to. */
-export const STORE = uniqueName();
+export const storeName = () => hiddenName('store');
 
 /** @param {string} source */
 function isExpression(source) {
@@ -67,10 +73,16 @@ export function encoded(values, frame) {
   return { values: copy, nodes, documentId };
 }
 
-const RUNNER = `(${run})(${encode}, ${decode}, `;
+const RUNNER = `(${run})(${encode}, ${decode}, `.replace(/\/\*\*[^]*?\*\/|^ +(\/\/.*)?/gm, '');
 
 /**
- * Gives the page's reply, which `decoded` reads. The wrapper declares no names, which would hide the page's globals.
+ * It declares no names, which would hide the page's globals.
+ * @param {string} source
+ */
+const inRunner = source => `function () { return ${RUNNER}() => (${source}\n), arguments[0], arguments[1], arguments[2]); }`;
+
+/**
+ * Gives the page's reply, which `decoded` reads.
  * @param {Frame} frame
  * @param {string} source
  * @param {unknown[]} values
@@ -80,8 +92,8 @@ const RUNNER = `(${run})(${encode}, ${decode}, `;
 export async function callInPage(frame, source, values, mode = {}, deadline = new Deadline(limits.wait_ms)) {
   const { values: sent, nodes, documentId = mode.documentId } = encoded(values, frame);
   const params = {
-    function: `function () { return ${RUNNER}() => (${source}\n), arguments[0], arguments[1], arguments[2]); }`,
-    args: { ...mode, values: sent, store: STORE },
+    function: engine === 'html' ? source : inRunner(source),
+    args: { ...mode, values: sent, store: storeName() },
     what: mode.polling ? 'the function to give a truthy value' : 'the function to return',
     repeat: !!mode.polling,
   };

@@ -1,8 +1,9 @@
 // Handles. An element's stands on its node id; any other object stays in a hidden store in the page's own world.
 
+import { engine } from '../core/supervisor.js';
 import { TIMEOUT, badInput, check, checkOptions } from './arguments.js';
 import { ElementActions } from './element.js';
-import { STORE, callInPage, decoded, evaluate, sourceOf, uniqueName } from './evaluate.js';
+import { callInPage, decoded, evaluate, sourceOf, storeName, uniqueName } from './evaluate.js';
 import { publish } from './publish.js';
 import { parseSelector, written } from './selector.js';
 import { evaluateOnAll, evaluateOnFirst, findHandles, waitForHandle } from './selecting.js';
@@ -55,11 +56,13 @@ async function handleOf(frame, reply, key) {
  * @param {string} key
  */
 export async function heldElement(frame, key) {
-  await frame._run('expectElement', { channel: key });
-  await evaluate(frame, `([node, type]) => void dispatchEvent(new FocusEvent(type, { relatedTarget: node }))`, [
-    [new JSHandle(frame, key), key],
-  ]);
-  const reply = await frame._tab.run('takeElement', { channel: key }, { frameId: frame._id, returnsNodes: true });
+  if (engine !== 'html') {
+    await frame._run('expectElement', { channel: key });
+    const send = `([node, type]) => void dispatchEvent(new FocusEvent(type, { relatedTarget: node }))`;
+    await evaluate(frame, send, [[new JSHandle(frame, key), key]]);
+  }
+  const where = { frameId: frame._id, returnsNodes: true };
+  const reply = await frame._tab.run('takeElement', { channel: key, store: storeName() }, where);
   return frame._handlesOf({ ...reply, frameId: frame._id })[0];
 }
 
@@ -112,7 +115,7 @@ export class JSHandle {
   async dispose() {
     // What a document held goes with it.
     if (this._key)
-      await evaluate(this._frame, `key => { delete globalThis.${STORE}[key]; }`, [this._key]).catch(() => {});
+      await evaluate(this._frame, `key => { delete globalThis.${storeName()}[key]; }`, [this._key]).catch(() => {});
   }
 
   toString() {

@@ -1,6 +1,6 @@
 // A tab, as scripts know it from Playwright.
 
-import { syscall } from '../core/supervisor.js';
+import { engine, needsBrowser, syscall } from '../core/supervisor.js';
 import { TIMEOUT, badInput, check, checkOptions } from './arguments.js';
 import { pdfOf, screenshotOfPage } from './capture.js';
 import { ConsoleMessage, WebError, pageErrorOf } from './console.js';
@@ -111,7 +111,7 @@ export class Page extends Emitter {
   /** Tells the supervisor which of the costly events anything listens to. */
   _watch() {
     const context = this.#context;
-    if (this.listenerCount('filechooser') && !this.#bindings.has(scripts.FILE_CHOOSER_BINDING))
+    if (this.listenerCount('filechooser') && !this.#bindings.has(scripts.fileChooserBinding()))
       this.#interceptFileChoosers();
     const hasRoutes = this.#routes.entries.length + context._routes.entries.length > 0;
     const hasBindings = this.#bindings.size + context._bindings.size > 0;
@@ -130,10 +130,10 @@ export class Page extends Emitter {
   }
 
   #interceptFileChoosers() {
-    this.#bindings.set(scripts.FILE_CHOOSER_BINDING, async ({ frame }, key, isMultiple) =>
+    this.#bindings.set(scripts.fileChooserBinding(), async ({ frame }, key, isMultiple) =>
       this._emit('filechooser', new FileChooser(this, { element: await heldElement(frame, key), isMultiple })),
     );
-    this._install(`${scripts.bindingScript(scripts.FILE_CHOOSER_BINDING)}, ${scripts.fileChooserScript()}`).catch(
+    this._install(`${scripts.bindingScript(scripts.fileChooserBinding())}, ${scripts.fileChooserScript()}`).catch(
       () => {},
     );
   }
@@ -207,7 +207,7 @@ export class Page extends Emitter {
       this.#context._emit('weberror', new WebError(this, error));
     } else if (method === 'Log.entryAdded') {
       this._announce('console', new ConsoleMessage(this, { ...params.entry, type: params.entry.level, args: [] }));
-    } else if (params.args[0]?.value === scripts.BINDING_MARK) {
+    } else if (params.args[0]?.value === scripts.bindingMark()) {
       /** @param {string} name */
       const find = name => this.#bindings.get(name) ?? this.#context._bindings.get(name);
       // A caller that has gone needs no answer.
@@ -278,6 +278,7 @@ export class Page extends Emitter {
 
   /** @returns {Frame[]} */
   frames() {
+    if (engine === 'html') needsBrowser("a page's frames");
     return this.#frames.all();
   }
 

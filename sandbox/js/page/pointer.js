@@ -10,7 +10,7 @@ import { isDocumentGone, ownersOf, runOn } from './target.js';
 /** @typedef {import('./mouse.js').Point} Point */
 
 /** Guards outlive no call for long, but a tab may outlive this script, so the ids do not start at 1. */
-let lastGuard = Math.floor(Math.random() * 2 ** 40);
+let lastGuard = 0;
 
 const RETRY_MS = [0, 20, 50, 100];
 
@@ -29,7 +29,7 @@ export async function pointAt(target, needs, { force, position, trial, modifiers
     keyNamed(check('each of options.modifiers', name, ['Alt', 'Control', 'ControlOrMeta', 'Meta', 'Shift'])),
   );
   for (let attempt = 0; ; attempt++) {
-    const guard = force || trial || needs.unguarded ? undefined : ++lastGuard;
+    const guard = force || trial || needs.unguarded ? undefined : (lastGuard = (lastGuard || Math.floor(Math.random() * 2 ** 40)) + 1);
     const { value, frameId, documentId } = await runOn(target, 'aim', { ...needs, force, position, guard }, deadline);
     if (!value) return undefined;
     /** @type {object[]} */

@@ -1,7 +1,7 @@
 // Init scripts, and the script's functions that a page may call.
 
 import { badInput, check, checkExclusive, checkOptions } from './arguments.js';
-import { STORE, decoded, encoded, evaluate, sourceOf, uniqueName } from './evaluate.js';
+import { decoded, encoded, evaluate, hiddenName, sourceOf, storeName } from './evaluate.js';
 import { readText } from './files.js';
 import { bind, decode, encode, interceptFileChoosers } from './in-page.js';
 
@@ -9,9 +9,9 @@ import { bind, decode, encode, interceptFileChoosers } from './in-page.js';
 /** @typedef {(source: { context: unknown, page: unknown, frame: Frame }, ...args: any[]) => unknown} Binding */
 
 /** The first argument of the console calls that are really calls of a binding. */
-export const BINDING_MARK = uniqueName();
+export const bindingMark = () => hiddenName('mark');
 
-export const FILE_CHOOSER_BINDING = uniqueName();
+export const fileChooserBinding = () => hiddenName('chooser');
 
 /**
  * @param {any} script
@@ -29,9 +29,9 @@ export function initScriptOf(script, arg) {
 }
 
 /** @param {string} name */
-export const bindingScript = name => `(${bind})(${encode}, ${JSON.stringify(name)}, "${BINDING_MARK}")`;
+export const bindingScript = name => `(${bind})(${encode}, ${JSON.stringify(name)}, "${bindingMark()}")`;
 
-export const fileChooserScript = () => `(${interceptFileChoosers})("${FILE_CHOOSER_BINDING}", "${STORE}")`;
+export const fileChooserScript = () => `(${interceptFileChoosers})("${fileChooserBinding()}", "${storeName()}")`;
 
 /**
  * @param {Map<string, Binding>} bindings
@@ -65,5 +65,5 @@ export async function answerBinding(frame, message, find) {
     value => [false, value],
     error => [true, Object.assign(new Error(error?.message ?? error), { stack: '' })],
   );
-  await evaluate(frame, ANSWER, [[name, BINDING_MARK, id, ...outcome]]);
+  await evaluate(frame, ANSWER, [[name, bindingMark(), id, ...outcome]]);
 }

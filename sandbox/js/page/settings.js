@@ -7,7 +7,12 @@ export const settings = {
    * What relative URLs and URL patterns start from.
    * @type {string | undefined}
    */
-  baseURL: [input.url, firstUrl].find(url => typeof url === 'string' && url && url !== 'about:blank'),
+  get baseURL() {
+    return [input.url, firstUrl].find(url => typeof url === 'string' && url && url !== 'about:blank');
+  },
+  set baseURL(value) {
+    Object.defineProperty(this, 'baseURL', { value, writable: true });
+  },
   testIdAttribute: 'data-testid',
   expectTimeout: 5000,
   /** Of an action or a navigation that names none. */

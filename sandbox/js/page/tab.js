@@ -15,6 +15,9 @@ import { Deadline, asTimeout, hasCode } from './deadline.js';
  */
 export const unanswered = new WeakSet();
 
+/** The operations of the smaller in-page library, which is all that a script that only reads sends to a page. */
+const READS = 'content expectElement find findFrame nextTitle offer read sample takeElement title'.split(' ');
+
 export class Tab {
   closed = false;
   /** @type {string | undefined} */
@@ -139,6 +142,6 @@ export class Tab {
    * @param {Deadline} [deadline]
    */
   run(op, args, where, deadline) {
-    return this.call('dom.call', { library: 'locator', op, args, ...where }, deadline);
+    return this.call('dom.call', { library: READS.includes(op) ? 'locator' : 'actions', op, args, ...where }, deadline);
   }
 }

@@ -2,7 +2,6 @@
 // number; the data stays in the native tree.
 import { strictMethods } from '../core/arguments.js';
 import { fault } from '../core/errors.js';
-import native from '../core/native.js';
 import { asText } from './strings.js';
 
 /** @typedef {import('./dom.js').Owner} Owner */
@@ -12,10 +11,13 @@ export const OWNER = Symbol('owner');
 export const INDEX = Symbol('index');
 
 /** @param {string} member */
-export const refuseChange = member => () => {
-  const advice = 'leave out what you do not want with a selector or a filter, or change the real page in page.evaluate';
-  throw fault('UNSUPPORTED', `${member} is not available: a DOMParser document is read-only; ${advice}`);
-};
+export const refuseChange = member =>
+  /** @this {any} */
+  function () {
+    this?.[OWNER]?.refuse?.(member);
+    const advice = 'leave out what you do not want with a selector or a filter, or change the real page in page.evaluate';
+    throw fault('UNSUPPORTED', `${member} is not available: a DOMParser document is read-only; ${advice}`);
+  };
 
 /**
  * A real array, so that `map` and `filter` work as well.
@@ -59,11 +61,13 @@ export class Node {
   }
 
   set textContent(_text) {
-    refuseChange('setting textContent')();
+    refuseChange('setting textContent').call(this);
   }
 }
 
 export class CharacterData extends Node {}
+
+export class Text extends CharacterData {}
 
 export class ParentNode extends Node {
   /**
@@ -94,32 +98,5 @@ export class Element extends ParentNode {
   }
 }
 
-/**
- * The other members take as long to make as a small page does to parse, so the first lookup that misses adds them.
- * That also takes this trap out of the chain.
- * @param {object} prototype
- */
-function trapMisses(prototype) {
-  const whole = () => (native.require('web/dom-members.js'), prototype);
-  /** @type {ProxyHandler<object>} */
-  const handler = {
-    // Awaiting a node asks for `then`.
-    get: (_, name, node) => (name === 'then' ? undefined : Reflect.get(whole(), name, node)),
-    set: (_, name, value, node) => Reflect.set(whole(), name, value, node),
-    has: (_, name) => name in whole(),
-  };
-  Object.setPrototypeOf(prototype, new Proxy(Object.create(ParentNode.prototype), handler));
-}
-
 strictMethods(ParentNode);
 strictMethods(Element);
-
-const { textContent } = Object.getOwnPropertyDescriptors(Node.prototype);
-const { querySelector, querySelectorAll } = Object.getOwnPropertyDescriptors(ParentNode.prototype);
-const field = { writable: true };
-
-// No other kind of node can be reached without a miss.
-for (const { prototype } of [Document, Element]) {
-  Object.defineProperties(prototype, { textContent, querySelector, querySelectorAll, [OWNER]: field, [INDEX]: field });
-  trapMisses(prototype);
-}

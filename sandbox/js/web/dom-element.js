@@ -115,7 +115,8 @@ export class ElementMembers extends /** @type {new () => import('./dom-node.js')
   }
 
   get classList() {
-    return Object.freeze(TokenList.from(new Set(wordsOf(this.getAttribute('class') ?? ''))));
+    const list = TokenList.from(new Set(wordsOf(this.getAttribute('class') ?? '')));
+    return Object.freeze(Object.assign(list, { [OWNER]: this[OWNER] }));
   }
 
   get innerHTML() {
@@ -127,7 +128,7 @@ export class ElementMembers extends /** @type {new () => import('./dom-node.js')
   }
 
   get innerText() {
-    return this[OWNER].tree.innerText(this[INDEX]);
+    return this[OWNER].tree.innerText(this[INDEX]) ?? this.textContent;
   }
 
   get text() {

@@ -5,8 +5,6 @@ import { DocumentMembers } from './dom-document.js';
 import { ElementMembers } from './dom-element.js';
 import { CONSTANTS, CharacterDataMembers, NodeMembers, ParentMembers } from './dom-node.js';
 
-export { Node };
-
 const MUTATORS =
   'after append appendChild before cloneNode createDocumentFragment createElement createTextNode ' +
   'insertAdjacentElement insertAdjacentHTML insertAdjacentText insertBefore prepend remove removeAttribute ' +
@@ -35,4 +33,3 @@ add(Element, ElementMembers);
 Object.assign(Node, CONSTANTS);
 Object.assign(Node.prototype, CONSTANTS);
 for (const name of MUTATORS.split(' ')) Reflect.set(Node.prototype, name, refuseChange(name));
-for (const { prototype } of [Document, Element]) Object.setPrototypeOf(prototype, ParentNode.prototype);

@@ -2,19 +2,27 @@
 import { checkArity, strictMethods } from '../core/arguments.js';
 import { recentFetches } from '../core/calls.js';
 import { firstUrl } from '../core/supervisor.js';
-import { CharacterData, Document, Element, INDEX, Node, OWNER, ParentNode } from './dom-base.js';
+import { CharacterData, Document, Element, INDEX, Node, OWNER, ParentNode, Text } from './dom-base.js';
+import './dom-members.js';
 import native from './native-dom.js';
 import { asText } from './strings.js';
+
+export { Node };
 
 const XML_TYPES = ['text/xml', 'application/xml', 'application/xhtml+xml', 'image/svg+xml'];
 
 /** @type {Record<number, typeof Node>} */
-const CLASSES = { 1: Element, 3: CharacterData, 7: CharacterData, 8: CharacterData, 9: Document, 11: ParentNode };
+const CLASSES = { 1: Element, 3: Text, 7: CharacterData, 8: CharacterData, 9: Document, 11: ParentNode };
 
 /** One document's tree, and the one object that stands for each of its nodes. */
 export class Owner {
   /** @type {Map<number, Node>} */
   #nodes = new Map();
+  /**
+   * Set for a page of the html engine, where what the tree lacks needs a browser.
+   * @type {((what: string) => never) | undefined}
+   */
+  refuse;
 
   /**
    * @param {import('./native-dom.js').Tree} tree
@@ -79,7 +87,7 @@ export class DOMParser {
     if (typeof source !== 'string') {
       throw new TypeError('parseFromString takes a string, such as (await sys.fetch({ url })).text');
     }
-    return new Owner(native.parse(asText(source), type !== 'text/html'), type, sourceOf(source)).node(0);
+    return new Owner(native.parse(asText(source), type !== 'text/html', false), type, sourceOf(source)).node(0);
   }
 }
 

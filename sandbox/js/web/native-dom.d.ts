@@ -15,7 +15,11 @@ export interface Tree {
   attribute(node: number, name: string): string | undefined;
   attributes(node: number): [name: string, value: string][];
   text(node: number): string | undefined;
-  innerText(node: number): string;
+  /** These three are undefined where they depend on a style that only a browser knows. */
+  innerText(node: number): string | undefined;
+  style(node: number, name: string, pseudoElement: string | undefined): string | undefined;
+  isRendered(node: number): boolean | undefined;
+  applyStyles(sheets: [text: string, ...media: string[]][], width: number, height: number, hasTarget: boolean): void;
   markup(node: number, outer: boolean): string;
   byId(id: string): number | undefined;
   byTag(node: number, name: string, local: boolean): number[];
@@ -25,6 +29,7 @@ export interface Tree {
 }
 
 declare const native: {
-  parse(source: string, isXml: boolean): Tree;
+  parse(source: string, isXml: boolean, isPage: boolean): Tree;
+  imports(sheet: string): [address: string, conditions: string][];
 };
 export default native;

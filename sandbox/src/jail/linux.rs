@@ -8,7 +8,8 @@ use rustix::{
     process::{DumpableBehavior, Resource, Signal, set_dumpable_behavior, set_parent_process_death_signal},
 };
 use seccompiler::{
-    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule, TargetArch,
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule, TargetArch,
 };
 use tabwarden_config::Limits;
 
@@ -31,6 +32,7 @@ const ALWAYS: &[libc::c_long] = &[
     libc::SYS_futex,
     libc::SYS_clock_gettime,
     libc::SYS_gettimeofday,
+    libc::SYS_getpid,
     libc::SYS_getrandom,
     libc::SYS_rt_sigprocmask,
     libc::SYS_rt_sigreturn,
@@ -41,8 +43,8 @@ const ALWAYS: &[libc::c_long] = &[
     libc::SYS_exit_group,
 ];
 
-/// What `seal` needs, and then takes away.
-const UNTIL_SEALED: &[libc::c_long] = &[libc::SYS_prlimit64, libc::SYS_prctl, libc::SYS_seccomp];
+/// What a template needs, and its guests give up.
+const FOR_FORKING: [libc::c_long; 4] = [libc::SYS_clone, libc::SYS_recvmsg, libc::SYS_prctl, libc::SYS_seccomp];
 
 pub fn has_seccomp() -> bool {
     // SAFETY: the kernel refuses the null filter, with EFAULT if it supports filters at all.
@@ -67,7 +69,7 @@ pub fn isolate() -> io::Result<()> {
     deny_files().map_err(io::Error::other)
 }
 
-fn die_with_host() -> io::Result<()> {
+pub(super) fn die_with_host() -> io::Result<()> {
     set_parent_process_death_signal(Some(Signal::KILL))?;
     // A supervisor that died before that call sends no signal, but its end of the pipe is closed.
     let stdout = io::stdout();
@@ -86,7 +88,7 @@ fn deny_files() -> Result<(), landlock::RulesetError> {
 }
 
 pub fn filter_syscalls() -> io::Result<()> {
-    allow_only(UNTIL_SEALED).map_err(io::Error::other)
+    allow_only(&[libc::SYS_prlimit64]).map_err(io::Error::other)
 }
 
 pub fn seal(limits: &Limits) -> io::Result<()> {
@@ -100,11 +102,15 @@ fn allow_only(extra: &[libc::c_long]) -> Result<(), seccompiler::Error> {
     if !has_seccomp() {
         return Ok(());
     }
-    let third_argument_is = |test, value: libc::c_int| {
-        SeccompRule::new(vec![SeccompCondition::new(2, SeccompCmpArgLen::Dword, test, value as u64)?])
-    };
+    let third_argument_is = |test, value| argument_is(2, test, value);
     let not_executable = third_argument_is(SeccompCmpOp::MaskedEq(libc::PROT_EXEC as u64), 0)?;
-    let mut rules: BTreeMap<_, _> = ALWAYS.iter().chain(extra).map(|&number| (number, Vec::new())).collect();
+    let mut rules: BTreeMap<_, _> =
+        ALWAYS.iter().chain(&FOR_FORKING).chain(extra).map(|&number| (number, Vec::new())).collect();
+    let plain_fork = libc::SIGCHLD | libc::CLONE_CHILD_SETTID | libc::CLONE_CHILD_CLEARTID;
+    rules.insert(libc::SYS_clone, vec![argument_is(0, SeccompCmpOp::MaskedEq(!plain_fork as u32 as u64), 0)?]);
+    let options =
+        [libc::PR_SET_PDEATHSIG, libc::PR_SET_NO_NEW_PRIVS].map(|option| argument_is(0, SeccompCmpOp::Eq, option));
+    rules.insert(libc::SYS_prctl, options.into_iter().collect::<Result<_, _>>()?);
     rules.insert(libc::SYS_mmap, vec![not_executable.clone()]);
     rules.insert(libc::SYS_mprotect, vec![not_executable]);
     rules.insert(libc::SYS_madvise, vec![third_argument_is(SeccompCmpOp::Eq, libc::MADV_DONTNEED)?]);
@@ -112,6 +118,29 @@ fn allow_only(extra: &[libc::c_long]) -> Result<(), seccompiler::Error> {
     let refuse = SeccompAction::Errno(libc::EPERM as u32);
     let filter = SeccompFilter::new(rules, refuse, SeccompAction::Allow, env::consts::ARCH.try_into()?)?;
     seccompiler::apply_filter_all_threads(&BpfProgram::try_from(filter)?)
+}
+
+pub(super) fn argument_is(index: u8, test: SeccompCmpOp, value: libc::c_int) -> Result<SeccompRule, BackendError> {
+    SeccompRule::new(vec![SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64)?])
+}
+
+/// Made once in a template, so that each guest has only to apply it.
+pub struct GuestJail(Option<BpfProgram>);
+
+impl GuestJail {
+    pub fn new() -> io::Result<Self> {
+        let (rules, refuse) =
+            (FOR_FORKING.map(|number| (number, Vec::new())), SeccompAction::Errno(libc::EPERM as u32));
+        let filter = || {
+            SeccompFilter::new(rules.into(), SeccompAction::Allow, refuse, env::consts::ARCH.try_into()?)?.try_into()
+        };
+        has_seccomp().then(filter).transpose().map(Self).map_err(io::Error::other::<BackendError>)
+    }
+
+    pub fn enter(&self) -> io::Result<()> {
+        set_parent_process_death_signal(Some(Signal::KILL))?;
+        self.0.as_deref().map_or(Ok(()), seccompiler::apply_filter).map_err(io::Error::other)
+    }
 }
 
 #[cfg(test)]
@@ -182,6 +211,7 @@ mod tests {
             }
             filter_syscalls().unwrap();
             seal(&Limits::default()).unwrap();
+            GuestJail::new().unwrap().enter().unwrap();
             let exec = ("exec", Err(Command::new("/bin/true").exec()));
             for (what, outcome) in attempts().into_iter().chain([exec]) {
                 assert_eq!(outcome.map_err(|error| error.raw_os_error()), Err(Some(libc::EPERM)), "{what}");

@@ -1,12 +1,15 @@
 //! What a guest process gives up, so that a script which breaks out of QuickJS still has nothing but its two pipes.
 //!
 //! The order is `isolate` on the only thread, `filter_syscalls` once the script thread exists, and `seal` when
-//! the limits are known. All three come before any script is parsed.
+//! the limits are known. All three come before any script is parsed. A template may still fork, and each guest that it
+//! forks gives that up in `GuestJail::enter`.
 
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(not(target_os = "linux"))]
 mod portable;
+#[cfg(target_os = "linux")]
+pub mod program;
 
 use std::io;
 
@@ -15,7 +18,7 @@ use linux as system;
 #[cfg(not(target_os = "linux"))]
 use portable as system;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-pub use system::{filter_syscalls, seal};
+pub use system::{GuestJail, filter_syscalls, seal};
 
 /// One layer of the jail, and whether this machine has it.
 #[derive(Clone, Debug)]

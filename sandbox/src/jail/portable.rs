@@ -24,6 +24,18 @@ pub fn filter_syscalls() -> io::Result<()> {
 }
 
 pub fn seal(_: &Limits) -> io::Result<()> {
-    // The standard three, and the link's copies of two of them.
+    // The standard three, and a guest's socket.
     lower(Resource::Nofile, 5)
+}
+
+pub struct GuestJail;
+
+impl GuestJail {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self)
+    }
+
+    pub fn enter(&self) -> io::Result<()> {
+        Ok(())
+    }
 }

@@ -39,6 +39,10 @@ impl Budget {
         }
     }
 
+    pub fn used(&self) -> usize {
+        self.used.get()
+    }
+
     pub fn set(&self, bytes: usize, deadline: Option<Instant>) {
         self.limit.set(bytes);
         self.deadline.set(deadline);

@@ -1,6 +1,9 @@
 //! The modules whose source comes from Rust's tables. The `.d.ts` file beside each name gives its shape.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value, json};
+use tabwarden_inpage::{CAPTURE, DOLLAR, NO_LAYOUT, QUERY, SETTLE};
 use tabwarden_protocol::{
     Program,
     syscall::{ABI, Audience, Spec, Syscall},
@@ -20,8 +23,7 @@ const LAZY_GLOBALS: &[(&str, &[&str])] = &[
     ("web/url.js", &["URL", "URLSearchParams"]),
     ("web/text.js", &["TextEncoder", "TextDecoder"]),
     ("web/clone.js", &["structuredClone"]),
-    ("web/dom.js", &["DOMParser"]),
-    ("web/dom-members.js", &["Node"]),
+    ("web/dom.js", &["DOMParser", "Node"]),
     ("web/xpath.js", &["XPathResult", "XPathEvaluator"]),
     ("intl/index.js", &["Intl"]),
     ("page/index.js", &["page", "context"]),
@@ -37,6 +39,35 @@ const DOLLAR_FUNCTIONS: &[&str] = &[
 ];
 
 const TEST_NAMES: [&str; 5] = ["defineConfig", "devices", "mergeExpects", "mergeTests", "test"];
+
+/// The modules that a program is likely to need, by the words in it. It loads any other when it first touches that.
+pub fn likely_modules(program: &Program, is_html: bool) -> Vec<&'static str> {
+    let (sources, mut paths): (Vec<&str>, _) = match program {
+        Program::Script { files, .. } => (files.values().map(String::as_str).collect(), Vec::new()),
+        Program::Service { definition, .. } => (vec![definition.get()], vec!["core/service.js", "steps/index.js"]),
+    };
+    let is_name = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
+    let words: HashSet<_> = sources.iter().flat_map(|source| source.split(|c| !is_name(c))).collect();
+    let is_declared = |name: &str| sources.iter().all(|source| source.contains(&format!("const {name} =")));
+    let is_used = |name: &&str| words.contains(name) && !is_declared(name);
+    for (path, _) in LAZY_GLOBALS.iter().filter(|(_, names)| names.iter().any(is_used)) {
+        paths.extend_from_slice(match *path {
+            // It makes the job's own objects.
+            "page/index.js" => &["page/context.js", "web/url.js", "core/timers.js"],
+            _ => std::slice::from_ref(path),
+        });
+    }
+    paths.extend(is_html.then_some("html/index.js"));
+    paths
+}
+
+/// An in-page library as a module, in which the html engine's `document` and the like stand for the page's.
+fn library(parts: &[&str]) -> String {
+    let names = "CSS, Element, HTMLElement, HTMLInputElement, HTMLOptionElement, HTMLSelectElement, HTMLSlotElement, \
+                 HTMLTextAreaElement, MutationObserver, Node, SVGAElement, SVGElement, ShadowRoot, Text, XMLSerializer, \
+                 XPathResult, document, fault, getComputedStyle, isValidXPath, nextChange, rootsOf";
+    format!("import {{ {names} }} from './scope.js';\nexport const ops = {{}};\n{}", parts.concat())
+}
 
 /// What a script can import from `tabwarden`.
 pub fn api_names() -> impl Iterator<Item = &'static str> {
@@ -54,6 +85,10 @@ pub fn source(path: &str, engine: &Engine) -> Option<String> {
             ("lazyGlobals", json!(LAZY_GLOBALS)),
             ("isService", json!(matches!(*engine.program, Program::Service { .. }))),
         ]),
+        "html/capture.js" => library(&[CAPTURE]),
+        "html/dollar.js" => library(&[NO_LAYOUT, DOLLAR]),
+        "html/locator.js" => library(&[NO_LAYOUT, QUERY]) + "export { findAll, freshly };",
+        "html/settle.js" => format!("{SETTLE}export {{ settle }};"),
         "core/call-names.js" => constants(&[("callNames", calls().map(|spec| spec.name).collect())]),
         "core/call-docs.js" => {
             let docs: Map<_, _> = calls().map(|spec| (format!("sys.{}", spec.name), describe(spec).into())).collect();

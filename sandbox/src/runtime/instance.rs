@@ -19,6 +19,7 @@ use tabwarden_protocol::{
 use super::{
     Budget, Engine, State,
     budget::{Metered, Spent},
+    generated::likely_modules,
     modules::{self, Modules},
     state::{Failure, ScriptEnd},
 };
@@ -46,7 +47,6 @@ impl Instance {
         runtime.set_host_promise_rejection_tracker(Some(Box::new(|ctx, promise, reason, handled| {
             State::of(&ctx).track_rejection(promise, reason, handled);
         })));
-        runtime.set_gc_threshold(FIRST_COLLECTION_BYTES.min(engine.limits.heap_bytes().as_usize() / 2));
         let context = Context::full(&runtime)?;
         context.with(|ctx| State::install(&ctx, engine.clone(), budget.clone()));
         let (raw_runtime, link) = (context.get_runtime_ptr(), engine.link.clone());
@@ -73,6 +73,18 @@ impl Instance {
             instance.0.with(|ctx| modules::require(&ctx, HOOKS).map(drop).catch(&ctx).map_err(|e| e.to_string()));
         prelude.map_err(io::Error::other)?;
         Ok(instance)
+    }
+
+    /// Loads what the job is likely to need. A module that fails here fails again where the job can say so.
+    pub fn preload(&self, is_html: bool) {
+        self.0.with(|ctx| {
+            let engine = State::of(&ctx).engine.clone();
+            for path in likely_modules(&engine.program, is_html) {
+                let _ = modules::require(&ctx, path).catch(&ctx);
+            }
+            engine.script.file_names().for_each(|name| drop(modules::declare(&ctx, name).catch(&ctx)));
+            ctx.run_gc();
+        });
     }
 
     /// Compiles the user's files into the engine's cache.
@@ -112,7 +124,12 @@ impl<'js> EventLoop<'js> {
     fn run(&self, start: Start) -> io::Result<ScriptEnd> {
         let budget = &self.state.budget;
         let deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        budget.set(self.state.engine.limits.heap_bytes().as_usize(), deadline);
+        // What was loaded beforehand is not the script's doing.
+        let (loaded, heap) = (budget.used(), self.state.engine.limits.heap_bytes().as_usize());
+        budget.set(loaded.saturating_add(heap), deadline);
+        let first_collection = loaded + FIRST_COLLECTION_BYTES.min(heap / 2);
+        // SAFETY: the runtime is alive, and the call only writes a number.
+        unsafe { qjs::JS_SetGCThreshold(qjs::JS_GetRuntime(self.ctx.as_raw().as_ptr()), first_collection as _) };
         let mut event = self.begin(start);
         // Timers and frames take turns, so that neither can starve the other.
         let mut timers_turn = true;
@@ -142,12 +159,12 @@ impl<'js> EventLoop<'js> {
         self.ctx.json_parse(String::from(Box::<str>::from(json)))
     }
 
-    fn begin(&self, Start { input, secrets, open_url, .. }: Start) -> Result<()> {
+    fn begin(&self, Start { input, secrets, open_url, engine, .. }: Start) -> Result<()> {
         let service = match &*self.state.engine.program {
             Program::Service { definition, .. } => Some(self.parse(definition.clone())?),
             Program::Script { .. } => None,
         };
-        self.hook("begin", (self.parse(input)?, secrets, service, open_url))
+        self.hook("begin", (self.parse(input)?, secrets, service, open_url, engine.to_string()))
     }
 
     /// Runs promise jobs until there are none, even after the script has been told that it is idle.

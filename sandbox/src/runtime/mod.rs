@@ -1,5 +1,5 @@
-//! QuickJS. An `Engine` is what a guest process keeps between jobs: the program and its bytecode. An `Instance` is one
-//! job's runtime, and shares no JavaScript state with any other.
+//! QuickJS. An `Engine` is a program with its bytecode. An `Instance` is a runtime: a template prepares one, and each
+//! guest runs its one job in its own copy.
 
 mod budget;
 mod generated;
@@ -33,7 +33,7 @@ pub struct Engine {
     limits: Arc<Limits>,
     /// Empty for a step service.
     script: Script,
-    /// By module name.
+    /// Of the user's files, by name.
     bytecode: RefCell<HashMap<String, Rc<[u8]>>>,
     last_call: Cell<CallId>,
 }

@@ -83,7 +83,7 @@ pub fn require<'js>(ctx: &Ctx<'js>, path: &str) -> Result<Object<'js>> {
     module.namespace()
 }
 
-/// Makes a module, and all that it imports, known to this runtime. It is compiled only once in a guest's life.
+/// Makes a module, and all that it imports, known to this runtime.
 pub fn declare<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Module<'js>> {
     let state = State::of(ctx);
     if let Some(module) = state.modules.borrow().get(name) {
@@ -108,14 +108,8 @@ fn compile<'js>(ctx: &Ctx<'js>, state: &State, name: &str) -> Result<Module<'js>
     };
     let source = source.ok_or_else(|| Exception::throw_message(ctx, &format!("there is no module {name}")))?;
     let module = Module::declare(ctx.clone(), name, source)?;
-    // Each load would copy the text of every function. Only the façades send theirs to pages.
-    let strip_source = name
-        .strip_prefix(INTERNAL)
-        .is_some_and(|path| ["core/", "web/", "intl/"].iter().any(|it| path.starts_with(it)));
-    let bytecode = module.write(WriteOptions { strip_source, ..WriteOptions::default() })?;
-    // What was compiled short of memory is not to be trusted with later jobs.
-    if state.budget.spent().is_none() {
-        engine.bytecode.borrow_mut().entry(name.to_owned()).or_insert_with(|| Rc::from(bytecode));
+    if !name.starts_with(INTERNAL) {
+        engine.bytecode.borrow_mut().insert(name.to_owned(), Rc::from(module.write(WriteOptions::default())?));
     }
     Ok(module)
 }

@@ -31,6 +31,7 @@ pub fn install<'js>(native: &Object<'js>) -> Result<()> {
     native.set("require", Func::from(|ctx: Ctx<'js>, path: String| require(&ctx, &path)))?;
     native.set("evaluate", Func::from(evaluate))?;
     native.set("locate", Func::from(|ctx: Ctx<'js>, stack: String| State::of(&ctx).engine.locate(&stack)))?;
+    native.set("random", Func::from(fastrand::f64))?;
     native.set("toJson", Func::from(to_json))?;
     native.set("call", Func::from(call))?;
     native.set("abandon", Func::from(|ctx: Ctx<'js>, id: CallId| queue(&ctx, &GuestFrame::Abandon { id })))?;

@@ -78,7 +78,7 @@ impl Host {
             input: to_json(&input),
             secrets,
             timeout_ms: Some(timeout_ms),
-            open_url: None,
+            ..Start::default()
         }));
         self
     }

@@ -1,114 +1,183 @@
-//! `innerText`, as a page with no style sheet of its own would give it.
+//! `innerText`, after the HTML standard, from the styles that need no layout.
 
-use scraper::node::Element;
+use std::borrow::Cow;
 
-use super::tree::{Document, Index};
+use super::{
+    sheet::Property,
+    style::{DEEPEST, REPLACED},
+    tree::{Document, Index},
+};
 
-#[rustfmt::skip]
-const BLOCKS: &[&str] = &[
-    "address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "dialog", "dir", "div", "dl",
-    "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hgroup", "hr",
-    "legend", "li", "listing", "main", "menu", "nav", "ol", "optgroup", "option", "pre", "search", "section", "summary",
-    "table", "tr", "ul", "xmp",
-];
-#[rustfmt::skip]
-const UNSHOWN: &[&str] = &[
-    "audio", "canvas", "datalist", "desc", "head", "iframe", "metadata", "noembed", "noframes", "noscript", "rp", "script",
-    "style", "template", "textarea", "title", "video",
-];
-const PREFORMATTED: &[&str] = &["listing", "pre", "xmp"];
-
-fn is_shown(element: &Element) -> bool {
-    let hides = |declaration: &str| {
-        declaration.split_once(':').is_some_and(|(name, value)| {
-            name.trim().eq_ignore_ascii_case("display") && value.trim().to_ascii_lowercase().starts_with("none")
-        })
-    };
-    !UNSHOWN.contains(&element.name())
-        && element.attr("hidden").is_none()
-        && !element.attr("style").is_some_and(|style| style.split(';').any(hides))
-        && (element.name() != "dialog" || element.attr("open").is_some())
+enum Piece<'a> {
+    Text(Cow<'a, str>),
+    /// At least this many line breaks, if there is text on both sides.
+    Breaks(usize),
 }
 
-fn line_breaks_around(element: &Element) -> usize {
-    if element.name() == "p" { 2 } else { BLOCKS.contains(&element.name()).into() }
+/// The line that text is being added to.
+#[derive(Clone, Copy, Default)]
+struct Line {
+    has_content: bool,
+    /// The empty piece that becomes a space if more follows on this line.
+    space: Option<usize>,
+    is_in_word: bool,
 }
 
-/// Text, with the white space that is due if more follows.
 #[derive(Default)]
-struct Lines {
-    text: String,
-    due_breaks: usize,
-    is_space_due: bool,
-    /// A space would start a line or a cell.
-    is_at_start: bool,
+struct Pieces<'a> {
+    all: Vec<Piece<'a>>,
+    line: Line,
 }
 
-impl Lines {
-    fn push(&mut self, text: &str) {
-        if self.due_breaks > 0 && !self.text.is_empty() {
-            self.text.extend(std::iter::repeat_n('\n', self.due_breaks));
-        } else if self.is_space_due && !self.is_at_start && !self.text.is_empty() {
-            self.text.push(' ');
+impl<'a> Pieces<'a> {
+    fn add_content(&mut self, text: Cow<'a, str>) {
+        if let Some(space) = self.line.space {
+            self.all[space] = Piece::Text(" ".into());
         }
-        self.text.push_str(text);
-        (self.due_breaks, self.is_space_due, self.is_at_start) = (0, false, false);
+        let is_in_word = text.ends_with(|c: char| c.is_alphanumeric() || matches!(c, '\'' | '’' | '_'));
+        self.line = Line { has_content: true, space: None, is_in_word };
+        self.all.push(Piece::Text(text));
     }
 
-    fn push_separator(&mut self, separator: &str) {
-        self.is_space_due = false;
-        self.push(separator);
-        self.is_at_start = true;
+    fn add_space(&mut self) {
+        if self.line.has_content && self.line.space.is_none() {
+            self.line = Line { has_content: true, space: Some(self.all.len()), is_in_word: false };
+            self.all.push(Piece::Text("".into()));
+        }
     }
 
-    fn push_words(&mut self, text: &str) {
-        for (at, word) in text.split(|c: char| c.is_ascii_whitespace()).enumerate() {
-            self.is_space_due |= at > 0;
-            if !word.is_empty() {
-                self.push(word);
+    fn end_line(&mut self, piece: Piece<'a>) {
+        self.line = Line::default();
+        self.all.push(piece);
+    }
+
+    fn transformed(&self, text: &'a str, transform: &str) -> Cow<'a, str> {
+        let capitalize = |is_in_word: &mut bool, c: char| {
+            let starts_word = !std::mem::replace(is_in_word, c.is_alphanumeric() || *is_in_word && "'’_".contains(c));
+            Some(if starts_word { c.to_uppercase().collect() } else { c.to_string() })
+        };
+        match transform {
+            "uppercase" => text.to_uppercase().into(),
+            "lowercase" => text.to_lowercase().into(),
+            "capitalize" => text.chars().scan(self.line.is_in_word, capitalize).collect::<String>().into(),
+            _ => text.into(),
+        }
+    }
+
+    fn join(self) -> String {
+        let (mut whole, mut breaks) = (String::new(), 0);
+        for piece in self.all {
+            match piece {
+                Piece::Breaks(count) => breaks = breaks.max(count),
+                Piece::Text(text) if text.is_empty() => {}
+                Piece::Text(text) => {
+                    whole.extend(std::iter::repeat_n('\n', if whole.is_empty() { 0 } else { breaks }));
+                    whole.push_str(&text);
+                    breaks = 0;
+                }
             }
         }
-    }
-
-    fn break_line(&mut self, count: usize) {
-        self.due_breaks = self.due_breaks.max(count);
+        whole
     }
 }
 
 impl Document {
+    /// `None` if a style that it depends on is not known.
     pub fn inner_text(&self, root: Index) -> Option<String> {
-        let element_at = |index| self.element(index).map(|element| element.value());
-        if !is_shown(element_at(root)?) {
+        if !self.is_rendered(root)? {
             return self.text(root);
         }
-        let is_preformatted = |element: &Element| PREFORMATTED.contains(&element.name());
-        let is_in_pre =
-            std::iter::successors(Some(root), |&at| self.parent(at)).filter_map(element_at).any(is_preformatted);
-        let (mut lines, mut index, end) = (Lines::default(), root + 1, self.end(root));
-        // The end of each open element with its line breaks, and the end of the text that keeps its spaces.
-        let (mut open, mut pre_end) = (Vec::new(), if is_in_pre { end } else { 0 });
-        while index < end {
-            while let Some((_, breaks)) = open.pop_if(|(end, _)| *end <= index) {
-                lines.break_line(breaks);
+        let mut pieces = Pieces::default();
+        self.add_children(root, &mut pieces, 0)?;
+        Some(pieces.join())
+    }
+
+    fn add_children<'a>(&'a self, parent: Index, pieces: &mut Pieces<'a>, depth: usize) -> Option<()> {
+        let part = (parent, None);
+        for child in self.children(parent, false) {
+            if !self.shows_child(parent, child).filter(|_| depth < DEEPEST)? {
+                continue;
             }
-            match element_at(index) {
-                Some(element) if !is_shown(element) => index = self.end(index) - 1,
-                Some(element) => {
-                    match element.name() {
-                        "br" => lines.push_separator("\n"),
-                        "td" | "th" if self.sibling(index, false, true).is_some() => lines.push_separator("\t"),
-                        _ if is_preformatted(element) => pre_end = pre_end.max(self.end(index)),
-                        _ => {}
-                    }
-                    lines.break_line(line_breaks_around(element));
-                    open.push((self.end(index), line_breaks_around(element)));
+            let Some(text) = self.text_node(child) else {
+                self.element(child).map_or(Some(()), |_| self.add_element(child, pieces, depth))?;
+                continue;
+            };
+            let (white_space, transform) =
+                (self.value(part, Property::WhiteSpace)?, self.value(part, Property::TextTransform)?);
+            let is_visible = &*self.value(part, Property::Visibility)? == "visible";
+            let add = |pieces: &mut Pieces<'a>, text| pieces.add_content(pieces.transformed(text, &transform));
+            let keeps_lines = &*white_space != "normal";
+            for (number, line) in text.split(|c| c == '\n' && keeps_lines).enumerate() {
+                if number > 0 {
+                    pieces.end_line(Piece::Text(if is_visible { "\n" } else { "" }.into()));
                 }
-                None if self.node_type(index) != Some(3) => {}
-                None if index < pre_end => lines.push(&self.text(index)?),
-                None => lines.push_words(&self.text(index)?),
+                let collapses = |c| &*white_space != "pre" && matches!(c, ' ' | '\t' | '\n' | '\r');
+                for (number, word) in line.split(collapses).enumerate() {
+                    if number > 0 && is_visible {
+                        pieces.add_space();
+                    }
+                    if !word.is_empty() {
+                        add(pieces, if is_visible { word } else { "" });
+                    }
+                }
             }
-            index += 1;
         }
-        Some(lines.text)
+        Some(())
+    }
+
+    fn add_element<'a>(&'a self, index: Index, pieces: &mut Pieces<'a>, depth: usize) -> Option<()> {
+        let (part, name) = ((index, None), self.element(index)?.value().name());
+        let display = self.display(part)?;
+        if &*display == "none" {
+            return Some(());
+        }
+        let is_visible = &*self.value(part, Property::Visibility)? == "visible";
+        let separator =
+            |text: &'static str, is_due: bool| Piece::Text(if is_visible && is_due { text } else { "" }.into());
+        if name == "br" {
+            pieces.end_line(separator("\n", true));
+            return Some(());
+        }
+        let is_block = matches!(&*display, "block" | "flex" | "table");
+        let breaks = if !is_visible || &*display == "contents" {
+            0
+        } else if name == "p" {
+            2
+        } else {
+            is_block.into()
+        };
+        let is_in_line = matches!(&*display, "contents" | "inline") && !REPLACED.contains(&name);
+        let is_atomic = !is_in_line && display.starts_with("inline");
+        if is_atomic {
+            pieces.add_content("".into());
+        }
+        // The line around such a box goes on after it.
+        let outer = (is_atomic || is_block && self.is_out_of_flow(part)?).then_some(pieces.line);
+        if !is_in_line {
+            pieces.line = Line::default();
+        }
+        pieces.all.push(Piece::Breaks(breaks));
+        self.add_children(index, pieces, depth + 1)?;
+        match &*display {
+            "table-cell" => pieces.end_line(separator("\t", self.has_later(index, "table-cell")?)),
+            "table-row" => pieces.end_line(separator("\n", self.has_later(index, "table-row")?)),
+            _ if !is_in_line => pieces.line = outer.unwrap_or_default(),
+            _ => {}
+        }
+        pieces.all.push(Piece::Breaks(breaks));
+        Some(())
+    }
+
+    /// Whether another cell follows in its row, or another row in its table.
+    fn has_later(&self, index: Index, kind: &str) -> Option<bool> {
+        let later = |index| std::iter::successors(self.sibling(index, true, true), |at| self.sibling(*at, true, true));
+        let is_group = |at: &Index| self.display((*at, None)).as_deref() == Some("table-row-group");
+        let groups = self.parent(index).filter(is_group).into_iter().flat_map(later).filter(is_group);
+        for other in later(index).chain(groups.flat_map(|group| self.children(group, true))) {
+            if &*self.display((other, None))? == kind {
+                return Some(true);
+            }
+        }
+        Some(false)
     }
 }

@@ -1,14 +1,19 @@
-//! The trees behind `DOMParser`. JavaScript knows a node by its number in document order.
+//! The trees behind `DOMParser` and the html engine. JavaScript knows a node by its number in document order.
 
 mod html;
 mod inner_text;
+mod matcher;
+mod media;
 mod select;
+mod sheet;
+mod style;
 mod tree;
 mod xml;
 
 use std::rc::Rc;
 
 use rquickjs::{Ctx, Object, Result, function::Func};
+use selectors::matching::QuirksMode;
 
 use self::{
     select::Selectors,
@@ -18,12 +23,15 @@ use crate::runtime::{Charge, State};
 
 pub fn install<'js>(native: &Object<'js>) -> Result<()> {
     let selectors = Rc::new(Selectors::default());
-    let parse = move |ctx: Ctx<'js>, source: String, is_xml: bool| {
+    let parse = move |ctx: Ctx<'js>, source: String, is_xml: bool, is_page: bool| {
         let mut charge = Charge::new(State::of(&ctx).budget.clone());
-        let nodes =
-            if is_xml { xml::parse(&ctx, &source, &mut charge) } else { html::parse(&ctx, &source, &mut charge) };
+        let nodes = match is_xml {
+            true => xml::parse(&ctx, &source, &mut charge).map(|tree| (tree, QuirksMode::NoQuirks)),
+            false => html::parse(&ctx, &source, is_page, &mut charge),
+        };
         expose(&ctx, Document::new(nodes?, is_xml, charge, selectors.clone()))
     };
+    native.set("imports", Func::from(sheet::imports))?;
     native.set("parse", Func::from(parse))
 }
 
@@ -51,6 +59,9 @@ fn expose<'js>(ctx: &Ctx<'js>, document: Document) -> Result<Object<'js>> {
         "attributes" => attributes(node: Index);
         "text" => text(node: Index);
         "innerText" => inner_text(node: Index);
+        "applyStyles" => apply_styles(sheets: Vec<Vec<String>>, width: u32, height: u32, has_target: bool);
+        "style" => style(node: Index, name: String, pseudo_element: Option<String>);
+        "isRendered" => is_rendered(node: Index);
         "markup" => markup(node: Index, outer: bool);
         "byId" => by_id(id: String);
         "byTag" => by_tag(&ctx, node: Index, name: String, local: bool);

@@ -3,20 +3,16 @@
 use std::{cell::RefCell, collections::HashMap, iter};
 
 use rquickjs::{Ctx, Exception, Result};
-use scraper::{
-    ElementRef,
-    selector::{Parser, Simple},
-};
+use scraper::ElementRef;
 use selectors::{
     Element, SelectorList,
-    matching::{
-        MatchingContext, MatchingForInvalidation, MatchingMode, NeedsSelectorFlags, QuirksMode, SelectorCaches,
-        matches_selector_list,
-    },
-    parser::ParseRelative,
+    matching::{MatchingMode, SelectorCaches, matches_selector_list},
 };
 
-use super::tree::{Document, Index, qualified};
+use super::{
+    matcher::{self, Css, Subject, Syntax},
+    tree::{Document, Index, qualified},
+};
 
 const CACHED_SELECTORS: usize = 256;
 
@@ -27,21 +23,20 @@ const NODES_BETWEEN_CLOCK_READINGS: usize = 256;
 
 /// Parsed selectors. A script tends to use a few, once for each row.
 #[derive(Default)]
-pub struct Selectors(RefCell<HashMap<String, SelectorList<Simple>>>);
+pub struct Selectors(RefCell<HashMap<String, SelectorList<Css>>>);
 
 impl Selectors {
-    fn parse(&self, ctx: &Ctx, text: String) -> Result<SelectorList<Simple>> {
+    fn parse(&self, ctx: &Ctx, text: String) -> Result<SelectorList<Css>> {
         if let Some(list) = self.0.borrow().get(&text) {
             return Ok(list.clone());
         }
         if text.len() > SELECTOR_BYTES {
             return Err(Exception::throw_range(ctx, &format!("a selector may have {SELECTOR_BYTES} bytes at most")));
         }
-        let list =
-            SelectorList::parse(&Parser, &mut cssparser::Parser::new(&text), ParseRelative::No).map_err(|_| {
-                let advice = "DOMParser takes CSS, less the pseudo-classes of state: write [checked] for :checked";
-                Exception::throw_syntax(ctx, &format!("'{text:.100}' is not a valid selector; {advice}"))
-            })?;
+        let list = Syntax::Search.parse(&text).ok_or_else(|| {
+            let advice = "DOMParser takes CSS, less the pseudo-classes that markup does not decide, such as :hover";
+            Exception::throw_syntax(ctx, &format!("'{text:.100}' is not a valid selector; {advice}"))
+        })?;
         let mut cache = self.0.borrow_mut();
         if cache.len() == CACHED_SELECTORS {
             cache.clear();
@@ -85,18 +80,11 @@ impl Document {
         first_only: bool,
     ) -> Result<Vec<Index>> {
         let list = self.selectors.parse(ctx, selector)?;
-        // StateHandle by the whole search, these keep :nth-child and :has from being quadratic.
+        // Shared by the whole search, these keep :nth-child and :has from being quadratic.
         let mut caches = SelectorCaches::default();
-        let mut context = MatchingContext::new(
-            MatchingMode::Normal,
-            None,
-            &mut caches,
-            QuirksMode::NoQuirks,
-            NeedsSelectorFlags::No,
-            MatchingForInvalidation::No,
-        );
+        let mut context = matcher::context(&mut caches, MatchingMode::Normal, self.quirks);
         context.scope_element = self.element(scope).map(|element| element.opaque());
-        self.filter(ctx, nodes, first_only, |element| matches_selector_list(&list, &element, &mut context))
+        self.filter(ctx, nodes, first_only, |element| matches_selector_list(&list, &Subject(element), &mut context))
     }
 
     fn filter<'a>(

@@ -1,12 +1,20 @@
 //! A parsed document, numbered so that a node's descendants are the run of numbers after its own.
 
-use std::{borrow::Cow, cell::OnceCell, collections::HashMap, ops::Range, rc::Rc};
+use std::{
+    borrow::Cow,
+    cell::{OnceCell, RefCell},
+    collections::HashMap,
+    ops::Range,
+    rc::Rc,
+};
 
 use ego_tree::{NodeId, NodeRef, Tree};
 use html5ever::{QualName, ns};
 use scraper::{ElementRef, Node, node::Element};
 
-use super::{html, select::Selectors, xml};
+use selectors::matching::QuirksMode;
+
+use super::{html, select::Selectors, style::Styles, xml};
 use crate::runtime::Charge;
 
 pub type Index = u32;
@@ -46,20 +54,37 @@ pub struct Document {
     templates: HashMap<Index, Index>,
     ids: OnceCell<HashMap<String, Index>>,
     is_xml: bool,
+    pub(super) quirks: QuirksMode,
+    pub(super) styles: RefCell<Styles>,
     pub(super) charge: Charge,
     pub(super) selectors: Rc<Selectors>,
 }
 
 /// A number that is not a node's gives nothing, as an empty node would.
 impl Document {
-    pub fn new(tree: Tree<Node>, is_xml: bool, charge: Charge, selectors: Rc<Selectors>) -> Self {
+    pub fn new(
+        (tree, quirks): (Tree<Node>, QuirksMode),
+        is_xml: bool,
+        charge: Charge,
+        selectors: Rc<Selectors>,
+    ) -> Self {
         let (mut places, mut templates) = (Vec::with_capacity(tree.values().len()), HashMap::new());
         let mut roots = vec![(None, tree.root())];
         while let Some((template, root)) = roots.pop() {
             templates.extend(template.map(|template| (template, places.len() as Index)));
             number(root, &mut places, &mut roots);
         }
-        Self { tree, places, templates, ids: OnceCell::new(), is_xml, charge, selectors }
+        Self {
+            tree,
+            places,
+            templates,
+            ids: OnceCell::new(),
+            is_xml,
+            quirks,
+            styles: RefCell::default(),
+            charge,
+            selectors,
+        }
     }
 
     fn node(&self, index: Index) -> Option<NodeRef<'_, Node>> {
@@ -68,6 +93,10 @@ impl Document {
 
     pub(super) fn element(&self, index: Index) -> Option<ElementRef<'_>> {
         ElementRef::wrap(self.node(index)?)
+    }
+
+    pub(super) fn text_node(&self, index: Index) -> Option<&str> {
+        self.node(index)?.value().as_text().map(|text| &**text)
     }
 
     pub(super) fn descendants(&self, index: Index) -> Range<Index> {

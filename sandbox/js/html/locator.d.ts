@@ -1,0 +1,5 @@
+// Generated from the in-page library by src/runtime/generated.rs.
+
+export const ops: Record<string, (args: any, call: any) => any>;
+export function findAll(query: unknown, call: unknown): unknown[];
+export function freshly<T>(look: () => T): T;
