@@ -101,6 +101,7 @@ impl Engine {
             "attempt",
             number = attempt.number,
             engine = %attempt.engine,
+            trial = attempt.is_trial.then_some(true),
             timeout_ms = attempt.timeout.map(|timeout| timeout.as_millis() as u64),
             "error.type" = field::Empty,
             error.message = field::Empty,

@@ -95,9 +95,17 @@ function rowsView(id) {
   };
 }
 
+/** @param {{ jobs: [string, number][], notes: { host: string, engine: string, why: string }[] }} used */
+function enginesCard({ jobs, notes }) {
+  const counts = dim(jobs.map(([engine, completed]) => `${engine} ${count(completed)}`).join(' · '));
+  const reasons = notes.map(({ host, engine, why }) => [engine, host || 'All', why]);
+  return card('Engines', counts, table(['Passed over', 'Host', 'Why'], reasons, 'No engine was passed over.'));
+}
+
 /** @param {string} id */
 function showRun(id) {
   const [title, progress, numbers, causes, fields] = [h('div.row.grow'), h('div'), h('div'), h('div'), h('div')];
+  const engines = h('div');
   const rows = rowsView(id);
   const cancel = action(
     'Cancel',
@@ -112,13 +120,14 @@ function showRun(id) {
     progress,
     numbers,
     h('div.columns.wide-first', card('Failures', null, causes), card('Fields filled', sample, fields)),
+    engines,
     rows.view,
   );
   /** @type {[number, number][]} */
   let history = [];
   let seen = '';
   poll(async () => {
-    const { run, causes: found, filling, canRetry } = await ask(`dashboard/runs/${id}`);
+    const { run, causes: found, filling, canRetry, engines: used } = await ask(`dashboard/runs/${id}`);
     const { total, completed, failed, cancelled } = run.counts;
     const [done, now] = [completed + failed + cancelled, performance.now()];
     history = [...history.filter(([time, earlier]) => now - time < RATE_WINDOW_MS && earlier <= done), [now, done]];
@@ -164,6 +173,7 @@ function showRun(id) {
       h('a.clip', { href: `#/jobs/${id}-${first}`, title: example }, `Row ${count(first)}: ${example}`),
     ];
     fill(causes, table(['Cause', 'Host', 'Jobs', 'First'], found.map(causeRow), 'No job has failed.'));
+    fill(engines, used && enginesCard(used));
     /** @param {[string, number]} field */
     const fieldRow = ([name, filled]) => [
       name,

@@ -24,7 +24,9 @@ SELECT * FROM runs WHERE ?1 IS NULL OR id = ?1 OR name = ?1 ORDER BY id IS ?1 DE
 UPDATE runs SET whole = ?2 WHERE key = ?1;
 
 -- name: set_counts
-UPDATE runs SET total = ?2, completed = ?3, failed = ?4, left_out = ?5, changed_ms = ?6, cancelled = ?7 WHERE key = ?1;
+UPDATE runs SET total = ?2, completed = ?3, failed = ?4, left_out = ?5, changed_ms = ?6, cancelled = ?7, unlisted = ?8,
+    in_html = ?9, in_lightpanda = ?10, in_chromium = ?11
+WHERE key = ?1;
 
 -- name: insert_job
 INSERT INTO jobs (run, idx, host, depth, defect, cuts, input, created_ms, trace_parent)
@@ -108,8 +110,8 @@ DELETE FROM queue WHERE run = ?1 AND idx = ?2 AND attempts = ?3 AND state = 'cla
 -- name: insert_outcome
 INSERT INTO outcomes (
     run, idx, status, attempts, finished_ms, duration_ms, trace_id, enqueued, error_code, error, artifacts, denied,
-    result, pages, started_ms, final_url, engine, http_status
-) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18);
+    result, pages, started_ms, final_url, engine, http_status, could_be_light
+) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19);
 
 -- name: hold
 INSERT INTO holds (run, host, until_ms) VALUES (?1, ?2, ?3)
@@ -156,6 +158,9 @@ DELETE FROM calls WHERE key IN (SELECT key FROM calls WHERE run = ?1 LIMIT ?2);
 
 -- name: prune_failures
 DELETE FROM failures WHERE run = ?1 AND idx IN (SELECT idx FROM failures WHERE run = ?1 LIMIT ?2);
+
+-- name: prune_engine_notes
+DELETE FROM engine_notes WHERE run = ?1;
 
 -- name: prune_holds
 DELETE FROM holds WHERE run = ?1;

@@ -4,6 +4,7 @@
 //! Internal to tabwarden: this crate has no stable API.
 
 mod apostrophe;
+mod auto;
 mod error;
 #[cfg(test)]
 mod fixture;
@@ -34,7 +35,7 @@ pub use secrets::{Masker, Secrets, read_secrets};
 pub use sources::{files_read_by, refuse_to_replace};
 pub use spec::{Caller, Purpose, RunSpec};
 pub use store::{
-    Counts, FailureGroup, FillRates, Job, Loaded, NewService, OwnedRun, Run, RunState, SavedService, Search,
+    Counts, EngineUse, FailureGroup, FillRates, Job, Loaded, NewService, OwnedRun, Run, RunState, SavedService, Search,
     SearchPage, Selection, Source, Store, StoredKey, Waiting, now_ms,
 };
 pub use summary::Summary;

@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use crate::{Counts, Explode, Result, Run, Selection, Store, landings::Landings, output::Columns, store::StoredJob};
+use crate::{
+    Counts, EngineUse, Explode, Result, Run, Selection, Store, landings::Landings, output::Columns, store::StoredJob,
+};
 
 /// Codes and hosts come from scripts and pages, so only so many are told apart.
 const MOST_KEYS: usize = 1000;
@@ -10,6 +12,8 @@ const MOST_CODES: usize = 50;
 const SHOWN_CODES: usize = 10;
 const SHOWN_HOSTS: usize = 4;
 const SHOWN_FIELDS: usize = 30;
+/// With this many jobs that only read on one host, `--engine auto` is worth a mention.
+const LONG_RUN: u64 = 200;
 const LONGEST_EXAMPLE: usize = 300;
 
 /// How often each of some names came up.
@@ -58,6 +62,9 @@ pub struct Summary {
     /// Of completed jobs: where their pages led, and their error statuses.
     landings: Landings,
     error_statuses: Tallies,
+    engines: Option<EngineUse>,
+    /// By host, the jobs that only read in Chromium.
+    could_be_light: Tallies,
 }
 
 impl Summary {
@@ -66,8 +73,11 @@ impl Summary {
     }
 
     pub(crate) fn exploding(store: &Store, run: &Run, explode: &Explode) -> Result<Self> {
+        let latest = store.refresh(run)?;
         let mut summary = Self {
-            counts: store.refresh(run)?.counts,
+            counts: latest.counts,
+            engines: store.engine_use(&latest)?,
+            could_be_light: Tallies::default(),
             columns: Columns::default(),
             unknown_columns: Vec::new(),
             suggests_explode: false,
@@ -85,6 +95,7 @@ impl Summary {
         job.denied.iter().for_each(|(address, count)| self.denied.add(address, *count));
         let Some(code) = &job.record.error_code else {
             job.record.http_status.iter().for_each(|status| self.error_statuses.add(&status.to_string(), 1));
+            self.could_be_light.add(&job.host, job.could_be_light.into());
             return self.landings.add(&job.record);
         };
         let is_told_apart = self.failures.len() < MOST_CODES || self.failures.contains_key(&*code.0);
@@ -147,6 +158,7 @@ impl fmt::Display for Summary {
         if self.error_statuses.total > 0 {
             writeln!(f, "Completed jobs whose page had an error status: {}", self.error_statuses)?;
         }
+        self.engines.iter().try_for_each(|engines| write!(f, "{engines}"))?;
         if self.denied.total > 0 {
             writeln!(f, "Connections denied by the network policy: {}", self.denied)?;
         }
@@ -165,6 +177,9 @@ impl fmt::Display for Summary {
         }
         if !self.unknown_columns.is_empty() {
             writeln!(f, "Columns of --columns that no row has: {}", self.unknown_columns.join(", "))?;
+        }
+        if self.could_be_light.by_name.values().any(|jobs| *jobs >= LONG_RUN) {
+            writeln!(f, "This script only reads its pages, so --engine auto may run it several times faster.")?;
         }
         Ok(())
     }

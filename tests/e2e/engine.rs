@@ -143,15 +143,9 @@ async fn a_panic_in_any_actor_costs_one_job_and_leaves_no_tab() {
 
 #[tokio::test]
 async fn a_guest_that_breaks_the_protocol_is_killed_and_the_next_one_runs() {
-    // It says what the test has left for it, once; after that it is the real one.
     let engine = TestEngine::new(|case, options| {
-        let (frames, real) = (case.path("frames"), options.guest_exe.display());
-        let frames = frames.display();
-        let source = format!(
-            "#!/bin/sh\n[ -e {frames} ] || exec {real} \"$@\"\necho $$ > {frames}.pid\n/bin/mv {frames} {frames}.said\n\
-             exec /usr/bin/tail -c +1 -f {frames}.said\n"
-        );
-        options.guest_exe = case.path(&case.file("worker", source));
+        std::os::unix::fs::symlink(&options.guest_exe, case.path("real")).unwrap();
+        options.guest_exe = case.path(&case.file("worker", include_str!("engine/false_guest.py")));
         std::fs::set_permissions(&options.guest_exe, std::fs::Permissions::from_mode(0o755)).unwrap();
     });
     let site = Site::new(|_| Reply::stall_after(""));

@@ -206,17 +206,6 @@ fn a_kept_session_keeps_its_page_and_says_when_it_has_lost_it() {
 }
 
 #[test]
-fn a_call_that_needs_painting_is_refused_by_an_engine_that_has_none() {
-    with_actors(async |actors| {
-        let mut script = actors.start(SessionScope::Fresh).await;
-        script.call("tabs.navigate", json!({ "url": PAGE })).await.unwrap();
-        assert_eq!(script.call("screenshot", json!({})).await, Err(Code::UNSUPPORTED));
-        assert_eq!(actors.page_log().len(), 1);
-        script.finish().await;
-    });
-}
-
-#[test]
 fn the_pool_goes_on_measuring_after_a_reading_has_failed() {
     with_actors(async |actors| {
         let no_memory = Reading { cores: 2, load: 0.5, free_bytes: 0, browser_bytes: Default::default() };

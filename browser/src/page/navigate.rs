@@ -241,7 +241,10 @@ impl Navigation<'_> {
             "SOCKS_CONNECTION_FAILED" | "SOCKS_CONNECTION_HOST_UNREACHABLE" | "FAILED" => {
                 explained().unwrap_or_else(|| failed("").transient())
             }
-            "ABORTED" => failed("; another navigation took its place, or it was stopped").with_reason(Reason::Aborted),
+            // A load that dies with its renderer ends this way too.
+            "ABORTED" => failed("; another navigation took its place, or it was stopped")
+                .with_reason(Reason::Aborted)
+                .transient(),
             "UNSAFE_PORT" => failed("; Chromium never connects to this port"),
             "TOO_MANY_REDIRECTS" => failed("").with_reason(Reason::RedirectLoop),
             "SSL_VERSION_OR_CIPHER_MISMATCH" => failed("").with_reason(Reason::TlsHandshake),

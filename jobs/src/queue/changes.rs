@@ -23,10 +23,10 @@ impl Schedule {
                     let run = &mut self.owned.run;
                     insert_job(&step, self.run, &mut run.counts, &job, 0)?;
                     if run.service.is_some() {
-                        step.change("insert_call", params![run.owner, self.run, counts.total])?;
+                        step.change("insert_call", params![run.owner, self.run, counts.next_index()])?;
                     }
                     self.input_origins = None;
-                    answers.push(counts.total);
+                    answers.push(counts.next_index());
                 }
                 Change::SetWrite { index, attempt, request } => {
                     answers.push(step.change("set_write", params![self.run, index, attempt, request])? as u64);
@@ -37,7 +37,8 @@ impl Schedule {
                     answers.push(counts.failed);
                 }
                 Change::Cancel(index) => {
-                    let range = index.map_or([0, counts.total], |index| [index; 2]);
+                    self.forget_provisional(&step, now)?;
+                    let range = index.map_or([0, counts.next_index()], |index| [index; 2]);
                     while self.cancel_some(&step, range, now)? && index.is_none() {
                         self.owned.run.counts.save(&step, self.run)?;
                         step.commit()?;

@@ -1,6 +1,6 @@
 //! The crawl frontier: each distinct input joins a run once, within its limits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use rusqlite::{Connection, params};
 use serde_json::Value;
@@ -28,6 +28,14 @@ impl Found {
             if job.input.cuts.is_empty() { input } else { serde_json::from_str(&job.input.masked).unwrap_or(input) };
         Self { job, fingerprint: fingerprint(input) }
     }
+
+    pub(crate) fn fingerprint(&self) -> [u8; 16] {
+        self.fingerprint
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        size_of::<Self>() + self.job.input.masked.len() + self.job.host.len()
+    }
 }
 
 /// The same for inputs that differ only in the order of their keys, or the spelling of their URL.
@@ -48,38 +56,94 @@ pub(super) struct Frontier {
     max_jobs: u64,
     max_depth: Option<u32>,
     knows_seeds: bool,
+    /// The jobs that only a provisional result has enqueued.
+    pub tentative: HashSet<u64>,
+}
+
+/// What became of the tentative jobs among those that a job enqueued.
+#[derive(Default)]
+pub(super) struct Confirmations {
+    pub any_confirmed: bool,
+    /// One is past a limit after all.
+    pub any_refused: bool,
 }
 
 impl Frontier {
     pub fn new(run: i64, settings: &Settings) -> Self {
         let max_jobs = settings.max_jobs.map_or(u64::MAX, |most| most.get().into());
-        Self { run, max_jobs, max_depth: settings.max_depth, knows_seeds: false }
+        Self { run, max_jobs, max_depth: settings.max_depth, knows_seeds: false, tentative: HashSet::new() }
     }
 
     /// Queues what is new of all that the job `parent` has `found`.
-    pub fn extend(&mut self, db: &Connection, counts: &mut Counts, parent: u64, found: &[Found]) -> Result<()> {
-        if found.is_empty() {
-            return Ok(());
-        }
-        self.learn_seeds(db)?;
-        let depth = db.one("depth", params![self.run, parent], |row| row.get::<_, u32>(0))? + 1;
+    pub fn extend(
+        &mut self,
+        db: &Connection,
+        counts: &mut Counts,
+        parent: u64,
+        found: &[Found],
+    ) -> Result<Confirmations> {
+        let mut confirmations = Confirmations::default();
+        let Some(depth) = self.depth_below(db, parent, found)? else { return Ok(confirmations) };
         for Found { job, fingerprint } in found {
             match db.first("seen", params![self.run, fingerprint], |row| row.get::<_, u64>(0))? {
                 // Jobs end in any order, so a shorter way to a page may turn up later.
-                Some(index) if self.max_depth.is_some() => {
-                    _ = db.change("lessen_depth", params![self.run, index, depth])?
+                Some(index) if !self.tentative.contains(&index) => {
+                    if self.max_depth.is_some() {
+                        db.change("lessen_depth", params![self.run, index, depth])?;
+                    }
                 }
-                Some(_) => {}
-                None if counts.total >= self.max_jobs || self.max_depth.is_some_and(|most| depth > most) => {
+                tentative if !self.admits(counts.total, depth) => {
                     counts.left_out += 1;
+                    confirmations.any_refused |= tentative.is_some();
+                }
+                Some(index) => {
+                    db.change("confirm", params![self.run, index])?;
+                    db.change("set_depth", params![self.run, index, depth])?;
+                    self.tentative.remove(&index);
+                    (counts.total, counts.unlisted) = (counts.total + 1, counts.unlisted - 1);
+                    confirmations.any_confirmed = true;
                 }
                 None => {
-                    db.change("see", params![self.run, fingerprint, counts.total])?;
+                    db.change("see", params![self.run, fingerprint, counts.next_index()])?;
                     insert_job(db, self.run, counts, job, depth)?;
                 }
             }
         }
+        Ok(confirmations)
+    }
+
+    /// The same for a provisional result, whose jobs count only once `extend` has confirmed them.
+    pub fn extend_tentatively(
+        &mut self,
+        db: &Connection,
+        counts: &mut Counts,
+        parent: u64,
+        found: &[Found],
+    ) -> Result<()> {
+        let Some(depth) = self.depth_below(db, parent, found)? else { return Ok(()) };
+        for Found { job, fingerprint } in found {
+            let (index, all) = (counts.next_index(), counts.total + self.tentative.len() as u64);
+            if self.admits(all, depth) && db.change("see", params![self.run, fingerprint, index])? > 0 {
+                insert_job(db, self.run, counts, job, depth)?;
+                db.change("set_tentative", params![self.run, index, fingerprint])?;
+                self.tentative.insert(index);
+                (counts.total, counts.unlisted) = (counts.total - 1, counts.unlisted + 1);
+            }
+        }
         Ok(())
+    }
+
+    fn admits(&self, jobs: u64, depth: u32) -> bool {
+        jobs < self.max_jobs && self.max_depth.is_none_or(|most| depth <= most)
+    }
+
+    /// `None` if nothing was found.
+    fn depth_below(&mut self, db: &Connection, parent: u64, found: &[Found]) -> Result<Option<u32>> {
+        if found.is_empty() {
+            return Ok(None);
+        }
+        self.learn_seeds(db)?;
+        Ok(Some(db.one("depth", params![self.run, parent], |row| row.get::<_, u32>(0))? + 1))
     }
 
     /// Put off until a job enqueues, so that a run which is no crawl never pays for it.

@@ -6,6 +6,7 @@ mod frontier;
 mod hosts;
 mod origins;
 mod outages;
+mod provisional;
 mod stored;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,7 @@ use tabwarden_protocol::{
 };
 use url::Url;
 
+pub use crate::auto::{Trial, TrialEnd};
 use crate::{Counts, Masker, Result, secrets::Sealed};
 
 pub trait Queue: Send {
@@ -55,6 +57,8 @@ pub struct Exchange {
     /// The jobs that have just ended for good.
     pub records: Vec<JobRecord>,
     pub claims: Vec<Claim>,
+    /// Tentative jobs that are not wanted after all, and leave no record.
+    pub dropped: Vec<u64>,
     /// How soon there may be more to claim. With `None`, nothing comes free before a report does.
     pub more_in: Option<Duration>,
     pub counts: Counts,
@@ -97,6 +101,8 @@ pub struct Claim {
     pub off_site: Option<OffSite>,
     /// Its host has answered none of its latest jobs, through all of their retries.
     pub is_host_down: bool,
+    /// Set if `--engine auto` wants a trial, and not an ordinary attempt.
+    pub trial: Option<Trial>,
 }
 
 pub struct OffSite {
@@ -168,6 +174,7 @@ pub(crate) fn after_write(fault: Fault, request: &str) -> Fault {
 
 pub enum Disposition {
     Ended(Box<JobEnd>),
+    Tried(Box<TrialEnd>),
     Again {
         after: Duration,
         tally: Tally,
@@ -192,4 +199,6 @@ pub struct JobEnd {
     pub engine: Option<PageEngine>,
     /// The status of the job's own page, if it is an error.
     pub http_status: Option<u16>,
+    /// It ran in Chromium only because that is the default.
+    pub could_be_light: bool,
 }

@@ -10,7 +10,8 @@ use std::{
 };
 
 use rusqlite::{Connection, params};
-use tabwarden_protocol::{Code, Fault, JobRecord, JobStatus, Program, Service, json::to_json};
+use tabwarden_config::EngineChoice;
+use tabwarden_protocol::{Code, Fault, JobRecord, JobStatus, PageEngine, Program, Service, json::to_json};
 
 use super::{
     Change, Changed, Claim, Contact, Disposition, Exchange, InputOrigins, JobEnd, NewJob, OffSite, Queue, Report,
@@ -20,6 +21,7 @@ use super::{
 };
 use crate::{
     Error, OwnedRun, Result, Run, RunSpec, Store,
+    auto::{Auto, Miss, MissCause, TrialEnd, obstacle},
     secrets::Sealed,
     store::{Named, json_column, now_ms},
 };
@@ -104,20 +106,27 @@ fn exchange(shared: &Mutex<(Store, Schedule)>, reports: Vec<Report>, room: usize
     for report in reports {
         records.extend(schedule.settle(&step, report, now)?);
     }
+    let has_more_records = schedule.report_proved(&step, &mut records, now)?;
+    schedule.begin_proofs(&step, false, now)?;
     let (claims, more_at) = schedule.claim_some(&step, room, now)?;
+    let proof_at = schedule.begin_proofs(&step, claims.len() < room, now)?;
+    let more_at = if has_more_records { Some(now) } else { earliest(more_at, proof_at) };
     let counts = schedule.owned.run.counts;
     if counts != counts_before {
         counts.save(&step, schedule.run)?;
     }
     step.commit()?;
-    Ok(Exchange { records, claims, more_in: more_at.map(|at| Duration::from_millis(at.saturating_sub(now))), counts })
+    let more_in = more_at.map(|at| Duration::from_millis(at.saturating_sub(now)));
+    Ok(Exchange { records, claims, dropped: std::mem::take(&mut schedule.dropped), more_in, counts })
 }
 
 pub(super) struct Schedule {
     pub run: i64,
     pub owned: OwnedRun,
     hosts: Hosts,
-    frontier: Frontier,
+    pub frontier: Frontier,
+    pub auto: Option<Auto>,
+    pub dropped: Vec<u64>,
     /// The first index that the cursor has not passed.
     pub cursor: u64,
     next_due: Option<u64>,
@@ -139,6 +148,8 @@ impl Schedule {
             run: owned.run.key,
             hosts: Hosts::new(spec.settings.clone(), now),
             frontier: Frontier::new(owned.run.key, &spec.settings),
+            auto: Auto::of(spec),
+            dropped: Vec::new(),
             owned,
             cursor: 0,
             next_due: Some(0),
@@ -151,8 +162,14 @@ impl Schedule {
     }
 
     fn take_over(&mut self, db: &Connection, spec: &RunSpec, now: u64) -> Result<()> {
+        self.forget_provisional(db, now)?;
+        if let Some(why) = obstacle(spec).filter(|_| spec.settings.engine == Some(EngineChoice::Auto)) {
+            for engine in [PageEngine::Html, PageEngine::Lightpanda] {
+                db.change("note_engine", params![self.run, "", engine.to_string(), why])?;
+            }
+        }
         for (index, write) in db.all("left_claimed", [self.run], |row| <(u64, Option<String>)>::try_from(row))? {
-            let claim = self.read_claim(db, index, Duration::ZERO)?;
+            let claim = self.read_claim(db, index)?;
             let tally = if self.owned.owner_died { claim.tally.after_loss(spec.retries()) } else { Some(claim.tally) };
             let lost =
                 |advice| Fault::new(Code::HOST_LOST, format!("tabwarden ended while this job was running{advice}"));
@@ -188,11 +205,13 @@ impl Schedule {
         now: u64,
     ) -> Result<Option<JobRecord>> {
         let (index, attempt, host) = (claim.index, claim.attempt, claim.job.host.as_str());
+        let disposition = self.within_auto(&claim, disposition);
         let give_back = |due: u64, attempts: u32, Tally { retries, losses, sign_ins }| {
             db.change("give_back", params![self.run, index, attempt, due, attempts, retries, losses, sign_ins])
         };
         let (changed, due) = match &disposition {
             Disposition::Ended(_) => (db.change("dequeue", params![self.run, index, attempt])?, None),
+            Disposition::Tried(_) => (db.change("set_provisional", params![self.run, index, attempt])?, None),
             Disposition::Again { after: wait, tally } => {
                 (give_back(after(now, *wait), attempt, *tally)?, Some(after(now, *wait)))
             }
@@ -217,9 +236,31 @@ impl Schedule {
             self.hosts.slow_down(host, now, delay);
         }
         match disposition {
-            Disposition::Ended(ended) => self.finish(db, claim, *ended).map(Some),
+            Disposition::Ended(ended) => self.finish(db, claim, *ended, now).map(Some),
+            Disposition::Tried(end) => self.review_trial(db, claim, *end, now).map(|()| None),
             _ => Ok(None),
         }
+    }
+
+    /// A trial that used no page ends its job, unless that is tentative or being proved.
+    fn within_auto(&mut self, claim: &Claim, disposition: Disposition) -> Disposition {
+        let Some(auto) = &mut self.auto else { return disposition };
+        auto.attempt_ended(claim);
+        match disposition {
+            Disposition::Ended(_) if self.frontier.tentative.contains(&claim.index) || auto.is_proving(claim.index) => {
+                let miss = Miss { cause: MissCause::Site, why: "the script used no page".into() };
+                Disposition::Tried(Box::new(TrialEnd { kind: 0, duration: Duration::ZERO, outcome: Err(miss) }))
+            }
+            Disposition::Again { tally, .. } if tally != claim.tally => {
+                auto.forget_job(claim.index);
+                disposition
+            }
+            _ => disposition,
+        }
+    }
+
+    pub fn wake_at(&mut self, due: u64) {
+        self.next_due = earliest(self.next_due, Some(due));
     }
 
     pub fn ended(&mut self, index: u64, host: &str, now: u64) {
@@ -227,14 +268,24 @@ impl Schedule {
         self.hosts.ended(host, now);
     }
 
-    fn finish(&mut self, db: &Connection, claim: Claim, ended: JobEnd) -> Result<JobRecord> {
+    pub fn finish(&mut self, db: &Connection, claim: Claim, ended: JobEnd, now: u64) -> Result<JobRecord> {
+        self.auto.iter_mut().for_each(|auto| auto.forget_job(claim.index));
+        let confirmations = self.frontier.extend(db, &mut self.owned.run.counts, claim.index, &ended.found)?;
+        if confirmations.any_refused {
+            self.drop_tentative(db, now)?;
+        }
+        if confirmations.any_confirmed {
+            self.wake_at(now);
+        }
         let Run { id, counts, .. } = &mut self.owned.run;
         let (status, status_name, count) = match ended.fault {
             None => (JobStatus::Completed, "completed", &mut counts.completed),
             Some(_) => (JobStatus::Failed, "failed", &mut counts.failed),
         };
         *count += 1;
-        self.frontier.extend(db, counts, claim.index, &ended.found)?;
+        if let Some(engine) = ended.engine.filter(|_| ended.fault.is_none()) {
+            counts.by_engine[engine as usize] += 1;
+        }
         let (error_code, error) = ended.fault.map(|fault| (fault.code, fault.message)).unzip();
         let record = JobRecord {
             id: Run::job_id(id, claim.index),
@@ -271,6 +322,7 @@ impl Schedule {
             record.final_url,
             record.engine.map(|engine| to_json(&engine).to_string()),
             ended.http_status,
+            ended.could_be_light.then_some(true),
         ];
         db.change("insert_outcome", outcome)?;
         if let Some(code) = &record.error_code {
@@ -289,7 +341,7 @@ impl Schedule {
         }
         if let Some((index, host)) = self.suspects.pop_front_if(|(_, host)| self.hosts.is_open(host, now)) {
             self.running_suspect = Some(index);
-            return Ok((vec![self.claim(db, index, &host, now)?], None));
+            return Ok((Vec::from_iter(self.claim(db, index, &host, now)?), None));
         }
         if let Some((_, host)) = self.suspects.front() {
             return Ok((Vec::new(), Some(self.hosts.rests_until(host))));
@@ -302,7 +354,7 @@ impl Schedule {
             let mut host = self.hosts.next_with_backlog(now, 0);
             if host.is_none() {
                 if let Some((index, host)) = self.advance_cursor(db, now, &mut may_pass)? {
-                    claims.push(self.claim(db, index, &host, now)?);
+                    claims.extend(self.claim(db, index, &host, now)?);
                     continue;
                 }
                 if may_pass == 0 {
@@ -313,7 +365,7 @@ impl Schedule {
             let Some(host) = host else { return Ok((claims, earliest(self.next_due, self.hosts.next_wake()))) };
             // Only what the cursor has passed, or one retry would put all of a host's jobs ahead of the others'.
             match db.first("first_ready_of_host", params![self.run, &*host, self.cursor], |row| row.get(0))? {
-                Some(index) => claims.push(self.claim(db, index, &host, now)?),
+                Some(index) => claims.extend(self.claim(db, index, &host, now)?),
                 None => self.hosts.set_backlog(&host, now, false),
             }
         }
@@ -343,7 +395,7 @@ impl Schedule {
 
     /// The next job whose host is idle.
     fn advance_cursor(&mut self, db: &Connection, now: u64, may_pass: &mut usize) -> Result<Option<(u64, String)>> {
-        if self.cursor >= self.owned.run.counts.total {
+        if self.cursor >= self.owned.run.counts.next_index() {
             return Ok(None);
         }
         let mut statement = db.statement("scan_ready")?;
@@ -359,17 +411,22 @@ impl Schedule {
                 return Ok(None);
             }
         }
-        self.cursor = self.owned.run.counts.total;
+        self.cursor = self.owned.run.counts.next_index();
         Ok(None)
     }
 
-    fn claim(&mut self, db: &Connection, index: u64, host: &str, now: u64) -> Result<Claim> {
+    fn claim(&mut self, db: &Connection, index: u64, host: &str, now: u64) -> Result<Option<Claim>> {
         db.change("claim", params![self.run, index, format!("{:032x}", fastrand::u128(1..)), now_ms()])?;
-        let delay = self.hosts.started(host, now);
-        self.read_claim(db, index, delay)
+        let claim = self.read_claim(db, index)?;
+        let claim = self.with_engine(db, claim)?;
+        if claim.is_none() {
+            // It keeps its turn.
+            self.hosts.hold(host, now, 0);
+        }
+        Ok(claim.map(|claim| Claim { delay: self.hosts.started(host, now), ..claim }))
     }
 
-    fn read_claim(&mut self, db: &Connection, index: u64, delay: Duration) -> Result<Claim> {
+    fn read_claim(&mut self, db: &Connection, index: u64) -> Result<Claim> {
         let (claim, depth) = db.one("claimed_job", params![self.run, index], |row| {
             let input = Sealed { cuts: json_column(row, 2)?, masked: row.get(3)? };
             let claim = Claim {
@@ -380,7 +437,8 @@ impl Schedule {
                 trace_id: row.get(8)?,
                 created_at: row.get(10)?,
                 started_at: row.get(11)?,
-                delay,
+                delay: Duration::ZERO,
+                trial: None,
                 off_site: None,
                 is_host_down: false,
             };

@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     Error, Result,
-    queue::{Change, Claim, Disposition, NewJob, Queue, Report},
+    queue::{Change, Claim, NewJob, Queue, Report},
 };
 
 /// How often the machine's capacity is looked at while it is all in use.
@@ -146,7 +146,15 @@ impl Driver {
             None => QueueState::Blocked,
         };
         self.observers.counts.send_replace(exchange.counts);
-        self.unsent.extend(exchange.records);
+        for record in exchange.records {
+            self.spans.remove(&record.index).into_iter().for_each(|span| span.end(&record));
+            self.unsent.push_back(record);
+        }
+        for index in exchange.dropped {
+            self.cancels.remove(&index).into_iter().for_each(|cancel| cancel.cancel());
+            self.spans.remove(&index).into_iter().for_each(JobSpan::cancel);
+            let _ = tokio::fs::remove_dir_all(self.run.artifacts_dir.join(index.to_string())).await;
+        }
         exchange.claims.into_iter().for_each(|claim| self.start(claim));
         Ok(())
     }
@@ -244,11 +252,6 @@ impl Driver {
     fn collect(&mut self, attempted: Result<Attempted, JoinError>) -> Result<()> {
         let Attempted { report, halt } = attempted.map_err(|error| Error::Refused(format!("a job failed: {error}")))?;
         self.cancels.remove(&report.claim.index);
-        if let Disposition::Ended(ended) = &report.disposition
-            && let Some(span) = self.spans.remove(&report.claim.index)
-        {
-            span.end(ended);
-        }
         if let Some(fault) = halt {
             self.stop_for(RunOutcome::Halted(fault));
         }

@@ -4,7 +4,8 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
 use tabwarden_config::{DEFAULT_TIMEOUT, Isolation, Limits, Policy, Settings};
 use tabwarden_protocol::{
-    Attempt, Emulation, Executor, FirstPage, Identity, Input, Outcome, Plan, Program, SessionOwner, SessionScope,
+    Attempt, Emulation, Executor, FirstPage, Identity, Input, Outcome, PageEngine, Plan, Program, SessionOwner,
+    SessionScope,
 };
 use tokio_util::sync::CancellationToken;
 use url::Url;
@@ -29,6 +30,7 @@ pub struct JobEnv {
 impl JobEnv {
     /// Reads the profiles and finds the context files, so that a fault in one shows before anything is stored.
     pub fn new(settings: Settings, secrets: Secrets) -> Result<Self> {
+        check_engine(&settings)?;
         Ok(Self {
             policy: Arc::new(settings.policy()),
             limits: Arc::new(settings.limits()),
@@ -105,6 +107,19 @@ impl JobEnv {
     pub(super) fn timeout(&self, program: &Program) -> Option<Duration> {
         let usual = matches!(program, Program::Script { .. }).then_some(DEFAULT_TIMEOUT);
         self.settings.timeout.map(|timeout| timeout.0).or(usual).filter(|timeout| !timeout.is_zero())
+    }
+}
+
+fn check_engine(settings: &Settings) -> Result<()> {
+    let engine = PageEngine::of(settings.engine);
+    let for_chromium = [
+        ("--connect", settings.connect.is_some()),
+        ("--headed", settings.headed == Some(true)),
+        ("--isolation shared", settings.isolation == Some(Isolation::Shared)),
+    ];
+    match for_chromium.iter().find(|(_, is_given)| *is_given && engine != PageEngine::Chromium) {
+        Some((option, _)) => Err(Error::Refused(format!("{option} needs Chromium; leave out --engine {engine}"))),
+        None => Ok(()),
     }
 }
 

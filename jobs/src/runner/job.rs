@@ -3,7 +3,9 @@
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
-use tabwarden_protocol::{Attempt, Cause, Code, Fault, FirstPage, Input, Outcome, PageEngine, Reason, Service};
+use tabwarden_protocol::{
+    Attempt, Cause, Code, Fault, FirstPage, Input, Outcome, PageEngine, Reason, Service, SessionScope,
+};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use url::Url;
@@ -12,10 +14,12 @@ use super::{
     RunContext, required,
     retry::{self, Next},
     setup::SignIn,
+    trial::is_engines_doing,
     writes::StoredWrites,
 };
 use crate::{
     Purpose, Run,
+    auto::obstacle,
     input::host_of,
     queue::{Claim, Contact, Disposition, JobEnd, Report, Tally, after_write},
     secrets::mask_of,
@@ -37,6 +41,8 @@ pub(super) struct Attempted {
 /// What came of claiming a job.
 enum Progress {
     Ran(Box<Outcome>),
+    /// A trial ran, with the plan of this id.
+    Tried(Box<Outcome>, String),
     /// It needed a new sign-in, and there is one now.
     SignedInAgain,
     /// It failed, and the script has been repaired since.
@@ -77,6 +83,12 @@ impl RunContext {
             Progress::Stopped(fault) => {
                 halt = fault;
                 Disposition::Unstarted { delay: Duration::ZERO }
+            }
+            Progress::Tried(..) if self.stop.is_cancelled() => at_once(claim.tally),
+            Progress::Tried(outcome, plan) => {
+                hold = retry::hold(&outcome);
+                contact = if outcome.was_answered { Contact::Answered } else { Contact::Unknown };
+                Disposition::Tried(Box::new(self.end_trial(&claim, &plan, *outcome, began.elapsed()).await))
             }
             Progress::Ran(mut outcome) => {
                 (hold, contact) = (retry::hold(&outcome), retry::contact(&outcome));
@@ -158,8 +170,13 @@ impl RunContext {
             attempt.identity.is_renewable = true;
         }
 
-        let healing = self.healing.as_ref().map(|healing| (healing, attempt.clone()));
+        let healing = self.healing.as_ref().map(|healing| (healing, Attempt { is_trial: false, ..attempt.clone() }));
+        let trial_plan = attempt.is_trial.then(|| attempt.plan.id.clone());
         let mut outcome = self.batch.env.execute(&*self.executor, attempt, page, cancel.clone()).await;
+        if let Some(plan) = trial_plan.filter(|_| is_engines_doing(&outcome)) {
+            sign_in.iter().filter(|_| outcome.fault.is_none()).for_each(|sign_in| sign_in.mark_working());
+            return Ok(Progress::Tried(Box::new(outcome), plan));
+        }
         let has_written = writes.is_some_and(|writes| writes.latest.lock().is_some());
         if let Some((healing, attempt)) = healing.filter(|_| !has_written && !outcome.has_next_proxy)
             && cancel.run_until_cancelled(healing.review(self, attempt, &outcome)).await == Some(true)
@@ -192,11 +209,15 @@ impl RunContext {
         let mut identity = env.identity(page, claim.off_site.is_some(), claim.index + u64::from(claim.attempt - 1));
         identity.named.is_signed_out =
             self.batch.spec.caller.as_ref().is_some_and(|caller| !caller.grants.has_profile());
+        let engine = claim.trial.as_ref().map_or_else(|| PageEngine::of(env.settings.engine), |trial| trial.engine);
+        // A light engine has nothing to gain from a context that is used again.
+        let is_fresh = engine != PageEngine::Chromium && matches!(self.session, SessionScope::Wiped(_));
         Attempt {
             number: claim.attempt,
-            engine: PageEngine::of(env.settings.engine),
+            engine,
+            is_trial: claim.trial.is_some(),
             is_last: claim.tally.after_retry(self.batch.retries).is_none(),
-            session: self.session.clone(),
+            session: if is_fresh { SessionScope::Fresh } else { self.session.clone() },
             identity,
             timeout: env.timeout(&plan.program),
             trace_parent: Some(trace_parent),
@@ -260,7 +281,7 @@ impl RunContext {
         }
     }
 
-    fn end(&self, claim: &Claim, outcome: Outcome, duration: Duration) -> JobEnd {
+    pub(super) fn end(&self, claim: &Claim, outcome: Outcome, duration: Duration) -> JobEnd {
         let (spec, masker) = (&self.batch.spec, &self.batch.env.data_masker);
         let is_one_job = matches!(spec.purpose(), Some(Purpose::Service { .. } | Purpose::Session { .. }));
         let cannot_crawl =
@@ -287,6 +308,10 @@ impl RunContext {
             final_url: outcome.final_url.map(|url| masker.text(url)),
             engine: outcome.engine,
             http_status: outcome.http_status,
+            could_be_light: outcome.has_only_read
+                && outcome.engine.is_some()
+                && spec.settings.engine.is_none()
+                && obstacle(spec).is_none(),
             pages: outcome.pages.map(|pages| masker.json(pages)),
             fault: fault.map(|fault| self.masked(fault)),
         }

@@ -15,6 +15,7 @@ mod setup;
 mod span;
 #[cfg(test)]
 mod tests;
+mod trial;
 mod writes;
 
 use std::{collections::BTreeSet, path::PathBuf, sync::Arc};

@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
+use tabwarden_protocol::JobRecord;
 use tracing::{Span, field::Empty, info_span};
 use tracing_subscriber::{Registry, registry::LookupSpan};
 
-use crate::{
-    Masker, Run,
-    queue::{Claim, JobEnd},
-};
+use crate::{Masker, Run, queue::Claim};
 
 #[derive(Clone)]
 pub(super) struct JobSpan {
@@ -49,10 +47,10 @@ impl JobSpan {
         self.span.record("status", "cancelled");
     }
 
-    pub fn end(self, ended: &JobEnd) {
-        if let Some(fault) = &ended.fault {
-            self.span.record("error.type", &*fault.code.0).record("error.message", fault.message.as_str());
+    pub fn end(self, record: &JobRecord) {
+        if let Some(code) = &record.error_code {
+            self.span.record("error.type", &*code.0).record("error.message", record.error.as_deref());
         }
-        self.span.record("status", if ended.fault.is_some() { "failed" } else { "completed" });
+        self.span.record("status", if record.error_code.is_some() { "failed" } else { "completed" });
     }
 }

@@ -142,7 +142,7 @@ impl Store {
         let only_failed = status.as_deref() == Some("failed");
         let mut statement = self.db.statement(if only_failed { "search_failures" } else { "search" })?;
         let (mut jobs, mut from, began) = (Vec::new(), u64::from(search.from), Instant::now());
-        while from < run.counts.total && began.elapsed() < SEARCH_TIME {
+        while from < run.counts.next_index() && began.elapsed() < SEARCH_TIME {
             let all = params![run.key, from, from + WINDOW, status, like, code, host];
             let mut rows = statement.query(if only_failed { all } else { &all[..5] })?;
             while let Some(row) = rows.next()? {
@@ -153,6 +153,6 @@ impl Store {
             }
             from += WINDOW;
         }
-        Ok(SearchPage { jobs, next: (from < run.counts.total).then_some(from) })
+        Ok(SearchPage { jobs, next: (from < run.counts.next_index()).then_some(from) })
     }
 }

@@ -44,9 +44,19 @@ pub(crate) fn insert_job(db: &Connection, run: i64, counts: &mut Counts, job: &N
     let NewJob { input, host, defect, trace_parent } = job;
     db.change(
         "insert_job",
-        params![run, counts.total, host, depth, defect, cuts_column(input), input.masked, now_ms(), trace_parent],
+        params![
+            run,
+            counts.next_index(),
+            host,
+            depth,
+            defect,
+            cuts_column(input),
+            input.masked,
+            now_ms(),
+            trace_parent
+        ],
     )?;
-    db.change("insert_queued", params![run, counts.total, host, trace_parent])?;
+    db.change("insert_queued", params![run, counts.next_index(), host, trace_parent])?;
     counts.total += 1;
     Ok(())
 }

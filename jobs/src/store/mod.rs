@@ -1,6 +1,7 @@
 //! The data folder: one SQLite database for all runs, a lock file for each, and the jobs' artifacts.
 
 mod browse;
+mod engines;
 mod keys;
 mod loading;
 mod lock;
@@ -20,6 +21,7 @@ use std::{
 };
 
 pub use browse::{FailureGroup, FillRates, Search, SearchPage, Waiting};
+pub use engines::EngineUse;
 pub use keys::StoredKey;
 pub(crate) use loading::insert_job;
 pub use loading::{Loaded, Source};

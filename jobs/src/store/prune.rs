@@ -62,7 +62,7 @@ impl Store {
         for step in ["prune_calls", "prune_failures", "prune_outcomes", "prune_queue", "prune_jobs", "prune_seen"] {
             while self.within_room(&mut rows, |db, rows| db.change(step, params![run.key, rows]))? > 0 {}
         }
-        for step in ["prune_holds", "prune_spec", "prune_run"] {
+        for step in ["prune_engine_notes", "prune_holds", "prune_spec", "prune_run"] {
             self.within_room(&mut 2, |db, _| db.change(step, [run.key]))?;
         }
         let mut pages = PAGES_AT_ONCE;

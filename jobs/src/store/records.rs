@@ -15,6 +15,7 @@ pub(crate) struct StoredJob {
     pub record: JobRecord,
     pub host: String,
     pub has_enqueued: bool,
+    pub could_be_light: bool,
     pub denied: BTreeMap<String, u64>,
 }
 
@@ -64,7 +65,8 @@ impl Store {
             http_status: row.get(17)?,
         };
         let has_enqueued = row.get::<_, Option<u64>>(8)? > Some(0);
-        Ok(StoredJob { record, host: row.get(1)?, has_enqueued, denied: json_column(row, 12)? })
+        let could_be_light = row.get::<_, Option<bool>>(21)? == Some(true);
+        Ok(StoredJob { record, host: row.get(1)?, has_enqueued, could_be_light, denied: json_column(row, 12)? })
     }
 
     pub(crate) fn each_job(

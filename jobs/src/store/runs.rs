@@ -17,6 +17,12 @@ pub struct Counts {
     pub cancelled: u64,
     /// Enqueued inputs that a crawl limit turned away, repeats included.
     pub left_out: u64,
+    /// Indexes that `total` leaves out: those of tentative jobs, and of tentative jobs that were dropped.
+    #[serde(skip)]
+    pub(crate) unlisted: u64,
+    /// Completed jobs, in the order of `PageEngine`.
+    #[serde(skip)]
+    pub(crate) by_engine: [u64; 3],
 }
 
 impl Counts {
@@ -28,11 +34,16 @@ impl Counts {
         self.total - self.finished()
     }
 
+    pub(crate) fn next_index(&self) -> u64 {
+        self.total + self.unlisted
+    }
+
     pub(crate) fn save(&self, db: &Connection, run: i64) -> Result<()> {
-        db.change(
-            "set_counts",
-            params![run, self.total, self.completed, self.failed, self.left_out, now_ms(), self.cancelled],
-        )?;
+        let Self { total, completed, failed, cancelled, left_out, unlisted, by_engine: [html, lightpanda, chromium] } =
+            self;
+        let row =
+            params![run, total, completed, failed, left_out, now_ms(), cancelled, unlisted, html, lightpanda, chromium];
+        db.change("set_counts", row)?;
         Ok(())
     }
 }
@@ -98,6 +109,8 @@ impl Run {
                 failed: row.get("failed")?,
                 cancelled: row.get("cancelled")?,
                 left_out: row.get("left_out")?,
+                unlisted: row.get("unlisted")?,
+                by_engine: [row.get("in_html")?, row.get("in_lightpanda")?, row.get("in_chromium")?],
             },
         })
     }

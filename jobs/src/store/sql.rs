@@ -9,6 +9,7 @@ pub(super) static STATEMENTS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
         include_str!("../../sql/statements.sql"),
         include_str!("../../sql/browse.sql"),
         include_str!("../../sql/catalog.sql"),
+        include_str!("../../sql/provisional.sql"),
     ];
     files.iter().flat_map(|file| file.split("-- name: ")).filter_map(|part| part.split_once('\n')).collect()
 });

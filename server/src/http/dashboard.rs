@@ -86,6 +86,7 @@ async fn one_run(state: Data<State>, id: Path<String>) -> Result<Json<Value>> {
         Ok(json!({
             "run": describe(store, &found)?,
             "causes": store.causes(&found)?,
+            "engines": store.engine_use(&found)?,
             "filling": store.filling(&found)?,
             "canRetry": store.masked_spec(&found)?.check_repeatable().is_ok(),
         }))

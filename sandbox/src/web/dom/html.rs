@@ -3,7 +3,7 @@
 use ego_tree::{NodeRef, Tree};
 use html5ever::{
     ParseOpts, QualName,
-    serialize::{SerializeOpts, TraversalScope},
+    serialize::{HtmlSerializer, Serialize, SerializeOpts, TraversalScope},
     tendril::TendrilSink,
     tree_builder::{self, TreeBuilderOpts},
 };
@@ -54,7 +54,9 @@ pub fn markup(node: NodeRef<Node>, outer: bool) -> String {
     let options =
         SerializeOpts { scripting_enabled: noscripts.all(is_text_only), traversal_scope, ..Default::default() };
     let mut bytes = Vec::new();
-    ElementRef::wrap(node).map(|element| html5ever::serialize(&mut bytes, &element, options));
+    // The serializer needs the parent's name, to know raw text; the tree's walk must not be given one.
+    let walked = if outer { TraversalScope::IncludeNode } else { TraversalScope::ChildrenOnly(None) };
+    ElementRef::wrap(node).map(|element| element.serialize(&mut HtmlSerializer::new(&mut bytes, options), walked));
     String::from_utf8(bytes).unwrap_or_default()
 }
 
