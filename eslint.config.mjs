@@ -8,7 +8,7 @@ const guestScript = {
 };
 
 export default [
-  { ignores: ['target/', '**/node_modules/'] },
+  { ignores: ['target/', '.tools/', '**/node_modules/'] },
   js.configs.recommended,
   {
     rules: {

@@ -4,11 +4,11 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use tabwarden_actors::Engine;
-use tabwarden_browser::{locate, renderers_are_sandboxed};
+use tabwarden_browser::{locate, locate_lightpanda, renderers_are_sandboxed};
 use tabwarden_config::Settings;
 use tabwarden_egress::Egress;
 use tabwarden_protocol::{
-    Attempt, Executor, Fault, Input, Plan, Program, SessionOwner, SessionScope, inspect::Inspect,
+    Attempt, Executor, Fault, Input, PageEngine, Plan, Program, SessionOwner, SessionScope, inspect::Inspect,
 };
 use tabwarden_sandbox::protections;
 use tokio::sync::mpsc;
@@ -19,6 +19,8 @@ use crate::{
     cli::Places,
     process::{Exit, runtime},
 };
+
+const ASK_USER_AGENT: &str = "return page.evaluate('navigator.userAgent')";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum CheckStatus {
@@ -39,8 +41,12 @@ pub fn doctor(places: &Places) -> Result<Exit> {
         // It keeps the trial's tab open, so that there is a renderer to look at.
         let owner = SessionOwner::default();
         let session = SessionScope::Kept(owner.reference());
-        let findings =
-            vec![scripts(&engine).await, browser(&engine, session, &settings).await, browser_sandbox(&engine).await];
+        let findings = vec![
+            scripts(&engine).await,
+            browser(&engine, session, &settings).await,
+            browser_sandbox(&engine).await,
+            lightpanda(&engine, &settings).await,
+        ];
         engine.shutdown().await;
         findings
     });
@@ -64,18 +70,18 @@ pub fn doctor(places: &Places) -> Result<Exit> {
 }
 
 /// The text that a script returns.
-async fn trial(engine: &Engine, session: SessionScope, source: &str) -> Result<String, Fault> {
+async fn trial(engine: &Engine, session: SessionScope, page_engine: PageEngine, source: &str) -> Result<String, Fault> {
     let plan = Arc::new(Plan::new(source, Program::script("doctor.js", source)));
     // The trials write no artifacts.
     let attempt = Attempt::new("doctor", plan, Input::new(), Default::default());
-    let attempt = Attempt { timeout: Some(Duration::from_secs(60)), session, ..attempt };
+    let attempt = Attempt { timeout: Some(Duration::from_secs(60)), session, engine: page_engine, ..attempt };
     let outcome = engine.execute(attempt, CancellationToken::new()).await;
     let text = outcome.result.and_then(|json| serde_json::from_str(json.get()).ok());
     outcome.fault.map_or(Ok(text.unwrap_or_default()), Err)
 }
 
 async fn scripts(engine: &Engine) -> Finding {
-    match trial(engine, SessionScope::Fresh, "return ''").await {
+    match trial(engine, SessionScope::Fresh, PageEngine::Chromium, "return ''").await {
         Ok(_) => Finding(CheckStatus::Ok, "scripts", "one ran in a guest process".to_owned()),
         Err(fault) => Finding(CheckStatus::Missing, "scripts", fault.message),
     }
@@ -83,7 +89,7 @@ async fn scripts(engine: &Engine) -> Finding {
 
 async fn browser(engine: &Engine, session: SessionScope, settings: &Settings) -> Finding {
     let finding = |status, detail| Finding(status, "browser", detail);
-    let user_agent = match trial(engine, session, "return page.evaluate('navigator.userAgent')").await {
+    let user_agent = match trial(engine, session, PageEngine::Chromium, ASK_USER_AGENT).await {
         Ok(user_agent) => user_agent,
         Err(fault) => return finding(CheckStatus::Missing, fault.message),
     };
@@ -97,6 +103,18 @@ async fn browser(engine: &Engine, session: SessionScope, settings: &Settings) ->
             finding(CheckStatus::Warning, format!("{} ({version}) opened a tab, but {advice}", found.path.display()))
         }
         Err(_) => finding(CheckStatus::Ok, format!("{version} opened a tab")),
+    }
+}
+
+async fn lightpanda(engine: &Engine, settings: &Settings) -> Finding {
+    let tried = async {
+        let path = locate_lightpanda(settings.lightpanda.as_deref()).await?;
+        let name = trial(engine, SessionScope::Fresh, PageEngine::Lightpanda, ASK_USER_AGENT).await?;
+        Ok::<_, Fault>(format!("{} ({name}) opened a tab in its jail", path.display()))
+    };
+    match tried.await {
+        Ok(detail) => Finding(CheckStatus::Ok, "lightpanda", detail),
+        Err(fault) => Finding(CheckStatus::Warning, "lightpanda", format!("--engine auto does without it: {fault}")),
     }
 }
 

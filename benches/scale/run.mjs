@@ -4,7 +4,7 @@
 //   node benches/scale/run.mjs soak 10000      browser jobs: the whole tree's memory, by tenth of the run
 //   node benches/scale/run.mjs sessions 200    that many sessions at once, on a site that answers only then
 //
-// A third argument sets `-j` for the first two.
+// A third argument sets `-j` for the first two. TABWARDEN_ENGINE chooses the engine, as it does for any run.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { file, run, tabwarden } from '../support/contender.mjs';

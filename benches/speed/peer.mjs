@@ -77,6 +77,24 @@ const PEERS = {
     await browser.close();
   },
 
+  async lightpanda() {
+    const { connect, stop } = await (await import('../support/lightpanda.mjs')).startLightpanda(dirname(process.argv[2]));
+    const idle = await Promise.all(Array.from({ length: jobs }, connect));
+    await scrapeAll(async () => {
+      const browser = /** @type {Browser} */ (idle.pop());
+      const context = await browser.send('Target.createBrowserContext', {});
+      const tab = await browser.openTab(context.browserContextId);
+      await browser.send('Page.enable', {}, tab.sessionId);
+      return {
+        scrape: url =>
+          Promise.all([browser.next('Page.domContentEventFired'), tab.goto(url)]).then(() => tab.evaluate(inOneCall)),
+        close: () => browser.send('Target.disposeBrowserContext', context).then(() => idle.push(browser)),
+      };
+    });
+    await Promise.all(idle.map(browser => browser.close()));
+    stop();
+  },
+
   async playwright() {
     const browser = await (
       await import('playwright-core')

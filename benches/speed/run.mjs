@@ -11,11 +11,8 @@ import { parseArgs } from 'node:util';
 import { median, run } from '../support/contender.mjs';
 import { cpuMs } from '../support/processes.mjs';
 import { chart } from './chart.mjs';
-import { CONTENDERS, NO_BROWSER, commandOf } from './contenders.mjs';
+import { CONTENDERS, SERVED, commandOf } from './contenders.mjs';
 import { docs, shop } from './sites.mjs';
-
-/** Without a browser, as few pages would time little but the start. */
-const NO_BROWSER_FACTOR = 25;
 
 const { values: options, positionals } = parseArgs({
   allowPositionals: true,
@@ -40,8 +37,8 @@ const entries = (positionals.length > 0 ? positionals : Object.keys(CONTENDERS))
 
 /** @param {(typeof entries)[number]} entry */
 async function measure({ name, contender, jobs }) {
-  const needsBrowser = contender.group !== NO_BROWSER;
-  const count = Number(options.pages) * (needsBrowser ? 1 : NO_BROWSER_FACTOR);
+  const needsBrowser = contender.group !== SERVED;
+  const count = Number(options.pages) * (contender.scale ?? 1);
   const urls = Array.from({ length: count }, (_, page) => site.url(page, needsBrowser));
   /** @type {import('../support/contender.mjs').JobRecord[]} */
   const records = [];

@@ -16,7 +16,9 @@ export const file = path => fileURLToPath(new URL(`../${path}`, import.meta.url)
 
 export const binary = process.env.TABWARDEN ?? file('../target/release/tabwarden');
 
-/** The one browser that every contender drives. */
+export const lightpanda = process.env.TABWARDEN_LIGHTPANDA ?? file('../.tools/lightpanda/lightpanda');
+
+/** The one Chromium that every contender drives. */
 export const browser = () =>
   process.env.TABWARDEN_BROWSER ?? execFileSync('which', ['chromium-headless-shell'], { encoding: 'utf8' }).trim();
 
@@ -44,7 +46,7 @@ export const tabwarden = (script, options, lines) => scratch => {
 export async function run(command, onRecord, onStart) {
   const scratch = mkdtempSync(join(tmpdir(), 'tabwarden-bench-'));
   const [program, ...parameters] = command(scratch);
-  const env = { ...process.env, TABWARDEN_DATA_DIR: scratch, TABWARDEN_BROWSER: browser() };
+  const env = { ...process.env, TABWARDEN_DATA_DIR: scratch, TABWARDEN_BROWSER: browser(), TABWARDEN_LIGHTPANDA: lightpanda };
   const began = performance.now();
   const child = spawn(program, parameters, { env, stdio: ['ignore', 'pipe', 'pipe'] });
   const [closed, pid] = [once(child, 'close'), child.pid ?? 0];

@@ -1,4 +1,4 @@
-// Chromium over its pipe with nothing in between, to show what the browser alone costs.
+// A browser with nothing in between, to show what it alone costs.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
@@ -13,31 +13,48 @@ const FLAGS = [
 ];
 
 export class Browser {
-  /** @type {Map<number, (reply: any) => void>} */
+  /** @type {Map<number | string, (message: any) => void>} by a command's id, or an event's name */
   #pending = new Map();
   #lastId = 0;
-  #process;
+  #write;
 
-  /** @type {(executable: string, folder: string) => Browser} */
-  static launch = (executable, folder) => new Browser(executable, `--user-data-dir=${join(folder, 'profile')}`);
+  /** @param {(message: string) => void} write @param {() => Promise<unknown>} close */
+  constructor(write, close) {
+    [this.#write, this.close] = [write, close];
+  }
 
-  /** @param {string} executable @param {string} profileFlag */
-  constructor(executable, profileFlag) {
-    this.#process = spawn(executable, [...FLAGS, profileFlag], {
+  /** @param {string} executable @param {string} folder */
+  static launch(executable, folder) {
+    const child = spawn(executable, [...FLAGS, `--user-data-dir=${join(folder, 'profile')}`], {
       stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'],
     });
+    const [commands, replies] = /** @type {any[]} */ (child.stdio.slice(3));
+    const browser = new Browser(
+      message => commands.write(`${message}\0`),
+      () => (commands.end(), once(child, 'exit')),
+    );
     let partial = '';
-    /** @type {any} */ (this.#process.stdio[4]).setEncoding('utf8').on('data', (/** @type {string} */ text) => {
+    replies.setEncoding('utf8').on('data', (/** @type {string} */ text) => {
       const messages = (partial + text).split('\0');
       partial = messages.pop() ?? '';
-      for (const reply of messages.map(message => JSON.parse(message))) this.#pending.get(reply.id)?.(reply);
+      messages.forEach(browser.receive);
     });
+    return browser;
   }
+
+  /** @param {string} text */
+  receive = text => {
+    const message = JSON.parse(text);
+    this.#pending.get(message.id ?? message.method)?.(message);
+  };
+
+  /** @param {string} event */
+  next = event => new Promise(resolve => this.#pending.set(event, resolve));
 
   /** @type {(method: string, params?: object, sessionId?: string) => Promise<any>} */
   send = async (method, params, sessionId) => {
     const id = ++this.#lastId;
-    /** @type {any} */ (this.#process.stdio[3]).write(`${JSON.stringify({ id, method, params, sessionId })}\0`);
+    this.#write(JSON.stringify({ id, method, params, sessionId }));
     const { result, error } = await new Promise(resolve => this.#pending.set(id, resolve));
     this.#pending.delete(id);
     if (error) throw new Error(`${method}: ${error.message}`);
@@ -49,15 +66,11 @@ export class Browser {
     const { targetId } = await this.send('Target.createTarget', { url: 'about:blank', browserContextId });
     const { sessionId } = await this.send('Target.attachToTarget', { targetId, flatten: true });
     return {
+      sessionId,
       goto: (/** @type {string} */ url) => this.send('Page.navigate', { url }, sessionId),
       evaluate: async (/** @type {string} */ expression) =>
         (await this.send('Runtime.evaluate', { expression, awaitPromise: true, returnByValue: true }, sessionId)).result
           .value,
     };
-  }
-
-  async close() {
-    /** @type {any} */ (this.#process.stdio[3]).end();
-    await once(this.#process, 'exit');
   }
 }

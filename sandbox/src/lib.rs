@@ -4,6 +4,8 @@
 //! Internal to tabwarden: this crate has no stable API.
 
 mod guest;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod heap;
 mod jail;
 mod link;
 mod load;

@@ -39,7 +39,8 @@ pub fn guest_main() -> ! {
 
 fn serve_in_jail() -> io::Result<()> {
     read_time_zone();
-    tune_allocator();
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    crate::heap::tune();
     jail::isolate()?;
     let start = |stack_bytes| {
         thread::Builder::new().stack_size(stack_bytes).spawn(|| {
@@ -68,16 +69,5 @@ fn read_time_zone() {
     }
     if let Some(name) = env::var("TZ").ok().or_else(|| iana_time_zone::get_timezone().ok()) {
         _ = LOCAL_ZONE.set(name.trim_start_matches(':').to_owned());
-    }
-}
-
-/// Memory that is handed back to the kernel costs page faults when it is needed again.
-fn tune_allocator() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    for (setting, value) in
-        [(libc::M_ARENA_MAX, 1), (libc::M_TRIM_THRESHOLD, 8 << 20), (libc::M_MMAP_THRESHOLD, 1 << 20)]
-    {
-        // SAFETY: mallopt takes plain integers, and there is one thread so far.
-        unsafe { libc::mallopt(setting, value) };
     }
 }

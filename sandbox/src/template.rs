@@ -18,13 +18,25 @@ pub fn fork_guests(requests: impl AsFd, mut prepare: impl FnMut(bool)) -> io::Re
     loop {
         let (byte, socket) = receive_descriptor(&requests)?;
         prepare(byte == 1);
-        // SAFETY: the one other thread only waits for this one, and holds no lock.
-        if unsafe { libc::fork() } == 0 {
+        if fork_is_child() {
             jail.enter()?;
             fastrand::seed(getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?);
             return Ok(socket);
         }
     }
+}
+
+fn fork_is_child() -> bool {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    let heap = crate::heap::Extent::now();
+    // SAFETY: the one other thread only waits for this one, and holds no lock.
+    let is_child = unsafe { libc::fork() } == 0;
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if let Some(heap) = heap.filter(|_| is_child) {
+        // SAFETY: a new process has one thread, and forking allocates nothing.
+        unsafe { heap.copy() };
+    }
+    is_child
 }
 
 pub(crate) fn receive_descriptor(socket: impl AsFd) -> io::Result<(u8, OwnedFd)> {

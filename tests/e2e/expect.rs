@@ -6,11 +6,11 @@ use crate::{
 };
 
 cases! { "page/expect.js":
-    value_matchers_pass_and_fail_as_they_should,
-    promises_polls_and_own_matchers,
+    value_matchers_pass_and_fail_as_they_should on lightpanda html,
+    promises_polls_and_own_matchers on lightpanda html,
     locator_matchers_pass_and_fail_as_they_should,
-    a_missing_element_satisfies_only_what_is_about_absence,
-    matchers_wait_through_changes_and_navigations,
+    a_missing_element_satisfies_only_what_is_about_absence on lightpanda,
+    matchers_wait_through_changes_and_navigations on lightpanda,
 }
 
 #[test]

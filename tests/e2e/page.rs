@@ -33,21 +33,29 @@ fn answer(request: &Request) -> Reply {
     }
 }
 
-/// Runs one of a file's cases, and gives the names of them all.
-pub fn run_case(file: &str, name: &str) -> Value {
+/// Runs one of a file's cases, and gives its record. Its result has the names of them all.
+pub fn run_case(file: &str, name: &str, engine: &str) -> Value {
     let (site, other) = (Site::new(answer), Site::at("127.0.0.2", answer));
     let script = format!("{}{file}await cases.{name}();\nreturn Object.keys(cases);", include_str!("page/prelude.js"));
     let other_input = format!("other={}", other.origin);
-    Case::new().result(&script, &["--url", &site.origin, "--allow", &other.origin, "--set", &other_input])
+    let arguments = ["--url", &site.origin, "--allow", &other.origin, "--set", &other_input, "--engine", engine];
+    Case::new().job(&script, &arguments)
 }
 
-/// A test for each case of a file. A case that is not listed fails the others.
+/// A test for each case of a file. A case that is not listed fails the others. It passes on Chromium and on the light
+/// engines that are named after it, and any other must refuse it.
 macro_rules! cases {
-    ($file:literal: $($name:ident,)*) => {
+    ($file:literal: $($name:ident $(on $($light:ident)+)?,)*) => {
         const NAMES: &[&str] = &[$(stringify!($name)),*];
         $(#[test]
         fn $name() {
-            assert_eq!($crate::page::run_case(include_str!($file), stringify!($name)), serde_json::json!(NAMES));
+            for engine in ["chromium", "lightpanda", "html"] {
+                let record = $crate::page::run_case(include_str!($file), stringify!($name), engine);
+                match ["chromium" $($(, stringify!($light))+)?].contains(&engine) {
+                    true => assert_eq!(record["result"], serde_json::json!(NAMES), "{engine}: {}", record["error"]),
+                    false => assert_eq!(record["errorCode"], "NEEDS_BROWSER", "{engine}: {}", record["error"]),
+                }
+            }
         })*
     };
 }
@@ -57,16 +65,16 @@ mod locators {
     cases! { "page/locators.js":
         selector_engines_agree_on_a_list,
         combinators_cross_shadow_roots,
-        locators_combine,
-        roles_names_and_states_make_a_snapshot,
+        locators_combine on lightpanda html,
+        roles_names_and_states_make_a_snapshot on lightpanda html,
         frames_are_entered_and_followed_when_replaced,
         a_frame_without_scripts_can_be_used,
         handles_stand_for_elements_and_objects,
-        values_that_json_lacks_cross_both_ways,
+        values_that_json_lacks_cross_both_ways on lightpanda,
         a_page_that_breaks_its_built_ins_is_still_driven,
         waits_outlast_a_navigation,
         bad_arguments_name_the_field_and_the_fix,
-        what_is_lacking_is_unsupported_by_name,
+        what_is_lacking_is_unsupported_by_name on lightpanda html,
     }
 }
 
@@ -91,12 +99,12 @@ mod actions {
 
 mod network {
     cases! { "page/network.js":
-        the_default_tab_loads_for_whatever_needs_it,
-        history_and_load_events_follow_navigations,
-        the_url_is_current_after_a_move_within_the_document,
+        the_default_tab_loads_for_whatever_needs_it on lightpanda,
+        history_and_load_events_follow_navigations on lightpanda,
+        the_url_is_current_after_a_move_within_the_document on lightpanda html,
         content_scripts_styles_and_media_can_be_set,
-        requests_and_redirects_are_reported,
-        routes_abort_fulfil_and_continue,
+        requests_and_redirects_are_reported on lightpanda,
+        routes_abort_fulfil_and_continue on lightpanda,
         context_settings_reach_new_pages_and_popups,
         dialogs_console_and_errors_are_heard,
         a_page_can_call_the_script,

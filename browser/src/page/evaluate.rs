@@ -1,21 +1,19 @@
 //! Runs JavaScript in a frame: finds its context, outlasts navigations where that is safe, and stops what is abandoned.
 
-use crate::PageStatus;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use chromiumoxide_cdp::cdp::{
     browser_protocol::{
-        dom::{BackendNodeId, GetFrameOwnerParams, ResolveNodeParams},
+        dom::{BackendNodeId, ResolveNodeParams},
         page::CreateIsolatedWorldParams,
     },
     js_protocol::runtime::{
         CallArgument, CallFunctionOnParams, ExecutionContextId, ReleaseObjectParams, RemoteObjectId,
-        SerializationOptions, SerializationOptionsSerialization,
     },
 };
 use futures_util::{FutureExt, future::try_join_all};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json, value::RawValue};
+use serde_json::value::RawValue;
 use tabwarden_config::Limit;
 use tabwarden_protocol::{
     Code, Fault, PageEngine, Reason,
@@ -28,7 +26,7 @@ use super::{
     NotReady, OnDrop, Realms, State,
     frames::{JsContext, JsWorld, Settler},
 };
-use crate::{in_page, transport::Reply};
+use crate::{PageStatus, in_page, transport::Reply};
 
 /// Where code is to run, and what must be true there.
 #[derive(Clone, Default)]
@@ -140,8 +138,8 @@ struct ByReference {
 
 /// An object in a page that is released when this is dropped.
 pub(super) struct Handle {
-    js_context: JsContext,
-    id: RemoteObjectId,
+    pub js_context: JsContext,
+    pub id: RemoteObjectId,
 }
 
 impl Drop for Handle {
@@ -180,7 +178,7 @@ fn millis_until(deadline: Instant) -> u128 {
 }
 
 impl JsContext {
-    fn declare(&self, declaration: String) -> CallFunctionOnParams {
+    pub(super) fn declare(&self, declaration: String) -> CallFunctionOnParams {
         CallFunctionOnParams {
             unique_context_id: Some(self.unique_id.clone()),
             ..CallFunctionOnParams::new(declaration)
@@ -416,56 +414,5 @@ impl Realms<'_> {
         }
         abort.disarm();
         outcome
-    }
-
-    async fn found_nodes(self, js_context: &JsContext, id: u64) -> Result<Json, EvalError> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Deep {
-            object_id: Option<RemoteObjectId>,
-            deep_serialized_value: Valued<Vec<Valued<Node>>>,
-        }
-        #[derive(Deserialize)]
-        struct Valued<T> {
-            value: Option<T>,
-        }
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Node {
-            backend_node_id: NodeId,
-            frame_id: Option<String>,
-        }
-
-        let deep = SerializationOptions {
-            max_depth: Some(1),
-            ..SerializationOptions::new(SerializationOptionsSerialization::Deep)
-        };
-        let take = CallFunctionOnParams {
-            serialization_options: Some(deep),
-            ..js_context.declare(in_page::library_nodes(id))
-        };
-        let Called::<Deep> { result, .. } = js_context.session.send(take).decode().await?;
-        let _array = result.object_id.map(|id| Handle { js_context: js_context.clone(), id });
-        let state = self.page.state();
-        let nodes = result.deep_serialized_value.value.into_iter().flatten().filter_map(|node| node.value).map(|node| {
-            json!({ "nodeId": node.backend_node_id, "frameId": node.frame_id.and_then(|id| state.frames.number_of(&id)) })
-        });
-        Ok(to_json(&nodes.collect::<Vec<_>>()))
-    }
-
-    pub async fn frame_owner(self, number: FrameId) -> Result<Value, Fault> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Owner {
-            backend_node_id: NodeId,
-        }
-
-        let (parent, reply) = {
-            let state = self.page.state();
-            let frame = state.frames.by_number(number)?;
-            let parent = frame.parent.ok_or_else(|| Fault::bad_input("no element holds the main frame"))?;
-            (parent, state.frames.by_number(parent)?.session.send(GetFrameOwnerParams::new(frame.id.clone())))
-        };
-        Ok(json!({ "parentFrameId": parent, "nodeId": reply.decode::<Owner>().await?.backend_node_id }))
     }
 }

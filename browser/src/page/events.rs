@@ -9,7 +9,7 @@ use chromiumoxide_cdp::cdp::{
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 use tabwarden_protocol::{
-    Code, Fault, PageEvent, Reason,
+    Code, Fault, PageEngine, PageEvent, Reason,
     syscall::{FrameId, LoadState, TabId, Watch},
 };
 use tokio::time::Instant;
@@ -221,7 +221,7 @@ impl Events<'_> {
             }
             "Page.javascriptDialogClosed" => state.dialog_open = false,
             "Runtime.executionContextCreated" => {
-                fields.context.into_iter().for_each(|info| state.add_realm(session, info))
+                fields.context.into_iter().for_each(|info| state.add_realm(session, info, self.page.engine()))
             }
             "Runtime.executionContextDestroyed" => {
                 let gone = fields.execution_context_unique_id;
@@ -428,7 +428,7 @@ impl State {
         self.frames.remove(number);
     }
 
-    fn add_realm(&mut self, session: &Session, info: ContextInfo) {
+    fn add_realm(&mut self, session: &Session, info: ContextInfo, engine: PageEngine) {
         let world = match info.name.as_str() {
             _ if info.aux_data.is_default => JsWorld::Main,
             JsWorld::USER_NAME => JsWorld::User,
@@ -436,6 +436,10 @@ impl State {
             _ => return,
         };
         if let Some(frame) = self.frames.by_id(&info.aux_data.frame_id) {
+            // Lightpanda also announces the blank page's context, after the one that took its place.
+            if engine == PageEngine::Lightpanda && frame.realms.iter().any(|it| it.world == world && it.id > info.id) {
+                return;
+            }
             frame.realms.retain(|js_context| js_context.world != world);
             let ContextInfo { id, unique_id, .. } = info;
             let (libraries, settler) = Default::default();

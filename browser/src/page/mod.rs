@@ -12,6 +12,7 @@ mod intercept;
 mod lightpanda;
 mod loads;
 mod navigate;
+mod nodes;
 mod operations;
 mod parts;
 mod redirects;

@@ -34,6 +34,7 @@ const changeElement = async (query, call, states, use) => {
 ops.fill = (args, call) =>
   changeElement(args, call, args.force ? [] : ['visible', 'enabled', 'editable'], element => {
     const control = controlOf(element);
+    checkTypeable(control);
     if (control instanceof HTMLInputElement) {
       const { type } = control;
       const value = type === 'color' ? args.value.trim().toLowerCase() : args.value.trim();

@@ -40,3 +40,9 @@ const visibleShareOf = element =>
 
 /** @param {Element} element @param {string} name */
 const styleOf = (element, name) => getComputedStyle(element).getPropertyValue(name);
+
+/**
+ * A browser decides by itself whether an element takes text.
+ * @type {(element: Element) => void}
+ */
+const checkTypeable = () => {};

@@ -37,4 +37,10 @@ function hasArea(node) {
 
 /** @param {Element} element */
 const hasExtent = element =>
-  element.checkVisibility() && (getComputedStyle(element).display === 'block' || hasArea(element));
+  element.isConnected && element.checkVisibility() && (getComputedStyle(element).display === 'block' || hasArea(element));
+
+/** @param {Element} element */
+function checkTypeable(element) {
+  const mayBeInert = element.closest('[inert]') || document.querySelector('dialog[open]');
+  if (mayBeInert || element.closest('[contenteditable]')) refuseLayout('typing in editable or inert content');
+}

@@ -158,7 +158,8 @@ function textTest(pattern, tidy = squeeze) {
 }
 
 /** @param {Element} element */
-const isRendered = element => element.checkVisibility() && getComputedStyle(element).visibility === 'visible';
+const isRendered = element =>
+  element.isConnected && element.checkVisibility() && getComputedStyle(element).visibility === 'visible';
 
 /** @param {Node} node @returns {boolean} */
 function isVisible(node) {

@@ -62,6 +62,7 @@ function controlOf(element) {
 function isEditable(element) {
   const control = controlOf(element);
   const readOnly = control.matches('input,textarea,select') ? control.hasAttribute('readonly') : ariaReadOnly(control);
+  if (readOnly === undefined) checkTypeable(control);
   if (readOnly === undefined && !(/** @type {HTMLElement} */ (control).isContentEditable)) {
     throw wrongElement(control, 'an <input>, <textarea>, <select> or [contenteditable] element');
   }

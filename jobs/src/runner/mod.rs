@@ -11,6 +11,8 @@ mod required;
 mod retry;
 mod robots;
 mod scheduler;
+#[cfg(test)]
+pub(crate) mod scripted;
 mod setup;
 mod span;
 #[cfg(test)]

@@ -168,9 +168,11 @@ impl Engines {
         commands.iter().map(of_command).max().unwrap_or(Self::Any)
     }
 
-    /// Lightpanda answers its dialogs itself.
+    /// Lightpanda answers its dialogs itself, and reports no console messages or errors.
     pub(super) fn of_watches(kinds: &[Watch]) -> Self {
-        let of_kind = |kind: &Watch| if *kind == Watch::Dialogs { Self::Rendering } else { Self::Scripting };
+        let of_kind = |kind: &Watch| {
+            if matches!(kind, Watch::Console | Watch::Dialogs) { Self::Rendering } else { Self::Scripting }
+        };
         kinds.iter().map(of_kind).max().unwrap_or(Self::Any)
     }
 

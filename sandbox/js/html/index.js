@@ -49,6 +49,12 @@ async function copied(action, isOurs) {
 /** @param {PageDocument} page @param {number[]} [ids] */
 const nodesOf = (page, ids = []) => ids.map(id => page.node(id));
 
+/**
+ * A handle of an iframe would promise a frame.
+ * @param {any} node
+ */
+const nameOf = node => (node.nodeName === 'IFRAME' ? needsBrowser('a frame') : { nodeId: node[INDEX], frameId: null });
+
 /** @param {PageDocument} page @param {string} code */
 const bodyOf = (page, code) => () => compile(page, `async function () {\n${code}\n}`)()();
 
@@ -59,8 +65,7 @@ const CALLS = {
     const call = { timeoutMs: limits.wait_ms, signal: SIGNAL, nodes: nodesOf(page, nodes) };
     const operate = async () => {
       const value = await LIBRARIES[library][op](args, call);
-      if (op === 'findFrame' && value.length) needsBrowser('a frame');
-      return returnsNodes ? value.map((/** @type {any} */ node) => ({ nodeId: node[INDEX], frameId: null })) : value;
+      return returnsNodes ? value.map(nameOf) : value;
     };
     try {
       return { value: await copied(operate, true) };

@@ -1,7 +1,7 @@
 // The session's browser context: its pages, cookies, and what applies to every page.
 
 import { fs } from '../core/fs.js';
-import { fault, firstUrl, onPageEvent, syscall } from '../core/supervisor.js';
+import { engine, fault, firstUrl, needsBrowser, onPageEvent, syscall } from '../core/supervisor.js';
 import { APIRequestContext } from './api-request.js';
 import { badInput, check, checkOptions } from './arguments.js';
 import { Deadline } from './deadline.js';
@@ -234,6 +234,7 @@ export class BrowserContext extends Emitter {
   /** @param {Options} [options] */
   async storageState(options) {
     const { path } = checkOptions(options, { path: 'string' });
+    if (engine === 'html') needsBrowser("a page's storage");
     const state = await this.#call('context.state');
     if (path) await fs.writeFile(guestPath(path), JSON.stringify(state, null, 2));
     return state;

@@ -1,5 +1,6 @@
 // Init scripts, and the script's functions that a page may call.
 
+import { engine, needsBrowser } from '../core/supervisor.js';
 import { badInput, check, checkExclusive, checkOptions } from './arguments.js';
 import { decoded, encoded, evaluate, hiddenName, sourceOf, storeName } from './evaluate.js';
 import { readText } from './files.js';
@@ -39,6 +40,7 @@ export const fileChooserScript = () => `(${interceptFileChoosers})("${fileChoose
  * @param {Binding} binding
  */
 export function addBinding(bindings, name, binding) {
+  if (engine !== 'chromium') needsBrowser('a function for the page to call');
   if (bindings.has(check('name', name, 'string')))
     throw badInput(`the function "${name}" has been registered already; choose another name`);
   bindings.set(name, binding);

@@ -113,7 +113,8 @@ fn allow_only(extra: &[libc::c_long]) -> Result<(), seccompiler::Error> {
     rules.insert(libc::SYS_prctl, options.into_iter().collect::<Result<_, _>>()?);
     rules.insert(libc::SYS_mmap, vec![not_executable.clone()]);
     rules.insert(libc::SYS_mprotect, vec![not_executable]);
-    rules.insert(libc::SYS_madvise, vec![third_argument_is(SeccompCmpOp::Eq, libc::MADV_DONTNEED)?]);
+    let advice = [libc::MADV_DONTNEED, libc::MADV_HUGEPAGE].map(|advice| third_argument_is(SeccompCmpOp::Eq, advice));
+    rules.insert(libc::SYS_madvise, advice.into_iter().collect::<Result<_, _>>()?);
     // An error, not death: C libraries try optional calls, and do without them.
     let refuse = SeccompAction::Errno(libc::EPERM as u32);
     let filter = SeccompFilter::new(rules, refuse, SeccompAction::Allow, env::consts::ARCH.try_into()?)?;

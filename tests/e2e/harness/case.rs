@@ -12,7 +12,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Site, kill, until};
+use super::{LIGHTPANDA, Site, kill, until};
 
 /// A scratch folder in which the binary runs, with a data folder and a temporary folder of its own.
 pub struct Case {
@@ -78,6 +78,7 @@ impl Case {
         command
             .env("TABWARDEN_DATA_DIR", self.path("data"))
             .env("TMPDIR", self.path("tmp"))
+            .env("TABWARDEN_LIGHTPANDA", LIGHTPANDA)
             .envs(self.environment.clone());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

@@ -29,6 +29,9 @@ pub const PRELUDE: &str = "const codeOf = call => call.then(() => 'no error', er
 pub const FETCH: &str = "const { ok, url, text } = await sys.fetch({ url: input.url }); \
                          if (!ok) throw new Error(`${url} is missing`); return text;";
 
+/// Where `make test` installs it.
+pub const LIGHTPANDA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/.tools/lightpanda/lightpanda");
+
 /// What [`Site::echo`] answers for the rows of [`Case::urls`].
 pub fn paths(count: usize) -> serde_json::Value {
     (0..count).map(|n| format!("/{n}")).collect()
