@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use tabwarden_config::{Period, Rule, Settings};
 use tabwarden_jobs::{Masker, Output, RunOptions, files_read_by, refuse_to_replace};
+use tabwarden_protocol::PageEngine;
 use tabwarden_qa::{AuditOptions, Reports, Shard, Site, TestEnv, TestOptions};
 use tabwarden_server::Control;
 
@@ -166,6 +167,11 @@ pub fn test(arguments: TestArguments, places: &Places) -> Result<Exit> {
 pub fn check(CheckArguments { url, scope, slow, common }: CheckArguments, places: &Places) -> Result<Exit> {
     let scope = scope.map(|scope| Site::new(&scope)).transpose()?.map(|site| site.url.into());
     common.perform(url.as_deref(), places, async |env, sites, reports| {
+        let engine = PageEngine::of(env.settings.engine);
+        if engine != PageEngine::Chromium {
+            let refusal = format!("check needs Chromium; leave out --engine {engine}");
+            return Err(tabwarden_jobs::Error::Refused(refusal).into());
+        }
         tabwarden_qa::audit(env, &AuditOptions { sites, scope, slow: slow.0, reports }).await
     })
 }

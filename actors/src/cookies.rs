@@ -76,6 +76,7 @@ pub fn parse_set_cookie(header: &str, url: &Url) -> Option<Cookie> {
     };
     // Only a secure address may set a secure cookie.
     let is_allowed = cookie.name.len() + cookie.value.len() <= MAX_COOKIE_BYTES && is_sent_to(&cookie, url);
+    let is_allowed = is_allowed && (cookie.secure || cookie.same_site.as_deref() != Some("None"));
     // Zero and below would mean a cookie for the session, not one that is over.
     let expires = expires.map(|seconds| seconds.clamp(1.0, now() + MAX_AGE_SECONDS));
     is_allowed.then(|| Cookie { path: Some(String::from(&parsed.path)), expires, ..cookie })

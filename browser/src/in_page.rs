@@ -62,14 +62,14 @@ pub(crate) fn held_call(timeout_ms: u128) -> String {
 }
 
 /// Declares a function that adds a library to the private world.
-pub(crate) fn installation(library: Library, engine: PageEngine) -> String {
+pub(crate) fn installation(library: Library, engine: PageEngine, has_aria: bool) -> String {
     let boxes = if engine == PageEngine::Chromium { LAYOUT } else { NO_LAYOUT };
     let source = match library {
         Library::Dollar => [boxes, DOLLAR].concat(),
         Library::DollarMotion => [boxes, DOLLAR, DOLLAR_MOTION].concat(),
         Library::Capture => CAPTURE.to_owned(),
-        Library::Locator => [boxes, QUERY, LIVE].concat(),
-        Library::Actions => [boxes, QUERY, LIVE, ACTIONS].concat(),
+        Library::Locator => [boxes, if has_aria { ARIA } else { NO_ARIA }, QUERY, LIVE].concat(),
+        Library::Actions => [boxes, ARIA, QUERY, LIVE, ACTIONS].concat(),
     };
     let name = library.as_str();
     format!(

@@ -11,6 +11,10 @@ macro_rules! folder {
 
 /// Locators and what they read, over any DOM.
 pub const QUERY: &str = folder!("query");
+/// Roles, accessible names and states. It comes before `QUERY`.
+pub const ARIA: &str = folder!("aria");
+/// The same names, each of which fails with `NEEDS_ARIA`.
+pub const NO_ARIA: &str = folder!("no-aria");
 /// What locators need of a DOM that can change. The html engine has its own.
 pub const LIVE: &str = folder!("live");
 /// The boxes of nodes, as a browser has laid them out.

@@ -26,7 +26,8 @@ const UNPROMPTED: [&[u8]; 8] =
 pub struct PageKind {
     /// A hash of each script, with how often it comes in a page.
     scripts: BTreeMap<u64, u8>,
-    /// Hashes of the tags, attribute names and classes, by which a script could tell one page from another.
+    /// Hashes of the tags, attribute names, classes and inline styles, for which a script or an engine may treat one
+    /// page unlike another.
     names: BTreeSet<u32>,
 }
 
@@ -43,6 +44,8 @@ struct OpenTag {
     attribute: Vec<u8>,
     address: Option<String>,
     is_data: bool,
+    is_refresh: bool,
+    delay: Option<u64>,
     text: Vec<u8>,
 }
 
@@ -51,9 +54,8 @@ impl PageKind {
         stable_hash(&self.scripts)
     }
 
-    /// Empty where no script could look at them.
     pub fn names(&self) -> impl Iterator<Item = u32> {
-        self.names.iter().copied().filter(|_| !self.scripts.is_empty())
+        self.names.iter().copied()
     }
 
     pub fn add_page(&mut self, url: &Url, html: &str) {
@@ -69,6 +71,8 @@ impl PageKind {
                     .insert(letters.fold(role.into(), |hash: u32, byte| hash.wrapping_mul(16_777_619) ^ *byte as u32));
             }
         };
+        // Engines guess an undeclared charset differently.
+        add_name(b'?', &[html.is_ascii().into()]);
         let mut emitter = CallbackEmitter::new(|event: CallbackEvent<'_>, _: Span<()>| -> Option<Infallible> {
             match event {
                 CallbackEvent::OpenStartTag { name } => {
@@ -82,11 +86,24 @@ impl PageKind {
                 }
                 CallbackEvent::AttributeValue { value } => match &*tag.attribute {
                     b"class" => value.split(u8::is_ascii_whitespace).for_each(|class| add_name(b'.', class)),
+                    b"style" => value.split(|byte| *byte == b';').for_each(|declaration| {
+                        let address = declaration.iter().position(|byte| b"(#".contains(byte));
+                        add_name(b':', &declaration[..address.unwrap_or(declaration.len())]);
+                    }),
+                    // A refresh is like a script, and its delay decides what is read.
+                    b"content" if value.first().is_some_and(u8::is_ascii_digit) => {
+                        tag.delay = Some(stable_hash(value.split(|byte| !byte.is_ascii_digit()).next()));
+                    }
+                    b"http-equiv" => tag.is_refresh = value.eq_ignore_ascii_case(b"refresh"),
                     b"src" if tag.is_script => tag.address = Some(String::from_utf8_lossy(value).into_owned()),
                     b"type" if tag.is_script => tag.is_data = value.to_ascii_lowercase().ends_with(b"json"),
                     name if UNPROMPTED.contains(&name) => add_script(shape_of(value)),
                     _ => {}
                 },
+                CallbackEvent::CloseStartTag { .. } => {
+                    let is_refresh = std::mem::take(&mut tag.is_refresh);
+                    tag.delay.take().filter(|_| is_refresh).into_iter().for_each(&mut add_script);
+                }
                 CallbackEvent::String { value } if tag.is_script && !tag.is_data => tag.text.extend(value),
                 CallbackEvent::EndTag { .. } if std::mem::take(&mut tag.is_script) && !tag.is_data => {
                     let address = tag.address.as_ref().and_then(|address| url.join(address).ok());
@@ -158,6 +175,8 @@ mod tests {
             ("<script>// it's\nshow(1)</script>", "<script>// it's\nhide(1)</script>", false),
             ("<script>set('a')</script>", "<script>set('a')</script><script>set('b')</script>", false),
             ("<p>", "<script type=application/ld+json>{}</script><a onclick=go()>", true),
+            ("<meta content='1;url=a' http-equiv=refresh>", "<meta content=600 http-equiv=refresh>", false),
+            ("<meta content=1 name=price>", "<meta content=2 name=price>", true),
             ("<p>", "<img onerror=go()>", false),
         ] {
             assert_eq!(kind(one).id() == kind(other).id(), is_same, "{one} and {other}");
@@ -165,11 +184,13 @@ mod tests {
     }
 
     #[test]
-    fn names_count_only_where_a_script_could_look_for_them() {
-        let names = |html: &str| Vec::from_iter(kind(&format!("<script>go()</script>{html}")).names());
+    fn names_tell_markup_apart_but_not_data() {
+        let names = |html: &str| Vec::from_iter(kind(html).names());
         assert_eq!(names("<p class='item post-1'>"), names("<p class='post-22 item'>a"));
         assert_ne!(names("<p class=item>"), names("<p class='item sale'>"));
         assert_ne!(names("<p>"), names("<p data-now=1>"));
-        assert_eq!(kind("<p class=sale>").names().count(), 0);
+        assert_ne!(names("<b style='display:block'>"), names("<b style='display:inline'>"));
+        assert_eq!(names("<b style='width:1%;background:url(a)'>"), names("<b style='width:20%;background:url(b)'>"));
+        assert_ne!(names("<p>Cafe"), names("<p>Café"));
     }
 }

@@ -51,6 +51,42 @@ fn a_refusal_cannot_be_caught_and_comes_before_any_effect() {
 }
 
 #[test]
+fn html_refuses_an_odd_page_or_reads_it_as_chromium_does() {
+    let cases = [
+        ("<p>", "page.evaluate(() => document.cookie).catch(() => 'caught')"),
+        ("<input type=radio name=a checked><input type=radio name=a checked>", "page.locator(':checked').count()"),
+        ("<select size=3><option>a</select>", "page.inputValue('select')"),
+        ("<div>a<p hidden=until-found>b</div>", "page.innerText('div')"),
+        ("<style>p::first-letter { text-transform: uppercase }</style><p>ab", "page.innerText('p')"),
+        ("<p lang=tr style='text-transform: uppercase'>i", "page.innerText('p')"),
+        ("<style>li { float: left }</style><ul><li>a</ul>", "page.isVisible('ul')"),
+        ("<p>", "page.reload().then(response => response.headerValue('set-cookie'))"),
+        ("<p>", "page.title().then(() => context.cookies()).then(cookies => cookies.map(it => it.name))"),
+    ];
+    let site = Site::new(move |request| {
+        let page = cases.get(request.path[1..].parse().unwrap_or(0usize)).unwrap().0;
+        Reply::html(page).header("set-cookie", "kept=1").header("set-cookie", "insecure=1; SameSite=None")
+    });
+    let calls: String = cases.iter().map(|(_, call)| format!("() => {call},")).collect();
+    let (case, script) = (Case::new(), format!("return [{calls}][input.url.split('/').pop()]()"));
+    let arguments = ["--input", &case.urls(&site, cases.len()), "--allow", &site.origin, "--engine"];
+    let [html, chromium] =
+        ["html", "chromium"].map(|it| case.run(&script, &[&arguments[..], &[it]].concat()).outcomes());
+    for (at, described) in cases.iter().enumerate() {
+        assert!(html[at] == chromium[at] || html[at] == "NEEDS_BROWSER", "{described:?}: {}", html[at]);
+    }
+    assert_eq!(html[8], json!(["kept"]));
+}
+
+#[test]
+fn a_later_refresh_by_header_is_refused() {
+    let site = Site::new(|_| Reply::html("<p>").header("refresh", "1; url=/next"));
+    for engine in LIGHT {
+        assert_eq!(run_on(engine, "return page.title()", &site.origin)["errorCode"], "NEEDS_BROWSER", "{engine}");
+    }
+}
+
+#[test]
 fn the_jobs_own_page_is_judged_alike() {
     let site = Site::new(|request| match request.path.as_str() {
         "/half" => {

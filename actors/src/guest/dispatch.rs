@@ -245,7 +245,9 @@ fn subject_of(name: &str, call: &Call) -> String {
             format!("an action on {what}, or a picture of it")
         }
         Call::Page(PageCall::DomCall(_) | PageCall::PageSend(_)) => "input, pictures or emulation".to_owned(),
-        Call::Page(PageCall::PageWatch(_)) => "routes, or listeners for requests, dialogs or the console".to_owned(),
+        Call::Page(PageCall::PageWatch(watch)) => {
+            format!("listeners for {}", Vec::from_iter(watch.kinds.iter().map(|kind| kind.as_str())).join(", "))
+        }
         Call::Page(PageCall::PageConfigure(_)) => "an init script".to_owned(),
         _ => format!("the call {name}"),
     }

@@ -11,7 +11,7 @@ use tabwarden_browser::{
     PageBackend, PageCommand, PageFetch, PageInfo, PageOutput, PageStatus,
 };
 use tabwarden_protocol::{
-    Code, Fault, PageEvent, Pending, Reason, ResponseKind, Viewport, challenge, forward_of,
+    Code, Fault, PageEvent, Pending, Reason, ResponseKind, Viewport, challenge, forward_of, is_immediate_refresh,
     markup::{base_href, title_of},
     sign_in,
     syscall::{FrameId, FrameState, Headers, LoadState, PageCall, TabId},
@@ -157,6 +157,9 @@ impl HtmlPage {
             ResponseKind::Download => return Ok(Arrival { response, brought: Brought::Download }),
             ResponseKind::Other if answer.status < 300 => {
                 return Err(refusal(&ResponseKind::describe(url.as_str(), &answer.headers)));
+            }
+            _ if answer.headers.get("refresh").is_some_and(|refresh| !is_immediate_refresh(refresh)) => {
+                return Err(refusal("a page with a Refresh header"));
             }
             ResponseKind::Html | ResponseKind::Other => {}
         }

@@ -1,7 +1,5 @@
 //! Runs JavaScript in a frame: finds its context, outlasts navigations where that is safe, and stops what is abandoned.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use chromiumoxide_cdp::cdp::{
     browser_protocol::{
         dom::{BackendNodeId, ResolveNodeParams},
@@ -12,18 +10,17 @@ use chromiumoxide_cdp::cdp::{
     },
 };
 use futures_util::{FutureExt, future::try_join_all};
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde::Deserialize;
 use tabwarden_config::Limit;
 use tabwarden_protocol::{
     Code, Fault, PageEngine, Reason,
-    json::{Json, to_json},
-    syscall::{DomCall, FrameId, Library, LoadState, NodeId, TabId},
+    json::Json,
+    syscall::{FrameId, LoadState, NodeId, TabId},
 };
 use tokio::time::Instant;
 
 use super::{
-    NotReady, OnDrop, Realms, State,
+    NotReady, Realms, State,
     frames::{JsContext, JsWorld, Settler},
 };
 use crate::{PageStatus, in_page, transport::Reply};
@@ -173,7 +170,7 @@ impl HeldCall {
     }
 }
 
-fn millis_until(deadline: Instant) -> u128 {
+pub(super) fn millis_until(deadline: Instant) -> u128 {
     deadline.saturating_duration_since(Instant::now()).as_millis()
 }
 
@@ -219,7 +216,12 @@ impl JsContext {
         None
     }
 
-    fn send_awaited(&self, call: CallFunctionOnParams, settler: Option<RemoteObjectId>, nodes: &[Handle]) -> Reply {
+    pub(super) fn send_awaited(
+        &self,
+        call: CallFunctionOnParams,
+        settler: Option<RemoteObjectId>,
+        nodes: &[Handle],
+    ) -> Reply {
         let objects = settler.into_iter().chain(nodes.iter().map(|node| node.id.clone()));
         self.session.send(CallFunctionOnParams {
             arguments: Some(objects.map(|id| CallArgument { object_id: Some(id), ..Default::default() }).collect()),
@@ -230,7 +232,7 @@ impl JsContext {
         })
     }
 
-    async fn resolve(&self, nodes: &[NodeId]) -> Result<Vec<Handle>, Fault> {
+    pub(super) async fn resolve(&self, nodes: &[NodeId]) -> Result<Vec<Handle>, Fault> {
         #[derive(Deserialize)]
         struct Resolved {
             object: ByReference,
@@ -249,7 +251,7 @@ impl JsContext {
     }
 }
 
-async fn settled(reply: Reply, limit: Limit) -> Result<Json, EvalError> {
+pub(super) async fn settled(reply: Reply, limit: Limit) -> Result<Json, EvalError> {
     let too_large = || EvalError::Failed(Fault::too_large("the page's value", limit));
     let Called { result: ByValue { value }, exception_details } = reply.decode().await?;
     if let Some(Exception { text, exception }) = exception_details {
@@ -359,60 +361,5 @@ impl Realms<'_> {
             return Err(NotReady::UntilChange);
         }
         Ok(())
-    }
-
-    /// Runs an operation of one of our libraries, which is sent to each document once.
-    pub async fn call_library(self, call: &DomCall, deadline: Instant) -> Result<Evaluated, Fault> {
-        let reads_lists = matches!(call.library, Library::Dollar | Library::DollarMotion);
-        let eval_target = EvalTarget {
-            frame: call.frame_id.unwrap_or(0),
-            document_id: call.document_id.clone(),
-            injectable: reads_lists,
-            parsed: reads_lists,
-            repeat: call.repeat == Some(true),
-            ..EvalTarget::default()
-        };
-        let outcome = self
-            .in_realm(&eval_target, JsWorld::Private, |js_context| self.run_operation(js_context, call, deadline))
-            .await?;
-        Ok(self.evaluated(outcome))
-    }
-
-    async fn run_operation(self, js_context: JsContext, call: &DomCall, deadline: Instant) -> Result<Json, EvalError> {
-        #[derive(Serialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Request<'a> {
-            id: u64,
-            library: Library,
-            op: &'a str,
-            args: Option<&'a RawValue>,
-            timeout_ms: u128,
-            limit: u64,
-            returns_nodes: bool,
-        }
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-
-        if !js_context.libraries.contains(&call.library) {
-            js_context.session.send(js_context.declare(in_page::installation(call.library, self.page.engine())));
-            let mut state = self.page.state();
-            let realms = state.frames.all_mut().flat_map(|frame| &mut frame.realms);
-            realms
-                .filter(|other| other.unique_id == js_context.unique_id)
-                .for_each(|same| same.libraries.push(call.library));
-        }
-        let nodes = js_context.resolve(call.nodes.as_deref().unwrap_or_default()).await?;
-        let (id, limit) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), self.page.limits().eval_result_bytes());
-        let returns_nodes = call.returns_nodes == Some(true);
-        let (library, op, args) = (call.library, call.op.as_str(), call.args.as_deref());
-        let request =
-            Request { id, library, op, args, timeout_ms: millis_until(deadline), limit: limit.value, returns_nodes };
-        let abort = OnDrop::new(|| drop(js_context.session.send(js_context.declare(in_page::library_abort(id)))));
-        let run = js_context.declare(in_page::library_call(&to_json(&request)));
-        let mut outcome = settled(js_context.send_awaited(run, None, &nodes), limit).await;
-        if returns_nodes && outcome.is_ok() {
-            outcome = self.found_nodes(&js_context, id).await;
-        }
-        abort.disarm();
-        outcome
     }
 }

@@ -19,9 +19,12 @@ pub(super) fn as_chromiums(error: &str) -> String {
 }
 
 impl State {
-    /// Lightpanda makes a document of any response, even a download.
+    /// Lightpanda makes a document of any response, even a download, and ignores `Refresh`.
     pub(super) fn refusal_of_document(&self) -> Option<Fault> {
         let response = self.frames.by_number(0).ok()?.response.as_ref().filter(|response| response.status < 400)?;
+        if response.headers.contains_key("refresh") {
+            return Some(PageEngine::Lightpanda.refusal("a page with a Refresh header"));
+        }
         let is_page = ResponseKind::of(response.status, &response.headers) == ResponseKind::Html;
         (!is_page).then(|| PageEngine::Lightpanda.refusal(&ResponseKind::describe(&response.url, &response.headers)))
     }

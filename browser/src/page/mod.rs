@@ -9,6 +9,7 @@ mod forward;
 mod frames;
 mod holder;
 mod intercept;
+mod library;
 mod lightpanda;
 mod loads;
 mod navigate;

@@ -16,11 +16,15 @@ const visibleShareOf = () => refuseLayout('what is in the viewport');
 /** @type {(element: Element, name: string) => string} */
 const styleOf = (_, name) => refuseLayout(`the computed style ${name}`);
 
+/** @param {Node} node */
+const takesRoom = node => !(node instanceof Element && getComputedStyle(node).getPropertyValue('--tabwarden-out-of-flow'));
+
 /** @param {Node} node @returns {boolean} */
 function hasContent(node) {
   if (node instanceof Text) return /[^ \t\n\r\f]/.test(node.data);
   if (!(node instanceof Element) || getComputedStyle(node).display === 'none') return false;
-  return node.matches(BOXED_TAGS) || [...node.childNodes, ...(node.shadowRoot?.childNodes ?? [])].some(hasContent);
+  const children = [...node.childNodes, ...(node.shadowRoot?.childNodes ?? [])];
+  return node.matches(BOXED_TAGS) || children.some(child => hasContent(child) && takesRoom(child));
 }
 
 /**
@@ -42,5 +46,6 @@ const hasExtent = element =>
 /** @param {Element} element */
 function checkTypeable(element) {
   const mayBeInert = element.closest('[inert]') || document.querySelector('dialog[open]');
+  if (element.hasAttribute('maxlength')) refuseLayout('typing in a field of limited length');
   if (mayBeInert || element.closest('[contenteditable]')) refuseLayout('typing in editable or inert content');
 }

@@ -62,7 +62,7 @@ impl Kind {
         self.filled.iter().find(|field| !digest.has(field))
     }
 
-    /// Counts a result, and says whether the names in its page's markup call for a proof of its own.
+    /// Counts a result, and says whether the names of its fields, or in its page's markup, call for a proof of its own.
     pub fn count_result(&mut self, names: &[u32]) -> bool {
         (self.count, self.since_proof) = (self.count + 1, self.since_proof + 1);
         let may_prove = self.novelties < FIRST_NOVELTIES + self.count / RESULTS_PER_NOVELTY;

@@ -69,7 +69,9 @@ impl Auto {
             (Some((_, why)), _) => Err(miss(why.clone())),
             (None, Some(field)) => Err(miss(format!("{field} was empty, as it was not on other pages"))),
             (None, None) => {
-                let is_novel = kind.count_result(&sample.names);
+                // A proof says nothing of a field that was empty in it.
+                let fields = sample.digest.filled().map(|field| stable_hash(field) as u32);
+                let is_novel = kind.count_result(&Vec::from_iter(sample.names.iter().copied().chain(fields)));
                 Ok((sample, is_novel))
             }
         }

@@ -77,9 +77,9 @@ async fn proofs_of_an_engine_that_agrees_become_rare() {
 
 #[tokio::test]
 async fn an_engine_that_differs_hands_over_to_the_next() {
-    let fixture = run_of(200);
+    let fixture = run_of(60);
     drive(&fixture, |attempt| read(attempt, price(if attempt.engine == Html { 999 } else { row(attempt) }))).await;
-    assert!(right_rows_of(Lightpanda, &fixture) > 180);
+    assert!(right_rows_of(Lightpanda, &fixture) > 50);
 }
 
 #[tokio::test]

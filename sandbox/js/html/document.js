@@ -33,7 +33,13 @@ export class PageDocument extends Owner {
   constructor(shown) {
     super(native.parse(shown.html ?? needsBrowser('a page of this size'), false, true), 'text/html', shown);
     this.shown = shown;
-    if (this.tree.first(0, 'template[shadowrootmode],frameset') !== undefined) needsBrowser('shadow roots or frames');
+    const groups = new Set();
+    for (const element of this.node(0).querySelectorAll('template[shadowrootmode],frameset,input[type=radio i][checked][name]')) {
+      if (element.localName !== 'input') needsBrowser('shadow roots or frames');
+      const group = `${element.closest('form')?.[INDEX]} ${element.name}`;
+      if (groups.has(group)) needsBrowser('a group with two checked radio buttons');
+      groups.add(group);
+    }
   }
 
   /** @param {Shown} shown */

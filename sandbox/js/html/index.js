@@ -28,7 +28,7 @@ const pages = new Map();
  */
 const offered = new Map();
 
-locator.offer = (args, call) => offered.set(args.channel, freshly(() => findAll(args, call))).get(args.channel)?.length;
+locator.offer = (args, call) => void offered.set(args.channel, freshly(() => findAll(args, call)));
 locator.takeElement = ({ store, channel }) => [Reflect.get(globalThis, store)[channel]];
 
 /** @param {unknown} value */
@@ -80,7 +80,6 @@ const CALLS = {
 
   async 'dom.evaluate'(page, { function: source, args, nodes }) {
     const { polling, channel, ...given } = throughJson(args);
-    if (channel) given.values.value[0] = [...(offered.get(channel) ?? [])];
     try {
       const compiled = compile(page, source);
       /** @param {unknown[]} values */
@@ -88,8 +87,14 @@ const CALLS = {
         const result = compiled();
         return (await (typeof result === 'function' ? result(...values) : result)) || needsBrowser('a wait for a function');
       };
+      /** @type {(none: unknown, arg: unknown) => unknown} */
+      const onOffered = (_, arg) => {
+        const result = compiled();
+        return typeof result === 'function' ? result([...(offered.get(channel) ?? [])], arg) : result;
+      };
+      const chosen = polling ? () => lookOnce : channel ? () => onOffered : compiled;
       const call = { timeoutMs: 0, cancelled: false };
-      return { value: throughJson(await run(encode, decode, polling ? () => lookOnce : compiled, given, nodesOf(page, nodes), call)) };
+      return { value: throughJson(await run(encode, decode, chosen, given, nodesOf(page, nodes), call)) };
     } catch (error) {
       return copied(() => Promise.reject(error));
     } finally {

@@ -46,7 +46,8 @@ const HOLDERS = {
 };
 
 /** @param {any} element @param {string} member */
-const refuse = (element, member) => element[OWNER].refuse(`${member} of a <${element.localName ?? element.nodeName}>`);
+const refuse = (element, member) =>
+  element[OWNER].refuse(`${member} of ${element instanceof Document ? 'the document' : `a <${element.nodeName.toLowerCase()}>`}`);
 
 /**
  * Where the answer is not simply that of `DOMParser`.

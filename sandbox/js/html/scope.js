@@ -68,7 +68,7 @@ export class XMLSerializer {
 /** @param {string} path */
 export function isValidXPath(path) {
   try {
-    return !!document.evaluate(path, document.head ?? document, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE);
+    return !!document.evaluate(path, document.head ?? document, null, Reflect.get(XPathResult, 'ORDERED_NODE_SNAPSHOT_TYPE'));
   } catch {
     return needsBrowser(`the XPath ${path}`);
   }
@@ -80,7 +80,8 @@ class Style {
 
   /** @param {any} element @param {string} [pseudoElement] */
   constructor(element, pseudoElement) {
-    [this.#element, this.#pseudoElement] = [element, pseudoElement];
+    this.#element = element;
+    this.#pseudoElement = pseudoElement;
   }
 
   /** @param {string} name */

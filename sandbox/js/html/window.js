@@ -41,7 +41,7 @@ function windowOf(page) {
     if (!LOCATION.includes(member)) needsBrowser(`location.${member}`);
     return member.startsWith('to') ? () => url.href : Reflect.get(url, member);
   });
-  /** @param {string} name */
+  /** @type {(name: string) => unknown} */
   const read = name => {
     if (name === 'document') return page.node(0);
     if (SHARED.has(name) || name.startsWith(hiddenName(''))) return Reflect.get(globalThis, name);

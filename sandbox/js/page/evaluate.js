@@ -86,7 +86,8 @@ const inRunner = source => `function () { return ${RUNNER}() => (${source}\n), a
  * @param {Frame} frame
  * @param {string} source
  * @param {unknown[]} values
- * @param {{ keep?: string, polling?: number | string, channel?: string, count?: number, documentId?: string }} [mode]
+ * @param {{ keep?: string, polling?: number | string, channel?: string, count?: number, css?: string,
+ *   documentId?: string }} [mode]
  * @param {Deadline} [deadline]
  */
 export async function callInPage(frame, source, values, mode = {}, deadline = new Deadline(limits.wait_ms)) {

@@ -114,8 +114,8 @@ export function decode({ value: root, isPlain }, custom) {
 }
 
 /**
- * Runs the script's function. `given` has its `values`, and may have a `channel` that the elements come by, `polling`
- * to wait for a truthy result, and `keep` to hold the result for a handle.
+ * Runs the script's function. `given` has its `values`, and may have a `channel` or `css` that the elements come by,
+ * `polling` to wait for a truthy result, and `keep` to hold the result for a handle.
  * @param {typeof encode} encode
  * @param {typeof decode} decode
  * @param {() => any} compiled
@@ -137,11 +137,13 @@ export async function run(encode, decode, compiled, given, nodes, call) {
     const elements = values[0];
     const take = (/** @type {any} */ event) => (elements[elements.length] = event.relatedTarget);
     try {
+      const found = args.css ? window.document.querySelectorAll(args.css) : [];
+      for (let at = 0; at < found.length; at++) elements[at] = found[at];
       window.addEventListener(`${args.channel}:element`, take);
       window.dispatchEvent(new window.Event(args.channel));
       window.removeEventListener(`${args.channel}:element`, take);
     } catch {
-      // The page has broken its events. The guest has a slower way.
+      // The page has broken its built-ins. The guest has a slower way.
     }
     if (elements.length !== args.count) return { __proto__: null, missed: true };
   }

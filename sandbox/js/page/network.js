@@ -1,6 +1,6 @@
 // Requests and responses, as scripts see them.
 
-import { fault, fromBase64 } from '../core/supervisor.js';
+import { engine, fault, fromBase64, needsBrowser } from '../core/supervisor.js';
 import { reportRead } from '../core/reads.js';
 import { check } from './arguments.js';
 import { pause } from './deadline.js';
@@ -123,6 +123,7 @@ export class Request extends PageMessage {
   }
 
   async _wireHeaders() {
+    if (engine === 'html') needsBrowser("a request's headers");
     // A route's handler may ask while it holds the request back.
     if (!this._isRouted && !this._wire.sent[this._hop]) await this.response();
     return (await this._onWire('sent')) ?? this._headers;
@@ -160,6 +161,7 @@ export class Request extends PageMessage {
   }
 
   redirectedFrom() {
+    if (engine === 'html') needsBrowser("a request's redirects");
     return this._from;
   }
 
@@ -218,6 +220,7 @@ export class Response extends PageMessage {
   }
 
   async _wireHeaders() {
+    if (engine === 'html') needsBrowser('headers beyond those of response.headers()');
     return (await this.#request._onWire('received')) ?? this._headers;
   }
 

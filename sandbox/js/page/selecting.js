@@ -52,7 +52,7 @@ export async function evaluateOnAll(target, pageFunction, arg) {
   const frame = target.frame.page()._frame(offer.frameId);
   const reply = await callInPage(frame, source, [[], arg], {
     channel,
-    count: offer.value,
+    ...offer.value,
     documentId: offer.documentId,
   });
   return reply.missed ? evaluate(frame, pageFunction, [await findHandles(target, true), arg]) : decoded(reply);

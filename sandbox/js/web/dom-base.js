@@ -14,7 +14,7 @@ export const INDEX = Symbol('index');
 export const refuseChange = member =>
   /** @this {any} */
   function () {
-    this?.[OWNER]?.refuse?.(member);
+    this?.[OWNER]?.refuse?.(`a change to the page (${member})`);
     const advice = 'leave out what you do not want with a selector or a filter, or change the real page in page.evaluate';
     throw fault('UNSUPPORTED', `${member} is not available: a DOMParser document is read-only; ${advice}`);
   };

@@ -182,7 +182,8 @@ export class ElementMembers extends /** @type {new () => import('./dom-node.js')
   get selectedOptions() {
     const marked = this.querySelectorAll('option[selected]');
     if (this.hasAttribute('multiple')) return marked;
-    const chosen = marked.at(-1) ?? this.querySelector('option:not([disabled])');
+    const isListBox = Number(this.getAttribute('size')) > 1;
+    const chosen = marked.at(-1) ?? (isListBox ? null : this.querySelector('option:not([disabled])'));
     return listOf(this[OWNER], chosen ? [chosen[INDEX]] : [], true);
   }
 

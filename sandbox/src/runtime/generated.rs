@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
-use tabwarden_inpage::{CAPTURE, DOLLAR, NO_LAYOUT, QUERY, SETTLE};
+use tabwarden_inpage::{ARIA, CAPTURE, DOLLAR, NO_LAYOUT, QUERY, SETTLE};
 use tabwarden_protocol::{
     Program,
     syscall::{ABI, Audience, Spec, Syscall},
@@ -87,7 +87,7 @@ pub fn source(path: &str, engine: &Engine) -> Option<String> {
         ]),
         "html/capture.js" => library(&[CAPTURE]),
         "html/dollar.js" => library(&[NO_LAYOUT, DOLLAR]),
-        "html/locator.js" => library(&[NO_LAYOUT, QUERY]) + "export { findAll, freshly };",
+        "html/locator.js" => library(&[NO_LAYOUT, ARIA, QUERY]) + "export { findAll, freshly };",
         "html/settle.js" => format!("{SETTLE}export {{ settle }};"),
         "core/call-names.js" => constants(&[("callNames", calls().map(|spec| spec.name).collect())]),
         "core/call-docs.js" => {

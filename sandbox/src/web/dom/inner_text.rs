@@ -104,6 +104,9 @@ impl Document {
             };
             let (white_space, transform) =
                 (self.value(part, Property::WhiteSpace)?, self.value(part, Property::TextTransform)?);
+            if &*transform != "none" && self.has_own_case_rules(parent) {
+                return None;
+            }
             let is_visible = &*self.value(part, Property::Visibility)? == "visible";
             let add = |pieces: &mut Pieces<'a>, text| pieces.add_content(pieces.transformed(text, &transform));
             let keeps_lines = &*white_space != "normal";

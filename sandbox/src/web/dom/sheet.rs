@@ -158,10 +158,17 @@ impl Rules {
         let Some(text) = scope.selectors.as_ref().filter(|_| !declarations.is_empty()) else { return };
         let declarations: Rc<[_]> = declarations.into();
         // One by one, since a list may also name pseudo-elements that are nothing to us.
-        for list in split_list(text).into_iter().filter_map(|text| Syntax::StyleSheet.parse(text)) {
+        for text in split_list(text) {
+            // A change of case in a part of the text makes that of the whole unknown.
+            let whole = [":first-letter", ":first-line"].iter().find_map(|part| text.trim_end().strip_suffix(part));
+            let transforms = || declarations.iter().filter(|it| it.property == Property::TextTransform).cloned();
+            let declarations = whole.map_or_else(|| declarations.clone(), |_| transforms().collect());
+            let Some(list) = Syntax::StyleSheet.parse(whole.map_or(text, |it| it.trim_end_matches(':'))) else {
+                continue;
+            };
             for selector in list.slice().iter().cloned() {
                 self.by_key.entry(key_of(&selector)).or_default().push(self.all.len());
-                let Scope { is_certain, layer, .. } = *scope;
+                let (is_certain, layer) = (scope.is_certain && whole.is_none(), scope.layer);
                 self.all.push(Rule { selector, declarations: declarations.clone(), is_certain, layer });
             }
         }

@@ -44,6 +44,10 @@ pub struct Styles {
     values: RefCell<HashMap<(Part, Property), Option<Rc<str>>>>,
 }
 
+fn is_hidden_until_found(element: &Element) -> bool {
+    attribute(element, "hidden").is_some_and(|how| how.eq_ignore_ascii_case("until-found"))
+}
+
 fn default_display(element: &Element) -> &'static str {
     let (name, has) = (element.name(), |name| attribute(element, name).is_some());
     match name {
@@ -53,7 +57,7 @@ fn default_display(element: &Element) -> &'static str {
             "text" | "foreignObject" => "block",
             _ => "inline",
         },
-        _ if has("hidden")
+        _ if has("hidden") && !is_hidden_until_found(element)
             || has("popover")
             || name == "dialog" && !has("open")
             || name == "audio" && !has("controls") =>
@@ -76,6 +80,7 @@ fn default_display(element: &Element) -> &'static str {
 fn browser_value(element: &Element, property: Property) -> Option<&'static str> {
     match (property, element.name()) {
         (Property::Display, _) => Some(default_display(element)),
+        (Property::ContentVisibility, _) if is_hidden_until_found(element) => Some("hidden"),
         (Property::WhiteSpace, "listing" | "pre" | "xmp") => Some("pre"),
         (Property::TextTransform, "button" | "select") => Some("none"),
         _ => None,
@@ -112,6 +117,7 @@ impl Document {
             "content" => Property::Content,
             "display" => return self.display((index, pseudo_element)).map(|display| display.to_string()),
             "opacity" => Property::Opacity,
+            "out-of-flow" => return self.is_out_of_flow((index, None)).map(|is| if is { "yes" } else { "" }.into()),
             "visibility" => Property::Visibility,
             _ => return None,
         };
@@ -189,6 +195,13 @@ impl Document {
             found.into_iter().rev().map(|(_, declaration, is_certain)| (declaration, is_certain)).collect()
         };
         matched.entry(part).or_insert_with(find).clone()
+    }
+
+    /// Whether its language changes case by rules of its own.
+    pub(super) fn has_own_case_rules(&self, index: Index) -> bool {
+        let mut line = std::iter::successors(Some(index), |at| self.parent_element(*at));
+        let tag = line.find_map(|at| attribute(self.element(at)?.value(), "lang")).unwrap_or_default();
+        ["az", "el", "lt", "nl", "tr"].iter().any(|code| tag.get(..2).is_some_and(|it| it.eq_ignore_ascii_case(code)))
     }
 
     fn parent_element(&self, index: Index) -> Option<Index> {
