@@ -74,7 +74,10 @@ fn statements<'i>(input: &mut Parser<'i>, mut each: impl FnMut(&'i str, Option<&
                 Ok(Token::Semicolon) => break each(input.slice_from(start).trim_end_matches(';'), None),
                 Ok(Token::CurlyBracketBlock) => {
                     let text = input.slice_from(start).trim_end_matches('{');
-                    let _ = input.parse_nested_block(|block| Ok::<_, ParseError<()>>(each(text, Some(block))));
+                    let _ = input.parse_nested_block(|block| {
+                        each(text, Some(block));
+                        Ok::<_, ParseError<()>>(())
+                    });
                     break;
                 }
                 Ok(_) => {}

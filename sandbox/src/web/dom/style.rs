@@ -33,15 +33,17 @@ pub const REPLACED: &[&str] =
     &["audio", "canvas", "embed", "iframe", "img", "input", "meter", "progress", "textarea", "video"];
 
 type Part = (Index, Option<PseudoElement>);
+type Value = Option<Rc<str>>;
+/// The declarations that may apply, the strongest first, each with whether it surely does.
+type Matched = Rc<[(Declaration, bool)]>;
 
 #[derive(Default)]
 pub struct Styles {
     rules: Rules,
     has_target: bool,
     caches: RefCell<SelectorCaches>,
-    /// The declarations that may apply, the strongest first, each with whether it surely does.
-    matched: RefCell<HashMap<Part, Rc<[(Declaration, bool)]>>>,
-    values: RefCell<HashMap<(Part, Property), Option<Rc<str>>>>,
+    matched: RefCell<HashMap<Part, Matched>>,
+    values: RefCell<HashMap<(Part, Property), Value>>,
 }
 
 fn is_hidden_until_found(element: &Element) -> bool {
@@ -124,11 +126,11 @@ impl Document {
         self.value((index, pseudo_element), property).map(|value| value.to_string())
     }
 
-    pub(super) fn value(&self, part: Part, property: Property) -> Option<Rc<str>> {
+    pub(super) fn value(&self, part: Part, property: Property) -> Value {
         self.value_below(part, property, 0)
     }
 
-    fn value_below(&self, part: Part, property: Property, depth: usize) -> Option<Rc<str>> {
+    fn value_below(&self, part: Part, property: Property, depth: usize) -> Value {
         let styles = self.styles.borrow();
         if let Some(known) = styles.values.borrow().get(&(part, property)) {
             return known.clone();
@@ -160,7 +162,7 @@ impl Document {
         value
     }
 
-    fn matched(&self, styles: &Styles, element: ElementRef<'_>, part: Part) -> Rc<[(Declaration, bool)]> {
+    fn matched(&self, styles: &Styles, element: ElementRef<'_>, part: Part) -> Matched {
         let mut matched = styles.matched.borrow_mut();
         let find = || {
             let own = |name| attribute(element.value(), name).unwrap_or_default();
@@ -216,7 +218,7 @@ impl Document {
     }
 
     /// What floats, or is an item of a flex or grid container, is a block whatever it says.
-    pub(super) fn display(&self, part: Part) -> Option<Rc<str>> {
+    pub(super) fn display(&self, part: Part) -> Value {
         let own = self.value(part, Property::Display)?;
         if matches!(&*own, "block" | "contents" | "flex" | "none" | "table") {
             return Some(own);
