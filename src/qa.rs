@@ -43,6 +43,12 @@ pub struct TestArguments {
     /// List the tests, and run none
     #[arg(long)]
     list: bool,
+    /// Refuse to run if a test is marked `only`
+    #[arg(long)]
+    forbid_only: bool,
+    /// Exit with status 1 if a test passed only on a retry
+    #[arg(long)]
+    fail_on_flaky_tests: bool,
     /// Replace the baselines that differ
     #[arg(short, long)]
     update_snapshots: bool,
@@ -142,9 +148,13 @@ impl Common {
 }
 
 pub fn test(arguments: TestArguments, places: &Places) -> Result<Exit> {
-    let TestArguments { paths, base_url, set, grep, grep_invert, project, shard, list, update_snapshots, common } =
-        arguments;
-    let (has_site_list, variables) = (common.input.is_some(), set.into_iter().collect());
+    let TestArguments {
+        paths, base_url, set, grep, grep_invert, project, shard, list, update_snapshots, common, ..
+    } = arguments;
+    let (forbids_only, fails_on_flaky) = (arguments.forbid_only, arguments.fail_on_flaky_tests);
+    // Configs decide by it whether to forbid `only` and to retry.
+    let ci = std::env::var("CI").ok().map(|value| ("CI".to_owned(), value));
+    let (has_site_list, variables) = (common.input.is_some(), ci.into_iter().chain(set).collect());
     common.perform(base_url.as_deref(), places, async |env, sites, reports| {
         let (projects, only_lists, updates_snapshots) = (project, list, update_snapshots);
         let options = TestOptions {
@@ -157,6 +167,8 @@ pub fn test(arguments: TestArguments, places: &Places) -> Result<Exit> {
             projects,
             shard,
             only_lists,
+            forbids_only,
+            fails_on_flaky,
             updates_snapshots,
             reports,
         };

@@ -139,3 +139,74 @@ fn a_stopped_suite_reports_the_tests_that_finished() {
     assert_contains(finished.stderr, "Stopped early");
     assert_eq!(case.read("junit.xml").matches("<skipped").count(), 2);
 }
+
+#[test]
+fn what_a_config_or_a_flag_forbids_is_not_green() {
+    let case = Case::new().env("CI", "true");
+    spec(&case, "flaky.spec.js", "test('flaky', ({}, info) => expect(info.retry).toBe(1))");
+    spec(&case, "only.spec.js", "test.only('left behind', () => {})");
+    for (config, arguments, code) in [
+        ("{}", &["only"][..], 0),
+        ("{}", &["only", "--forbid-only"], 2),
+        ("{ forbidOnly: !!process.env.CI }", &["only"], 2),
+        ("{ retries: 1 }", &["flaky"], 0),
+        ("{ retries: 1 }", &["flaky", "--fail-on-flaky-tests"], 1),
+        ("{ retries: 1, failOnFlakyTests: true }", &["flaky"], 1),
+        ("{ projects: [{ name: 'a' }, { name: 'b', use: { browserName: 'firefox' } }] }", &["only"], 0),
+        ("{ projects: [{ name: 'a' }, { name: 'b', use: { browserName: 'firefox' } }] }", &["--project", "b"], 2),
+    ] {
+        case.file("playwright.config.js", format!("export default {config}"));
+        let finished = case.cli(&[&["test"], arguments].concat());
+        assert_eq!(finished.code, Some(code), "{config} {arguments:?}: {}", finished.stderr);
+    }
+}
+
+#[test]
+fn globs_and_endings_find_what_playwright_finds() {
+    let case = Case::new();
+    for file in ["a.spec.tsx", "b.test.cts", "e2e/01-c.check.js", "e2e/deep/d.try.jsx", "Smoke/e.js", "Smoke/ff.js"] {
+        spec(&case, file, &format!("test('{file}', () => {{}})"));
+    }
+    for (pattern, expected) in [
+        ("undefined", &["a.spec.tsx", "b.test.cts"][..]),
+        ("'[0-9]*.+(check|try).js'", &["e2e/01-c.check.js"]),
+        ("'smoke/?.js'", &["Smoke/e.js"]),
+        ("'smoke/!(e).js'", &["Smoke/ff.js"]),
+        ("'e2e/**'", &["e2e/01-c.check.js", "e2e/deep/d.try.jsx"]),
+        ("'**/{01..03}-*.{js,ts}'", &["e2e/01-c.check.js"]),
+        ("'[!a].*.?(c)[jt]s?(x)'", &["b.test.cts", "e2e/deep/d.try.jsx"]),
+    ] {
+        case.file("playwright.config.js", format!("export default {{ testMatch: {pattern} }}"));
+        assert_eq!(Vec::from_iter(test(&case, &[]).1.as_object().unwrap().keys()), expected, "{pattern}");
+    }
+}
+
+#[test]
+fn mistakes_that_playwright_fails_are_failures() {
+    let (case, site) = (Case::new(), Site::echo());
+    case.file("a.spec.js", include_str!("specs/mistakes.js"));
+    let (finished, verdicts) = test(&case, &["--base-url", &site.origin]);
+    let verdicts = verdicts.as_object().unwrap();
+    assert_eq!(verdicts.len(), 7);
+    for (title, verdict) in verdicts {
+        assert_eq!(verdict, if title.contains("passes") { "passed" } else { "failed" }, "{title}: {}", finished.stdout);
+    }
+}
+
+#[test]
+fn baselines_have_playwrights_names() {
+    let case = Case::new();
+    case.file("a.spec.js", include_str!("specs/baselines.js"));
+    test(&case, &["--update-snapshots"]).0.expect_code(0);
+    let long = |hash| format!("{}-{hash}-{}-1-linux.txt", "x".repeat(46), "y".repeat(45));
+    for (name, text) in [
+        ("home-page-linux.txt", "a"),
+        ("cart/sum_total-linux.txt", "b"),
+        ("Login---shows-café-1-linux.txt", "c"),
+        (&long("f82ce"), "first"),
+        (&long("28104"), "second"),
+    ] {
+        assert_eq!(case.read(&format!("a.spec.js-snapshots/{name}")), text);
+    }
+    test(&case, &[]).0.expect_code(0);
+}

@@ -14,8 +14,11 @@ const MOST_BYTES: usize = 16 << 20;
 /// For a sheet that does not say how long it holds.
 const USUAL_LIFETIME: Duration = Duration::from_secs(60);
 
+/// A sheet, if it could be had, and when that stops holding.
+type Kept = (Option<Arc<str>>, Instant);
+
 #[derive(Default)]
-pub struct SheetCache(Mutex<HashMap<Url, (Option<Arc<str>>, Instant)>>);
+pub struct SheetCache(Mutex<HashMap<Url, Kept>>);
 
 fn lifetime(headers: &Headers) -> Duration {
     let control = headers.get("cache-control").map(|value| value.to_ascii_lowercase()).unwrap_or_default();

@@ -132,8 +132,14 @@ impl PageBackend for Page {
                 PageCommand::LocalStorage => PageOutput::of(self.operations().own_storage().await?),
                 PageCommand::Evidence => PageOutput::of(self.capture().evidence(deadline).await),
                 PageCommand::Preview => PageOutput::of(self.capture().preview(deadline).await),
-                PageCommand::Focus => PageOutput::of(self.bring_to_front()),
-                PageCommand::HoldWrites => PageOutput::of(self.handover().hold_writes().await),
+                PageCommand::Focus => {
+                    self.bring_to_front();
+                    PageOutput::of(())
+                }
+                PageCommand::HoldWrites => {
+                    self.handover().hold_writes().await;
+                    PageOutput::of(())
+                }
                 PageCommand::ClearStale => PageOutput::of(self.recycling().leave_stale(deadline).await?),
             })
         })

@@ -71,7 +71,7 @@ function isEditable(element) {
 
 /** @param {Element} element */
 function isEnabled(element) {
-  return !ARIA_STATES.disabled(controlOf(element));
+  return !ARIA_STATES.disabled(element.matches('option,optgroup') ? element : controlOf(element));
 }
 
 /** @param {Element} element @param {string} wanted */

@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use tabwarden_protocol::JobRecord;
+use walkdir::{DirEntry, WalkDir};
 
 /// None of these is ever run.
 const ENDINGS: [&str; 8] = ["csv", "jpeg", "jpg", "json", "png", "snap", "txt", "yml"];
@@ -16,10 +17,9 @@ const ENDINGS: [&str; 8] = ["csv", "jpeg", "jpg", "json", "png", "snap", "txt", 
 /// By their paths from `root`.
 pub fn find<'a>(root: &Path, specs: impl Iterator<Item = &'a str>) -> BTreeMap<String, PathBuf> {
     let of = |spec: &str| {
-        let folder = format!("{spec}-snapshots");
-        let files = fs::read_dir(root.join(&folder)).into_iter().flatten().flatten();
-        let files = files.filter(|file| file.file_type().is_ok_and(|kind| kind.is_file()));
-        files.map(move |file| (format!("{folder}/{}", file.file_name().display()), file.path()))
+        let files = WalkDir::new(root.join(format!("{spec}-snapshots"))).into_iter().flatten();
+        let files = files.filter(|file| file.file_type().is_file()).map(DirEntry::into_path);
+        files.filter_map(|path| Some((path.strip_prefix(root).ok()?.to_str()?.to_owned(), path)))
     };
     BTreeSet::from_iter(specs).into_iter().flat_map(of).collect()
 }
@@ -40,18 +40,18 @@ pub fn keep(
 ) -> Result<()> {
     let folder = format!("{}-snapshots", record.input.get("file").and_then(|file| file.as_str()).unwrap_or_default());
     for (name, path) in saved {
-        let Some(name) = name.strip_prefix(&format!("baselines/{folder}/")).filter(|name| !name.contains('/')) else {
+        let Some(name) = name.strip_prefix(&format!("baselines/{folder}/")) else {
             continue;
         };
         let target = root.join(&folder).join(name);
-        let is_data = name.rsplit_once('.').is_some_and(|(_, ending)| ENDINGS.contains(&ending));
+        let is_data = name.rsplit_once('.').is_none_or(|(_, ending)| ENDINGS.contains(&ending));
         if !is_data {
             say(&format!(
                 "note: {folder}/{name} is not written, as a baseline's name ends in one of {}",
                 ENDINGS.join(", ")
             ));
         } else if may_replace || !target.exists() {
-            let copy = || fs::create_dir_all(root.join(&folder)).and_then(|()| fs::copy(path, &target));
+            let copy = || fs::create_dir_all(target.parent().unwrap_or(root)).and_then(|()| fs::copy(path, &target));
             copy().with_context(|| format!("cannot write {}", target.display()))?;
             say(&format!("Wrote {folder}/{name}"));
         }

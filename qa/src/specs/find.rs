@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use walkdir::{DirEntry, WalkDir};
 
-const ENDINGS: [&str; 5] = ["ts", "js", "mts", "mjs", "cjs"];
+const ENDINGS: [&str; 8] = ["ts", "js", "mts", "mjs", "cts", "cjs", "tsx", "jsx"];
 const MOST_ENTRIES: usize = 500_000;
 
 pub struct Found {

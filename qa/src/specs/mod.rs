@@ -39,6 +39,8 @@ pub struct TestOptions {
     pub projects: Vec<String>,
     pub shard: Option<Shard>,
     pub only_lists: bool,
+    pub forbids_only: bool,
+    pub fails_on_flaky: bool,
     pub updates_snapshots: bool,
     pub reports: Reports,
 }
@@ -107,7 +109,12 @@ pub async fn test(env: &TestEnv, options: &TestOptions) -> Result<bool> {
         (env.say)("Stopped early: the tests that did not finish count as skipped.");
     }
     options.reports.write(&grid, &rows, &env.settings.data_dir(), env.say)?;
-    Ok(grid.cases.iter().all(|case| case.status != Status::Failed))
+    let has = |status| grid.cases.iter().any(|case| case.status == status);
+    let is_too_flaky = plan.fails_on_flaky && has(Status::Flaky);
+    if is_too_flaky {
+        (env.say)("A test was flaky, and failOnFlakyTests or --fail-on-flaky-tests is set.");
+    }
+    Ok(!has(Status::Failed) && !is_too_flaky)
 }
 
 fn spec_of(env: &TestEnv, plan: &Plan, program: Program, files: BTreeMap<String, PathBuf>) -> RunSpec {

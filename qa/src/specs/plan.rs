@@ -25,6 +25,7 @@ struct Config {
     unread: Vec<String>,
     workers: Option<NonZeroU32>,
     forbids_only: bool,
+    fails_on_flaky: bool,
 }
 
 #[derive(Deserialize)]
@@ -93,6 +94,7 @@ pub struct Plan {
     pub broken: BTreeMap<String, String>,
     pub sources: BTreeMap<String, Sources>,
     pub workers: Option<NonZeroU32>,
+    pub fails_on_flaky: bool,
     /// By project: those that must pass first.
     dependencies: Vec<BTreeSet<usize>>,
 }
@@ -144,10 +146,15 @@ impl Config {
         }
         let (chosen, foreign): (Vec<_>, Vec<_>) = (0..self.projects.len())
             .filter(|at| names.is_empty() || names.contains(&self.projects[*at].name))
-            .partition(|at| self.projects[*at].browser == "chromium" || !names.is_empty());
+            .partition(|at| self.projects[*at].browser == "chromium");
         if !foreign.is_empty() {
             let foreign: Vec<_> = foreign.iter().map(|at| &*self.projects[*at].name).collect();
-            say(&format!("note: only Chromium runs here, so these projects are left out: {}", foreign.join(", ")));
+            let foreign = foreign.join(", ");
+            ensure!(
+                names.is_empty() && !chosen.is_empty(),
+                "only Chromium runs here, and these projects are for other browsers: {foreign}; choose one for Chromium"
+            );
+            say(&format!("note: only Chromium runs here, so these projects are left out: {foreign}"));
         }
         Ok(chosen)
     }
@@ -167,7 +174,8 @@ impl Plan {
         let dependencies =
             (0..config.projects.len()).map(|project| config.before(project, 0)).collect::<Result<_>>()?;
         let (tests, broken, sources) = Default::default();
-        let mut plan = Self { tests, broken, sources, workers: config.workers, dependencies };
+        let fails_on_flaky = config.fails_on_flaky || options.fails_on_flaky;
+        let mut plan = Self { tests, broken, sources, workers: config.workers, fails_on_flaky, dependencies };
 
         let is_named = |file: &str| found.filters.is_empty() || found.filters.iter().any(|filter| filter.admits(file));
         let files_of = |project: usize| config.projects[project].files.iter().map(move |file| (project, file.clone()));
@@ -180,7 +188,8 @@ impl Plan {
             found.filters.is_empty() || found.filters.iter().any(|filter| filter.admits(file) && is_at(filter.line))
         });
         if let Some((_, file, _)) = listed.iter().find(|(.., test)| test.is_only) {
-            ensure!(!config.forbids_only, "{file} has a test.only, and the config sets forbidOnly; remove it");
+            let forbids_only = config.forbids_only || options.forbids_only;
+            ensure!(!forbids_only, "{file} has a test.only, and forbidOnly or --forbid-only is set; remove it");
             listed.retain(|(.., test)| test.is_only);
         }
         if listed.is_empty() && plan.broken.is_empty() {

@@ -18,6 +18,9 @@ import { WEB_MATCHERS } from './web.js';
  * @typedef {Configuration & { subject: any, isNot?: boolean, promise?: 'resolves' | 'rejects', poll?: Options }} Claim
  */
 
+/** Those of pages and locators that have no verdict yet. */
+export const waitingMatchers = { count: 0 };
+
 const INTERVALS = [100, 250, 500, 1000];
 
 /** @type {Record<string, import('../page/arguments.js').Kind>} */
@@ -145,8 +148,11 @@ function assert(claim, name, matcher, args) {
 
   if (poll) return atCallSite(() => polled(poll)).catch(report);
   if (promise) return atCallSite(onceSettled).catch(report);
-  if (Object.hasOwn(WEB_MATCHERS, name) || name === 'toHaveScreenshot')
-    return atCallSite(async () => conclude(await judge(subject), subject)).catch(report);
+  if (Object.hasOwn(WEB_MATCHERS, name) || name === 'toHaveScreenshot') {
+    waitingMatchers.count++;
+    const judged = atCallSite(async () => conclude(await judge(subject), subject));
+    return judged.catch(report).finally(() => waitingMatchers.count--);
+  }
   const verdict = judge(subject);
   if (verdict instanceof Promise) return atCallSite(async () => conclude(await verdict, subject)).catch(report);
   try {

@@ -55,6 +55,10 @@ export class APIResponse extends Message {
   async dispose() {}
 }
 
+/** A plain object, less its `undefined` values. @param {any} fields */
+const withoutUndefined = fields =>
+  fields?.constructor === Object ? Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) : fields;
+
 /** @param {Options} fields @returns {[string, Uint8Array]} */
 function multipartOf(fields) {
   const boundary = `----${uniqueName()}${uniqueName()}`;
@@ -82,8 +86,8 @@ function multipartOf(fields) {
 export function bodyOf({ data, form, multipart }) {
   if ([data, form, multipart].filter(given => given !== undefined).length > 1)
     throw badInput('give only one of options.data, options.form and options.multipart');
-  if (form) return ['application/x-www-form-urlencoded', String(new URLSearchParams(form))];
-  if (multipart) return multipartOf(multipart);
+  if (form) return ['application/x-www-form-urlencoded', String(new URLSearchParams(withoutUndefined(form)))];
+  if (multipart) return multipartOf(withoutUndefined(multipart));
   if (data === undefined) return [];
   if (typeof data === 'string' || data instanceof Uint8Array) return ['application/octet-stream', data];
   return ['application/json', JSON.stringify(data)];
@@ -115,7 +119,7 @@ export class APIRequestContext {
     });
     const original = what instanceof Request ? what : undefined;
     const url = new URL(absoluteUrl(original?.url() ?? /** @type {string} */ (what), this._baseURL));
-    for (const [name, value] of new URLSearchParams(options.params)) url.searchParams.append(name, value);
+    for (const [name, value] of new URLSearchParams(withoutUndefined(options.params))) url.searchParams.append(name, value);
     const [type, body = original?._body ?? undefined] = bodyOf(options);
     const headers = {
       ...(type && { 'content-type': type }),

@@ -1,12 +1,12 @@
 // What is read from `playwright.config.*`.
 
 import { badInput } from '../page/arguments.js';
-import { globToRegExp } from '../page/urls.js';
+import { fileGlob } from './glob.js';
 
 /** @typedef {{ config: any, project: any, updatesSnapshots: boolean }} Setting */
 
 const USUAL_TIMEOUT_MS = 30_000;
-const USUAL_FILES = /\.(spec|test)\.[cm]?[jt]s$/;
+const USUAL_FILES = /\.(spec|test)\.[cm]?[jt]sx?$/i;
 /** Keys that change what a run does, and that we do not follow. */
 const UNREAD = [
   'globalSetup',
@@ -38,15 +38,10 @@ const defined = fields => Object.fromEntries(Object.entries(fields).filter(([, v
 
 /** @param {unknown} patterns Globs and regular expressions. @param {string} file */
 function matches(patterns, file) {
-  /** Of the extended syntax, the two forms that name a choice. @param {string} glob */
-  const plain = glob =>
-    glob
-      .replace(/([@?])\(([^()]*)\)/g, (_, kind, names) => `{${names.replaceAll('|', ',')}${kind === '?' ? ',' : ''}}`)
-      .replace('[jt]', '{j,t}');
   return [patterns].flat().some(pattern => {
     if (pattern instanceof RegExp) return `/${file}`.search(pattern) >= 0;
     if (typeof pattern !== 'string') throw badInput('testMatch and testIgnore take globs and regular expressions');
-    return globToRegExp(`**/${plain(pattern).replace(/^(\.|\*\*)\//, '')}`).test(`/${file}`);
+    return fileGlob(pattern).test(file);
   });
 }
 
@@ -70,5 +65,6 @@ export function describeConfig(config, files) {
     unread,
     workers: Number.isInteger(config.workers) && config.workers > 0 ? config.workers : undefined,
     forbidsOnly: !!config.forbidOnly,
+    failsOnFlaky: !!config.failOnFlakyTests,
   };
 }

@@ -105,8 +105,8 @@ const describe = Object.assign(describer(), {
   configure: settings => void Object.assign(declaring('test.describe.configure').settings, settings),
 });
 
-/** @param {string} title @param {Function} body */
-const step = (title, body) => running.require('test.step')._step(title, body);
+/** @param {string} title @param {Function} body @param {{ timeout?: number }} [options] */
+const step = (title, body, options) => running.require('test.step')._step(title, body, options?.timeout);
 
 /** @param {Layer[]} layers @returns {any} */
 export function makeTest(layers) {

@@ -17,7 +17,7 @@ const needing = (needs, make) => Object.assign(make, { _needs: needs });
 /** @type {Layer} */
 export const BUILT_IN = {
   ...Object.fromEntries(
-    [...CONTEXT_OPTIONS, 'hasTouch', 'permissions', 'channel'].map(name => [name, [undefined, { option: true }]]),
+    [...CONTEXT_OPTIONS, 'contextOptions', 'hasTouch', 'permissions', 'channel'].map(name => [name, [undefined, { option: true }]]),
   ),
   isMobile: [false, { option: true }],
   headless: [true, { option: true }],
@@ -26,7 +26,9 @@ export const BUILT_IN = {
   browser: [browser, { scope: 'worker' }],
   playwright: [{ request }, { scope: 'worker' }],
   _options: [
-    needing([...CONTEXT_OPTIONS, 'testIdAttribute'], (/** @type {any} */ options, /** @type {Function} */ use) => {
+    needing([...CONTEXT_OPTIONS, 'contextOptions', 'testIdAttribute'], (/** @type {any} */ given, /** @type {Function} */ use) => {
+      const options = { ...given };
+      for (const name of CONTEXT_OPTIONS) if (options[name] === undefined) options[name] = given.contextOptions?.[name];
       Object.assign(settings, { baseURL: options.baseURL, testIdAttribute: options.testIdAttribute });
       return use((defaults.options = options));
     }),

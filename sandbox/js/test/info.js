@@ -133,19 +133,24 @@ export class TestInfo {
     if (!path) await fs.writeFile(place, bytesOf('body', body ?? ''));
   }
 
-  /** @param {string} title @param {Function} body */
-  async _step(title, body) {
+  /** @param {string} title @param {Function} body @param {number} [timeout] */
+  async _step(title, body, timeout) {
     const skipped = Symbol();
     /** @param {any[]} given */
     const skip = (...given) => {
       if (given.length === 0 || given[0]) throw skipped;
     };
+    const overdue = Promise.withResolvers();
+    const late = timeout && fault('SCRIPT_TIMEOUT', `Step timeout of ${timeout}ms exceeded.`);
+    const timer = late ? setTimeout(() => overdue.reject(late), timeout) : undefined;
     try {
-      return await atCallSite(() => body({ skip, attach: this.attach.bind(this) }));
+      return await Promise.race([atCallSite(() => body({ skip, attach: this.attach.bind(this) })), overdue.promise]);
     } catch (error) {
       if (error === skipped) return undefined;
       this.#stepOf.set(error, [title, this.#stepOf.get(error)].filter(Boolean).join(' › '));
       throw error;
+    } finally {
+      clearTimeout(timer);
     }
   }
 

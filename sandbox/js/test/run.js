@@ -2,6 +2,8 @@
 
 import { fs } from '../core/fs.js';
 import native from '../core/native.js';
+import { waitingMatchers } from '../expect/index.js';
+import { pause } from '../page/deadline.js';
 import { callbackErrors } from '../page/emitter.js';
 import { settings } from '../page/settings.js';
 import { contexts } from './browser.js';
@@ -13,9 +15,19 @@ import { pending } from './snapshots.js';
 /** @typedef {import('./declare.js').Hook} Hook */
 
 const SCREENSHOT_MS = 2000;
+/** How long a test's end waits for matchers that it did not await. */
+const [LAST_TURNS, LAST_TURN_MS] = [100, 20];
 
 /** Rejections that a test has already been failed for. */
 const blamed = new Set();
+
+/** @param {TestInfo} info */
+function blameForStrayErrors(info) {
+  for (const error of [...callbackErrors.splice(0), ...native.unhandled().filter(reason => !blamed.has(reason))]) {
+    blamed.add(error);
+    info._fail(error);
+  }
+}
 
 /** @param {Entry} test */
 export const isSkipped = test =>
@@ -102,16 +114,17 @@ export class Group {
       await call(/** @type {Function} */ (test.body));
       await Promise.all(pending.splice(0));
     });
-    for (const error of [...callbackErrors.splice(0), ...native.unhandled().filter(reason => !blamed.has(reason))]) {
-      blamed.add(error);
-      info._fail(error);
-    }
+    blameForStrayErrors(info);
     if (info.errors.length && info.status !== info.expectedStatus) await this.#photograph(info);
     const after = hasBegun ? suites.toReversed().flatMap(({ hooks }) => hooks.afterEach) : [];
     await info._within(async () => {
       for (const { body, layers } of after) await call(body, layers).catch(error => info._fail(error));
+      // A matcher that nothing awaited fails when its page is closed.
+      last.isRunning &&= waitingMatchers.count === 0;
       await fixtures.tearDown(error => info._fail(error));
+      for (let turns = 0; waitingMatchers.count > 0 && turns < LAST_TURNS; turns++) await pause(LAST_TURN_MS);
     });
+    blameForStrayErrors(info);
   }
 
   /** @param {Entry} test @param {number} number @param {Entry[]} later The tests that are still to run. */
@@ -136,7 +149,9 @@ export class Group {
     last.isRunning = later.length === 0;
     if (info.status === 'passed') await this.#runBody(test, info);
 
-    const isAsExpected = () => info.status === info.expectedStatus;
+    // What we lack says nothing of the site.
+    const isLacking = () => info.errors.some(({ code }) => code === 'UNSUPPORTED');
+    const isAsExpected = () => info.status === info.expectedStatus && !isLacking();
     const serial = test.path.find(({ settings }) => settings.mode === 'serial');
     if (serial && !isAsExpected()) this.#abandoned.add(serial);
     const next = later.find(other => !isLeftOut(other));

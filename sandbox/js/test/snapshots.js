@@ -3,6 +3,7 @@
 import { fs } from '../core/fs.js';
 import { softFailures } from '../expect/index.js';
 import { fault } from '../core/supervisor.js';
+import { badInput } from '../page/arguments.js';
 import { Deadline, pause } from '../page/deadline.js';
 import { bytesOf, textOf } from '../page/files.js';
 import { fileSafe, running } from './info.js';
@@ -16,6 +17,13 @@ const PAUSES_MS = [0, 100, 250, 500, 1000];
 /** @param {Uint8Array} one @param {Uint8Array | undefined} other */
 const areSame = (one, other) => one.length === other?.length && one.every((byte, at) => byte === other[at]);
 
+/** Each run of ASCII that is no letter, digit or hyphen becomes a hyphen. @param {string} text */
+const plain = text => text.replace(/[^a-zA-Z\d\u0080-\uffff-]+/g, '-');
+
+/** A long title keeps its ends, around a hash of the whole. @param {string} title */
+const shortened = title =>
+  title.length > 100 ? `${title.slice(0, 46)}-${pictures.sha1(title.toWellFormed()).slice(0, 5)}-${title.slice(-47)}` : title;
+
 /** The baseline that a matcher's arguments name, at the path that Playwright would give it. */
 class Baseline {
   /** @param {string} matcher @param {any[]} given @param {string} ending */
@@ -25,17 +33,14 @@ class Baseline {
     const { name = isNamed ? given[0] : undefined, ...options } = given[isNamed ? 1 : 0] ?? {};
     /** @type {Options} */
     this.options = { ...info.project.expect[matcher], ...options };
-    const full = name ? [name].flat().join('-') : `${info.titlePath.slice(1).join(' ')} ${++info._pictures}.${ending}`;
-    const [, stem, own = ending] = /^(.*?)(?:\.(\w+))?$/s.exec(full) ?? [];
-    this.name = [
-      name ? fileSafe(stem) : `${fileSafe(stem.replace(/ \d+$/, ''))}-${info._pictures}`,
-      fileSafe(info.project.name),
-      fileSafe(info._site ?? ''),
-    ]
-      .filter(Boolean)
-      .join('-');
+    const whole = name ? [name].flat().join('/') : `${shortened([...info.titlePath.slice(1), ++info._pictures].join(' '))}.${ending}`;
+    const [, stem, own] = /^(.+?)(?:\.([^./]+))?$/s.exec(whole) ?? [];
+    if (Array.isArray(name) && stem.split('/').some(part => ['', '.', '..'].includes(part)))
+      throw badInput(`the baseline "${whole}" is not inside its spec's folder of snapshots; give plain names`);
+    const parts = [Array.isArray(name) ? stem : plain(stem), plain(info.project.name), fileSafe(info._site ?? '')];
+    this.name = parts.filter(Boolean).join('-');
     this.ending = own;
-    this.path = `${info.file}-snapshots/${this.name}-linux.${own}`;
+    this.path = `${info.file}-snapshots/${this.name}-linux${own ? `.${own}` : ''}`;
   }
 
   /** @returns {Promise<Uint8Array | undefined>} */

@@ -1,7 +1,7 @@
 //! What an import's specifier means. The supervisor, which has the disk, and the guest process, which has only the files that
 //! it was given, must agree on it.
 
-const CODE_EXTENSIONS: [&str; 5] = ["js", "ts", "mjs", "mts", "cjs"];
+const CODE_EXTENSIONS: [&str; 8] = ["js", "ts", "mjs", "mts", "cjs", "cts", "jsx", "tsx"];
 
 pub fn is_relative(specifier: &str) -> bool {
     matches!(specifier.split('/').next(), Some("." | ".."))
@@ -47,7 +47,7 @@ pub fn is_json(name: &str) -> bool {
 }
 
 pub fn is_typescript(name: &str) -> bool {
-    matches!(extension(name), "ts" | "mts")
+    matches!(extension(name), "ts" | "mts" | "cts" | "tsx")
 }
 
 #[cfg(test)]
