@@ -10,6 +10,7 @@ use crate::{
 const SCANS_AND_SORTS: &[(&str, &str)] = &[
     ("causes", "USE TEMP B-TREE FOR ORDER BY"),
     ("count_claimed", "SCAN (subquery-1)"),
+    ("count_ready_of_host", "SCAN (subquery-1)"),
     ("count_services", "SCAN services"),
     ("failures_by_host", "USE TEMP B-TREE FOR GROUP BY"),
     ("find_run", "SCAN runs"),
