@@ -1,7 +1,7 @@
 //! The C library's heap in a template and its guests.
 //!
 //! A script writes to most pages of the heap that its guest inherits, if only to count references. One copy of them
-//! all, into huge pages, takes a tenth of the time of a page fault for each.
+//! all, into huge pages, is quicker than a page fault for each.
 
 use std::{fs, ptr, sync::OnceLock};
 
