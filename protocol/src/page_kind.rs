@@ -15,6 +15,7 @@ use siphasher::sip::SipHasher13;
 use url::{Position, Url};
 
 const MOST_NAMES: usize = 2000;
+const MOST_CHOICES: u8 = 8;
 /// Frameworks send a page's data in any number of like scripts.
 const MOST_REPEATS: u8 = 3;
 /// The handlers that run with nobody at the page.
@@ -71,6 +72,7 @@ impl PageKind {
                     .insert(letters.fold(role.into(), |hash: u32, byte| hash.wrapping_mul(16_777_619) ^ *byte as u32));
             }
         };
+        let mut choices = 0;
         // Engines guess an undeclared charset differently.
         add_name(b'?', &[html.is_ascii().into()]);
         let mut emitter = CallbackEmitter::new(|event: CallbackEvent<'_>, _: Span<()>| -> Option<Infallible> {
@@ -83,6 +85,11 @@ impl PageKind {
                 CallbackEvent::AttributeName { name } => {
                     add_name(b'=', name);
                     name.clone_into(&mut tag.attribute);
+                    // Engines differ on which of a group's several choices holds.
+                    if matches!(name, b"checked" | b"selected") {
+                        choices = MOST_CHOICES.min(choices + 1);
+                        add_name(b'+', &[choices]);
+                    }
                 }
                 CallbackEvent::AttributeValue { value } => match &*tag.attribute {
                     b"class" => value.split(u8::is_ascii_whitespace).for_each(|class| add_name(b'.', class)),
@@ -191,6 +198,7 @@ mod tests {
         assert_ne!(names("<p>"), names("<p data-now=1>"));
         assert_ne!(names("<b style='display:block'>"), names("<b style='display:inline'>"));
         assert_eq!(names("<b style='width:1%;background:url(a)'>"), names("<b style='width:20%;background:url(b)'>"));
+        assert_ne!(names("<input checked><input>"), names("<input checked><input checked>"));
         assert_ne!(names("<p>Cafe"), names("<p>Café"));
     }
 }
