@@ -41,10 +41,11 @@ pub async fn launch(
     memory_bytes: u64,
 ) -> Result<Lightpanda, Fault> {
     use tabwarden_browser::LightpandaOptions;
+    use tabwarden_protocol::PageEngine;
     use tabwarden_sandbox::ProgramJail;
 
     let program = services.lightpanda().await?;
-    if emulation.user_agent.as_ref().is_some_and(|name| name.to_ascii_lowercase().contains("mozilla")) {
+    if PageEngine::Lightpanda.refuses_user_agent(emulation.user_agent.as_deref()) {
         return Err(unavailable("it takes no --user-agent that has \"Mozilla\" in it"));
     }
     std::fs::create_dir_all(&folder).map_err(unavailable)?;

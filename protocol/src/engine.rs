@@ -39,6 +39,11 @@ impl PageEngine {
         }
     }
 
+    /// Lightpanda will not pass for another browser.
+    pub fn refuses_user_agent(self, name: Option<&str>) -> bool {
+        self == Self::Lightpanda && name.is_some_and(|name| name.to_ascii_lowercase().contains("mozilla"))
+    }
+
     /// `what` completes "cannot do …".
     pub fn refusal(self, what: &str) -> Fault {
         Fault::new(Code::NEEDS_BROWSER, format!("the {self} engine cannot do {what:.300}{ADVICE}"))

@@ -112,12 +112,11 @@ impl JobEnv {
 
 fn check_engine(settings: &Settings) -> Result<()> {
     let engine = PageEngine::of(settings.engine);
-    let is_like_a_browser = settings.user_agent.as_ref().is_some_and(|it| it.to_ascii_lowercase().contains("mozilla"));
     let for_chromium = [
         ("--connect", settings.connect.is_some()),
         ("--headed", settings.headed == Some(true)),
         ("--isolation shared", settings.isolation == Some(Isolation::Shared)),
-        ("a --user-agent with \"Mozilla\" in it", engine == PageEngine::Lightpanda && is_like_a_browser),
+        ("a --user-agent with \"Mozilla\" in it", engine.refuses_user_agent(settings.user_agent.as_deref())),
     ];
     match for_chromium.iter().find(|(_, is_given)| *is_given && engine != PageEngine::Chromium) {
         Some((option, _)) => Err(Error::Refused(format!("{option} needs Chromium; leave out --engine {engine}"))),

@@ -1,7 +1,7 @@
 // `page.request`: HTTP from the supervisor, with the session's cookies and no CORS.
 
 import { fault, fromBase64, limits, syscall, toBase64 } from '../core/supervisor.js';
-import { TIMEOUT, badInput, checkOptions } from './arguments.js';
+import { TIMEOUT, badInput, checkOptions, defined } from './arguments.js';
 import { Deadline, asTimeout, hasCode } from './deadline.js';
 import { uniqueName } from './evaluate.js';
 import { bytesOf, joined, mediaTypeOf, textOf } from './files.js';
@@ -56,8 +56,7 @@ export class APIResponse extends Message {
 }
 
 /** A plain object, less its `undefined` values. @param {any} fields */
-const withoutUndefined = fields =>
-  fields?.constructor === Object ? Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) : fields;
+const withoutUndefined = fields => (fields?.constructor === Object ? defined(fields) : fields);
 
 /** @param {Options} fields @returns {[string, Uint8Array]} */
 function multipartOf(fields) {

@@ -114,3 +114,6 @@ export const lackingMembers = (owner, base = Object.prototype) =>
       throw unsupported(`${owner}.${name}`);
     },
   });
+
+/** @param {object} fields */
+export const defined = fields => Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));

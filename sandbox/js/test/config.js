@@ -1,6 +1,6 @@
 // What is read from `playwright.config.*`.
 
-import { badInput } from '../page/arguments.js';
+import { badInput, defined } from '../page/arguments.js';
 import { fileGlob } from './glob.js';
 
 /** @typedef {{ config: any, project: any, updatesSnapshots: boolean }} Setting */
@@ -32,9 +32,6 @@ export function projectsOf(config) {
     expect: { ...common.expect, ...own.expect },
   }));
 }
-
-/** @param {object} fields */
-const defined = fields => Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
 
 /** @param {unknown} patterns Globs and regular expressions. @param {string} file */
 function matches(patterns, file) {
