@@ -76,6 +76,7 @@ impl Case {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tabwarden"));
         command.args(arguments).current_dir(self.folder.path());
         command
+            .env_remove("CI")
             .env("TABWARDEN_DATA_DIR", self.path("data"))
             .env("TMPDIR", self.path("tmp"))
             .env("TABWARDEN_LIGHTPANDA", LIGHTPANDA)
