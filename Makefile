@@ -2,7 +2,7 @@
 export PATH := $(HOME)/.cargo/bin:$(PATH)
 
 # What runs in a guest as a user's script does.
-SCRIPTS := $(wildcard examples/*.js jobs/js/*.js qa/js/visit.js server/js/*.js src/*.js)
+SCRIPTS := $(wildcard examples/*.js jobs/js/*.js qa/js/probe.js qa/js/visit.js server/js/*.js src/*.js)
 
 .PHONY: demo test lint bench
 

@@ -16,8 +16,9 @@ use crate::{
     demo::DemoArguments,
     fix::FixArguments,
     keys::KeysCommand,
-    qa::{CheckArguments, TestArguments},
+    qa::CheckArguments,
     serve::ServeArguments,
+    test::{MergeArguments, TestArguments},
     worker::WorkerArguments,
 };
 
@@ -62,6 +63,8 @@ pub enum Command {
     },
     /// Run Playwright spec files, on one site or many
     Test(Box<TestArguments>),
+    /// Make one report from those of a suite's shards
+    MergeReports(MergeArguments),
     /// Crawl a site, and report broken links, errors and slow pages
     Check(Box<CheckArguments>),
     /// Write a script from examples, from your clicks, or with a model
@@ -96,7 +99,7 @@ pub struct Places {
     /// The settings file [default: tabwarden.toml, if it exists]
     #[arg(long, global = true, env = "TABWARDEN_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// This folder is mine: its tabwarden.toml may name programs, files, secrets and addresses
+    /// This folder is mine: its tabwarden.toml and its Playwright config may name programs, files, secrets and addresses
     #[arg(long, global = true, env = "TABWARDEN_TRUST", value_parser = BoolishValueParser::new())]
     pub trust: bool,
     /// The folder that stores runs [default: tabwarden, in your data folder]

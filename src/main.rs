@@ -15,6 +15,7 @@ mod run;
 mod run_driver;
 mod serve;
 mod terminal;
+mod test;
 mod types;
 mod worker;
 
@@ -57,7 +58,8 @@ fn dispatch(Cli { command, places }: Cli) -> anyhow::Result<Exit> {
         Command::Mcp(settings) => serve::mcp(*settings, &places),
         Command::Keys(command) => keys::keys(command, &places),
         Command::Worker(arguments) => worker::worker(*arguments, &places),
-        Command::Test(arguments) => qa::test(*arguments, &places),
+        Command::Test(arguments) => test::test(*arguments, &places),
+        Command::MergeReports(arguments) => test::merge_reports(arguments, &places),
         Command::Check(arguments) => qa::check(*arguments, &places),
         Command::New(arguments) => author::new(*arguments, &places),
         Command::Ask(arguments) => author::ask(*arguments, &places),

@@ -73,6 +73,7 @@ pub fn parse_set_cookie(header: &str, url: &Url) -> Option<Cookie> {
         http_only: parsed.http_only() == Some(true),
         secure: parsed.secure() == Some(true),
         same_site: parsed.same_site().map(|same_site| same_site.to_string()),
+        ..Cookie::default()
     };
     // Only a secure address may set a secure cookie.
     let is_allowed = cookie.name.len() + cookie.value.len() <= MAX_COOKIE_BYTES && is_sent_to(&cookie, url);
@@ -115,6 +116,11 @@ fn parse_date(text: &str) -> Option<f64> {
     Some(date.with_hms(hour, minute, second).ok()?.assume_utc().unix_timestamp() as f64)
 }
 
+/// A cookie replaces the one that has the same.
+fn identity_of(cookie: &Cookie) -> impl PartialEq {
+    (&cookie.name, &cookie.domain, &cookie.path, &cookie.partition_key)
+}
+
 /// Adds cookies to a jar, as the browser would.
 pub fn store(jar: &mut Vec<Cookie>, cookies: Vec<Cookie>) -> Result<(), Fault> {
     for mut cookie in cookies {
@@ -135,7 +141,7 @@ pub fn store(jar: &mut Vec<Cookie>, cookies: Vec<Cookie>) -> Result<(), Fault> {
         cookie.path.get_or_insert_with(|| "/".to_owned());
         cookie.expires.get_or_insert(-1.0);
         cookie.same_site.get_or_insert_with(|| "Lax".to_owned());
-        jar.retain(|other| (&other.name, &other.domain, &other.path) != (&cookie.name, &cookie.domain, &cookie.path));
+        jar.retain(|other| identity_of(other) != identity_of(&cookie));
         if jar.len() >= MAX_COOKIES {
             jar.remove(0);
         }

@@ -138,7 +138,8 @@ impl Model {
             Egress::system().client(Route { policy: Arc::new(policy), upstream: self.proxy.clone(), insecure: false });
         let mut headers = vec![("content-type".to_owned(), "application/json".to_owned())];
         headers.extend(self.key.iter().map(|key| ("authorization".to_owned(), format!("Bearer {key}"))));
-        let request = Request { url: self.url.clone(), method: HttpMethod::Post, headers, body: Some(body.into()) };
+        let request =
+            Request { method: HttpMethod::Post, headers, body: Some(body.into()), ..Request::get(self.url.clone()) };
         let unreached = |fault| {
             ModelError::Transient(
                 self.without_key(&format!("could not be reached ({fault}); check OPENAI_BASE_URL")),

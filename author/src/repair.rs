@@ -35,7 +35,7 @@ struct Part {
 impl Part {
     fn blamed(program: &Program, fault: &Fault) -> Self {
         match program {
-            Program::Script { entry, files } => {
+            Program::Script { entry, files, .. } => {
                 let name = files.keys().find(|name| fault.source_name() == Some(name)).unwrap_or(entry);
                 Self { label: name.clone(), source: files.get(name).cloned().unwrap_or_default(), step: None }
             }

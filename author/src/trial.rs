@@ -49,7 +49,7 @@ fn tool_program(entry: &str) -> Program {
     let library = serde_json::json!({ "code": PAGE_CODE.concat(), "style": include_str!("../js/pick.css") });
     let files = TOOLS.iter().map(|(name, source)| (name.to_string(), source.to_string()));
     let files = files.chain([("library.json".to_owned(), library.to_string())]).collect();
-    Program::Script { entry: entry.into(), files }
+    Program::of_files(entry, files)
 }
 
 /// A repair is tried several times, on inputs that have run or will run.

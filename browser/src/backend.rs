@@ -102,6 +102,8 @@ pub enum PageCommand {
     LocalStorage,
     /// As much `Evidence` as it gives by the deadline, or null.
     Evidence,
+    /// As `Evidence`, whatever its address.
+    Snapshot,
     /// The viewport as a small JPEG in base64, or null.
     Preview,
     Focus,
@@ -145,7 +147,7 @@ pub trait ContextBackend: Send + Sync {
     /// Clears if asked, sets, and gives all cookies.
     fn exchange_cookies(&self, clear: bool, set: Vec<Cookie>) -> Pending<'_, Result<Vec<Cookie>, Fault>>;
     fn restore(&self, state: StorageState) -> Pending<'_, Result<(), Fault>>;
-    fn storage_state(&self) -> Pending<'_, Result<StorageState, Fault>>;
+    fn storage_state(&self, with_databases: bool) -> Pending<'_, Result<StorageState, Fault>>;
     /// Leaves `page` blank and alone in an empty context, and says whether it could show that.
     fn wipe(&self, page: Arc<dyn PageBackend>) -> Pending<'_, bool>;
     /// Waits for the end of one of the holder's downloads, and gives its file.

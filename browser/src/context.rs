@@ -77,8 +77,8 @@ pub(crate) struct ContextState {
     pub health: Option<Arc<Health>>,
     pub downloads: Downloads,
     pub origins: Mutex<BTreeSet<String>>,
-    /// The browser may have stored HTTP credentials, which no command removes.
-    pub has_http_credentials: AtomicBool,
+    /// The browser may hold what a wipe would leave: HTTP credentials, or permissions.
+    pub is_unwipeable: AtomicBool,
     pub workers: Mutex<Workers>,
     pub redirects: Mutex<Redirects>,
     pages: Mutex<Pages>,
@@ -118,7 +118,7 @@ impl Context {
             health,
             downloads,
             origins: Mutex::default(),
-            has_http_credentials: AtomicBool::new(false),
+            is_unwipeable: AtomicBool::new(false),
             workers: Mutex::default(),
             redirects: Mutex::default(),
             pages,
@@ -169,8 +169,8 @@ impl ContextBackend for Context {
         Box::pin(async move { self.restore(&state.cookies, &state.origins).await })
     }
 
-    fn storage_state(&self) -> Pending<'_, Result<StorageState, Fault>> {
-        Box::pin(self.storage_state())
+    fn storage_state(&self, with_databases: bool) -> Pending<'_, Result<StorageState, Fault>> {
+        Box::pin(self.storage_state(with_databases))
     }
 
     fn wipe(&self, page: Arc<dyn PageBackend>) -> Pending<'_, bool> {

@@ -21,6 +21,7 @@ pub(crate) const FIRST_LOOK: Builtin = Builtin(include_str!("../js/sys/first-loo
 pub(crate) const LINK_BASE: Builtin = Builtin(include_str!("../js/sys/link-base.js"), "linkBase");
 pub(crate) const INSPECT: Builtin = Builtin(include_str!("../js/sys/inspect.js"), "inspect");
 pub(crate) const EVIDENCE: Builtin = Builtin(include_str!("../js/sys/evidence.js"), "evidence");
+pub(crate) const DATABASES: Builtin = Builtin(include_str!("../js/sys/databases.js"), "exchangeDatabases");
 pub(crate) const LOCAL_STORAGE: Builtin = Builtin(include_str!("../js/sys/local-storage.js"), "exchangeLocalStorage");
 
 impl Builtin {

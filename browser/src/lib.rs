@@ -34,7 +34,7 @@ pub use lightpanda::{LightpandaOptions, locate_lightpanda};
 pub use locate::{Executable, INSTALL_ADVICE, locate};
 pub use page::{
     Arrival, Brought, DEFAULT_VIEWPORT, Destination, DocumentResponse, EvalTarget, Holder, Inspection, LoadEvent,
-    PageResponse, SentRequest, Until, WriteWatcher, web_url,
+    PageResponse, SentRequest, Until, WriteWatcher, page_url, web_url,
 };
 pub use processes::renderers_are_sandboxed;
 

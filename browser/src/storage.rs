@@ -1,11 +1,11 @@
-//! A context's cookies and local storage, in and out.
+//! A context's cookies, local storage and IndexedDB, in and out.
 
 use chromiumoxide_cdp::cdp::browser_protocol::{
-    network::{CookieParam, TimeSinceEpoch},
+    network::{CookieParam, CookiePartitionKey, TimeSinceEpoch},
     storage::{ClearCookiesParams, GetCookiesParams, SetCookiesParams},
 };
 use serde::Deserialize;
-use tabwarden_protocol::{Code, Cookie, Fault, OriginState, StorageState, StoredItem};
+use tabwarden_protocol::{Code, Cookie, Fault, OriginState, StorageState};
 
 use crate::{Context, Page};
 
@@ -13,15 +13,25 @@ impl Context {
     pub async fn cookies(&self) -> Result<Vec<Cookie>, Fault> {
         #[derive(Deserialize)]
         struct All {
-            cookies: Vec<Cookie>,
+            cookies: Vec<Found>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Found {
+            partition_key: Option<CookiePartitionKey>,
+            #[serde(flatten)]
+            cookie: Cookie,
         }
 
         let get = GetCookiesParams { browser_context_id: self.state.id.clone() };
-        let All { mut cookies } = self.state.browser.send(get).decode().await?;
-        for cookie in &mut cookies {
-            cookie.same_site.get_or_insert_with(|| "Lax".to_owned());
-        }
-        Ok(cookies)
+        let All { cookies } = self.state.browser.send(get).decode().await?;
+        let whole = |Found { partition_key, cookie }| {
+            let (partition_key, has_cross_site_ancestor) =
+                partition_key.map(|key| (key.top_level_site, key.has_cross_site_ancestor)).unzip();
+            let same_site = cookie.same_site.or_else(|| Some("Lax".to_owned()));
+            Cookie { same_site, partition_key, has_cross_site_ancestor, ..cookie }
+        };
+        Ok(cookies.into_iter().map(whole).collect())
     }
 
     pub async fn set_cookies(&self, cookies: &[Cookie]) -> Result<(), Fault> {
@@ -36,6 +46,8 @@ impl Context {
             http_only: Some(cookie.http_only),
             same_site: cookie.same_site.as_deref().and_then(|name| name.parse().ok()),
             expires: cookie.expires.filter(|seconds| *seconds >= 0.0).map(TimeSinceEpoch::new),
+            partition_key: (cookie.partition_key.as_ref())
+                .map(|site| CookiePartitionKey::new(site, cookie.has_cross_site_ancestor.unwrap_or(true))),
             ..CookieParam::new(&cookie.name, &cookie.value)
         });
         let set = SetCookiesParams { cookies: cookies.collect(), browser_context_id: self.state.id.clone() };
@@ -56,33 +68,32 @@ impl Context {
 
     pub async fn restore(&self, cookies: &[Cookie], origins: &[OriginState]) -> Result<(), Fault> {
         self.set_cookies(cookies).await?;
-        let stored: Vec<_> = origins.iter().filter(|origin| !origin.local_storage.is_empty()).collect();
+        let stored: Vec<_> = origins.iter().filter(|origin| !origin.is_empty()).collect();
         if !stored.is_empty() {
             let visitor = StoragePage::new(self).await?;
-            for OriginState { origin, local_storage } in stored {
-                visitor.0.operations().local_storage(origin, local_storage).await?;
+            for origin in stored {
+                visitor.0.operations().exchange_storage(origin, false).await?;
             }
         }
         Ok(())
     }
 
-    pub async fn storage_state(&self) -> Result<StorageState, Fault> {
+    pub async fn storage_state(&self, with_databases: bool) -> Result<StorageState, Fault> {
         let mut state = StorageState { cookies: self.cookies().await?, origins: Vec::new() };
         let origins = self.state.origins.lock().clone();
         if !origins.is_empty() {
             let visitor = StoragePage::new(self).await?;
             for origin in origins {
-                let local_storage: Vec<StoredItem> = visitor.0.operations().local_storage(&origin, &[]).await?;
-                if !local_storage.is_empty() {
-                    state.origins.push(OriginState { origin, local_storage });
-                }
+                let nothing = OriginState { origin, local_storage: Vec::new(), databases: Vec::new() };
+                let stored = visitor.0.operations().exchange_storage(&nothing, with_databases).await?;
+                state.origins.extend(Some(stored).filter(|stored| !stored.is_empty()));
             }
         }
         Ok(state)
     }
 }
 
-/// A page that stands at any origin without a request being sent, since only a page can reach local storage.
+/// A page that stands at any origin without a request being sent, since only a page can reach its storage.
 struct StoragePage(Page);
 
 impl StoragePage {

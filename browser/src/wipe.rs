@@ -51,7 +51,7 @@ impl ContextState {
             && method == "Network.requestWillBeSent"
             && serde_json::from_str(params.get()).is_ok_and(has_credentials)
         {
-            self.has_http_credentials.store(true, Ordering::Relaxed);
+            self.is_unwipeable.store(true, Ordering::Relaxed);
         }
     }
 
@@ -94,7 +94,7 @@ impl Context {
     /// must be stopped meanwhile, or a late response could set a cookie.
     pub async fn wipe(&self, page: &Page) -> bool {
         let deadline = Instant::now() + WIPE_TIMEOUT;
-        let can_be_wiped = || !self.state.has_http_credentials.load(Ordering::Relaxed);
+        let can_be_wiped = || !self.state.is_unwipeable.load(Ordering::Relaxed);
         can_be_wiped()
             && matches!(timeout_at(deadline, self.clear_around(page, deadline)).await, Ok(Ok(true)))
             && can_be_wiped()

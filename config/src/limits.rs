@@ -66,8 +66,8 @@ limits! {
     heap_bytes = 128 * MIB,
     /// A script's stack
     stack_bytes = 2 * MIB,
-    /// A script's source, with the files that it imports
-    source_bytes = MIB,
+    /// A script's source, with the files and packages that it imports
+    source_bytes = 32 * MIB,
     /// The deadline of a call that has no other
     call_ms = 20_000,
     /// The deadline of a navigation, a locator or a wait
@@ -79,7 +79,7 @@ limits! {
     /// Calls in flight for one script; more wait their turn
     calls_in_flight = 128,
     /// The source given to `sys.eval`, `sys.waitFor` or `page.evaluate`
-    eval_source_chars = 100_000,
+    eval_source_chars = 4_000_000,
     /// A value that comes back from a page
     eval_result_bytes = 8 * MIB,
     /// A response body that is read into the script

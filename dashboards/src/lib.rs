@@ -21,13 +21,24 @@ pub struct Page {
 
 impl Page {
     pub fn dashboard() -> Self {
-        let script =
-            scripts!("elements", "waterfall", "job", "api", "charts", "overview", "run", "live", "author", "app");
+        let script = scripts!(
+            "elements",
+            "waterfall",
+            "steps",
+            "job",
+            "api",
+            "charts",
+            "overview",
+            "run",
+            "live",
+            "author",
+            "app"
+        );
         Self::new(script, &(), "connect-src 'self'; img-src data:")
     }
 
     pub fn trace(detail: &JobDetail) -> Self {
-        Self::new(scripts!("elements", "waterfall", "job", "trace"), detail, "img-src data:")
+        Self::new(scripts!("elements", "waterfall", "steps", "job", "trace"), detail, "img-src data:")
     }
 
     /// The report of `test` or `check`, as `web/report.js` describes it. Its pictures lie beside it.

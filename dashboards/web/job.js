@@ -49,28 +49,31 @@ function inertFrame(html) {
   parsed.querySelectorAll('a, area').forEach(link => link.removeAttribute('href'));
   return h('iframe', {
     sandbox: '',
-    title: 'The page as it was at the failure',
+    title: 'The page as it was',
     srcdoc: `<!doctype html>${parsed.documentElement.outerHTML}`,
   });
 }
 
-/** @param {any} evidence */
-function evidenceView({ url, screenshot, html }) {
-  const body = h('div');
-  const views = [
+/** The ways to look at a page that was kept. @param {any} page @returns {[string, () => Node][]} */
+const viewsOf = ({ screenshot, html }) =>
+  [
     screenshot && [
       'Picture',
-      () => h('img', { src: `data:image/jpeg;base64,${screenshot}`, alt: 'The page at the failure' }),
+      () => h('img', { src: `data:image/jpeg;base64,${screenshot}`, alt: 'The page' }),
     ],
     html && ['Page', () => inertFrame(html)],
     html && ['HTML', () => h('pre', { tabindex: 0 }, html)],
   ].filter(Boolean);
+
+/** @param {any} evidence */
+function evidenceView(evidence) {
+  const [body, views] = [h('div'), viewsOf(evidence)];
   const choices = switcher(
     views.map(([label]) => label),
     0,
     at => body.replaceChildren(views[at][1]()),
   );
-  return views.length > 0 && card('At the failure', choices, clipped(url, '.dim'), body);
+  return views.length > 0 && card('At the failure', choices, clipped(evidence.url, '.dim'), body);
 }
 
 /** @param {string[]} labels @param {number} first @param {(at: number) => void} show */
@@ -139,6 +142,7 @@ function attemptView({ sources, job }, attempt) {
     .map((/** @type {any} */ { level, text }) => h(/warn|error/i.test(level) ? 'div.bad' : 'div', text));
   const dropped =
     attempt.spans.dropped > 0 && h('p.dim', `Its earliest ${several(attempt.spans.dropped, 'span')} were not kept.`);
+  const steps = attempt.steps?.length > 0 && stepsView(attempt.steps, attempt.droppedSteps, source.show);
   const left = [
     waterfall(spans, fields => source.show(fields['code.file.path'], fields['code.line.number'])),
     dropped,
@@ -149,7 +153,7 @@ function attemptView({ sources, job }, attempt) {
     attempt.evidence && evidenceView(attempt.evidence),
     lines.length > 0 && card('Console', null, h('pre', { tabindex: 0 }, lines)),
   ];
-  return h('div.columns.wide-first', h('div.stack', left), h('div.stack', right));
+  return h('div.stack', steps, h('div.columns.wide-first', h('div.stack', left), h('div.stack', right)));
 }
 
 /** @param {any} story @param {Child} runLabel */

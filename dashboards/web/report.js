@@ -14,7 +14,7 @@
   /** @param {Detail} detail */
   const detailView = ({ title, text, pictures, trace }) => [
     h('div.row', h('b.wrap.grow', title), trace && h('a', { href: beside(trace) }, 'Open the trace')),
-    h('pre.notice', text),
+    text && h('pre.notice', text),
     pictures.length > 0 &&
       h(
         'div.columns',
@@ -53,7 +53,7 @@
       grid,
       table(
         [heading, ...sites],
-        lines.filter((_, row) => !onlyTrouble || rows[row].cells.some(cell => cell?.details.length)),
+        lines.filter((_, row) => !onlyTrouble || rows[row].cells.some(cell => cell?.status !== 'passed' && cell?.details.length)),
         'Nothing went wrong.',
       ),
     );

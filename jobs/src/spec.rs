@@ -8,7 +8,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use tabwarden_config::{DEFAULT_RETRIES, Grants, Settings};
-use tabwarden_protocol::{FirstPage, Input, Program, Service};
+use tabwarden_protocol::{FirstPage, Input, Program, Service, TestHost};
 
 use crate::{Error, Masker, Output, Result, RowShape, input::Intake};
 
@@ -41,6 +41,11 @@ pub struct RunSpec {
     /// Further files for `/context`, by their paths there.
     #[serde(default)]
     pub files: BTreeMap<String, PathBuf>,
+    /// Further variables for `process.env`. They may hold credentials, so they are not stored.
+    #[serde(skip)]
+    pub env: BTreeMap<String, String>,
+    #[serde(skip)]
+    pub test_host: Option<Arc<dyn TestHost>>,
 }
 
 /// Who asked a server for a run, and for what.
@@ -80,6 +85,8 @@ impl RunSpec {
             trace_parent: None,
             first_page: FirstPage::default(),
             files: BTreeMap::new(),
+            env: BTreeMap::new(),
+            test_host: None,
         }
     }
 

@@ -101,8 +101,11 @@ impl Summary {
         let is_told_apart = self.failures.len() < MOST_CODES || self.failures.contains_key(&*code.0);
         let failures =
             self.failures.entry(shortened(if is_told_apart { &code.0 } else { "other codes" })).or_insert_with(|| {
-                let example =
-                    format!("job {}: {}", job.record.index, shortened(job.record.error.as_deref().unwrap_or_default()));
+                let example = format!(
+                    "job {}: {}",
+                    job.record.index,
+                    shortened(&job.record.error.as_deref().unwrap_or_default().replace("\nCall log:\n  -", ""))
+                );
                 Failures { hosts: Tallies::default(), example }
             });
         failures.hosts.add(&job.host, 1);

@@ -8,7 +8,7 @@ use tabwarden_config::{Limits, Policy};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use crate::{Fault, PageEngine, PageKind, SessionScope, WriteLog, json::Json};
+use crate::{ContextFeatures, Fault, PageEngine, PageKind, Program, SessionScope, TestHost, WriteLog, json::Json};
 
 /// A job's row.
 pub type Input = serde_json::Map<String, serde_json::Value>;
@@ -27,36 +27,6 @@ pub trait Executor: Send + Sync + 'static {
     fn forget(&self, plan_id: &str);
 }
 
-/// What a job runs, as its author wrote it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Program {
-    /// `files` maps the name of `entry`, and of every file that it imports, to its source.
-    Script { entry: String, files: BTreeMap<String, String> },
-    /// A step service whose graph has been checked.
-    Service { name: String, definition: Json },
-}
-
-impl Program {
-    pub fn script(name: &str, source: &str) -> Self {
-        Self::Script { entry: name.to_owned(), files: [(name.to_owned(), source.to_owned())].into() }
-    }
-
-    /// Puts its scripts in the place of those that a service's definition has.
-    pub fn write_scripts_into(&self, written: &mut serde_json::Value) {
-        match self {
-            Self::Script { entry, files } => written["script"] = files.get(entry).cloned().into(),
-            Self::Service { definition, .. } => {
-                let checked: serde_json::Value = serde_json::from_str(definition.get()).unwrap_or_default();
-                let steps = written["steps"].as_array_mut().into_iter().flatten();
-                for (step, checked) in steps.zip(checked["steps"].as_array().into_iter().flatten()) {
-                    step["script"] = checked["script"].clone();
-                }
-            }
-        }
-    }
-}
-
 /// How the browser presents itself.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -66,6 +36,8 @@ pub struct Emulation {
     pub viewport: Option<Viewport>,
     pub locale: Option<String>,
     pub timezone: Option<String>,
+    #[serde(skip)]
+    pub features: Arc<ContextFeatures>,
 }
 
 /// What the default tab shows before the script loads anything.
@@ -110,6 +82,11 @@ pub struct Plan {
     /// Files that scripts see under `/context`, by name.
     pub context_files: BTreeMap<String, PathBuf>,
     pub first_page: FirstPage,
+    /// What `process.env` holds, besides the secrets.
+    pub env: BTreeMap<String, String>,
+    /// A cluster's worker has none.
+    #[serde(skip)]
+    pub test_host: Option<Arc<dyn TestHost>>,
 }
 
 impl Plan {
@@ -126,6 +103,8 @@ impl Plan {
             insecure: false,
             context_files: BTreeMap::new(),
             first_page: FirstPage::default(),
+            env: BTreeMap::new(),
+            test_host: None,
         }
     }
 }
@@ -198,6 +177,11 @@ pub struct Cookie {
     pub secure: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub same_site: Option<String>,
+    /// The top-level site under which a partitioned cookie is kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partition_key: Option<String>,
+    #[serde(default, rename = "_crHasCrossSiteAncestor", skip_serializing_if = "Option::is_none")]
+    pub has_cross_site_ancestor: Option<bool>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -206,6 +190,15 @@ pub struct OriginState {
     pub origin: String,
     #[serde(default)]
     pub local_storage: Vec<StoredItem>,
+    /// Its databases, which only a page reads.
+    #[serde(default, rename = "indexedDB", skip_serializing_if = "Vec::is_empty")]
+    pub databases: Vec<serde_json::Value>,
+}
+
+impl OriginState {
+    pub fn is_empty(&self) -> bool {
+        self.local_storage.is_empty() && self.databases.is_empty()
+    }
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -344,6 +337,19 @@ pub struct Evidence {
     pub html: Option<String>,
     /// What the document had loaded, by its own account.
     pub requests: Vec<PageRequest>,
+}
+
+/// An action or an assertion of a test, and its page just after it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct TestStep {
+    /// The title of its test.
+    pub test: String,
+    pub title: String,
+    /// The spec's `file:line`.
+    pub site: Option<String>,
+    pub error: Option<String>,
+    pub page: Evidence,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

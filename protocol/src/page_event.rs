@@ -61,10 +61,17 @@ pub enum PageEvent {
     },
     /// With `Watch::Network`, and always for a document: `Network.requestWillBeSent`, `responseReceived`, their
     /// `…ExtraInfo`, `loadingFinished` and `loadingFailed`.
+    /// With `Watch::Sockets`: `Network.webSocket…`.
     /// With `Watch::Console`: `Runtime.consoleAPICalled`, `Runtime.exceptionThrown` and `Log.entryAdded`.
     Cdp {
         tab_id: TabId,
         frame_id: Option<FrameId>,
+        method: String,
+        params: Json,
+    },
+    /// With `Watch::DevTools`: an event of the script's own session on the tab.
+    DevTools {
+        tab_id: TabId,
         method: String,
         params: Json,
     },

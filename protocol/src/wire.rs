@@ -21,6 +21,8 @@ pub type CallId = u32;
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum SupervisorFrame {
+    /// Asks what these files import. `entry` may be among them. The answer is `Scanned`.
+    Scan { entry: String, files: BTreeMap<String, String>, limits: Arc<Limits> },
     /// Sets what `Start` runs.
     Load { program: Arc<Program>, limits: Arc<Limits> },
     /// Compiles the loaded program and runs nothing. The answer is `Checked`.
@@ -40,6 +42,7 @@ pub enum SupervisorFrame {
 pub struct Start {
     pub input: Json,
     pub secrets: BTreeMap<String, String>,
+    pub env: BTreeMap<String, String>,
     pub timeout_ms: Option<u64>,
     /// What the default tab shows, where that is not `input.url`.
     pub open_url: Option<String>,
@@ -50,11 +53,12 @@ pub struct Start {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum GuestFrame {
-    /// The files that are imported but were not given, or the syntax error.
-    Checked(Result<Vec<MissingImport>, ScriptError>),
+    /// By file. One that cannot be parsed imports nothing.
+    Scanned(BTreeMap<String, Vec<ImportRequest>>),
+    Checked(Result<(), ScriptError>),
     /// The process id of a new guest.
     Forked(i32),
-    /// At most `Limits::calls_in_flight` are unanswered at once.
+    /// At most `Limits::calls_in_flight` are unanswered at once, and one more that the script is blocked on.
     Call {
         id: CallId,
         op: String,
@@ -99,13 +103,10 @@ pub enum ResponsePart {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct MissingImport {
-    /// The path from the entry's folder, with the extension that the script wrote, if any.
-    pub name: String,
-    /// The file and line that import it.
-    pub site: String,
-    /// It is an `import()`, which fails only if it runs.
-    pub optional: bool,
+pub struct ImportRequest {
+    pub specifier: String,
+    /// A package may have another file for `require` than for `import`.
+    pub is_required: bool,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

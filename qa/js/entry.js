@@ -1,2 +1,2 @@
 import { main } from 'tabwarden/test-runner';
-export default () => main(OPTIONS, CONFIG, SPECS);
+export default () => main(OPTIONS, FILES);

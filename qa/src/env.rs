@@ -6,27 +6,46 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use tabwarden_config::Settings;
 use tabwarden_jobs::{
-    Batch, Observers, RunHandle, RunOptions, RunOutcome, RunSpec, Secrets, SignIns, Source, Store, queue::StoredQueue,
+    Batch, Masker, Observers, RunHandle, RunOptions, RunOutcome, RunSpec, Secrets, SignIns, Source, Store,
+    queue::StoredQueue,
 };
 use tabwarden_protocol::{Executor, JobRecord, json::to_json};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
-pub struct TestEnv {
-    pub settings: Settings,
-    pub secrets: Secrets,
-    pub setup: Option<Arc<tabwarden_protocol::Program>>,
-    pub sign_ins: SignIns,
-    pub executor: Arc<dyn Executor>,
-    pub guest_exe: PathBuf,
-    pub interrupt: CancellationToken,
-    pub trace_parent: Option<String>,
-    /// Write a line to stdout, and to stderr.
+/// Writes a line to stdout, and one to stderr.
+#[derive(Clone, Copy)]
+pub struct Console {
     pub print: fn(&str),
     pub say: fn(&str),
 }
 
+#[derive(Clone)]
+pub struct TestEnv {
+    pub settings: Settings,
+    pub secrets: Secrets,
+    pub setup: Option<Arc<tabwarden_protocol::Program>>,
+    pub sign_ins: Arc<SignIns>,
+    pub executor: Arc<dyn Executor>,
+    pub guest_exe: PathBuf,
+    pub interrupt: CancellationToken,
+    pub trace_parent: Option<String>,
+    pub console: Console,
+}
+
 impl TestEnv {
+    pub(crate) fn print(&self, line: &str) {
+        (self.console.print)(line);
+    }
+
+    pub(crate) fn say(&self, line: &str) {
+        (self.console.say)(line);
+    }
+
+    pub fn message_masker(&self) -> Masker {
+        Masker::with_passwords(&self.secrets, &self.settings.passwords())
+    }
+
     pub(crate) fn is_stopped(&self) -> bool {
         self.interrupt.is_cancelled()
     }

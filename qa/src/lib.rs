@@ -10,7 +10,7 @@ mod sites;
 mod specs;
 
 pub use audit::{AuditOptions, audit};
-pub use env::TestEnv;
+pub use env::{Console, TestEnv};
 pub use report::Reports;
 pub use sites::Site;
-pub use specs::{Shard, TestOptions, test};
+pub use specs::{ConfigOverrides, Shard, TestOptions, merge_reports, test};

@@ -10,6 +10,8 @@ const MOST_SITES: usize = 10_000;
 #[derive(Clone)]
 pub struct Site {
     pub url: Url,
+    /// As it was given, but with a scheme. Specs join paths to it as text.
+    pub typed: String,
     /// What reports call it.
     pub label: String,
 }
@@ -18,7 +20,8 @@ impl Site {
     pub fn new(address: &str) -> Result<Self> {
         let url = Url::parse(&with_scheme(address)).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.with_context(|| format!("`{address:.200}` is not the http or https address of a site"))?;
-        Ok(Self { label: url[url::Position::BeforeHost..].trim_end_matches('/').to_owned(), url })
+        let label = url[url::Position::BeforeHost..].trim_end_matches('/').to_owned();
+        Ok(Self { label, typed: with_scheme(address).trim().to_owned(), url })
     }
 
     /// Each row has a `url`, and may have a `name`.

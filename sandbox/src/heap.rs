@@ -9,6 +9,9 @@ const HUGE_PAGE: usize = 2 << 20;
 /// For what the job itself allocates.
 const HEADROOM: usize = 256 << 10;
 
+/// A larger heap is mostly packages' code, of which a job touches little.
+const LARGEST_COPY: usize = 12 << 20;
+
 /// Where the heap begins. It is set only if the kernel gives huge pages.
 static START: OnceLock<usize> = OnceLock::new();
 
@@ -56,7 +59,7 @@ impl Extent {
         // The free block begins with its own size.
         let used = size.checked_sub(free_at_end)? + 4 * size_of::<usize>();
         let length = (used + HEADROOM).next_multiple_of(HUGE_PAGE);
-        (length <= size).then_some(Self { start, used, length })
+        (length <= size.min(LARGEST_COPY)).then_some(Self { start, used, length })
     }
 
     /// Puts a private copy in its place. If there is no memory for one, the pages stay shared.

@@ -9,6 +9,7 @@ mod heap;
 mod jail;
 mod link;
 mod load;
+mod node;
 mod process;
 mod runtime;
 mod script;
@@ -20,6 +21,6 @@ mod web;
 #[cfg(target_os = "linux")]
 pub use jail::program::{JAIL_ARGUMENT, ProgramJail, SocketRequests, jail_main};
 pub use jail::{Protection, protections};
-pub use load::{check_program, load_script, load_source};
+pub use load::{check_program, load_script, load_unchecked, project_of};
 pub use process::{GUEST_ARGUMENT, guest_command, guest_main};
 pub use template::send_descriptor;

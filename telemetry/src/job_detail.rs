@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Serialize;
 use tabwarden_jobs::{Job, Store};
-use tabwarden_protocol::{Evidence, Fault, Program};
+use tabwarden_protocol::{Evidence, Fault, Program, is_packaged};
 
 use crate::{Result, Traces, recording::Recording};
 
@@ -22,7 +22,11 @@ pub struct JobDetail {
 
 fn sources(program: &Program) -> BTreeMap<String, String> {
     match program {
-        Program::Script { files, .. } => files.clone(),
+        Program::Script { files, .. } => files
+            .iter()
+            .filter(|(name, _)| !is_packaged(name))
+            .map(|(name, text)| (name.clone(), text.clone()))
+            .collect(),
         Program::Service { definition, .. } => {
             let service: serde_json::Value = serde_json::from_str(definition.get()).unwrap_or_default();
             let source = |step: &serde_json::Value| {
@@ -46,11 +50,13 @@ impl JobDetail {
         let names_file = |location: &str, name: &str| {
             location.strip_prefix(name).is_some_and(|line| line.is_empty() || line.starts_with(':'))
         };
+        let step_sites = || attempts.iter().flat_map(|attempt| &attempt.steps).filter_map(|step| step.site.as_deref());
         let is_used = |name: &str| {
-            spans().any(|span| {
-                span.text("code.file.path") == Some(name)
-                    || span.text("error.location").is_some_and(|location| names_file(location, name))
-            })
+            step_sites().any(|site| names_file(site, name))
+                || spans().any(|span| {
+                    span.text("code.file.path") == Some(name)
+                        || span.text("error.location").is_some_and(|location| names_file(location, name))
+                })
         };
         if sources.keys().any(|name| is_used(name)) {
             sources.retain(|name, _| is_used(name));

@@ -205,11 +205,14 @@ impl Layer<Registry> for Recorder {
             ("evidence", Some((_, Some(attempt), _))) => {
                 attempt.recording.lock().evidence = json_of(event);
             }
+            ("step", Some((_, Some(attempt), _))) => {
+                json_of(event).into_iter().for_each(|step| attempt.recording.lock().add_step(step));
+            }
             ("recording", Some((job, None, _))) => {
                 json_of(event).into_iter().for_each(|handed| self.adopt(job.clone(), handed))
             }
             // Without a job there is no masker for what a script or a page said.
-            ("console" | "evidence" | "recording", _) => {}
+            ("console" | "evidence" | "step" | "recording", _) => {}
             (_, lineage) => self.pass_on(&told(), lineage.as_ref().map(|(job, ..)| &**job), 0),
         }
     }

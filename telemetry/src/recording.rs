@@ -4,7 +4,7 @@ use std::{borrow::Cow, collections::VecDeque, fmt};
 
 use serde::{Deserialize, Serialize};
 use tabwarden_jobs::Masker;
-use tabwarden_protocol::Evidence;
+use tabwarden_protocol::{Evidence, TestStep};
 use tracing::field::{Field, Visit};
 
 use crate::redact;
@@ -12,9 +12,10 @@ use crate::redact;
 /// Text is cut once as it comes, and again, much shorter, after masking, so that no cut leaves half of a secret.
 const MOST_HEARD_BYTES: usize = 32 << 10;
 const MOST_KEPT_BYTES: usize = 4 << 10;
-/// An attempt keeps its newest spans and console lines, up to these sizes.
+/// An attempt keeps its newest spans, console lines and steps, up to these sizes.
 const MOST_SPAN_BYTES: usize = 2 << 20;
 const MOST_CONSOLE_BYTES: usize = 256 << 10;
+const MOST_STEP_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -156,6 +157,21 @@ pub struct Recording {
     pub console: Newest,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Evidence>,
+    #[serde(default, skip_serializing_if = "VecDeque::is_empty")]
+    pub steps: VecDeque<TestStep>,
+    #[serde(default)]
+    pub dropped_steps: u64,
+}
+
+fn weight_of(page: &Evidence) -> usize {
+    page.screenshot.iter().chain(&page.html).map(String::len).sum()
+}
+
+fn redact_page(Evidence { url, html, requests, .. }: &mut Evidence, masker: &Masker) {
+    for url in requests.iter_mut().map(|request| &mut request.url).chain([url]) {
+        *url = cut(redact::text(std::mem::take(url), masker), MOST_KEPT_BYTES);
+    }
+    *html = html.take().map(|html| masker.text(html));
 }
 
 impl Recording {
@@ -165,6 +181,19 @@ impl Recording {
 
     pub fn add_line(&mut self, line: Span) {
         self.console.push(line, MOST_CONSOLE_BYTES);
+    }
+
+    pub fn add_step(&mut self, TestStep { test, title, site, error, page }: TestStep) {
+        let heard = |text| cut(text, MOST_HEARD_BYTES);
+        let (test, title, site, error) = (heard(test), heard(title), site.map(heard), error.map(heard));
+        self.steps.push_back(TestStep { test, title, site, error, page });
+        while self.steps_weight() > MOST_STEP_BYTES && self.steps.pop_front().is_some() {
+            self.dropped_steps += 1;
+        }
+    }
+
+    fn steps_weight(&self) -> usize {
+        self.steps.iter().map(|step| MOST_KEPT_BYTES + weight_of(&step.page)).sum()
     }
 
     /// Makes all of it begin later, and weighs what was read from JSON.
@@ -180,17 +209,17 @@ impl Recording {
     }
 
     pub fn weight(&self) -> usize {
-        let texts = self.evidence.iter().flat_map(|evidence| evidence.screenshot.iter().chain(&evidence.html));
-        self.spans.weight + self.console.weight + texts.map(String::len).sum::<usize>()
+        self.spans.weight + self.console.weight + self.evidence.as_ref().map_or(0, weight_of) + self.steps_weight()
     }
 
     pub fn redact(&mut self, masker: &Masker) {
         self.spans.kept.iter_mut().chain(&mut self.console.kept).for_each(|span| span.redact(masker));
-        if let Some(Evidence { url, html, requests, .. }) = &mut self.evidence {
-            for url in requests.iter_mut().map(|request| &mut request.url).chain([url]) {
-                *url = cut(redact::text(std::mem::take(url), masker), MOST_KEPT_BYTES);
+        self.evidence.iter_mut().for_each(|page| redact_page(page, masker));
+        for TestStep { test, title, site, error, page } in &mut self.steps {
+            for text in site.iter_mut().chain(error).chain([test, title]) {
+                *text = cut(redact::text(std::mem::take(text), masker), MOST_KEPT_BYTES);
             }
-            *html = html.take().map(|html| masker.text(html));
+            redact_page(page, masker);
         }
     }
 }

@@ -65,6 +65,7 @@ async fn run_script(assignment: Assignment) -> Result<Outcome, Fault> {
         input: to_json(&attempt.input),
         engine: attempt.engine,
         secrets: attempt.identity.secrets.clone(),
+        env: attempt.plan.env.clone(),
         timeout_ms: attempt.timeout.and_then(|timeout| u64::try_from(timeout.as_millis()).ok()),
         open_url: match page.url {
             Some(_) => (attempt.plan.first_page == FirstPage::Blank).then(|| "about:blank".to_owned()),
@@ -136,8 +137,16 @@ async fn keep_state(calls: &Dispatcher, outcome: &mut Outcome) -> Result<(), Fau
     let Dispatcher { execution, contexts, leases, .. } = calls;
     let patience = Duration::from_millis(execution.limits().navigation_ms);
     if execution.attempt.capture_state && outcome.fault.as_ref().is_none_or(|fault| fault.cause == Cause::Cancelled) {
-        outcome.state =
-            Some(timeout(patience, contexts.ask(None, CaptureState)).await.map_err(|_| session_failed())???);
+        let capture = async |with_databases| {
+            timeout(patience, contexts.ask(None, CaptureState { with_databases }))
+                .await
+                .map_err(|_| session_failed())??
+        };
+        outcome.state = Some(match capture(true).await {
+            // Databases that large are a cache, and the sign-in may well do without them.
+            Err(fault) if fault.code == Code::TOO_LARGE => capture(false).await?,
+            state => state?,
+        });
     }
     let is_shared = matches!(execution.attempt.session, SessionScope::Shared(_));
     if !is_shared || outcome.fault.is_some() || execution.services.browser.connect.is_some() {

@@ -11,13 +11,13 @@ use tabwarden_protocol::{
 use super::execution::Execution;
 use crate::{
     cookies::is_sent_to,
-    session::{ExchangeCookies, Join, Leave, Session, Sibling, session_failed},
+    session::{ExchangeCookies, Join, Leave, Sender, Session, Sibling, session_failed},
 };
 
 pub struct Contexts {
     execution: Rc<Execution>,
     pub own: Addr<Session>,
-    further: RefCell<HashMap<u32, Addr<Session>>>,
+    further: RefCell<HashMap<u32, (Addr<Session>, Sender)>>,
 }
 
 impl Contexts {
@@ -33,8 +33,12 @@ impl Contexts {
         self.further
             .borrow()
             .get(&context)
-            .cloned()
+            .map(|(session, _)| session.clone())
             .ok_or_else(|| Fault::new(Code::NEED_PAGE, "the context has been closed"))
+    }
+
+    pub fn sender_of(&self, context: u32) -> Option<Sender> {
+        self.further.borrow().get(&context).map(|(_, sender)| sender.clone())
     }
 
     pub async fn ask<M>(&self, context: Option<u32>, message: M) -> Result<M::Result, Fault>
@@ -49,13 +53,13 @@ impl Contexts {
 
     pub async fn open(&self, asked: ContextOpen) -> Result<u32, Fault> {
         let sibling = Sibling { who: self.execution.holder.id, attempt: self.execution.attempt.clone(), asked };
-        let (number, session) = self.ask(None, sibling).await??;
-        self.further.borrow_mut().insert(number, session);
+        let (number, session, sender) = self.ask(None, sibling).await??;
+        self.further.borrow_mut().insert(number, (session, sender));
         Ok(number)
     }
 
     pub fn close(&self, context: u32) {
-        if let Some(session) = self.further.borrow_mut().remove(&context) {
+        if let Some((session, _)) = self.further.borrow_mut().remove(&context) {
             session.do_send(Leave(self.execution.holder.id));
         }
     }

@@ -16,7 +16,8 @@ use tracing::Span;
 
 use super::{
     contexts::Contexts, default_tab::DefaultTab, download::download, enqueue::Enqueuer, execution::Execution,
-    fetch::Fetcher, files::Files, leases::Leases, navigation::Navigator, tabs::TabCalls, transfer::Transfers,
+    fetch::Fetcher, file_calls::FileCalls, files::Files, leases::Leases, navigation::Navigator, tabs::TabCalls,
+    transfer::Transfers,
 };
 use crate::{
     call::CallContext,
@@ -156,7 +157,9 @@ impl Dispatcher {
             | SupervisorCall::PageNavigate(PageNavigate { url: Some(url), .. }),
         ) = call
         {
-            self.execution.loadable(url)?;
+            if !(url.starts_with("data:") && matches!(call, Call::Supervisor(SupervisorCall::PageNavigate(_)))) {
+                self.execution.loadable(url)?;
+            }
         } else if let Call::Page(PageCall::Eval(Eval { code, source, .. })) = call {
             let advice = "sys.eval needs `code`: the body of an async function, such as 'return document.title'";
             let code = code.as_ref().or(source.as_ref()).filter(|code| !code.trim().is_empty());
@@ -179,6 +182,7 @@ impl Dispatcher {
         let Self { execution, contexts, leases, navigator, files, enqueuer, large_bodies, .. } = self;
         let tabs = TabCalls { navigator, leases, session: &contexts.own, cx };
         let transfers = Transfers { execution, contexts, leases, files };
+        let file_calls = FileCalls { execution, files };
         let done = |()| PageOutput::of(json!({ "ok": true }));
         match call {
             S::Capabilities(_) => Ok(PageOutput::of(capabilities(execution.limits()))),
@@ -212,16 +216,26 @@ impl Dispatcher {
                 let fault = Fault::new(Code::SCRIPT_TIMEOUT, format!("{message:.500}"));
                 Err(execution.fail(Fault { location: Some(format!("{step:.300}").into()), ..fault }))
             }
-            S::FsRead(call) => transfers.read_file(call).await.map(PageOutput::of),
-            S::FsWrite(call) => transfers.write_file(call).await.map(PageOutput::of),
-            S::FsList(call) => files.list(&call.path).await.map(PageOutput::of),
-            S::FsStat(call) => files.stat(&call.path).await.map(PageOutput::of),
-            S::FsMkdir(call) => files.make_folder(&call.path).await.map(done),
-            S::FsRemove(call) => files.remove(&call.path).await.map(done),
+            S::TestReport(call) => {
+                if let Some(host) = &execution.attempt.plan.test_host {
+                    host.report(&execution.attempt.job_id, call.report).await;
+                }
+                Ok(PageOutput::of(Value::Null))
+            }
+            S::TestSnapshot(call) => transfers.snapshot(call, cx).await.map(|()| PageOutput::of(Value::Null)),
+            S::FsRead(call) => file_calls.read(call).await.map(PageOutput::of),
+            S::FsWrite(call) => file_calls.write(call).await.map(PageOutput::of),
+            S::FsList(call) => file_calls.list(call).await.map(PageOutput::of),
+            S::FsStat(call) => file_calls.stat(call).await.map(PageOutput::of),
+            S::FsMkdir(call) => file_calls.make_folder(call).await.map(done),
+            S::FsRemove(call) => file_calls.remove(call).await.map(done),
             S::PageNavigate(call) => tabs.navigate_page(call).await.map(PageOutput::of),
             S::PageDownload(call) => transfers.take_download(call).await.map(PageOutput::of),
             S::ContextCookies(call) => contexts.cookies(call).await.map(PageOutput::of),
-            S::ContextState(call) => contexts.ask(call.context_id, CaptureState).await?.map(PageOutput::of),
+            S::ContextState(call) => {
+                let capture = CaptureState { with_databases: call.with_databases == Some(true) };
+                contexts.ask(call.context_id, capture).await?.map(PageOutput::of)
+            }
             S::ContextOpen(call) => contexts.open(call).await.map(PageOutput::of),
             S::ContextNewPage(call) => {
                 Ok(PageOutput::of(leases.open_blank(call.context_id, TabPurpose::Extra).await?.id()))
@@ -248,7 +262,8 @@ fn subject_of(name: &str, call: &Call) -> String {
         Call::Page(PageCall::PageWatch(watch)) => {
             format!("listeners for {}", Vec::from_iter(watch.kinds.iter().map(|kind| kind.as_str())).join(", "))
         }
-        Call::Page(PageCall::PageConfigure(_)) => "an init script".to_owned(),
+        Call::Page(PageCall::PageConfigure(_)) => "an init script, permissions, a position or going offline".to_owned(),
+        Call::Supervisor(SupervisorCall::PageNavigate(_)) => "a data: address".to_owned(),
         _ => format!("the call {name}"),
     }
 }

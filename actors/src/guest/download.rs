@@ -131,7 +131,7 @@ pub async fn download(
         }
         (None, Some(url)) => {
             let asked = http_url(url, None)?;
-            let mut fetched = send(execution, Request::get(asked.clone()), Some(session)).await?;
+            let mut fetched = send(execution, Request::get(asked.clone()), Some(session), None).await?;
             let in_url = Url::parse(&fetched.url).unwrap_or_else(|_| asked.clone());
             let found = offered_name(fetched.header("content-disposition"))
                 .unwrap_or_else(|| percent_decode_str(in_url.path()).decode_utf8_lossy().into_owned());

@@ -46,6 +46,8 @@ struct Reply {
     url: String,
     content_type: String,
     headers: Headers,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    set_cookies: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     load_id: Option<String>,
 }
@@ -106,7 +108,7 @@ fn request_of(url: Url, FetchInit { method, headers, body, base64 }: FetchInit) 
     if body.is_some() && matches!(method, HttpMethod::Get | HttpMethod::Head) {
         return Err(Fault::bad_input(format!("a {} cannot have a `body`; add method: 'POST'", method.as_str())));
     }
-    Ok(Request { url, method, headers, body })
+    Ok(Request { method, headers, body, ..Request::get(url) })
 }
 
 impl Content {
@@ -139,6 +141,7 @@ impl Fetcher<'_> {
             FetchAs::Extension | FetchAs::Session => None,
         };
         let request = request_of(http_url(&call.url, base.as_ref())?, call.init.clone().unwrap_or_default())?;
+        let request = Request { max_redirects: call.max_redirects, ..request };
         let (asked, method) = (request.url.clone(), request.method);
         let is_own_page = method == HttpMethod::Get && self.execution.loads.lock().is_own(&asked);
         let (mut fetched, source) = self.send_recording_writes(request, by, &call).await?;
@@ -149,7 +152,8 @@ impl Fetcher<'_> {
             }
             None => self.read_content(&mut fetched).await,
         };
-        for _ in (0..MOST_FORWARDS).take_while(|_| is_own_page && by != FetchAs::Page) {
+        for _ in (0..MOST_FORWARDS).take_while(|_| is_own_page && by != FetchAs::Page && call.max_redirects != Some(0))
+        {
             let Some(next) = self.follow_forward(&fetched, &content, by, &call).await? else { break };
             (fetched, content) = next;
         }
@@ -167,6 +171,7 @@ impl Fetcher<'_> {
             content_type: fetched.header("content-type").to_owned(),
             url: fetched.url,
             headers: fetched.headers,
+            set_cookies: fetched.set_cookies,
             load_id,
         }))
     }
@@ -204,14 +209,15 @@ impl Fetcher<'_> {
             FetchAs::Session => Some(self.contexts.session(call.context_id)?),
             FetchAs::Extension => None,
         };
-        Ok((send(self.execution, request, session.as_ref()).await?, None))
+        let further = call.context_id.and_then(|id| self.contexts.sender_of(id));
+        Ok((send(self.execution, request, session.as_ref(), further.as_ref()).await?, None))
     }
 
     async fn send_from_page(&self, request: Request, call: &Fetch) -> Result<(Fetched, Option<Source>), Fault> {
         if call.init.as_ref().is_some_and(|init| init.base64.is_some()) {
             return Err(Fault::bad_input("the page's fetch takes no `init.base64`; use as: 'session'"));
         }
-        let Request { url, method, headers, body } = request;
+        let Request { url, method, headers, body, .. } = request;
         self.execution.loadable(url.as_str())?;
         let body = body.as_deref().map(String::from_utf8_lossy);
         let request = json!({ "url": url, "method": method, "headers": headers, "body": body });
@@ -224,6 +230,7 @@ impl Fetcher<'_> {
             url: head.url,
             status: head.status,
             headers: head.headers,
+            set_cookies: Vec::new(),
             body: Body::Page(body),
         };
         Ok((fetched, Some(Source { tab_id: tab.id(), document_id: head.document_id })))

@@ -12,9 +12,8 @@ use std::{
 };
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::{Value, json};
 use tabwarden_config::{Limit, Limits};
-use tabwarden_protocol::{Attempt, Cause, Code, Fault};
+use tabwarden_protocol::{Attempt, Cause, Code, Fault, PROJECT_MOUNT};
 use tempfile::TempPath;
 use tokio::{
     fs::{self, File},
@@ -71,8 +70,14 @@ fn disk_error(error: io::Error) -> Fault {
     }
 }
 
-/// The one spelling of a path, which is the root or lies in a mount.
-fn fold(path: &str) -> Result<String, Fault> {
+/// A path's place in the project, if it has one.
+pub fn in_project(path: &str) -> Result<Option<String>, Fault> {
+    let names = names_in(path);
+    let is_inside = names.first() == Some(&&PROJECT_MOUNT[1..]);
+    is_inside.then(|| fold(path).map(|_| names[1..].join("/"))).transpose()
+}
+
+fn names_in(path: &str) -> Vec<&str> {
     let mut names = Vec::new();
     for name in path.split(['/', '\\']) {
         match name {
@@ -82,6 +87,15 @@ fn fold(path: &str) -> Result<String, Fault> {
             "work" if names.is_empty() => names.push("scratch"),
             _ => names.push(name),
         }
+    }
+    names
+}
+
+/// The one spelling of a path, which is the root or lies in a mount. What is written to the project is an artifact.
+fn fold(path: &str) -> Result<String, Fault> {
+    let mut names = names_in(path);
+    if names.first() == Some(&&PROJECT_MOUNT[1..]) {
+        names[0] = "artifacts";
     }
     let folded = format!("/{}", names.join("/"));
     if names.first().is_some_and(|first| !MOUNTS.iter().any(|mount| mount[1..] == **first)) {
@@ -224,16 +238,20 @@ impl Files {
         if let Some(Node::File(size)) = self.node(folded) { size } else { 0 }
     }
 
-    pub async fn list(&self, path: &str) -> Result<Vec<String>, Fault> {
-        let _turn = self.turn.lock().await;
-        Ok(self.below(&fold(path)?).into_iter().map(|(path, _)| path).collect())
-    }
-
-    pub async fn stat(&self, path: &str) -> Result<Value, Fault> {
+    pub async fn list(&self, path: &str, is_shallow: bool) -> Result<Vec<String>, Fault> {
         let _turn = self.turn.lock().await;
         let folded = fold(path)?;
-        let is_folder = self.node(&folded).ok_or_else(|| missing(path))? == Node::Folder;
-        Ok(json!({ "size": self.size_of(&folded), "isFile": !is_folder, "isDirectory": is_folder }))
+        let is_wanted = |path: &String| !is_shallow || !path[folded.len() + 1..].contains('/');
+        Ok(self.below(&folded).into_iter().map(|(path, _)| path).filter(is_wanted).collect())
+    }
+
+    /// `None` for a folder.
+    pub async fn size(&self, path: &str) -> Result<Option<u64>, Fault> {
+        let _turn = self.turn.lock().await;
+        match self.node(&fold(path)?).ok_or_else(|| missing(path))? {
+            Node::File(size) => Ok(Some(size)),
+            Node::Folder => Ok(None),
+        }
     }
 
     pub async fn make_folder(&self, path: &str) -> Result<(), Fault> {
@@ -274,7 +292,7 @@ impl Files {
     }
 
     /// Gives the folded path and the file's size.
-    pub async fn write(&self, path: &str, bytes: Vec<u8>, append: bool) -> Result<(String, u64), Fault> {
+    pub async fn write(&self, path: &str, bytes: Arc<[u8]>, append: bool) -> Result<(String, u64), Fault> {
         let _turn = self.turn.lock().await;
         let folded = writable(path)?;
         let before = self.size_of(&folded);

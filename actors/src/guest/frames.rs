@@ -38,7 +38,7 @@ pub async fn read(
 ) -> Result<Finished, Fault> {
     process.start(start).await?;
     let limits = execution.limits();
-    let calls = Arc::new(Semaphore::new(limits.calls_in_flight().as_usize().min(Semaphore::MAX_PERMITS)));
+    let calls = Arc::new(Semaphore::new(limits.calls_in_flight().as_usize().min(Semaphore::MAX_PERMITS - 1) + 1));
     let own_bytes = Arc::new(Semaphore::new(wire::max_frame_bytes(limits).min(MAX_CHARGE) * 2));
     let mut console_left = limits.console_bytes().as_usize().saturating_add(CONSOLE_NOTICE_BYTES);
     let mut may_abandon = 0u64;
@@ -85,7 +85,7 @@ pub async fn read(
                     .at(site.filter(|site| site.len() <= MAX_SITE_BYTES)));
             }
             GuestFrame::Finished(finished) => return Ok(finished),
-            GuestFrame::Checked(_) | GuestFrame::Forked(_) => {
+            GuestFrame::Scanned(_) | GuestFrame::Checked(_) | GuestFrame::Forked(_) => {
                 return Err(breach("it gave an answer that was not asked for"));
             }
         }

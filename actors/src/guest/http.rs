@@ -8,7 +8,11 @@ use tokio_util::bytes::Bytes;
 use url::Url;
 
 use super::{credentials::Credentials, execution::Execution};
-use crate::{loads::http_error, network::add_browser_headers, session::Session};
+use crate::{
+    loads::http_error,
+    network::add_browser_headers,
+    session::{Sender, Session},
+};
 
 pub enum Body {
     Direct(Box<Response>),
@@ -29,6 +33,7 @@ pub struct Fetched {
     pub was_redirected: bool,
     pub status: u16,
     pub headers: Headers,
+    pub set_cookies: Vec<String>,
     pub body: Body,
 }
 
@@ -52,22 +57,26 @@ pub fn http_url(text: &str, base: Option<&Url>) -> Result<Url, Fault> {
     }
 }
 
-/// With `session`, it sends and keeps that one's cookies.
+/// With `session`, it sends and keeps that one's cookies. A `further` context sends in its own way.
 pub async fn send(
     execution: &Execution,
     mut request: Request,
     session: Option<&Addr<Session>>,
+    further: Option<&Sender>,
 ) -> Result<Fetched, Fault> {
     let Execution { services, attempt, holder, .. } = execution;
-    add_browser_headers(&mut request, services, &attempt.plan.emulation, &holder.origin_headers).await;
+    let (client, emulation) =
+        further.map_or((&execution.network.client, &attempt.plan.emulation), |it| (&it.client, &it.emulation));
+    add_browser_headers(&mut request, services, emulation, &holder.origin_headers).await;
     let credentials = Credentials::new(&execution.holder.origin_headers, session);
-    let response = execution.network.client.fetch(request, &credentials, &execution.log).await?;
+    let response = client.fetch(request, &credentials, &execution.log).await?;
     let (url, status, headers) = (response.url.to_string(), response.status, response.headers.clone());
     Ok(Fetched {
         url,
         was_redirected: response.was_redirected,
         status,
         headers,
+        set_cookies: response.set_cookies.clone(),
         body: Body::Direct(Box::new(response)),
     })
 }

@@ -10,6 +10,7 @@ mod download;
 mod enqueue;
 mod execution;
 mod fetch;
+mod file_calls;
 mod files;
 mod frames;
 mod http;

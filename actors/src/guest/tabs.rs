@@ -3,7 +3,7 @@
 use actix::Addr;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
-use tabwarden_browser::{Destination, PageCommand, PageInfo, PageOutput, PageStatus, Until, web_url};
+use tabwarden_browser::{Destination, PageCommand, PageInfo, PageOutput, PageStatus, Until, page_url, web_url};
 use tabwarden_protocol::{Code, Fault, syscall::*};
 
 use super::{
@@ -86,7 +86,7 @@ impl TabCalls<'_> {
 
     pub async fn navigate_page(&self, call: PageNavigate) -> Result<Value, Fault> {
         let to = match (call.url, call.delta) {
-            (Some(url), _) => Destination::Url { url: web_url(&url)?, referer: call.referer },
+            (Some(url), _) => Destination::Url { url: page_url(&url)?, referer: call.referer },
             (None, Some(delta)) => Destination::History { delta },
             (None, None) => Destination::Reload { bypass_cache: false },
         };

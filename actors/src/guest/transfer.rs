@@ -1,9 +1,10 @@
-//! The calls that move bytes between a job's files and its script or its pages.
+//! The calls that move bytes between a job's files and its pages.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use tabwarden_browser::{EvalTarget, PageCommand};
-use tabwarden_protocol::{Code, Fault, syscall::*};
+use tabwarden_protocol::{Code, Evidence, Fault, TestStep, json::to_json, syscall::*};
+use tracing::info;
 
 use super::{
     contexts::Contexts,
@@ -24,24 +25,6 @@ pub struct Transfers<'a> {
 }
 
 impl Transfers<'_> {
-    pub async fn read_file(&self, call: FsRead) -> Result<String, Fault> {
-        let bytes = self.files.read(&call.path, self.execution.limits().result_bytes()).await?;
-        Ok(if call.binary == Some(true) {
-            BASE64_STANDARD.encode(bytes)
-        } else {
-            String::from_utf8_lossy(&bytes).into_owned()
-        })
-    }
-
-    pub async fn write_file(&self, call: FsWrite) -> Result<Value, Fault> {
-        let bytes = match call.base64 {
-            Some(base64) => decode_base64(&base64)?,
-            None => call.text.unwrap_or_default().into_bytes(),
-        };
-        let (path, bytes) = self.files.write(&call.path, bytes, call.append == Some(true)).await?;
-        Ok(json!({ "ok": true, "path": path, "bytes": bytes }))
-    }
-
     pub async fn take_download(&self, call: PageDownload) -> Result<Value, Fault> {
         let context = self
             .contexts
@@ -62,7 +45,7 @@ impl Transfers<'_> {
         let mut result =
             json!({ "tabId": tab_id, "format": format, "contentType": format!("image/{}", format.as_str()) });
         if let Some(path) = save_to {
-            let (path, bytes) = self.files.write(&path, decode_base64(&base64)?, false).await?;
+            let (path, bytes) = self.files.write(&path, decode_base64(&base64)?.into(), false).await?;
             (result["path"], result["bytes"]) = (path.into(), bytes.into());
         } else {
             let bytes = base64.trim_end_matches('=').len() * 3 / 4;
@@ -75,6 +58,18 @@ impl Transfers<'_> {
             (result["base64"], result["bytes"]) = (base64.into(), bytes.into());
         }
         Ok(result)
+    }
+
+    pub async fn snapshot(&self, call: TestSnapshot, cx: &CallContext) -> Result<(), Fault> {
+        if self.execution.limits().trace_bytes == 0 {
+            return Ok(());
+        }
+        let TestSnapshot { test, title, site, error, tab_id, .. } = call;
+        let page: Option<Evidence> = self.leases.run(tab_id, PageCommand::Snapshot, cx).await?.decode()?;
+        let step =
+            TestStep { test, title, site, error, page: Evidence { requests: Vec::new(), ..page.unwrap_or_default() } };
+        info!(name: "step", parent: &cx.span, json = to_json(&step).get());
+        Ok(())
     }
 
     pub async fn upload(&self, call: Upload, cx: &CallContext) -> Result<Value, Fault> {

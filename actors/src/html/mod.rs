@@ -74,7 +74,7 @@ impl ContextBackend for HtmlContext {
         ready(cookies::store(&mut self.session.state.lock().cookies, state.cookies))
     }
 
-    fn storage_state(&self) -> Pending<'_, Result<StorageState, Fault>> {
+    fn storage_state(&self, _: bool) -> Pending<'_, Result<StorageState, Fault>> {
         ready(Ok(self.session.state.lock().clone()))
     }
 

@@ -316,7 +316,9 @@ impl HtmlPage {
                 let base = base_href(html).and_then(|href| url.as_ref()?.join(&href).ok());
                 json!([base.as_ref().map_or(state.document.url(), Url::as_str), charset])
             }
-            PageCommand::Evidence => json!({ "url": state.document.url(), "html": start(MOST_EVIDENCE_BYTES) }),
+            PageCommand::Evidence | PageCommand::Snapshot => {
+                json!({ "url": state.document.url(), "html": start(MOST_EVIDENCE_BYTES) })
+            }
             PageCommand::ClearStale | PageCommand::Focus | PageCommand::HoldWrites => Value::Null,
             PageCommand::LocalStorage | PageCommand::Preview => Value::Null,
             PageCommand::Call(_) | PageCommand::Cdp(_) | PageCommand::Screenshot(_) | PageCommand::Upload(..) => {

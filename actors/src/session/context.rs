@@ -90,7 +90,9 @@ pub struct SaveState(pub Vec<OriginState>);
 
 #[derive(Message)]
 #[rtype("Result<StorageState, Fault>")]
-pub struct CaptureState;
+pub struct CaptureState {
+    pub with_databases: bool,
+}
 
 #[derive(Message)]
 #[rtype("Option<Arc<dyn ContextBackend>>")]
@@ -241,8 +243,9 @@ impl Handler<SaveState> for Session {
             let mut state = state.lock();
             state.cookies = cookies;
             for origin in origins {
-                state.origins.retain(|other| other.origin != origin.origin);
-                state.origins.extend(Some(origin).filter(|origin| !origin.local_storage.is_empty()));
+                let earlier = state.origins.extract_if(.., |other| other.origin == origin.origin);
+                let databases = earlier.flat_map(|earlier| earlier.databases).collect();
+                state.origins.extend(Some(OriginState { databases, ..origin }).filter(|origin| !origin.is_empty()));
             }
             let size = |origin: &OriginState| {
                 origin.local_storage.iter().map(|item| item.name.len() + item.value.len()).sum::<usize>()
@@ -260,9 +263,9 @@ impl Handler<SaveState> for Session {
 impl Handler<CaptureState> for Session {
     type Result = ResponseFuture<Result<StorageState, Fault>>;
 
-    fn handle(&mut self, CaptureState: CaptureState, ctx: &mut Context<Self>) -> Self::Result {
+    fn handle(&mut self, CaptureState { with_databases }: CaptureState, ctx: &mut Context<Self>) -> Self::Result {
         match self.existing_context(ctx).transpose() {
-            Some(ready) => Box::pin(async move { ready?.await?.storage_state().await }),
+            Some(ready) => Box::pin(async move { ready?.await?.storage_state(with_databases).await }),
             None => Box::pin(std::future::ready(Ok(self.state.lock().clone()))),
         }
     }

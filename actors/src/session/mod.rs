@@ -22,7 +22,7 @@ use self::context::LiveContext;
 pub use self::{
     context::{CaptureState, ExchangeCookies, OpenedContext, SaveState},
     inspect::{DescribeSession, Preview},
-    siblings::{Sibling, context_of},
+    siblings::{Sender, Sibling, context_of},
     tabs::{Focus, KeptTab, ListTabs, OpenTab, SetKeptTab, TabPurpose},
 };
 use crate::{

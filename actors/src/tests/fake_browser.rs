@@ -132,7 +132,7 @@ impl ContextBackend for FakeContext {
         ready(Ok(()))
     }
 
-    fn storage_state(&self) -> Pending<'_, Result<StorageState, Fault>> {
+    fn storage_state(&self, _: bool) -> Pending<'_, Result<StorageState, Fault>> {
         ready(Ok(StorageState { cookies: self.cookies.lock().clone(), origins: Vec::new() }))
     }
 

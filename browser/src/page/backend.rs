@@ -131,6 +131,7 @@ impl PageBackend for Page {
                 PageCommand::LinkBase => self.operations().link_base().await?.into(),
                 PageCommand::LocalStorage => PageOutput::of(self.operations().own_storage().await?),
                 PageCommand::Evidence => PageOutput::of(self.capture().evidence(deadline).await),
+                PageCommand::Snapshot => PageOutput::of(self.capture().snapshot(deadline).await),
                 PageCommand::Preview => PageOutput::of(self.capture().preview(deadline).await),
                 PageCommand::Focus => {
                     self.bring_to_front();
@@ -249,7 +250,9 @@ async fn cdp(page: &Page, call: Cdp) -> Result<PageOutput, Fault> {
         rest: Value,
     }
 
-    page.check_web_page(&page.url())?;
+    if call.action != Some(CdpAction::Detach) {
+        page.check_web_page(&page.url())?;
+    }
     let devtools = page.devtools();
     let (result, events, rest) = match (call.action, call.method) {
         (Some(CdpAction::Attach), _) => {

@@ -66,7 +66,9 @@ impl Capture<'_> {
             if width < 1.0 || height < 1.0 {
                 return Err(Fault::bad_input(format!("{what} would be empty; give `clip` a width and a height")));
             }
-            if width * height > self.page.limits().screenshot_pixels as f64 {
+            let density = self.page.0.context.options.emulation.features.device_scale_factor.unwrap_or(1.0);
+            let scale = if shot.css_pixels == Some(true) { 1.0 / density } else { 1.0 };
+            if width * height * (density * scale).powi(2) > self.page.limits().screenshot_pixels as f64 {
                 return Err(Fault::too_large(&what, self.page.limits().screenshot_pixels()));
             }
             if jpeg && width.max(height) > MAX_JPEG_SIDE {
@@ -76,7 +78,7 @@ impl Capture<'_> {
                 ));
             }
             capture.capture_beyond_viewport = Some(!metrics.css_visual_viewport.holds(area));
-            capture.clip = Some(Viewport { x, y, width, height, scale: 1.0 });
+            capture.clip = Some(Viewport { x, y, width, height, scale });
         }
         Ok(self.page.0.session.send(capture).decode::<Captured>().await?.data)
     }
@@ -92,7 +94,11 @@ impl Capture<'_> {
 
     /// The viewport as it is, even while it loads: a JPEG in base64.
     pub async fn preview(self, deadline: Instant) -> Option<String> {
-        if !self.shows_own_page() || self.page.is_light() {
+        if self.shows_own_page() { self.glimpse(deadline).await } else { None }
+    }
+
+    async fn glimpse(self, deadline: Instant) -> Option<String> {
+        if self.page.is_light() {
             return None;
         }
         let capture = CaptureScreenshotParams {
@@ -106,11 +112,15 @@ impl Capture<'_> {
 
     /// As much as the page gives by `deadline`.
     pub async fn evidence(self, deadline: Instant) -> Option<Evidence> {
-        if !self.shows_own_page() {
+        if self.shows_own_page() { self.snapshot(deadline).await } else { None }
+    }
+
+    pub async fn snapshot(self, deadline: Instant) -> Option<Evidence> {
+        if self.page.is_stale() {
             return None;
         }
         let (screenshot, document) =
-            tokio::join!(self.preview(deadline), timeout_at(deadline, self.page.operations().document_evidence()));
+            tokio::join!(self.glimpse(deadline), timeout_at(deadline, self.page.operations().document_evidence()));
         Some(Evidence { url: self.page.url(), screenshot, ..document.ok().and_then(Result::ok).unwrap_or_default() })
     }
 

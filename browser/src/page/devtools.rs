@@ -14,12 +14,12 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{json, value::RawValue};
 use tabwarden_protocol::{
-    Code, Fault,
+    Code, Fault, PageEvent,
     json::{Json, to_json},
-    syscall::{Command, FrameId},
+    syscall::{Command, FrameId, TabId},
 };
 
-use super::DevTools;
+use super::{DevTools, Holder};
 use crate::{
     allow_list::admit,
     transport::{Listener, Session},
@@ -53,10 +53,15 @@ struct Ring {
     events: VecDeque<RecordedEvent>,
     capacity: usize,
     dropped: u64,
+    /// Hears each event too, as one of this tab.
+    listener: Option<(Arc<Holder>, TabId)>,
 }
 
 impl Listener for Mutex<Ring> {
     fn event(&self, _: &Session, method: &str, params: &RawValue) {
+        if let Some((holder, tab_id)) = self.lock().listener.clone() {
+            (holder.events)(PageEvent::DevTools { tab_id, method: method.to_owned(), params: params.to_owned() });
+        }
         let params = match params.get().char_indices().nth(MAX_EVENT_CHARS) {
             Some((end, _)) => to_json(&json!({ "truncated": true, "preview": params.get()[..end] })),
             None => params.to_owned(),
@@ -74,6 +79,10 @@ impl Listener for Mutex<Ring> {
 }
 
 impl ScriptSession {
+    pub fn forward_to(&self, listener: Option<(Arc<Holder>, TabId)>) {
+        self.ring.lock().listener = listener;
+    }
+
     pub async fn detach(&self) {
         if let Some(session) = self.session.lock().await.take() {
             let _ = session

@@ -102,6 +102,9 @@ impl Listener for Page {
             "Inspector.targetCrashed" => return self.events().crashed(session),
             "Target.attachedToTarget" => parse(params).map(|attached| self.events().frame_attached(session, attached)),
             "Fetch.requestPaused" => parse(params).map(|paused| self.interception().request_paused(session, paused)),
+            "Fetch.authRequired" => {
+                parse(params).map(|challenged| self.interception().authenticate(session, challenged))
+            }
             "Network.requestWillBeSent"
             | "Network.responseReceived"
             | "Network.loadingFinished"
@@ -112,6 +115,7 @@ impl Listener for Page {
             "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" | "Log.entryAdded" => {
                 return self.events().relay_console(session, method, params);
             }
+            _ if method.starts_with("Network.webSocket") => return self.events().relay_socket(method, params),
             _ if method.starts_with("Page.") || method.starts_with("Runtime.execution") => {
                 parse(params).map(|fields| self.events().lifecycle(session, method, fields))
             }
@@ -397,6 +401,7 @@ impl State {
         });
         let frame = frame.state();
         if let Some(committed) = committed {
+            self.unheard.clear();
             self.report_load(tab_id, committed);
         }
         for frame_id in self.frames.empty(frame.frame_id) {

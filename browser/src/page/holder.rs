@@ -15,7 +15,7 @@ use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tabwarden_protocol::{
-    Fault, PageEvent, Viewport,
+    Code, Fault, PageEvent, Viewport,
     syscall::{Headers, PageConfigure, TabId, Watch},
 };
 use tokio::time::timeout;
@@ -23,6 +23,7 @@ use url::Url;
 
 use super::{
     DEFAULT_VIEWPORT, Handover, LoadEvent, Page, State, WriteWatcher,
+    conditions::Conditions,
     devtools::ScriptSession,
     intercept::{HeldRequest, bypass_cache},
 };
@@ -56,6 +57,7 @@ pub(super) struct PageOverrides {
     init_scripts: Vec<String>,
     headers: Option<Headers>,
     viewport: Option<Viewport>,
+    conditions: Conditions,
     holds_writes: bool,
 }
 
@@ -109,6 +111,7 @@ impl State {
         if let Some(headers) = &overrides.headers {
             set_headers(session, headers);
         }
+        overrides.conditions.apply_to(session);
     }
 }
 
@@ -154,10 +157,13 @@ impl Handover<'_> {
             let mut state = self.page.state();
             let routed = state.watches(Watch::Routes);
             if let Some(holding) = &mut state.holding {
+                let listener = kinds.contains(&Watch::DevTools).then(|| (holding.holder.clone(), self.page.id()));
+                holding.script_session.forward_to(listener);
                 holding.overrides.watch = Some(kinds);
             }
             let sessions = self.page.sessions(&state);
             if state.watches(Watch::Console) {
+                self.page.events().relay_unheard(&mut state);
                 sessions.iter().for_each(|session| state.hear_console(session));
             }
             let routes = state.watches(Watch::Routes);
@@ -203,7 +209,7 @@ impl Handover<'_> {
         if change.viewport.is_some_and(|size| !sides.contains(&size.width) || !sides.contains(&size.height)) {
             return Err(Fault::bad_input(format!("a viewport's width and height are from 1 to {MAX_VIEWPORT_SIDE}")));
         }
-        let mut replies = Vec::new();
+        let mut replies = change.permissions.map_or(Ok(Vec::new()), |grants| self.page.0.context.grant(&grants))?;
         {
             let mut state = self.page.state();
             let sessions = self.page.sessions(&state);
@@ -229,8 +235,14 @@ impl Handover<'_> {
                 replies.push(self.page.setup().resize(viewport));
                 overrides.viewport = Some(viewport);
             }
+            let conditions = Conditions { geolocation: change.geolocation, offline: change.offline };
+            replies.extend(sessions.iter().flat_map(|session| conditions.apply_to(session)));
+            overrides.conditions = conditions.over(overrides.conditions);
         }
-        join_all(replies).await.into_iter().next().transpose().map(drop)
+        // A frame in another process may be gone by now.
+        let mut faults =
+            join_all(replies).await.into_iter().enumerate().filter_map(|(at, reply)| Some((at, reply.err()?)));
+        faults.find(|(at, fault)| *at == 0 || fault.code == Code::CDP_FAILED).map_or(Ok(()), |(_, fault)| Err(fault))
     }
 
     /// Removes all that the holder added, and says whether the page then answers.
@@ -262,6 +274,7 @@ impl Handover<'_> {
                 for session in self.page.sessions(&state) {
                     intercepted.then(|| self.page.interception().intercept(&state, &session));
                     routed.then(|| bypass_cache(&session, false));
+                    overrides.conditions.remove_from(&session);
                     overrides.headers.as_ref().map(|_| set_headers(&session, &Headers::new()));
                 }
             }

@@ -12,6 +12,7 @@ use chromiumoxide_cdp::cdp::browser_protocol::{
     },
     network::{ErrorReason, ResourceType, SetBypassServiceWorkerParams, SetCacheDisabledParams},
 };
+use http::StatusCode;
 use serde::Deserialize;
 use tabwarden_protocol::{
     Blocked, Code, Fault, PageEvent, Reason,
@@ -93,6 +94,10 @@ fn resource_type(blocked: Blocked) -> ResourceType {
     }
 }
 
+fn phrase_of(status: u16) -> &'static str {
+    StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason()).unwrap_or("Unknown")
+}
+
 fn entries(headers: Headers) -> Vec<HeaderEntry> {
     // Chromium itself joins a repeated header with line feeds.
     headers
@@ -103,7 +108,7 @@ fn entries(headers: Headers) -> Vec<HeaderEntry> {
 
 impl Interception<'_> {
     pub(super) fn interception_patterns(self, state: &State) -> Vec<RequestPattern> {
-        if state.offline || state.watches(Watch::Routes) {
+        if state.offline || state.watches(Watch::Routes) || self.answers_challenges() {
             return vec![RequestPattern::default()];
         }
         let blocked = self.page.0.context.options.emulation.block.iter();
@@ -115,6 +120,11 @@ impl Interception<'_> {
         let may_write = HELD_TYPES.iter().filter(|kind| self.holds(state, kind));
         let may_write = may_write.map(|kind| RequestPattern { resource_type: kind.parse().ok(), ..Default::default() });
         by_type.chain(by_origin).chain(may_write).collect()
+    }
+
+    /// The browser reports only the challenges to requests that it has held.
+    fn answers_challenges(self) -> bool {
+        self.page.0.context.options.emulation.features.http_credentials.is_some()
     }
 
     /// Whether requests of a kind are held in case they are writes. A job in Lightpanda may run again in Chromium, so
@@ -135,7 +145,10 @@ impl Interception<'_> {
         }
         match self.interception_patterns(state) {
             patterns if patterns.is_empty() => session.send(DisableParams {}),
-            patterns => session.send(EnableParams { patterns: Some(patterns), handle_auth_requests: None }),
+            patterns => session.send(EnableParams {
+                patterns: Some(patterns),
+                handle_auth_requests: self.answers_challenges().then_some(true),
+            }),
         }
     }
 
@@ -214,17 +227,13 @@ impl Interception<'_> {
                             .send(FailRequestParams::new(id.clone(), reason.parse::<ErrorReason>().map_err(unknown)?)),
                     )
                 }
-                RouteAnswer::Fulfill { status, headers, base64 } => Some(
-                    held.session.send(FulfillRequestParams {
-                        response_headers: Some(entries(headers)),
-                        body: Some(base64.into()),
-                        // Chromium refuses a status that it has no phrase for.
-                        response_phrase:
-                            (!matches!(status, 200..=206 | 300..=304 | 307 | 308 | 400..=417 | 429 | 500..=505))
-                                .then(|| " ".to_owned()),
-                        ..FulfillRequestParams::new(id.clone(), status)
-                    }),
-                ),
+                RouteAnswer::Fulfill { status, headers, base64 } => Some(held.session.send(FulfillRequestParams {
+                    response_headers: Some(entries(headers)),
+                    body: Some(base64.into()),
+                    // Chromium refuses a status that it has no phrase for.
+                    response_phrase: Some(phrase_of(status).to_owned()),
+                    ..FulfillRequestParams::new(id.clone(), status)
+                })),
                 RouteAnswer::Continue { url, method, headers, base64 } => {
                     let url = url.map(|url| web_url(&url).map(String::from)).transpose()?;
                     let changes = headers.map(|headers| HeaderChanges::between(&held.headers, &headers));

@@ -1,7 +1,9 @@
 //! One tab. Its state follows the browser's events, and its operations wait on that state.
 
+mod authenticate;
 mod backend;
 mod capture;
+mod conditions;
 mod devtools;
 mod evaluate;
 mod events;
@@ -23,7 +25,11 @@ mod setup;
 mod workers;
 mod writes;
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{
+    collections::{HashSet, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
 
 use chromiumoxide_cdp::cdp::{
     browser_protocol::target::{ActivateTargetParams, CloseTargetParams, GetTargetInfoParams},
@@ -48,7 +54,7 @@ pub use self::{
     operations::PageResponse,
     writes::{SentRequest, WriteWatcher},
 };
-use self::{frames::Frames, holder::Holding, parts::*};
+use self::{frames::Frames, holder::Holding, parts::*, relay::UnheardConsole};
 pub(crate) use self::{
     redirects::Redirects,
     workers::{SERVICE_WORKER, SHARED_WORKER, Workers},
@@ -94,6 +100,9 @@ struct State {
     dialog_open: bool,
     /// The ids of its unanswered requests that are not GET or HEAD.
     unsafe_requests: HashSet<String>,
+    /// The latest requests that have been given the context's credentials.
+    challenged: VecDeque<String>,
+    unheard: UnheardConsole,
     opener: Option<TabId>,
     title: String,
     holding: Option<Holding>,
@@ -110,6 +119,11 @@ pub fn web_url(text: &str) -> Result<Url, Fault> {
         _ if url.as_str() == "about:blank" => Ok(url),
         scheme => Err(Fault::bad_input(format!("{scheme:.40}: URLs cannot be loaded; {advice}"))),
     }
+}
+
+/// As `web_url`, but it may also hold its page.
+pub fn page_url(text: &str) -> Result<Url, Fault> {
+    Url::parse(text).ok().filter(|url| url.scheme() == "data").map_or_else(|| web_url(text), Ok)
 }
 
 impl Page {

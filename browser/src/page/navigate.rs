@@ -184,7 +184,7 @@ impl Navigation<'_> {
             self.page.0.session.send(GetNavigationHistoryParams {}).decode().await?;
         let entry = current_index.checked_add_signed(delta as isize).and_then(|index| entries.get(index));
         // The user's own tab may have been at a file or a settings page.
-        entry.map(|entry| super::web_url(&entry.url).map(|_| entry.id)).transpose()
+        entry.map(|entry| super::page_url(&entry.url).map(|_| entry.id)).transpose()
     }
 
     /// Waits until no navigation is under way and the document has loaded. An error page is an error.

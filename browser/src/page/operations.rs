@@ -7,7 +7,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 use tabwarden_config::Limit;
 use tabwarden_protocol::{
-    Code, Evidence, Fault, OriginState, Pending, StoredItem, challenge,
+    Code, Evidence, Fault, OriginState, Pending, challenge,
     json::Json,
     syscall::{DomEvaluate, LoadState, WaitFor, World},
 };
@@ -239,7 +239,7 @@ impl Operations<'_> {
         let invocation = Invocation { limit: self.page.limits().result_bytes(), ..self.invocation(&function, "[]") };
         let eval_target = EvalTarget { expected_url: Some(self.page.url()), ..EvalTarget::default() };
         let local_storage = read(&self.invoke(&eval_target, JsWorld::Main, &invocation).await?.value)?;
-        Ok(OriginState { origin: url.origin().ascii_serialization(), local_storage })
+        Ok(OriginState { origin: url.origin().ascii_serialization(), local_storage, databases: Vec::new() })
     }
 
     pub(super) async fn document_evidence(self) -> Result<Evidence, Fault> {
@@ -247,13 +247,28 @@ impl Operations<'_> {
         read(&self.invoke(&EvalTarget::default(), JsWorld::Private, &self.invocation(&function, "null")).await?.value)
     }
 
-    /// Goes to `origin`, adds `items` to its local storage, and gives all that it holds.
-    pub(crate) async fn local_storage(self, origin: &str, items: &[StoredItem]) -> Result<Vec<StoredItem>, Fault> {
+    /// Goes to an origin, adds to what it stores, and gives all that it then holds.
+    pub(crate) async fn exchange_storage(
+        self,
+        given: &OriginState,
+        with_databases: bool,
+    ) -> Result<OriginState, Fault> {
         let deadline = Instant::now() + Duration::from_millis(self.page.limits().navigation_ms);
-        let destination = Destination::Url { url: web_url(origin)?, referer: None };
+        let destination = Destination::Url { url: web_url(&given.origin)?, referer: None };
         self.page.navigation().navigate(0, destination, Until::State(LoadState::Commit), deadline).await?;
-        let (function, args) = (in_page::LOCAL_STORAGE.function(), json!(items).to_string());
-        let invocation = Invocation { limit: self.page.limits().result_bytes(), ..self.invocation(&function, &args) };
-        read(&self.invoke(&EvalTarget::default(), JsWorld::Main, &invocation).await?.value)
+        let run = async |builtin: in_page::Builtin, args: Value| {
+            let (function, args) = (builtin.function(), args.to_string());
+            let invocation =
+                Invocation { limit: self.page.limits().result_bytes(), ..self.invocation(&function, &args) };
+            self.invoke(&EvalTarget::default(), JsWorld::Main, &invocation).await.map(|evaluated| evaluated.value)
+        };
+        let local_storage = read(&run(in_page::LOCAL_STORAGE, json!(given.local_storage)).await?)?;
+        let databases = match with_databases || !given.databases.is_empty() {
+            true => {
+                read(&run(in_page::DATABASES, json!({ "databases": given.databases, "reads": with_databases })).await?)?
+            }
+            false => Vec::new(),
+        };
+        Ok(OriginState { origin: given.origin.clone(), local_storage, databases })
     }
 }

@@ -31,8 +31,13 @@ impl Recycling<'_> {
             std::mem::replace(&mut *state, State { gone: Some(self.page.closed_fault()), ..State::default() })
         };
         self.page.0.changed.notify_waiters();
-        let state =
-            State { earlier_lives: inherited.earlier_lives + 1, stale: true, title: String::new(), ..inherited };
+        let state = State {
+            earlier_lives: inherited.earlier_lives + 1,
+            stale: true,
+            title: String::new(),
+            unheard: Default::default(),
+            ..inherited
+        };
         let (context, session, target_id) =
             (self.page.0.context.clone(), self.page.0.session.clone(), self.page.0.target_id.clone());
         Some(self.page.0.context.replace(|id| Page::listening(context, id, session, target_id, state)))

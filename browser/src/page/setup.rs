@@ -4,8 +4,9 @@ use crate::PageStatus;
 use chromiumoxide_cdp::cdp::{
     browser_protocol::{
         emulation::{
-            SetDeviceMetricsOverrideParams, SetFocusEmulationEnabledParams, SetLocaleOverrideParams,
-            SetTimezoneOverrideParams, SetUserAgentOverrideParams,
+            ScreenOrientation, ScreenOrientationType, SetDeviceMetricsOverrideParams, SetFocusEmulationEnabledParams,
+            SetLocaleOverrideParams, SetScriptExecutionDisabledParams, SetTimezoneOverrideParams,
+            SetTouchEmulationEnabledParams, SetUserAgentOverrideParams,
         },
         network, page,
         security::SetIgnoreCertificateErrorsParams,
@@ -59,6 +60,8 @@ impl Setup<'_> {
     pub(super) fn set_up(self, state: &mut State, session: &Session) -> SetUp {
         let options = &self.page.0.context.options;
         let emulation = &options.emulation;
+        let features = &emulation.features;
+        let is_device = features.is_mobile || features.device_scale_factor.is_some() || features.screen.is_some();
         // The user's own service workers are left alone.
         let attached: &[_] = match self.page.0.context.id {
             Some(_) => &["iframe", "worker", "worklet", super::SERVICE_WORKER],
@@ -80,8 +83,13 @@ impl Setup<'_> {
         replies.push((session.send(auto_attach(attached)), None));
         if *session == self.page.0.session {
             replies.push((session.send(SetFocusEmulationEnabledParams::new(true)), None));
-            replies.extend(emulation.viewport.map(|viewport| (self.resize(viewport), Some("--viewport"))));
+            let viewport = emulation.viewport.or(is_device.then_some(super::DEFAULT_VIEWPORT));
+            replies.extend(viewport.map(|viewport| (self.resize(viewport), Some("--viewport"))));
         }
+        features.has_touch.then(|| session.send(SetTouchEmulationEnabledParams::new(true)));
+        features.bypasses_csp.then(|| session.send(page::SetBypassCspParams::new(true)));
+        (features.disables_scripts && !state.offline)
+            .then(|| session.send(SetScriptExecutionDisabledParams::new(true)));
         if options.insecure {
             replies.push((session.send(SetIgnoreCertificateErrorsParams::new(true)), None));
         }
@@ -110,7 +118,18 @@ impl Setup<'_> {
     }
 
     pub(super) fn resize(self, Viewport { width, height }: Viewport) -> Reply {
-        self.page.0.session.send(SetDeviceMetricsOverrideParams::new(width, height, 1.0, false))
+        let features = &self.page.0.context.options.emulation.features;
+        let orientation = match width > height {
+            true => ScreenOrientation::new(ScreenOrientationType::LandscapePrimary, 90),
+            false => ScreenOrientation::new(ScreenOrientationType::PortraitPrimary, 0),
+        };
+        let scale = features.device_scale_factor.unwrap_or(1.0);
+        self.page.0.session.send(SetDeviceMetricsOverrideParams {
+            screen_width: features.screen.map(|screen| screen.width.into()),
+            screen_height: features.screen.map(|screen| screen.height.into()),
+            screen_orientation: features.is_mobile.then_some(orientation),
+            ..SetDeviceMetricsOverrideParams::new(width, height, scale, features.is_mobile)
+        })
     }
 
     /// Reads the frames that were there before we listened.

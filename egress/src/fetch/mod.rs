@@ -43,7 +43,7 @@ use crate::{
     upstream::{ProxyError, Upstream},
 };
 
-const MAX_REDIRECTS: usize = 20;
+const MAX_REDIRECTS: u32 = 20;
 
 /// Short, so that a crawl over many hosts holds few sockets, and ours close before a server's usual 5 s.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
@@ -121,7 +121,8 @@ impl Client {
         }
         request.refuse_ignored()?;
         let may_write = request.takes_body();
-        for redirects in 0..=MAX_REDIRECTS {
+        let most = request.max_redirects.map_or(MAX_REDIRECTS, |most| most.min(MAX_REDIRECTS));
+        for redirects in 0..=most {
             request.take_credentials_from_url();
             let response = self.exchange(&request, hops, log).await;
             // A reason would say that a write was never sent, though its first request was.
@@ -134,7 +135,7 @@ impl Client {
                 hops.received(&request.url, cookies).await;
             }
             match (response.status().as_u16(), response.headers().get(header::LOCATION)) {
-                (status @ (301..=303 | 307 | 308), Some(to)) if !to.is_empty() => {
+                (status @ (301..=303 | 307 | 308), Some(to)) if !to.is_empty() && most > 0 => {
                     // The bytes go back as they came, whatever their encoding.
                     request.redirect(status, &percent_encode(to.as_bytes(), CONTROLS).to_string())?;
                 }
@@ -142,7 +143,7 @@ impl Client {
             }
         }
         let host = request.url.host_str().unwrap_or("");
-        Err(Fault::new(Code::FETCH_FAILED, format!("{host} redirected more than {MAX_REDIRECTS} times"))
+        Err(Fault::new(Code::FETCH_FAILED, format!("{host} redirected more than {most} times"))
             .with_reason(Reason::RedirectLoop))
     }
 

@@ -25,11 +25,13 @@ pub struct Request {
     pub headers: Vec<(String, String)>,
     /// Refused with GET or HEAD.
     pub body: Option<Bytes>,
+    /// With 0, a redirect is the response.
+    pub max_redirects: Option<u32>,
 }
 
 impl Request {
     pub fn get(url: Url) -> Self {
-        Self { url, method: HttpMethod::Get, headers: Vec::new(), body: None }
+        Self { url, method: HttpMethod::Get, headers: Vec::new(), body: None, max_redirects: None }
     }
 
     pub(super) fn refuse_ignored(&self) -> Result<(), Fault> {

@@ -30,6 +30,7 @@ pub struct Response {
     pub status: u16,
     /// With lower-case names, and without `set-cookie`. Repeated headers are joined.
     pub headers: BTreeMap<String, String>,
+    pub set_cookies: Vec<String>,
     body: Body,
 }
 
@@ -49,7 +50,8 @@ impl Response {
         let headers: BTreeMap<_, _> = names.map(|name| (name.to_string(), joined(name))).collect();
         let codings = headers.get("content-encoding").map(|header| codings_of(header)).unwrap_or_default();
         let body = if codings.is_empty() { Body::Plain(body) } else { Body::Packed(body, codings) };
-        Self { url, was_redirected, status: head.status.as_u16(), headers, body }
+        let set_cookies = head.headers.get_all(header::SET_COOKIE).iter().map(text_of).collect();
+        Self { url, was_redirected, status: head.status.as_u16(), headers, set_cookies, body }
     }
 
     /// The next part of the decompressed body. A body that is cut short is an error.

@@ -1,48 +1,80 @@
-// HTML drag and drop. A real drag would pass to the window system, which a headless browser lacks, so its events are
-// made here once the browser has decided, from real input, that a drag begins.
+// HTML drag and drop. A real drag would pass to the window system, which a headless browser lacks. So once the browser
+// has decided, from real input, that a drag begins, the input that follows is turned into the drag's events here.
 
-/** @type {{ source?: EventTarget, dataTransfer: DataTransfer, listening: AbortController } | undefined} */
-let drag;
+/** Events that a page does not get during a drag. */
+const HIDDEN_IN_DRAG = `mousemove mouseover mouseout mouseenter mouseleave mouseup click pointermove pointerover pointerout
+  pointerenter pointerleave pointerup selectstart`.split(/\s+/);
 
-/**
- * @param {EventTarget} target
- * @param {string} type
- * @param {Point} point
- * @returns {boolean} Whether the page let it pass.
- */
-const sendDragEvent = (target, type, { x, y }) =>
-  target.dispatchEvent(new DragEvent(type, { ...BUBBLING, clientX: x, clientY: y, dataTransfer: drag?.dataTransfer }));
+class Drag {
+  /** @type {EventTarget | undefined} */
+  #source;
+  /** @type {Element | null} */
+  #target = null;
+  #isAccepted = false;
+  #isOver = false;
+  #point = { x: 0, y: 0 };
+  #dataTransfer = new DataTransfer();
+  #listening = new AbortController();
 
-ops.expectDrag = () => {
-  drag?.listening.abort();
-  const current = (drag = /** @type {NonNullable<typeof drag>} */ ({
-    dataTransfer: new DataTransfer(),
-    listening: new AbortController(),
-  }));
-  /** @param {DragEvent} event */
-  const takeOver = event => {
-    if (!event.isTrusted) return;
+  constructor() {
+    const options = { capture: true, signal: this.#listening.signal };
+    for (const type of ['dragstart', 'keydown', ...HIDDEN_IN_DRAG]) addEventListener(type, event => this.#hear(event), options);
+  }
+
+  /** Gives whether the page let it pass. @param {EventTarget} target @param {string} type */
+  #send(target, type) {
+    const { x: clientX, y: clientY } = this.#point;
+    return target.dispatchEvent(new DragEvent(type, { ...BUBBLING, clientX, clientY, dataTransfer: this.#dataTransfer }));
+  }
+
+  /** @param {any} event */
+  #hear(event) {
+    const { type } = event;
+    if (!event.isTrusted || (!this.#source && type !== 'dragstart') || (type === 'keydown' && event.key !== 'Escape')) return;
     event.preventDefault();
     event.stopImmediatePropagation();
-    const [source] = event.composedPath();
-    if (!current.source && sendDragEvent(source, 'dragstart', event)) current.source = source;
-  };
-  addEventListener('dragstart', takeOver, { capture: true, signal: current.listening.signal });
+    if (this.#isOver) return;
+    if (['dragstart', 'mousemove', 'mouseup'].includes(type)) this.#point = { x: event.x, y: event.y };
+    if (!this.#source) {
+      const [source] = event.composedPath();
+      if (this.#send(source, 'dragstart')) this.#source = source;
+    } else if (type === 'mousemove' || (type === 'mouseup' && elementAt(this.#point) !== this.#target)) {
+      this.#moveOver(this.#source);
+    }
+    if (type === 'mouseup' || type === 'keydown') this.#finish(type === 'mouseup');
+  }
+
+  /** @param {EventTarget} source */
+  #moveOver(source) {
+    const [before, target] = [this.#target, elementAt(this.#point)];
+    this.#target = target;
+    this.#send(source, 'drag');
+    if (target && target !== before) this.#send(target, 'dragenter');
+    if (before && target !== before) this.#send(before, 'dragleave');
+    this.#isAccepted = !!target && !this.#send(target, 'dragover');
+  }
+
+  /** @param {boolean} drops */
+  #finish(drops) {
+    if (!this.#source || this.#isOver) return;
+    this.#isOver = true;
+    if (this.#target) this.#send(this.#target, drops && this.#isAccepted ? 'drop' : 'dragleave');
+    this.#send(this.#source, 'dragend');
+  }
+
+  stop() {
+    this.#finish(false);
+    this.#listening.abort();
+  }
+}
+
+/** @type {Drag | undefined} */
+let drag;
+
+ops.expectDrag = () => {
+  drag?.stop();
+  drag = new Drag();
 };
 
-/** Ends the drag, if one began, with a drop at `point`. */
-ops.endDrag = async ({ point }) => {
-  drag?.listening.abort();
-  const source = drag?.source;
-  if (!source) return;
-  const target = point && elementAt(point);
-  if (target) {
-    sendDragEvent(source, 'drag', point);
-    sendDragEvent(target, 'dragenter', point);
-    const accepted = !sendDragEvent(target, 'dragover', point);
-    await nextFrame();
-    sendDragEvent(target, accepted ? 'drop' : 'dragleave', point);
-  }
-  sendDragEvent(source, 'dragend', point ?? { x: 0, y: 0 });
-  drag = undefined;
-};
+/** Cancels the drag, if one is under way. */
+ops.endDrag = () => drag?.stop();

@@ -52,9 +52,9 @@ ops.fill = (args, call) =>
         return false;
       }
       if (!TYPED_INPUTS.includes(type))
-        throw fault('BAD_INPUT', `an input of type "${type}" cannot be filled; use check, click or setInputFiles`);
+        throw fault('BAD_INPUT', `Error: Input of type "${type}" cannot be filled\nUse check, click or setInputFiles`);
       if (type === 'number' && Number.isNaN(Number(value)))
-        throw fault('BAD_INPUT', 'text cannot be typed into input[type=number]; give a number');
+        throw fault('BAD_INPUT', 'Error: Cannot type text into input[type=number]\nGive a number.');
     } else if (!isTextField(control) && !(/** @type {HTMLElement} */ (control).isContentEditable)) {
       throw wrongElement(control, 'an <input>, <textarea> or [contenteditable] element');
     }
@@ -121,9 +121,9 @@ ops.setFiles = (args, call) =>
   changeElement(args, call, [], element => {
     const input = controlOf(element);
     if (!(input instanceof HTMLInputElement) || input.type !== 'file')
-      throw wrongElement(input, 'an <input type=file>');
+      throw wrongElement(input, 'an <input type=file>', 'Node is not an HTMLInputElement');
     if (args.files.length > 1 && !input.multiple)
-      throw fault('BAD_INPUT', `${preview(input)} takes one file, as it lacks "multiple"; give one`);
+      throw fault('BAD_INPUT', `Error: Non-multiple file input can only accept single file\n${preview(input)} takes one file, as it lacks "multiple"; give one`);
     const transfer = new DataTransfer();
     for (const { name, mimeType, base64 } of args.files) {
       const text = atob(base64);

@@ -173,12 +173,13 @@ ops.aim = (args, call) => {
   return until(call, async () => {
     const found = findReady(args, call);
     if (checked !== undefined && found instanceof Element) {
-      if ((READS.checked(found, '') === true) === checked) return null;
+      if (READS.checked(found, '') === checked) return null;
       if (!checked && controlOf(found).matches('[type=radio]')) {
-        throw fault('BAD_INPUT', 'a radio button cannot be unchecked; check another one of its group');
+        throw fault('BAD_INPUT', 'Cannot uncheck radio button\nA radio button cannot be unchecked; check another one of its group');
       }
     }
     const element = findReady(args, call, force ? ['visible'] : args.states);
+    if (force && found instanceof Element && element instanceof NotYet) throw fault('SYS_FAILED', `Element is not visible\nA forced action does not wait for ${preview(found)}.`);
     if (element instanceof NotYet) return element;
     const target = element.matches('input,textarea,select')
       ? element
@@ -202,6 +203,7 @@ ops.aim = (args, call) => {
       const hit = elementAt(aimed.point);
       if (!reaches(hit, target)) aimed = inTheWay(hit, target);
     }
+    if (aimed instanceof NotYet && force) throw fault('SYS_FAILED', `Element is outside of the viewport\nA forced action does not wait for ${preview(element)}.`);
     if (aimed instanceof NotYet) return aimed;
     setGuard(args, target, deadline);
     if (checked !== undefined) aimedControl = controlOf(element);
@@ -216,7 +218,7 @@ ops.aim = (args, call) => {
 let aimedControl;
 
 /** Null if the page has replaced it since. */
-ops.isAimedChecked = () => (aimedControl?.isConnected ? ARIA_STATES.checked(aimedControl) === true : null);
+ops.isAimedChecked = () => (aimedControl?.isConnected ? READS.checked(aimedControl, '') : null);
 
 /**
  * @param {Element} element
@@ -242,6 +244,25 @@ function placementOf(owner) {
   return { x, y: box.top + (owner.clientTop + parseFloat(style.paddingTop)) * scale, scale };
 }
 
+/**
+ * Where a point of a frame's viewport is in this one. Turning a box keeps its middle in the middle of its bounds.
+ * @param {HTMLElement} owner
+ * @param {Point} point
+ */
+function pointOutside(owner, point) {
+  let turn = new DOMMatrix();
+  for (let at = /** @type {Element | null} */ (owner); at; at = renderedParentOf(at)) {
+    const { transform, rotate } = getComputedStyle(at);
+    turn = new DOMMatrix(transform).preMultiplySelf(new DOMMatrix().rotateSelf(parseFloat(rotate) || 0)).multiplySelf(turn);
+  }
+  const { x, y, scale } = placementOf(owner);
+  if (!turn.b && !turn.c && turn.a === turn.d && turn.a > 0) return { x: x + point.x * scale, y: y + point.y * scale };
+  const [box, style] = [owner.getBoundingClientRect(), getComputedStyle(owner)];
+  const across = owner.clientLeft + parseFloat(style.paddingLeft) + point.x - owner.offsetWidth / 2;
+  const down = owner.clientTop + parseFloat(style.paddingTop) + point.y - owner.offsetHeight / 2;
+  return { x: box.x + box.width / 2 + turn.a * across + turn.c * down, y: box.y + box.height / 2 + turn.b * across + turn.d * down };
+}
+
 ops.framePlacement = (_, call) => placementOf(/** @type {HTMLElement} */ (call.nodes[0]));
 
 /** Carries a point of a frame into this document, which holds it. Gives `point`, or the `reason` why it is no use. */
@@ -249,11 +270,8 @@ ops.aimAtFrame = async (args, call) => {
   const deadline = performance.now() + call.timeoutMs;
   const owner = /** @type {HTMLElement} */ (call.nodes[0]);
   const offset = () => {
-    const [{ x, y, scale }, box] = [placementOf(owner), owner.getBoundingClientRect()];
-    return {
-      x: x + args.point.x * scale - box.left - owner.clientLeft,
-      y: y + args.point.y * scale - box.top - owner.clientTop,
-    };
+    const [{ x, y }, box] = [pointOutside(owner, args.point), owner.getBoundingClientRect()];
+    return { x: x - box.left - owner.clientLeft, y: y - box.top - owner.clientTop };
   };
   const aimed = aim(
     owner,
@@ -271,7 +289,7 @@ ops.aimAtFrame = async (args, call) => {
 /** Scrolls to the element unless all of it shows, and gives its box. */
 ops.reveal = (args, call) =>
   until(call, async () => {
-    const element = findReady(args, call, args.states);
+    const element = findReady(args, call, args.states ?? ['attached']);
     if (element instanceof NotYet) return element;
     if (!element.checkVisibility() && !isVisible(element))
       return new NotYet(`to be visible: ${preview(element)} is not visible`);

@@ -103,7 +103,8 @@ function runSteps(steps, start) {
       ? [...new Set(elements.flatMap(scope => search(step, scope)))]
       : REFINEMENTS[step.kind](step, elements, start);
   }
-  return elements.filter(element => element instanceof Element);
+  // A handle may stand for a shadow root or a text.
+  return elements.filter(element => element instanceof Element || (!steps.length && element !== /** @type {Node} */ (document)));
 }
 
 /** @param {Step[]} steps */
@@ -114,7 +115,7 @@ function checkSteps(steps) {
     if (step.kind === 'xpath' && !isValidXPath(step.path)) {
       throw fault(
         'BAD_INPUT',
-        `the selector "${step.path}" is not an XPath that selects elements; check its brackets and quotes`,
+        `The string '${step.path}' is not a valid XPath expression.\nthe selector "${step.path}" is not an XPath that selects elements; check its brackets and quotes`,
       );
     }
   }

@@ -2,7 +2,7 @@
 
 /** @param {Element} element */
 function innerTextOf(element) {
-  if (!(element instanceof HTMLElement)) throw wrongElement(element, 'an HTML element, which innerText needs');
+  if (!(element instanceof HTMLElement)) throw wrongElement(element, 'an HTML element, which innerText needs', 'Node is not an HTMLElement');
   return element.innerText;
 }
 
@@ -14,8 +14,12 @@ const READS = {
   editable: isEditable,
   focused: element => /** @type {Document} */ (element.getRootNode()).activeElement === element,
   checked(element) {
+    const [control, state] = [controlOf(element), READS.checkedOrMixed(element, '')];
+    return state === 'mixed' ? control instanceof HTMLInputElement && control.checked : state;
+  },
+  checkedOrMixed(element) {
     const checked = ARIA_STATES.checked(controlOf(element));
-    if (checked === undefined) throw wrongElement(element, 'a checkbox or radio button');
+    if (checked === undefined) throw wrongElement(element, 'a checkbox or radio button', 'Not a checkbox or radio button');
     return checked;
   },
   empty: element =>
@@ -31,13 +35,13 @@ const READS = {
   value(element) {
     const control = controlOf(element);
     if (!control.matches('input,textarea,select'))
-      throw wrongElement(element, 'an <input>, <textarea> or <select> element');
+      throw wrongElement(element, 'an <input>, <textarea> or <select> element', 'Node is not an <input>, <textarea> or <select> element');
     return /** @type {HTMLInputElement} */ (control).value;
   },
   values(element) {
     const control = controlOf(element);
     if (!(control instanceof HTMLSelectElement) || !control.multiple)
-      throw wrongElement(element, 'a <select multiple>');
+      throw wrongElement(element, 'a <select multiple>', 'Not a select element with a multiple attribute');
     return [...control.selectedOptions].map(option => option.value);
   },
   box(element) {
@@ -49,7 +53,7 @@ const READS = {
   name: element => nameOf(element),
   description: descriptionOf,
   errorMessage: element =>
-    element.matches(':invalid,[aria-invalid]:not([aria-invalid=false i])')
+    element.matches(':invalid,[aria-invalid]:not([aria-invalid=false i],[aria-invalid=""])')
       ? textOfReferences(element, 'aria-errormessage')
       : '',
   ariaTree: ariaTreeOf,
@@ -89,7 +93,7 @@ ops.findFrame = (args, call) =>
   until(call, () => {
     const element = findReady(args, call);
     if (element instanceof NotYet) return args.wait ? element : [];
-    if (!element.matches('iframe,frame')) throw wrongElement(element, 'an <iframe>');
+    if (!element.matches('iframe,frame')) throw wrongElement(element, 'an <iframe>', `Selector resolved to ${preview(element)}, <iframe> was expected`);
     return [element];
   });
 

@@ -64,7 +64,11 @@ function isEditable(element) {
   const readOnly = control.matches('input,textarea,select') ? control.hasAttribute('readonly') : ariaReadOnly(control);
   if (readOnly === undefined) checkTypeable(control);
   if (readOnly === undefined && !(/** @type {HTMLElement} */ (control).isContentEditable)) {
-    throw wrongElement(control, 'an <input>, <textarea>, <select> or [contenteditable] element');
+    throw wrongElement(
+      control,
+      'an <input>, <textarea>, <select> or [contenteditable] element',
+      'Element is not an <input>, <textarea>, <select> or [contenteditable] and does not have a role allowing [aria-readonly]',
+    );
   }
   return !readOnly && isEnabled(control);
 }
@@ -74,12 +78,12 @@ function isEnabled(element) {
   return !ARIA_STATES.disabled(element.matches('option,optgroup') ? element : controlOf(element));
 }
 
-/** @param {Element} element @param {string} wanted */
-const wrongElement = (element, wanted) =>
-  fault('BAD_INPUT', `${preview(element)} is not ${wanted}; point the locator at one`);
+/** @param {Element} element @param {string} wanted @param {string} first Playwright's words, which tests look for. */
+const wrongElement = (element, wanted, first = `Element is not ${wanted}`) =>
+  fault('BAD_INPUT', `Error: ${first}\n${preview(element)} is not ${wanted}; point the locator at one`);
 
 /** @type {Record<string, (element: Element) => boolean>} */
-const READINESS = { visible: isVisible, enabled: isEnabled, editable: isEditable };
+const READINESS = { attached: element => element.isConnected, visible: isVisible, enabled: isEnabled, editable: isEditable };
 
 /**
  * The locator's element, if it is in all of `states`.
@@ -92,7 +96,7 @@ function findReady(query, call, states = []) {
   if (call.nodes[0]?.isConnected === false && states.length) {
     throw fault(
       'TARGET_CHANGED',
-      'the element is not attached to the DOM any more; use a locator, which finds it again',
+      'Element is not attached to the DOM\nUse a locator, which finds it again.',
     );
   }
   if (!element) return new NotYet('to be attached: nothing matches it');

@@ -54,10 +54,12 @@ impl JobEnv {
                 viewport: settings.viewport,
                 locale: settings.locale.clone(),
                 timezone: settings.timezone.clone(),
+                features: Arc::default(),
             },
             accept_status: settings.accept_status.clone(),
             insecure: settings.insecure.unwrap_or(false),
             context_files: self.context_files.clone(),
+            env: std::env::var("CI").into_iter().map(|value| ("CI".to_owned(), value)).collect(),
             ..Plan::new(id, program)
         }
     }

@@ -23,6 +23,7 @@ mod writes;
 use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use parking_lot::Mutex;
+use serde_json::Value;
 use tabwarden_protocol::{
     Attempt, Executor, Fault, FirstPage, Input, JobRecord, PageChecks, Plan, Service, SessionScope,
 };
@@ -80,11 +81,13 @@ impl Batch {
     }
 
     fn plan(&self, id: &str) -> Plan {
-        let RunSpec { program, first_page, files, .. } = &self.spec;
+        let RunSpec { program, first_page, files, shape, env, test_host, .. } = &self.spec;
         let page_checks = if *first_page == FirstPage::Blank { PageChecks::Off } else { PageChecks::All };
         let mut plan = Plan { first_page: *first_page, page_checks, ..self.env.plan(id, program.clone()) };
         plan.context_files.extend(files.clone());
-        plan
+        let text_of = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        plan.env.extend(shape.set.iter().map(|(name, value)| (name.clone(), text_of(value))).chain(env.clone()));
+        Plan { test_host: test_host.clone(), ..plan }
     }
 
     fn intake(&self) -> Intake<'_> {

@@ -13,7 +13,7 @@ use super::{
     types::*,
     unused,
 };
-use crate::{Cookie, Fault, Viewport, json::Json};
+use crate::{ContextFeatures, Cookie, Fault, Viewport, json::Json};
 
 calls! {
 /// The calls whose handlers are in the `actors` crate.
@@ -124,6 +124,8 @@ SupervisorCall {
         init: Option<FetchInit>,
         /// Sending it twice does no harm, so its job may be retried whatever its method.
         idempotent: Option<bool>,
+        /// More redirects than this (20 at most) are an error. With 0, a redirect is the result.
+        max_redirects: Option<u32>,
         /// With `session`: which of a test's further contexts has the cookies.
         context_id: Option<u32>,
         /// Write the body to this path under `/scratch/` or `/artifacts/`.
@@ -190,6 +192,8 @@ SupervisorCall {
         full_page: Option<bool>,
         /// An area, in CSS pixels from the top left of the page.
         clip: Option<Clip>,
+        /// With `fullPage` or `clip`, on a dense screen: one pixel for each CSS pixel.
+        css_pixels: Option<bool>,
         /// Write the picture to this path under `/scratch/` or `/artifacts/`.
         save_to: Option<String>,
     } -> "Picture",
@@ -234,6 +238,28 @@ SupervisorCall {
             ignores: None,
         };
 
+    /// Tells `tabwarden test` how its job is getting on, and resolves when the job is to go on.
+    Facade "test.report" => TestReport {
+        report: Json,
+    } -> "null",
+        |_| Traits {
+            tab: None, deadline: Long, effect: NoEffect, engines: Any, awaits: Some("the tests to end".into()),
+            ignores: None,
+        };
+
+    /// Keeps a tab's picture and HTML in the job's trace, as they are at a step of a test.
+    Facade "test.snapshot" => TestSnapshot {
+        test: String,
+        title: String,
+        /// The script's `file:line`.
+        site: Option<String>,
+        error: Option<String>,
+        tab_id: Option<TabId>,
+    } -> "null",
+        |call| Traits {
+            tab: Prepare.of(call.tab_id), deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None,
+        };
+
     /// A file's content as UTF-8 text, or as base64.
     Facade "fs.read" => FsRead {
         path: String,
@@ -253,6 +279,8 @@ SupervisorCall {
     /// Every path below a folder, sorted.
     Facade "fs.list" => FsList {
         path: String,
+        /// Only what is right inside it.
+        shallow: Option<bool>,
     } -> "string[]",
         |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None };
 
@@ -286,8 +314,8 @@ SupervisorCall {
     } -> "{ tabId: number, response: { requestId: string, url: string, status: number, statusText: string, headers: object } | null }",
         |call| Traits {
             tab: if call.url.is_some() { Replace } else { AnyPage }.of(call.tab_id), deadline: OwnWait,
-            effect: NoEffect, engines: Any, awaits: call.url.as_ref().map(|url| format!("{url:.200}")),
-            ignores: None,
+            engines: if call.url.as_ref().is_some_and(|url| url.starts_with("data:")) { Rendering } else { Any },
+            effect: NoEffect, awaits: call.url.as_ref().map(|url| format!("{url:.200}")), ignores: None,
         };
 
     /// Waits for the end of a download that a page began, and gives its path under `/scratch`.
@@ -311,16 +339,19 @@ SupervisorCall {
 
     /// The session's cookies, and the local storage of each origin that it has visited.
     Facade "context.state" => ContextState {
+        /// Also their IndexedDB databases.
+        with_databases: Option<bool>,
         context_id: Option<u32>,
     } -> "StorageState",
         |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None };
 
-    /// Gives the job a further context, with these emulation over the run's, and `state` in place of its profile.
+    /// Gives the job a further context, with this emulation over the run's, and `state` in place of its profile.
     Facade "context.open" => ContextOpen {
         user_agent: Option<String>,
         locale: Option<String>,
         timezone: Option<String>,
         viewport: Option<Viewport>,
+        features: Option<ContextFeatures>,
         state: Option<Json>,
     } -> "number",
         |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Rendering, awaits: None, ignores: None };
@@ -495,6 +526,10 @@ PageCall {
         viewport: Option<Viewport>,
         /// Replaces the headers that are added to each request.
         headers: Option<Headers>,
+        geolocation: Option<Geolocation>,
+        offline: Option<bool>,
+        /// Replaces those of the tab's whole context.
+        permissions: Option<Vec<Grant>>,
         tab_id: Option<TabId>,
     } -> "null",
         |call| Traits {

@@ -171,12 +171,18 @@ impl Engines {
     /// Lightpanda answers its dialogs itself, and reports no console messages or errors.
     pub(super) fn of_watches(kinds: &[Watch]) -> Self {
         let of_kind = |kind: &Watch| {
-            if matches!(kind, Watch::Console | Watch::Dialogs) { Self::Rendering } else { Self::Scripting }
+            if matches!(kind, Watch::Network | Watch::Routes) { Self::Scripting } else { Self::Rendering }
         };
         kinds.iter().map(of_kind).max().unwrap_or(Self::Any)
     }
 
     pub(super) fn of_configuration(change: &PageConfigure) -> Self {
-        if change.init_script.is_some() { Self::Scripting } else { Self::Any }
+        match change {
+            _ if change.geolocation.is_some() || change.offline.is_some() || change.permissions.is_some() => {
+                Self::Rendering
+            }
+            PageConfigure { init_script: Some(_), .. } => Self::Scripting,
+            _ => Self::Any,
+        }
     }
 }

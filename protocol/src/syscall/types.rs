@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt, time::Duration};
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
 use super::describe::Described;
-use crate::{Cookie, Viewport, json::Json};
+use crate::{ContextFeatures, Cookie, Viewport, json::Json};
 
 /// Frames are numbered within their tab, and the main frame is 0.
 pub type FrameId = u32;
@@ -99,7 +99,16 @@ choices! {
     /// In the order in which a document reaches them.
     LoadState { Commit = "commit", DomContentLoaded = "domcontentloaded", Load = "load", NetworkIdle = "networkidle", }
     /// The events that cost something, or change what the page does, and so are sent only when asked for.
-    Watch { Network = "network", Console = "console", Dialogs = "dialogs", Routes = "routes", }
+    Watch {
+        Network = "network", Console = "console", Dialogs = "dialogs", Routes = "routes",
+        Sockets = "sockets", DevTools = "devtools",
+    }
+    /// Those that give a page nothing of the machine, as a camera or the clipboard would. The names are CDP's.
+    Permission {
+        Geolocation = "geolocation", Notifications = "notifications", BackgroundSync = "backgroundSync",
+        Sensors = "sensors", PaymentHandler = "paymentHandler", StorageAccess = "storageAccess",
+        LocalNetwork = "localNetworkAccess", WakeLock = "wakeLockScreen",
+    }
     /// A set of operations that runs in the page.
     Library { Dollar = "dollar", DollarMotion = "dollarMotion", Capture = "capture", Locator = "locator", Actions = "actions", }
 }
@@ -122,6 +131,21 @@ pub struct Clip {
     pub y: f64,
     pub width: f64,
     pub height: f64,
+}
+
+/// With no coordinates, the position is unavailable.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+pub struct Geolocation {
+    pub latitude: Option<f64>,
+    pub longitude: Option<f64>,
+    pub accuracy: Option<f64>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Grant {
+    /// With none, it is for every origin.
+    pub origin: Option<String>,
+    pub permissions: Vec<Permission>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -189,6 +213,9 @@ described! {
     Clip => "{ x: number, y: number, width: number, height: number }",
     Viewport => "`${number}x${number}`",
     RouteAnswer => "RouteAnswer",
+    ContextFeatures => "object",
+    Geolocation => "{ latitude?: number, longitude?: number, accuracy?: number }",
+    Vec<Grant> => "{ origin?: string, permissions: string[] }[]",
     Vec<NodeId> => "number[]",
     Vec<Watch> => "string[]",
     Vec<String> => "string[]",

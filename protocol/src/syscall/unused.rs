@@ -58,6 +58,11 @@ pub(super) fn of_fetch(call: &Fetch) -> Ignored {
         of_page,
         "only a fetch by the page uses a tab; add as: 'page', or remove it",
     )
+    .or(unless(
+        call.r#as != Some(FetchAs::Page),
+        first_given!(call: max_redirects = "maxRedirects"),
+        "a page's fetch follows every redirect; use as: 'session', or remove it",
+    ))
     .or(unless(call.r#as == Some(FetchAs::Session), of_session, "add as: 'session', or remove it"))
 }
 

@@ -89,20 +89,20 @@ pub async fn audit(env: &TestEnv, options: &AuditOptions) -> Result<bool> {
     // All that a stopped check did not reach would bury what it found.
     for finding in findings.iter().filter(|finding| !is_stopped || finding.kind != UNCHECKED) {
         let details = crate::report::indented(&finding.describe(SHOWN_PAGES), 4);
-        (env.print)(&format!("{}  {}\n{details}", finding.kind, finding.target));
+        env.print(&format!("{}  {}\n{details}", finding.kind, finding.target));
     }
     let unchecked = findings.iter().filter(|finding| finding.kind == UNCHECKED).count();
     let (pages, addresses) = surveys.values().map(Survey::size).fold((0, 0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
     let (faults, time) = (findings.len() - unchecked, format!("{:.1} s", began.elapsed().as_secs_f64()));
-    (env.print)(&format!(
+    env.print(&format!(
         "Findings: {faults}. Pages: {pages}. Addresses tried: {addresses}. Unchecked: {unchecked}. ({time})"
     ));
     if is_stopped {
-        (env.say)("Stopped early: the links that were not reached count as unchecked.");
+        env.say("Stopped early: the links that were not reached count as unchecked.");
     }
     let unseen: Vec<_> = surveys.iter().filter(|(start, survey)| survey.is_unseen(start)).collect();
     for (start, _) in &unseen {
-        (env.say)(&format!("The check fails, since its first page could not be checked: {start}"));
+        env.say(&format!("The check fails, since its first page could not be checked: {start}"));
     }
     let totals = [("Findings", faults), ("Pages", pages), ("Addresses", addresses), ("Unchecked", unchecked)];
     let totals = totals.map(|(name, count)| (name, count.to_string())).into_iter().chain([("Time", time)]).collect();
@@ -110,7 +110,7 @@ pub async fn audit(env: &TestEnv, options: &AuditOptions) -> Result<bool> {
         &Grid { title: "Site check", heading: "Kind", totals, cases },
         &findings,
         &env.settings.data_dir(),
-        env.say,
+        env.console.say,
     )?;
     Ok(faults == 0 && unseen.is_empty())
 }
@@ -125,7 +125,7 @@ fn case_of(kind: &'static str, site: &str, findings: &[Finding]) -> Case {
         title: finding.target.clone(),
         text: finding.describe(REPORTED_PAGES),
         pictures: Vec::new(),
-        job: None,
+        trace: None,
     };
     let problems: Vec<_> = findings.iter().filter(|finding| finding.kind == kind).map(problem).collect();
     let (status, label) = match problems.len() {

@@ -10,23 +10,45 @@ use tabwarden_dashboards::Page;
 use tabwarden_jobs::Store;
 use tabwarden_telemetry::JobDetail;
 
-use super::{Grid, Problem};
+use super::{Grid, Problem, Status, Trace};
 
 /// A page for each would make a broken site's report huge. `tabwarden trace` writes the others.
 const MOST_TRACES: usize = 300;
-const FILES: &str = "files";
+pub const FILES: &str = "files";
 
-/// Puts what a problem refers to beside the report.
-struct Attachments<'a> {
+/// Puts pictures and traces in a folder, beside the report that refers to them.
+pub struct Attachments<'a> {
     folder: &'a Path,
     store: Store,
-    pictures: usize,
+    copies: IndexSet<PathBuf>,
     traces: IndexSet<String>,
 }
 
-impl Attachments<'_> {
-    fn trace(&mut self, job: &str) -> Result<Option<String>> {
-        let name = format!("{FILES}/{job}.html");
+impl<'a> Attachments<'a> {
+    pub fn new(folder: &'a Path, data_dir: &Path) -> Result<Self> {
+        fs::create_dir_all(folder)?;
+        Ok(Self { folder, store: Store::open(data_dir)?, copies: IndexSet::new(), traces: IndexSet::new() })
+    }
+
+    /// Gives the copy's name.
+    pub fn copy(&mut self, path: &Path, ending: &str) -> Result<String> {
+        let (number, is_new) = self.copies.insert_full(path.to_owned());
+        let name = format!("{}.{ending}", number + 1);
+        if is_new {
+            // A link that lies there must not lead the copy elsewhere.
+            let _ = fs::remove_file(self.folder.join(&name));
+            fs::copy(path, self.folder.join(&name))?;
+        }
+        Ok(name)
+    }
+
+    /// Gives the page's name.
+    pub fn trace(&mut self, trace: &Trace) -> Result<Option<String>> {
+        let job = match trace {
+            Trace::Page(path) => return self.copy(path, "html").map(Some),
+            Trace::OfJob(job) => job,
+        };
+        let name = format!("{job}.html");
         if !self.traces.contains(job) {
             let Some(found) = self.store.job(job)?.filter(|_| self.traces.len() < MOST_TRACES) else { return Ok(None) };
             fs::write(self.folder.join(&name), Page::trace(&JobDetail::of(&self.store, found)?).html)?;
@@ -35,15 +57,13 @@ impl Attachments<'_> {
         Ok(Some(name))
     }
 
-    fn detail(&mut self, Problem { title, text, pictures, job }: &Problem) -> Result<Value> {
+    fn detail(&mut self, Problem { title, text, pictures, trace }: &Problem) -> Result<Value> {
         let mut copies = Vec::new();
         for (label, path) in pictures {
-            self.pictures += 1;
-            let name = format!("{FILES}/{}.png", self.pictures);
-            fs::copy(path, self.folder.join(&name))?;
-            copies.push((label, name));
+            copies.push((label, format!("{FILES}/{}", self.copy(path, "png")?)));
         }
-        let trace = job.as_deref().map(|job| self.trace(job)).transpose()?.flatten();
+        let trace = trace.as_ref().map(|trace| self.trace(trace)).transpose()?.flatten();
+        let trace = trace.map(|name| format!("{FILES}/{name}"));
         Ok(json!({ "title": title, "text": text, "pictures": copies, "trace": trace }))
     }
 }
@@ -51,8 +71,13 @@ impl Attachments<'_> {
 /// Gives the page's path.
 pub fn write(grid: &Grid, folder: &Path, data_dir: &Path) -> Result<PathBuf> {
     let failed = || format!("cannot write the report in {}", folder.display());
-    fs::create_dir_all(folder.join(FILES)).with_context(failed)?;
-    let mut attachments = Attachments { folder, store: Store::open(data_dir)?, pictures: 0, traces: IndexSet::new() };
+    let files = folder.join(FILES);
+    let mut attachments = Attachments::new(&files, data_dir).with_context(failed)?;
+    // Those of failures come first, as there may not be room for all.
+    let failures = grid.cases.iter().filter(|case| case.status != Status::Passed).flat_map(|case| &case.problems);
+    for trace in failures.filter_map(|problem| problem.trace.as_ref()) {
+        attachments.trace(trace).with_context(failed)?;
+    }
     let sites: IndexSet<_> = grid.cases.iter().map(|case| &*case.site).collect();
     let mut rows = IndexMap::new();
     for case in &grid.cases {

@@ -1,6 +1,4 @@
-use std::path::Path;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indexmap::IndexMap;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite};
 
@@ -8,9 +6,10 @@ use super::{Case, Grid, Problem, Status};
 
 fn case_of(case: &Case, suite: &str) -> TestCase {
     let describe = |problems: &[Problem]| {
-        problems.iter().map(|it| format!("{}\n{}", it.title, it.text)).collect::<Vec<_>>().join("\n\n")
+        let told = problems.iter().filter(|it| case.status != Status::Flaky || !it.text.is_empty());
+        told.map(|it| format!("{}\n{}", it.title, it.text)).collect::<Vec<_>>().join("\n\n")
     };
-    let summary = case.problems.last().and_then(|problem| problem.text.lines().next()).unwrap_or_default();
+    let summary = case.problems.iter().rev().find_map(|problem| problem.text.lines().next()).unwrap_or_default();
     let mut status = match case.status {
         Status::Passed | Status::Flaky => TestCaseStatus::success(),
         Status::Skipped => TestCaseStatus::skipped(),
@@ -20,7 +19,7 @@ fn case_of(case: &Case, suite: &str) -> TestCase {
         let mut rerun = TestRerun::new(NonSuccessKind::Failure);
         rerun.set_message(summary).set_type("failure").set_stack_trace(describe(&case.problems));
         status.add_rerun(rerun);
-    } else if !case.problems.is_empty() {
+    } else if case.status != Status::Passed && !case.problems.is_empty() {
         status.set_message(summary).set_description(describe(&case.problems));
     }
     let mut written = TestCase::new(case.name.as_str(), status);
@@ -34,7 +33,7 @@ fn case_of(case: &Case, suite: &str) -> TestCase {
     written
 }
 
-pub fn write(grid: &Grid, path: &Path) -> Result<()> {
+pub fn text_of(grid: &Grid) -> Result<String> {
     let mut suites = IndexMap::<String, TestSuite>::new();
     for case in &grid.cases {
         let name =
@@ -44,5 +43,5 @@ pub fn write(grid: &Grid, path: &Path) -> Result<()> {
     }
     let mut report = Report::new("tabwarden");
     report.set_time(grid.cases.iter().map(|case| case.duration).sum()).add_test_suites(suites.into_values());
-    std::fs::write(path, report.to_string()?).with_context(|| format!("cannot write {}", path.display()))
+    Ok(report.to_string()?)
 }

@@ -1,14 +1,14 @@
 //! The reports of `test` and `check`: JUnit, and a page with a grid of cases by sites.
 
-mod html;
-mod junit;
+pub(crate) mod html;
+pub(crate) mod junit;
 
 use std::{
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Serialize;
 use tabwarden_jobs::{Output, check_writable};
 
@@ -46,7 +46,14 @@ pub(crate) struct Problem {
     pub title: String,
     pub text: String,
     pub pictures: Vec<(String, PathBuf)>,
-    pub job: Option<String>,
+    pub trace: Option<Trace>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Trace {
+    /// In this machine's store.
+    OfJob(String),
+    Page(PathBuf),
 }
 
 pub(crate) struct Grid {
@@ -75,7 +82,7 @@ impl Reports {
             wrote(&output.path);
         }
         if let Some(path) = &self.junit {
-            junit::write(grid, path)?;
+            std::fs::write(path, junit::text_of(grid)?).with_context(|| format!("cannot write {}", path.display()))?;
             wrote(path);
         }
         if let Some(folder) = &self.html {

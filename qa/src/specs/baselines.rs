@@ -1,8 +1,7 @@
-//! The baselines of snapshots, which lie beside their spec. A job reads them under `/context`, and leaves new ones
-//! among its artifacts, from where only this puts them in the user's folder.
+//! The baselines of snapshots. A job leaves new ones among its artifacts, from where only this puts them in the project.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
 };
@@ -11,17 +10,28 @@ use anyhow::{Context, Result};
 use tabwarden_protocol::JobRecord;
 use walkdir::{DirEntry, WalkDir};
 
-/// None of these is ever run.
-const ENDINGS: [&str; 8] = ["csv", "jpeg", "jpg", "json", "png", "snap", "txt", "yml"];
+use super::find::Folders;
 
-/// By their paths from `root`.
-pub fn find<'a>(root: &Path, specs: impl Iterator<Item = &'a str>) -> BTreeMap<String, PathBuf> {
-    let of = |spec: &str| {
-        let files = WalkDir::new(root.join(format!("{spec}-snapshots"))).into_iter().flatten();
-        let files = files.filter(|file| file.file_type().is_file()).map(DirEntry::into_path);
-        files.filter_map(|path| Some((path.strip_prefix(root).ok()?.to_str()?.to_owned(), path)))
-    };
-    BTreeSet::from_iter(specs).into_iter().flat_map(of).collect()
+/// None of these is ever run.
+const ENDINGS: [&str; 9] = ["csv", "jpeg", "jpg", "json", "png", "snap", "txt", "webp", "yml"];
+/// A baseline's folder has one of these in its path.
+const FOLDER_WORDS: [&str; 2] = ["snapshot", "screenshot"];
+
+/// Whether a spec that is not trusted may read and write a baseline at this real path.
+pub fn is_place_for_one(folders: &Folders, path: &Path) -> bool {
+    let folder = folders.name_of(path.parent().unwrap_or(path)).to_lowercase();
+    FOLDER_WORDS.iter().any(|word| folder.contains(word))
+        && path.extension().is_none_or(|own| ENDINGS.iter().any(|ending| own == *ending))
+        && !folders.is_hidden(path)
+}
+
+/// Those below `within`, by their paths in the project, for a cluster's workers.
+pub fn find(folders: &Folders, within: &[PathBuf]) -> BTreeMap<String, PathBuf> {
+    let is_entered = |entry: &DirEntry| entry.file_name() != "node_modules" && !folders.is_hidden(entry.path());
+    let entries = within.iter().flat_map(|folder| WalkDir::new(folder).into_iter().filter_entry(is_entered).flatten());
+    let files = entries.filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path);
+    let named = |path: PathBuf| Some((path.strip_prefix(&folders.top).ok()?.to_str()?.to_owned(), path));
+    files.filter(|path| is_place_for_one(folders, path)).filter_map(named).collect()
 }
 
 /// A job's artifacts, by their paths below `/artifacts`.
@@ -31,30 +41,31 @@ pub fn saved_by(record: &JobRecord) -> BTreeMap<String, PathBuf> {
     record.artifacts.iter().filter_map(name).collect()
 }
 
-pub fn keep(
-    root: &Path,
-    record: &JobRecord,
-    saved: &BTreeMap<String, PathBuf>,
-    may_replace: bool,
-    say: fn(&str),
-) -> Result<()> {
-    let folder = format!("{}-snapshots", record.input.get("file").and_then(|file| file.as_str()).unwrap_or_default());
-    for (name, path) in saved {
-        let Some(name) = name.strip_prefix(&format!("baselines/{folder}/")) else {
-            continue;
-        };
-        let target = root.join(&folder).join(name);
-        let is_data = name.rsplit_once('.').is_none_or(|(_, ending)| ENDINGS.contains(&ending));
-        if !is_data {
-            say(&format!(
-                "note: {folder}/{name} is not written, as a baseline's name ends in one of {}",
-                ENDINGS.join(", ")
-            ));
-        } else if may_replace || !target.exists() {
-            let copy = || fs::create_dir_all(target.parent().unwrap_or(root)).and_then(|()| fs::copy(path, &target));
-            copy().with_context(|| format!("cannot write {}", target.display()))?;
-            say(&format!("Wrote {folder}/{name}"));
+pub struct Baselines<'a> {
+    pub folders: &'a Folders,
+    pub is_trusted: bool,
+    pub may_replace: bool,
+    pub say: fn(&str),
+}
+
+impl Baselines<'_> {
+    pub fn keep(&self, saved: &BTreeMap<String, PathBuf>) -> Result<()> {
+        for (name, path) in saved.iter().filter_map(|(name, path)| Some((name.strip_prefix("baselines/")?, path))) {
+            let target = self.folders.real(&self.folders.top.join(name));
+            let Some(target) = target.filter(|real| self.is_trusted || is_place_for_one(self.folders, real)) else {
+                (self.say)(&format!(
+                    "note: {name} is not written; without --trust, a baseline has \"snapshot\" or \"screenshot\" in its \
+                     folder's name, and ends in one of {}",
+                    ENDINGS.join(", ")
+                ));
+                continue;
+            };
+            if self.may_replace || !target.exists() {
+                let copy = || target.parent().map(fs::create_dir_all).transpose().and_then(|_| fs::copy(path, &target));
+                copy().with_context(|| format!("cannot write {}", target.display()))?;
+                (self.say)(&format!("Wrote {}", self.folders.name_of(&target)));
+            }
         }
+        Ok(())
     }
-    Ok(())
 }

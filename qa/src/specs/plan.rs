@@ -1,311 +1,246 @@
-//! Which tests run, on which sites, in which order, and which of them share a job.
+//! Which tests run, on which sites, and which of them share a job.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    num::NonZeroU32,
-};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde::{Deserialize, Serialize};
+use indexmap::IndexMap;
+use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    TestOptions,
+    Shard, TestOptions,
+    config::Config,
     find::Found,
-    load::{Loader, Sources},
+    load::Loaded,
+    outcome::{SuiteError, TestCase},
 };
 
 const LOADS_AT_ONCE: usize = 4;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Config {
-    projects: Vec<Project>,
-    unread: Vec<String>,
-    workers: Option<NonZeroU32>,
-    forbids_only: bool,
-    fails_on_flaky: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Project {
-    name: String,
-    dependencies: Vec<String>,
-    browser: String,
-    base_url: Option<String>,
-    files: Vec<String>,
-}
+const MOST_TESTS: usize = 1_000_000;
 
 /// A test, as its file declares it.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Listed {
     /// Its place in the file.
     pub number: usize,
-    pub titles: Vec<String>,
+    titles: Vec<String>,
     /// Those of its suites, and its own.
     lines: Vec<u32>,
-    is_only: bool,
-    pub is_skipped: bool,
-    /// Tests of a file that have the same one share a job.
-    company: usize,
-    pub is_serial: bool,
+    tags: Vec<String>,
+    pub locks: Vec<String>,
+    /// Each `only` on its path, with the number of its suite or test.
+    only: Vec<usize>,
+    /// Why, if it says, for one that is always skipped.
+    pub skip: Option<String>,
+    /// The projects in which it passes their own `grep`, and those in which it passes `--grep`.
+    projects: Vec<usize>,
+    grepped: Vec<usize>,
+    is_parallel: bool,
+    has_all_hooks: bool,
+    /// The outermost suite whose tests run in order, and the outermost that is serial.
+    sequence: Option<usize>,
+    pub serial: Option<usize>,
     retries: Option<u32>,
-    project_retries: u32,
 }
 
-/// A test on one site.
+/// One repetition of a test, in one project, on one site.
+#[derive(Default)]
 pub struct Test {
-    pub file: String,
+    pub case: TestCase,
     pub listed: Listed,
-    pub project: String,
-    project_number: usize,
-    /// It runs after every test of an earlier stage.
-    stage: usize,
-    pub site: Option<String>,
-    pub url: Option<String>,
+    pub project: usize,
+    /// It runs after every test of an earlier phase.
+    pub phase: usize,
     pub retries: u32,
-}
-
-/// A job's input.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Job {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    url: Option<String>,
-    pub file: String,
-    title: String,
-    /// Set where each site has baselines of its own.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    site: Option<String>,
-    project: usize,
-    /// Places in the file, and in the plan.
-    tests: Vec<usize>,
-    pub places: Vec<usize>,
-    pub retry: u32,
-    /// Tells jobs apart, as a worker's number would.
-    number: usize,
+    is_parallel: bool,
 }
 
 pub struct Plan {
     pub tests: Vec<Test>,
-    /// The files that do not load, and why.
-    pub broken: BTreeMap<String, String>,
-    pub sources: BTreeMap<String, Sources>,
-    pub workers: Option<NonZeroU32>,
-    pub fails_on_flaky: bool,
+    /// Of the files that do not load.
+    pub errors: Vec<SuiteError>,
     /// By project: those that must pass first.
-    dependencies: Vec<BTreeSet<usize>>,
+    pub dependencies: Vec<BTreeSet<usize>>,
 }
 
-impl Test {
-    pub fn line(&self) -> u32 {
-        self.listed.lines.last().copied().unwrap_or(0)
-    }
-
-    pub fn is_dependent(&self) -> bool {
-        self.stage > 0
-    }
-
-    pub fn title(&self) -> String {
-        self.listed.titles.join(" › ")
-    }
-
-    /// Its column in the grid.
-    pub fn column(&self) -> String {
-        [self.site.as_deref().unwrap_or_default(), &self.project].join(" ").trim().to_owned()
-    }
-
-    pub fn describe(&self) -> String {
-        let column = Some(self.column()).filter(|column| !column.is_empty()).map(|column| format!("[{column}] "));
-        format!("{}{}:{} › {}", column.unwrap_or_default(), self.file, self.line(), self.title())
-    }
+pub struct Planner<'a> {
+    pub options: &'a TestOptions,
+    pub found: &'a Found,
+    pub config: &'a Config,
+    /// By project: its spec files. For a chosen one that no other needs, only those that the arguments name.
+    pub files: &'a BTreeMap<usize, Vec<String>>,
+    pub chosen: &'a BTreeSet<usize>,
+    /// With `--last-failed`, the ids of the tests to run.
+    pub last_failed: Option<HashSet<String>>,
 }
 
-impl Config {
-    /// All that `project` depends on, however far back.
-    fn before(&self, project: usize, depth: usize) -> Result<BTreeSet<usize>> {
-        ensure!(depth <= self.projects.len(), "the config's projects depend on each other in a circle");
-        let mut all = BTreeSet::new();
-        for name in &self.projects[project].dependencies {
-            let other = self
-                .projects
-                .iter()
-                .position(|other| other.name == *name)
-                .with_context(|| format!("there is no project `{name}` to depend on"))?;
-            all.extend(self.before(other, depth + 1)?.into_iter().chain([other]));
-        }
-        Ok(all)
-    }
+type Listing = BTreeMap<String, Result<Vec<Listed>, String>>;
 
-    fn chosen(&self, names: &[String], say: fn(&str)) -> Result<Vec<usize>> {
-        let known = || self.projects.iter().map(|project| &*project.name).collect::<Vec<_>>().join(", ");
-        if let Some(name) = names.iter().find(|name| self.projects.iter().all(|project| project.name != **name)) {
-            bail!("there is no project `{name}`; the config has: {}", known());
-        }
-        let (chosen, foreign): (Vec<_>, Vec<_>) = (0..self.projects.len())
-            .filter(|at| names.is_empty() || names.contains(&self.projects[*at].name))
-            .partition(|at| self.projects[*at].browser == "chromium");
-        if !foreign.is_empty() {
-            let foreign: Vec<_> = foreign.iter().map(|at| &*self.projects[*at].name).collect();
-            let foreign = foreign.join(", ");
-            ensure!(
-                names.is_empty() && !chosen.is_empty(),
-                "only Chromium runs here, and these projects are for other browsers: {foreign}; choose one for Chromium"
-            );
-            say(&format!("note: only Chromium runs here, so these projects are left out: {foreign}"));
-        }
-        Ok(chosen)
-    }
-}
+impl Planner<'_> {
+    pub async fn plan(&self, loaded: &Loaded) -> Result<Plan> {
+        let list = async |file: &String| {
+            let mut tests = loaded.ask::<Vec<Listed>>(json!({ "task": "list", "file": file })).await?;
+            for title in tests.iter_mut().flatten().flat_map(|test| &mut test.titles) {
+                *title = loaded.mask(std::mem::take(title));
+            }
+            anyhow::Ok((file.clone(), tests))
+        };
+        let files = BTreeSet::from_iter(self.files.values().flatten());
+        let listing: Listing =
+            stream::iter(&files).map(|file| list(file)).buffered(LOADS_AT_ONCE).try_collect().await?;
+        let error_of = |(file, listed): (&String, &Result<_, String>)| {
+            let (title, message) = ("the file does not load".into(), listed.as_ref().err()?.clone());
+            Some(SuiteError { file: file.clone(), title, message })
+        };
+        let errors: Vec<_> = listing.iter().filter_map(error_of).collect();
 
-impl Plan {
-    pub async fn make(loader: &Loader<'_>, found: &Found, options: &TestOptions) -> Result<Self> {
-        let config_name = found.config.as_deref().unwrap_or("the config");
-        let unloadable = |why| anyhow!("{config_name} does not load: {why}");
-        let sources = loader.sources(None).await?.map_err(unloadable)?;
-        let config: Config =
-            loader.ask(&sources, json!({ "task": "config", "files": found.files })).await?.map_err(unloadable)?;
-        if !config.unread.is_empty() {
-            (loader.env.say)(&format!("note: these keys of {config_name} are not read: {}", config.unread.join(", ")));
-        }
-        let chosen = config.chosen(&options.projects, loader.env.say)?;
-        let dependencies =
-            (0..config.projects.len()).map(|project| config.before(project, 0)).collect::<Result<_>>()?;
-        let (tests, broken, sources) = Default::default();
-        let fails_on_flaky = config.fails_on_flaky || options.fails_on_flaky;
-        let mut plan = Self { tests, broken, sources, workers: config.workers, fails_on_flaky, dependencies };
-
-        let is_named = |file: &str| found.filters.is_empty() || found.filters.iter().any(|filter| filter.admits(file));
-        let files_of = |project: usize| config.projects[project].files.iter().map(move |file| (project, file.clone()));
-        let wanted: Vec<_> =
-            chosen.iter().flat_map(|project| files_of(*project)).filter(|(_, file)| is_named(file)).collect();
-        let searched = wanted.len();
-        let mut listed = plan.list(loader, wanted, true).await?;
-        listed.retain(|(_, file, test)| {
-            let is_at = |line: Option<u32>| line.is_none_or(|line| test.lines.contains(&line));
-            found.filters.is_empty() || found.filters.iter().any(|filter| filter.admits(file) && is_at(filter.line))
-        });
-        if let Some((_, file, _)) = listed.iter().find(|(.., test)| test.is_only) {
-            let forbids_only = config.forbids_only || options.forbids_only;
-            ensure!(!forbids_only, "{file} has a test.only, and forbidOnly or --forbid-only is set; remove it");
-            listed.retain(|(.., test)| test.is_only);
-        }
-        if listed.is_empty() && plan.broken.is_empty() {
-            match searched {
-                0 => bail!("no spec file was found in {}; they end as in .spec.ts or .test.js", found.root.display()),
-                _ => bail!(
-                    "no test was found in {searched} spec file(s); check --grep and the paths, and that they call test()"
+        let mut tests = self.tests_of(self.chosen, &listing)?;
+        tests.retain(|test| self.is_wanted(test));
+        self.keep_only(&mut tests)?;
+        if tests.is_empty() && errors.is_empty() && !self.options.passes_with_no_tests {
+            match files.len() {
+                _ if self.last_failed.is_some() => bail!("no test was found that failed in the last run"),
+                0 => bail!(
+                    "no spec file was found in {}; they end as in .spec.ts or .test.js",
+                    self.found.folders.unmounted(&self.config.root_dir).display()
+                ),
+                count => bail!(
+                    "no test was found in {count} spec file(s); check --grep and the paths, and that they call test()"
                 ),
             }
         }
-
-        let needed: BTreeSet<_> = listed.iter().flat_map(|(project, ..)| plan.dependencies[*project].clone()).collect();
-        listed.retain(|(project, ..)| !needed.contains(project));
-        plan.add(listed, &config, options, loader);
-        if let Some(shard) = options.shard {
-            let jobs: Vec<_> = (0..plan.stages()).flat_map(|stage| plan.jobs(stage)).collect();
-            let own: BTreeSet<_> =
-                jobs.iter().skip(shard.index).step_by(shard.count).flat_map(|job| &job.places).collect();
-            plan.tests =
-                plan.tests.into_iter().enumerate().filter(|(at, _)| own.contains(at)).map(|(_, test)| test).collect();
+        let needed_by = |tests: &[Test]| match self.options.skips_dependencies {
+            true => Ok(BTreeSet::new()),
+            false => self.config.needed_by(&tests.iter().map(|test| test.project).collect()),
+        };
+        // No filter applies to what must come before or after, and each shard has all of it.
+        let needed = needed_by(&tests)?;
+        tests.retain(|test| !needed.contains(&test.project));
+        if let Some(shard) = self.config.shard {
+            ensure!(shard.is_valid(), "the config's shard is {shard}; its `current` must be from 1 to its `total`");
+            let own = places_in(shard, groups_of(&tests, 0..tests.len(), shard.total));
+            tests = tests.into_iter().enumerate().filter(|(at, _)| own.contains(at)).map(|(_, test)| test).collect();
         }
-        // No filter applies to what must come first.
-        let earlier = plan.list(loader, needed.iter().flat_map(|project| files_of(*project)).collect(), false).await?;
-        plan.add(earlier, &config, options, loader);
-        plan.tests.sort_by_key(|test| test.stage);
-        Ok(plan)
+        tests.extend(self.tests_of(&needed_by(&tests)?, &listing)?);
+        tests.sort_by_key(|test| test.phase);
+        Ok(Plan { tests, errors, dependencies: self.config.dependencies()? })
     }
 
-    async fn list(
-        &mut self,
-        loader: &Loader<'_>,
-        files: Vec<(usize, String)>,
-        is_filtered: bool,
-    ) -> Result<Vec<(usize, String, Listed)>> {
-        let list = async |(project, file): (usize, String)| {
-            let input = json!({ "task": "list", "project": project, "file": file, "isFiltered": is_filtered });
-            let loaded = match loader.sources(Some(&file)).await? {
-                Ok(sources) => loader.ask::<Vec<Listed>>(&sources, input).await?.map(|tests| (sources, tests)),
-                Err(why) => Err(why),
-            };
-            anyhow::Ok((project, file, loaded))
-        };
-        let mut listed = Vec::new();
-        for (project, file, loaded) in
-            stream::iter(files).map(list).buffered(LOADS_AT_ONCE).try_collect::<Vec<_>>().await?
-        {
-            match loaded {
-                Ok((sources, tests)) => {
-                    listed.extend(tests.into_iter().map(|test| (project, file.clone(), test)));
-                    self.sources.insert(file, sources);
+    fn is_wanted(&self, Test { case, listed, project, .. }: &Test) -> bool {
+        let Found { filters, folders, .. } = self.found;
+        let is_at = |line: Option<u32>| line.is_none_or(|line| listed.lines.contains(&line));
+        listed.grepped.contains(project)
+            && self.last_failed.as_ref().is_none_or(|failed| failed.contains(&case.id()))
+            && (filters.is_empty() || filters.iter().any(|it| it.admits(folders, &case.file) && is_at(it.line)))
+    }
+
+    /// An `only` inside a suite that has one narrows it.
+    fn keep_only(&self, tests: &mut Vec<Test>) -> Result<()> {
+        let Some(marked) = tests.iter().find(|test| !test.listed.only.is_empty()) else { return Ok(()) };
+        let file = &marked.case.file;
+        ensure!(!self.config.forbid_only, "{file} has a test.only, and forbidOnly or --forbid-only is set; remove it");
+        let outer =
+            |test: &Test| Vec::from_iter(test.listed.only.iter().rev().skip(1).map(|it| (test.case.file.clone(), *it)));
+        let narrowed: HashSet<_> = tests.iter().flat_map(outer).collect();
+        tests.retain(|test| {
+            test.listed.only.last().is_some_and(|it| !narrowed.contains(&(test.case.file.clone(), *it)))
+        });
+        Ok(())
+    }
+
+    fn tests_of(&self, projects: &BTreeSet<usize>, listing: &Listing) -> Result<Vec<Test>> {
+        let (options, phases, mut tests) = (self.options, self.config.phases()?, Vec::new());
+        let sites = if options.sites.is_empty() { vec![None] } else { options.sites.iter().map(Some).collect() };
+        for (&number, files) in self.files.iter().filter(|(number, _)| projects.contains(number)) {
+            let project = &self.config.projects[number];
+            for (file, repeat) in files.iter().flat_map(|file| (0..project.repeat_each.get()).map(move |at| (file, at)))
+            {
+                let listed = listing[file].iter().flatten().filter(|listed| listed.projects.contains(&number));
+                // Neighbouring jobs are on different sites, so that no one site takes all the load.
+                for (listed, site) in listed.flat_map(|listed| sites.iter().map(move |site| (listed, site))) {
+                    ensure!(tests.len() < MOST_TESTS, "there are over {MOST_TESTS} tests to run; choose fewer");
+                    let case = TestCase {
+                        file: file.clone(),
+                        titles: listed.titles.clone(),
+                        lines: listed.lines.clone(),
+                        tags: listed.tags.clone(),
+                        project: project.name.clone(),
+                        site: site.filter(|_| options.has_site_list).map(|site| site.label.clone()),
+                        url: site.map(|site| site.typed.clone()).or(project.base_url.clone()),
+                        repeat,
+                        tries: Vec::new(),
+                    };
+                    tests.push(Test {
+                        case,
+                        listed: listed.clone(),
+                        project: number,
+                        phase: phases[number],
+                        retries: listed.retries.unwrap_or(project.retries),
+                        is_parallel: listed.is_parallel || project.fully_parallel,
+                    });
                 }
-                Err(why) => drop(self.broken.insert(file, why)),
             }
         }
-        Ok(listed)
+        Ok(tests)
+    }
+}
+
+/// The places of the tests that share a runtime. Parallel ones under a `beforeAll` are in as few groups as `width`
+/// jobs at once can use.
+pub fn groups_of(tests: &[Test], places: impl Iterator<Item = usize>, width: usize) -> Vec<Vec<usize>> {
+    #[derive(PartialEq, Eq, Hash)]
+    enum Company {
+        File,
+        Suite(usize),
+        Hooked,
+        Alone(usize),
     }
 
-    fn add(
-        &mut self,
-        listed: Vec<(usize, String, Listed)>,
-        config: &Config,
-        options: &TestOptions,
-        loader: &Loader<'_>,
-    ) {
-        let sites: Vec<_> =
-            if options.sites.is_empty() { vec![None] } else { options.sites.iter().map(Some).collect() };
-        // Neighbouring jobs are on different sites, so that no one site takes all the load.
-        for ((number, file, listed), site) in listed.iter().flat_map(|test| sites.iter().map(move |site| (test, site)))
-        {
-            let project = &config.projects[*number];
-            self.tests.push(Test {
-                file: file.clone(),
-                project: project.name.clone(),
-                project_number: *number,
-                stage: self.dependencies[*number].len(),
-                site: site.filter(|_| options.has_site_list).map(|site| site.label.clone()),
-                url: site.map(|site| site.url.to_string()).or(project.base_url.clone()),
-                retries: listed.retries.or(loader.env.settings.retries).unwrap_or(listed.project_retries),
-                listed: listed.clone(),
-            });
+    let mut groups = IndexMap::<_, Vec<usize>>::new();
+    for place in places {
+        let Test { case, listed, project, is_parallel, .. } = &tests[place];
+        let company = match listed.sequence {
+            _ if !is_parallel => Company::File,
+            Some(suite) => Company::Suite(suite),
+            None if listed.has_all_hooks => Company::Hooked,
+            None => Company::Alone(place),
+        };
+        groups.entry((company, project, &case.file, &case.site, case.repeat)).or_default().push(place);
+    }
+    let split = |((company, ..), places): ((Company, _, _, _, _), Vec<usize>)| {
+        let size = if company == Company::Hooked { places.len().div_ceil(width) } else { places.len() };
+        Vec::from_iter(places.chunks(size).map(<[_]>::to_vec))
+    };
+    groups.into_iter().flat_map(split).collect()
+}
+
+/// Each shard has a stretch of the tests, and a group goes where its first test does.
+fn places_in(Shard { current, total }: Shard, groups: Vec<Vec<usize>>) -> HashSet<usize> {
+    let count: usize = groups.iter().map(Vec::len).sum();
+    let start_of = |shard: usize| shard * (count / total) + shard.min(count % total);
+    let (own, mut before) = (start_of(current - 1)..start_of(current), 0);
+    let is_own = |group: &Vec<usize>| {
+        before += group.len();
+        own.contains(&(before - group.len()))
+    };
+    groups.into_iter().filter(is_own).flatten().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_test_is_in_exactly_one_shard() {
+        let groups = vec![vec![0, 1, 2, 3], vec![4], vec![5], vec![6, 7], vec![8]];
+        for total in 1..12 {
+            let mut all =
+                Vec::from_iter((1..=total).flat_map(|current| places_in(Shard { current, total }, groups.clone())));
+            all.sort_unstable();
+            assert_eq!(all, Vec::from_iter(0..9), "{total} shards");
         }
-    }
-
-    pub fn stages(&self) -> usize {
-        self.tests.iter().map(|test| test.stage + 1).max().unwrap_or(0)
-    }
-
-    pub fn jobs(&self, stage: usize) -> Vec<Job> {
-        let mut companies = indexmap::IndexMap::<_, Vec<usize>>::new();
-        for (place, test) in self.tests.iter().enumerate().filter(|(_, test)| test.stage == stage) {
-            companies
-                .entry((test.project_number, &test.file, &test.site, test.listed.company))
-                .or_default()
-                .push(place);
-        }
-        companies.into_values().map(|places| self.job(places, 0)).collect()
-    }
-
-    /// `places` are of one company, and there is at least one.
-    pub fn job(&self, places: Vec<usize>, retry: u32) -> Job {
-        let first = &self.tests[places[0]];
-        Job {
-            url: first.url.clone(),
-            file: first.file.clone(),
-            title: first.title(),
-            site: first.site.clone(),
-            project: first.project_number,
-            tests: places.iter().map(|place| self.tests[*place].listed.number).collect(),
-            number: places[0],
-            places,
-            retry,
-        }
-    }
-
-    /// Whether `earlier` must pass before `test` may run.
-    pub fn comes_before(&self, earlier: &Test, test: &Test) -> bool {
-        earlier.site == test.site && self.dependencies[test.project_number].contains(&earlier.project_number)
+        assert_eq!(places_in(Shard { current: 2, total: 2 }, groups), HashSet::from([5, 6, 7, 8]));
     }
 }

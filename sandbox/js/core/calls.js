@@ -27,7 +27,7 @@ export const inFlight = new Map();
  */
 const queued = new Set();
 
-/** @type {Map<number, {fire: () => void, what: string, stack: string | undefined}>} */
+/** @type {Map<number, {fire: () => void, what: string, stack: string | undefined, isIdle?: boolean}>} */
 export const timers = new Map();
 
 /** @type {Set<(event: any) => void>} */
@@ -65,6 +65,15 @@ export function syscall(op, params, options) {
   }
   if (engine !== 'html' || !IN_DOCUMENT.includes(op)) return promise;
   return promise.then(shown => native.require('html/index.js').answer(op, params, shown, call.stack));
+}
+
+/**
+ * As `syscall`, but it blocks the script.
+ * @param {string} op
+ * @param {object} params
+ */
+export function syscallSync(op, params) {
+  return native.callAndWait(op, native.toJson(params, `the parameters of ${op}`) ?? 'null', siteOf({ stack: currentStack() }));
 }
 
 /** A façade's later calls have no script on the stack. While façades of several lines wait, the line is not known. */
@@ -149,6 +158,8 @@ const RECENT_CHARS = 8 << 20;
 /** @param {Record<string, any>} fetched */
 function completeFetched(fetched) {
   const { text, url, charset, textError } = fetched;
+  // A script that returns the whole response must not store its cookies by that.
+  if (fetched.setCookies) Object.defineProperty(fetched, 'setCookies', { enumerable: false });
   if (fetched.base64 === null) deriveBase64(fetched, text);
   if (text) {
     let chars = 0;

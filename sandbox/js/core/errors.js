@@ -54,6 +54,7 @@ export function failureOf(thrown) {
  */
 function messageOf(thrown) {
   const { name, message } = thrown ?? {};
+  if (thrown instanceof ReferenceError) return `${name}: ${native.require('core/absent.js').advised(message)}`;
   if (typeof message === 'string' && message !== '') {
     return typeof name === 'string' && name !== '' && name !== 'Error' ? `${name}: ${message}` : message;
   }

@@ -1,28 +1,7 @@
-// The globals that load on first use, and those that exist only to say what to use instead.
+// The globals that load on first use.
 import { fault } from './errors.js';
 import { isService, lazyGlobals } from './facts.js';
 import native from './native.js';
-
-const IN_PAGE = 'use it inside page.evaluate(() => …) or sys.eval({ code })';
-
-const TRAPS = {
-  chrome: 'use sys.tabs and sys.cdp',
-  window: IN_PAGE,
-  document: `${IN_PAGE}, or use page.locator() or DOMParser`,
-  self: 'use globalThis',
-  frames: 'use page.frames() or sys.tabs.frames()',
-  parent: IN_PAGE,
-  top: IN_PAGE,
-  indexedDB: IN_PAGE,
-  localStorage: IN_PAGE,
-  sessionStorage: IN_PAGE,
-  XMLHttpRequest: 'use sys.fetch({ url })',
-  fetch: 'use sys.fetch({ url })',
-  caches: IN_PAGE,
-  cookieStore: 'use context.cookies()',
-  navigator: IN_PAGE,
-  location: 'use input.url, page.url() or page.goto(url)',
-};
 
 /** Enough to see the script's own frame below a façade's. */
 const STACK_FRAMES = 32;
@@ -31,11 +10,9 @@ const { defineProperty } = Object;
 
 export function installGlobals() {
   for (const [path, names] of lazyGlobals) for (const name of names) installLazy(path, name);
-  for (const [name, advice] of Object.entries(TRAPS)) {
-    if (isService && name === 'window') installBlankWindow();
-    else if (isService && name === 'location') installFixedLocation();
-    else installTrap(name, advice);
-  }
+  defineProperty(globalThis, 'global', { value: globalThis, writable: true, configurable: true });
+  if (isService) installBlankWindow();
+  if (isService) installFixedLocation();
   installLocaleMethods();
   // QuickJS's own would give every guest of a template the same numbers.
   Math.random = () => native.random();
@@ -79,17 +56,6 @@ function installLocaleMethods() {
   install(String, 'toLocaleLowerCase');
   const value = Number.prototype.toLocaleString;
   defineProperty(BigInt.prototype, 'toLocaleString', { value, writable: true, configurable: true });
-}
-
-/**
- * @param {string} name
- * @param {string} advice
- */
-function installTrap(name, advice) {
-  const refuse = () => {
-    throw new Error(`${name} is not available: a script runs outside the page; ${advice}`);
-  };
-  defineProperty(globalThis, name, { get: refuse, set: refuse });
 }
 
 /** Step services were written for an empty window of no size, and some read its measures. */

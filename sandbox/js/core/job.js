@@ -11,6 +11,15 @@ export let input = {};
  */
 export let firstUrl;
 
+/** What `process.env` starts with. @type {Record<string, string>} */
+export const variables = {};
+
+/** The entry's `module`. @type {{ exports: any }} */
+export const mainModule = { exports: {} };
+
+/** A program that was written for Node goes on after its last line, while it has calls or timers. */
+export const lingering = { isWanted: false, end: /** @type {(() => void) | undefined} */ (undefined) };
+
 /** What loads the job's pages. */
 export let engine = 'chromium';
 

@@ -22,7 +22,7 @@ function list(calls) {
   // A façade's later calls are made with no script on the stack.
   const facadeSite = [...callSites].map(siteOf).findLast(Boolean);
   const waits =
-    calls.length > 0 ? calls.map(call => ({ what: describe(call), stack: call.stack })) : [...timers.values()];
+    calls.length > 0 ? calls.map(call => ({ what: describe(call), stack: call.stack })) : [...timers.values()].filter(timer => !timer.isIdle);
   const named = waits.slice(0, NAMED_AT_MOST).map(wait => withSite(wait.what, siteOf(wait) ?? facadeSite));
   if (waits.length > NAMED_AT_MOST) named.unshift(`${waits.length} things, among them ${named.shift()}`);
   if (named.length === 0 && facadeSite) named.push(withSite('the page', facadeSite));
@@ -31,7 +31,7 @@ function list(calls) {
 
 /** Completes "the script was …". */
 export function activity() {
-  const waits = list([...inFlight.values()].filter(call => call.op !== 'step.deadline'));
+  const waits = list([...inFlight.values()].filter(call => call.op !== 'step.deadline' && call.op !== 'test.snapshot'));
   if (!waits) return undefined;
   const failure = unhandledFailure();
   return `waiting for ${waits}${failure ? `; before that, ${withSite(failure.message, failure.site)}` : ''}`;

@@ -97,8 +97,17 @@ export function toBase64(bytes) {
 
 /**
  * @param {string} text
+ */
+export const fromBase64 = text => asBuffer(/** @type {any} */ (Uint8Array).fromBase64(text));
+
+/** @type {object | undefined} */
+let bufferPrototype;
+
+/**
+ * All bytes that a script is handed are Buffers.
+ * @param {Uint8Array} bytes that nothing else refers to
  * @returns {Uint8Array}
  */
-export function fromBase64(text) {
-  return /** @type {any} */ (Uint8Array).fromBase64(text);
+export function asBuffer(bytes) {
+  return Object.setPrototypeOf(bytes, (bufferPrototype ??= native.require('node/buffer.js').Buffer.prototype));
 }

@@ -1,4 +1,4 @@
-// `sleep` and the web's timers. A callback that throws fails the job.
+// `sleep` and the timers. A callback that throws fails the job.
 import { brief, strictAsync } from './arguments.js';
 import { timers } from './calls.js';
 import { currentStack, fault } from './errors.js';
@@ -8,6 +8,48 @@ const LONGEST_SLEEP_MS = 120_000;
 const LONGEST_DELAY_MS = 2 ** 31 - 1;
 
 let lastId = 0;
+
+/** As in Node. Where a number is wanted, it is its id. */
+class Timeout {
+  #id;
+  #ms;
+  #timer;
+
+  /** @param {number} id @param {number} ms @param {Parameters<typeof timers.set>[1]} timer */
+  constructor(id, ms, timer) {
+    this.#id = id;
+    this.#ms = ms;
+    this.#timer = timer;
+  }
+
+  refresh() {
+    native.setTimer(this.#id, this.#ms);
+    timers.set(this.#id, this.#timer);
+    return this;
+  }
+
+  ref() {
+    this.#timer.isIdle = false;
+    return this;
+  }
+
+  unref() {
+    this.#timer.isIdle = true;
+    return this;
+  }
+
+  hasRef() {
+    return !this.#timer.isIdle;
+  }
+
+  toJSON() {
+    return this.#id;
+  }
+
+  [Symbol.toPrimitive]() {
+    return this.#id;
+  }
+}
 
 /**
  * @param {unknown} delay
@@ -31,12 +73,10 @@ function schedule(name, callback, delay, values) {
     else timers.delete(id);
     callback(...values);
   };
-  timers.set(id, { fire, what: `a ${name} of ${ms} ms`, stack: currentStack() });
-  native.setTimer(id, ms);
-  return id;
+  return new Timeout(id, ms, { fire, what: `a ${name} of ${ms} ms`, stack: currentStack() }).refresh();
 }
 
-/** @typedef {(callback: (...values: any[]) => unknown, delay?: number, ...values: unknown[]) => number} Schedule */
+/** @typedef {(callback: (...values: any[]) => unknown, delay?: number, ...values: unknown[]) => Timeout} Schedule */
 
 /** @type {Schedule} */
 export const setTimeout = (callback, delay, ...values) => schedule('setTimeout', callback, delay, values);

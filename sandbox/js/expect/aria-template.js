@@ -3,7 +3,7 @@
 import { badInput } from '../page/arguments.js';
 
 /** @typedef {import('../page/aria.js').AriaNode} AriaNode */
-/** @typedef {string | RegExp} Wanted */
+/** @typedef {{ text: string, pattern?: RegExp }} Wanted Text between slashes may be a pattern, or just that text. */
 /**
  * @typedef {{ role: string, name?: Wanted, states: Record<string, string>, properties: Record<string, Wanted>,
  *   children: Template[] }} Template
@@ -21,7 +21,13 @@ const unquote = text =>
 const squeeze = text => text.trim().replace(/\s+/g, ' ');
 
 /** @param {string} text @returns {Wanted} */
-const wantedOf = text => (/^\/.+\/$/.test(text) ? new RegExp(text.slice(1, -1)) : squeeze(text));
+function wantedOf(text) {
+  try {
+    return { text: squeeze(text), pattern: /^\/.+\/$/.test(text) ? new RegExp(text.slice(1, -1)) : undefined };
+  } catch {
+    return { text: squeeze(text) };
+  }
+}
 
 /**
  * @param {string} role
@@ -33,25 +39,35 @@ const templateOf = (role, name) => ({ role, name, states: {}, properties: {}, ch
 /** @param {string} source */
 export function parseTemplate(source) {
   const root = templateOf('');
+  /** `inner` is the indent of its children. @type {{ indent: number, inner?: number, template: Template }[]} */
   const open = [{ indent: -1, template: root }];
   const lines = source.split(/\r?\n/).filter(line => !/^\s*(#|$)/.test(line));
   for (let at = 0; at < lines.length; at++) {
     const indent = lines[at].search(/\S/);
-    const [, quotedKey, plainKey, inline] = ENTRY.exec(lines[at].trim()) ?? [];
+    /** The lines of a YAML block that begins here, as one. */
+    const block = () => {
+      let text = '';
+      while (lines[at + 1]?.search(/\S/) > indent) text += lines[++at];
+      return text;
+    };
+    const isBlockKey = /^- +[|>][+-]?$/.test(lines[at].trim());
+    const [, quotedKey, plainKey, inline] = isBlockKey ? ['', undefined, squeeze(block()), ''] : (ENTRY.exec(lines[at].trim()) ?? []);
     const [, role, name, states] = KEY.exec(quotedKey?.replaceAll("''", "'") ?? plainKey ?? '') ?? [];
     if (!role)
       throw badInput(
         `the snapshot line ${JSON.stringify(lines[at].trim())} is malformed; write it as - role "name" [state]: text`,
       );
-    let value = inline && unquote(inline);
-    if (/^[|>][+-]?$/.test(inline)) for (value = ''; lines[at + 1]?.search(/\S/) > indent;) value += lines[++at];
+    const value = /^[|>][+-]?$/.test(inline ?? '') ? block() : inline && unquote(inline);
     while (open[open.length - 1].indent >= indent) open.pop();
-    const parent = open[open.length - 1].template;
+    const holder = open[open.length - 1];
+    if ((holder.inner ??= indent) !== indent)
+      throw badInput(`the snapshot line ${JSON.stringify(lines[at].trim())} is malformed; indent it as far as the one before it of its level`);
+    const parent = holder.template;
     if (role[0] === '/') {
       parent.properties[role.slice(1)] = wantedOf(value ?? '');
       continue;
     }
-    const template = templateOf(role, name && (name[0] === '"' ? squeeze(unquote(name)) : wantedOf(name)));
+    const template = templateOf(role, name ? (name[0] === '"' ? { text: squeeze(unquote(name)) } : wantedOf(name)) : undefined);
     for (const [, state, setting = 'true'] of states.matchAll(/\[(\w+)(?:=(\w+))?\]/g))
       template.states[state] = setting;
     if (value && role === 'text') template.name = wantedOf(value);
@@ -63,7 +79,7 @@ export function parseTemplate(source) {
 }
 
 /** @param {string} text @param {Wanted} [wanted] */
-const isWanted = (text, wanted) => !wanted || (wanted instanceof RegExp ? wanted.test(text) : wanted === text);
+const isWanted = (text, wanted) => !wanted?.text || wanted.text === text || !!wanted.pattern?.test(text);
 
 /**
  * @param {AriaNode | string} node
@@ -90,7 +106,7 @@ function matches(node, template, isDeep) {
  * @param {boolean} isDeep
  */
 function matchesChildren(nodes, { children, properties }, isDeep) {
-  const mode = properties.children ?? (isDeep ? 'deep-equal' : 'contain');
+  const mode = properties.children?.text ?? (isDeep ? 'deep-equal' : 'contain');
   if (mode !== 'contain')
     return (
       nodes.length === children.length && nodes.every((node, at) => matches(node, children[at], mode === 'deep-equal'))

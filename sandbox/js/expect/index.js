@@ -2,12 +2,14 @@
 
 import { checkArity, strict } from '../core/arguments.js';
 import { atCallSite, beforeFinish, fault } from '../core/supervisor.js';
-import { TIMEOUT, check, checkOptions, lackingMembers } from '../page/arguments.js';
+import { check, checkOptions, defined, lackingMembers } from '../page/arguments.js';
+import { unlessAborted } from '../page/deadline.js';
 import { settings } from '../page/settings.js';
+import { asStep } from '../page/steps.js';
 import { PATTERNS, equals } from './equality.js';
 import { print } from './print.js';
 import { retry } from './retry.js';
-import { VALUE_MATCHERS, isExpectedError } from './values.js';
+import { VALUE_MATCHERS, isExpectedError, passOnLack } from './values.js';
 import { WEB_MATCHERS } from './web.js';
 
 /** @typedef {import('./values.js').Verdict} Verdict */
@@ -21,10 +23,16 @@ import { WEB_MATCHERS } from './web.js';
 /** Those of pages and locators that have no verdict yet. */
 export const waitingMatchers = { count: 0 };
 
+/** @type {Record<string, string>} */
+const HINTS = { toBe: ' // Object.is equality', toEqual: ' // deep equality', toStrictEqual: ' // deep equality', toContain: ' // indexOf' };
+
+/** @param {number} timeout */
+const predicateLog = timeout => `\n\nCall Log:\n- Timeout ${timeout}ms exceeded while waiting on the predicate`;
+
 const INTERVALS = [100, 250, 500, 1000];
 
 /** @type {Record<string, import('../page/arguments.js').Kind>} */
-const RETRYING = { ...TIMEOUT, intervals: 'array' };
+const RETRYING = { timeout: 'milliseconds', intervals: 'array' };
 
 /**
  * The failures of `expect.soft` so far. They fail the job when the script ends.
@@ -48,6 +56,10 @@ const utils = {
   stringify: print,
   printExpected: print,
   printReceived: print,
+  EXPECTED_COLOR: String,
+  RECEIVED_COLOR: String,
+  /** @param {unknown} expected @param {unknown} received */
+  diff: (expected, received) => `Expected: ${print(expected)}\nReceived: ${print(received)}`,
   /**
    * @param {string} name
    * @param {string} received
@@ -64,26 +76,24 @@ const utils = {
  * @param {Verdict} verdict
  * @param {unknown} value
  */
-function failure({ subject, isNot, promise, poll, message: note }, name, verdict, value) {
-  const { expected, received = () => print(value), detail, message } = verdict;
-  const what = subject?._isLocator ? 'locator' : subject?._isPage ? 'page' : 'received';
-  const call = [
-    `expect${poll ? '.poll' : ''}(${what})`,
-    promise,
-    isNot && 'not',
-    `${name}(${expected ? 'expected' : ''})`,
-  ]
-    .filter(Boolean)
-    .join('.');
-  const lines = message
-    ? [typeof message === 'function' ? message() : message]
-    : [
-        `${call} failed`,
-        expected && `Expected: ${isNot ? 'not ' : ''}${expected()}`,
-        `Received: ${received()}`,
-        detail?.(),
-      ];
-  return fault('EXPECT_FAILED', [note, ...lines].filter(Boolean).join('\n'));
+function failure({ subject, isNot, promise, message: note }, name, verdict, value) {
+  const { expected, received = () => print(value), detail, message, kind, timeout, isMissing } = verdict;
+  const what = subject?._isLocator ? 'locator' : subject?._isPage ? 'page' : subject?._isApiResponse ? 'response' : 'received';
+  const isWeb = Object.hasOwn(WEB_MATCHERS, name);
+  const called = `${name}(${expected && !(isWeb && name.startsWith('toBe')) ? 'expected' : ''})`;
+  const call = [`expect(${what})`, promise, isNot && 'not', called].filter(Boolean).join('.') + (isWeb ? ' failed' : (HINTS[name] ?? ''));
+  // The labels and their spaces are Playwright's, as tests look for them.
+  const gap = kind || isMissing ? ' ' : '  ';
+  const lines = [
+    subject?._isLocator && isWeb && `Locator:${gap}${subject}`,
+    expected && `Expected${kind ? ` ${kind}` : ''}: ${isNot ? 'not ' : ''}${expected()}`,
+    !isMissing && `${kind ? 'Received string:'.padEnd(`Expected ${kind}:`.length) : 'Received:'} ${received()}`,
+    timeout !== undefined && `Timeout:${gap}${timeout}ms`,
+    isMissing && 'Error: element(s) not found',
+    detail?.(),
+  ];
+  const text = message ? (typeof message === 'function' ? message() : message) : `${call}\n\n${lines.filter(Boolean).join('\n')}`;
+  return fault('EXPECT_FAILED', note ? `${note}\n\n${text}` : text);
 }
 
 /**
@@ -110,6 +120,7 @@ function assert(claim, name, matcher, args) {
   async function onceSettled() {
     const [outcome] = await Promise.allSettled([typeof subject === 'function' ? subject() : subject]);
     const value = outcome.status === 'fulfilled' ? outcome.value : outcome.reason;
+    if (outcome.status === 'rejected') passOnLack(value);
     if ((outcome.status === 'fulfilled') !== (promise === 'resolves')) {
       throw failure(
         claim,
@@ -143,14 +154,17 @@ function assert(claim, name, matcher, args) {
         return false;
       }
     });
-    if (!met) throw fault('EXPECT_FAILED', `${last.message}\nTimeout:  ${limit}ms`);
+    if (!met) throw fault('EXPECT_FAILED', last.message + predicateLog(limit));
   }
 
   if (poll) return atCallSite(() => polled(poll)).catch(report);
   if (promise) return atCallSite(onceSettled).catch(report);
   if (Object.hasOwn(WEB_MATCHERS, name) || name === 'toHaveScreenshot') {
     waitingMatchers.count++;
-    const judged = atCallSite(async () => conclude(await judge(subject), subject));
+    const page = subject?._isPage ? subject : subject?._isLocator ? subject.page() : undefined;
+    const describe = () => `expect(${subject._isPage ? 'page' : subject}).${isNot ? 'not.' : ''}${name}(${args.map(print).join(', ')})`;
+    const awaited = async () => conclude(await judge(subject), subject);
+    const judged = asStep(page, describe, () => atCallSite(() => unlessAborted(/** @type {any} */ (args.at(-1))?.signal, awaited)));
     return judged.catch(report).finally(() => waitingMatchers.count--);
   }
   const verdict = judge(subject);
@@ -170,7 +184,7 @@ function assert(claim, name, matcher, args) {
  */
 async function toPass(callback, options) {
   check('the received value', callback, 'function');
-  const { timeout = 0, intervals = INTERVALS } = checkOptions(options, RETRYING);
+  const { timeout = 0, intervals = INTERVALS } = { ...settings.toPass, ...defined(checkOptions(options, RETRYING)) };
   let last = 'the function had not returned';
   const { met } = await retry(timeout, intervals, async () => {
     try {
@@ -178,11 +192,12 @@ async function toPass(callback, options) {
       last = 'the function did not throw';
       return !this.isNot;
     } catch (error) {
+      passOnLack(error);
       last = error instanceof Error ? error.message : print(error);
       return this.isNot;
     }
   });
-  return { pass: met !== this.isNot, received: () => last, detail: () => `Timeout:  ${timeout}ms` };
+  return { pass: met !== this.isNot, message: last + predicateLog(timeout) };
 }
 
 /** What `expect(value)` gives has these members. */
@@ -262,7 +277,7 @@ function configured(configuration) {
     },
     /** @param {Options} options */
     configure: options =>
-      configured({ ...configuration, ...checkOptions(options, { ...TIMEOUT, message: 'string', soft: 'boolean' }) }),
+      configured({ ...configuration, ...checkOptions(options, { timeout: 'milliseconds', message: 'string', soft: 'boolean' }) }),
     /** @param {Record<string, Matcher>} matchers */
     extend(matchers) {
       addMatchers(check('matchers', matchers, 'object'));

@@ -1,6 +1,7 @@
 // Matchers for plain values.
 
 import { badInput, check } from '../page/arguments.js';
+import { settings } from '../page/settings.js';
 import { equals, isClose, isObject, isPattern } from './equality.js';
 import { firstDifference, print } from './print.js';
 
@@ -11,6 +12,9 @@ import { firstDifference, print } from './print.js';
  * @property {() => string} [expected]
  * @property {() => string} [received] The value itself, if left out.
  * @property {() => string} [detail]
+ * @property {'pattern' | 'substring'} [kind] What is expected of a text, unless it is the whole of it.
+ * @property {number} [timeout]
+ * @property {boolean} [isMissing] The locator has no element.
  * @property {string | (() => string)} [message] The whole text, from a script's own matcher.
  */
 
@@ -72,6 +76,11 @@ export function isExpectedError(error, expected) {
   };
 }
 
+/** In a spec, what we lack must not pass for the failure that a test expects. @param {any} error */
+export function passOnLack(error) {
+  if (settings.isSpec && error?.code === 'UNSUPPORTED') throw error;
+}
+
 /**
  * @param {Function} received
  * @param {unknown} expected
@@ -82,6 +91,7 @@ function toThrow(received, expected) {
   try {
     received();
   } catch (error) {
+    passOnLack(error);
     return isExpectedError(error, expected);
   }
   return { ...isExpectedError(undefined, expected), pass: false, received: () => 'a function that did not throw' };
@@ -119,7 +129,7 @@ export const VALUE_MATCHERS = {
       typeof received === 'string'
         ? received.includes(check('expected', expected, 'string'))
         : itemsOf(received).indexOf(expected) >= 0;
-    return verdict(pass, expected, 'to contain ');
+    return typeof received === 'string' ? { ...verdict(pass, expected), kind: 'substring' } : verdict(pass, expected, 'to contain ');
   },
   toContainEqual: (received, expected) =>
     verdict(
@@ -150,7 +160,7 @@ export const VALUE_MATCHERS = {
       check('expected', expected, 'text') instanceof RegExp
         ? received.search(expected) >= 0
         : received.includes(expected);
-    return verdict(pass, expected, 'to match ');
+    return { ...verdict(pass, expected), kind: expected instanceof RegExp ? 'pattern' : 'substring' };
   },
   toThrow,
   toThrowError: toThrow,

@@ -44,11 +44,12 @@ function textTest(wanted, { ignoreCase, part, tidy }) {
   return text => text !== null && (part ? prepare(text).includes(prepared) : prepare(text) === prepared);
 }
 
-/** @param {any} subject @param {'_isLocator' | '_isPage'} mark */
-function checkSubject(subject, mark) {
-  if (!subject?.[mark])
-    throw badInput(`the received value must be a ${mark === '_isPage' ? 'page' : 'locator'}, but is ${print(subject)}`);
-}
+/** @param {string} name @returns {[string, string]} The mark that the matcher's subject has, and Playwright's name for it. */
+const subjectOf = name =>
+  name === 'toBeOK' ? ['_isApiResponse', 'APIResponse'] : /^toHave(Title|URL)$/.test(name) ? ['_isPage', 'Page'] : ['_isLocator', 'Locator'];
+
+/** @param {unknown} wanted @param {boolean} [part] @returns {Verdict['kind']} */
+const kindOf = (wanted, part) => (wanted instanceof RegExp ? 'pattern' : part && typeof wanted === 'string' ? 'substring' : undefined);
 
 /**
  * Waits until `test` of the locator's one element, or of `all`, agrees with the mood.
@@ -62,6 +63,7 @@ function checkSubject(subject, mark) {
  * @param {(value: any) => boolean} how.test
  * @param {boolean} [how.ifMissing] The answer when nothing matches. Without one, that fails under `.not` too.
  * @param {() => string} how.expected
+ * @param {Verdict['kind']} [how.kind]
  * @param {(value: any) => string} [how.show]
  * @returns {Promise<Verdict>}
  */
@@ -69,9 +71,8 @@ async function awaitLocator(
   { isNot, timeout },
   locator,
   options,
-  { read, name, all, test, ifMissing, expected, show = print },
+  { read, name, all, test, ifMissing, expected, kind, show = print },
 ) {
-  checkSubject(locator, '_isLocator');
   /** @param {import('../page/target.js').Sample} sample */
   const valueOf = ({ count, values }) => (all ? (values ?? count) : values[0]);
   /** @param {unknown} value */
@@ -81,12 +82,15 @@ async function awaitLocator(
     { read, name, all },
     (/** @type {any} */ sample) => agrees(valueOf(sample)),
     limit,
+    options?.signal,
   );
   return {
     pass: met !== isNot,
     expected,
-    received: () => (valueOf(seen) === undefined ? '<element(s) not found>' : show(valueOf(seen))),
-    detail: () => `Locator:  ${locator}\nTimeout:  ${limit}ms`,
+    kind,
+    received: () => show(valueOf(seen)),
+    isMissing: valueOf(seen) === undefined,
+    timeout: limit,
   };
 }
 
@@ -120,7 +124,7 @@ const stateMatcher = (read, names, { wanted: usual = true, option, missingIsFals
 const textMatcher = (read, { name, tidy } = {}) =>
   function (locator, wanted, options) {
     const test = textTest(wanted, { tidy, ignoreCase: checkOptions(options, CASED).ignoreCase });
-    return awaitLocator(this, locator, options, { read, name, test, expected: () => print(wanted) });
+    return awaitLocator(this, locator, options, { read, name, test, expected: () => print(wanted), kind: kindOf(wanted) });
   };
 
 /** @param {((text: any) => boolean)[]} tests @returns {(texts: unknown[]) => boolean} */
@@ -141,7 +145,8 @@ const contentMatcher = part =>
       read: useInnerText ? 'innerText' : 'text',
       all,
       test,
-      expected: () => (part ? 'to contain ' : '') + print(wanted),
+      expected: () => (part && all ? 'to contain ' : '') + print(wanted),
+      kind: kindOf(wanted, part),
     });
   };
 
@@ -172,19 +177,19 @@ const classMatcher = testOf =>
  * @returns {Promise<Verdict>}
  */
 async function awaitPage({ isNot, timeout }, page, what, test, wanted, options) {
-  checkSubject(page, '_isPage');
   const limit = options?.timeout ?? timeout;
   const { met, seen } = await page._until(what, (/** @type {string} */ text) => test(text) !== isNot, limit);
   return {
     pass: met !== isNot,
     expected: () => print(wanted),
     received: () => print(seen),
-    detail: () => `Timeout:  ${limit}ms`,
+    kind: kindOf(wanted),
+    timeout: limit,
   };
 }
 
 /** @type {Record<string, WebMatcher>} */
-export const WEB_MATCHERS = {
+const MATCHERS = {
   toBeAttached: stateMatcher('attached', ['attached', 'detached'], { option: 'attached', missingIsFalse: true }),
   toBeVisible: stateMatcher('visible', ['visible', 'hidden'], { option: 'visible', missingIsFalse: true }),
   toBeHidden: stateMatcher('visible', ['visible', 'hidden'], { wanted: false, missingIsFalse: true }),
@@ -217,9 +222,8 @@ export const WEB_MATCHERS = {
     const wanted = indeterminate ? 'mixed' : checked;
     /** @param {boolean | string} value */
     const show = value => (value === 'mixed' ? 'indeterminate' : value ? 'checked' : 'unchecked');
-    /** @param {boolean | string} value */
-    const test = value => (indeterminate ? value : value === true) === wanted;
-    return awaitLocator(this, locator, options, { read: 'checked', test, expected: () => show(wanted), show });
+    const read = indeterminate ? 'checkedOrMixed' : 'checked';
+    return awaitLocator(this, locator, options, { read, test: value => value === wanted, expected: () => show(wanted), show });
   },
 
   toBeInViewport(locator, options) {
@@ -273,7 +277,6 @@ export const WEB_MATCHERS = {
 
   // The page's own properties cannot be seen from the world where the other matchers wait, so this one polls.
   async toHaveJSProperty(locator, name, wanted, options) {
-    checkSubject(locator, '_isLocator');
     const [path, timeout] = [
       check('name', name, 'string').split('.'),
       checkOptions(options, TIMEOUT).timeout ?? this.timeout,
@@ -288,17 +291,12 @@ export const WEB_MATCHERS = {
       if (values.length > 1) await locator.isVisible();
       return values.length === 1 && equals(values[0], wanted) !== this.isNot;
     });
-    const received = () => (values.length ? print(values[0]) : '<element(s) not found>');
-    return {
-      pass: met !== this.isNot,
-      expected: () => print(wanted),
-      received,
-      detail: () => `Locator:  ${locator}\nTimeout:  ${timeout}ms`,
-    };
+    return { pass: met !== this.isNot, expected: () => print(wanted), received: () => print(values[0]), isMissing: !values.length, timeout };
   },
 
   toMatchAriaSnapshot(subject, source, options) {
     const template = parseTemplate(check('expected', source, 'string'));
+    if (settings.ariaChildren) template.properties.children ??= { text: settings.ariaChildren };
     return awaitLocator(this, subject?._isPage ? subject.locator('body') : subject, checkOptions(options, TIMEOUT), {
       read: 'ariaTree',
       test: tree => matchesTemplate(tree, template),
@@ -320,10 +318,8 @@ export const WEB_MATCHERS = {
 
   toHaveURL(page, given, options) {
     const { ignoreCase } = checkOptions(options, typeof given === 'function' ? TIMEOUT : CASED);
-    const wanted =
-      typeof given === 'string' && URL.canParse(given, settings.baseURL)
-        ? new URL(given, settings.baseURL).href
-        : given;
+    const base = page.context()._baseURL;
+    const wanted = typeof given === 'string' && URL.canParse(given, base) ? new URL(given, base).href : given;
     const test =
       typeof wanted === 'function'
         ? (/** @type {string} */ url) => !!wanted(new URL(url))
@@ -332,8 +328,6 @@ export const WEB_MATCHERS = {
   },
 
   async toBeOK(response) {
-    if (!response?._isApiResponse)
-      throw badInput(`the received value must be a response of page.request, but is ${print(response)}`);
     return {
       pass: response.ok(),
       expected: () => 'a status from 200 to 299',
@@ -341,3 +335,16 @@ export const WEB_MATCHERS = {
     };
   },
 };
+
+/** @type {Record<string, WebMatcher>} */
+export const WEB_MATCHERS = Object.fromEntries(
+  Object.entries(MATCHERS).map(([name, matcher]) => {
+    const [mark, kind] = subjectOf(name);
+    /** @type {WebMatcher} */
+    const checked = function (subject, ...args) {
+      if (subject?.[mark] || (subject?._isPage && name === 'toMatchAriaSnapshot')) return matcher.call(this, subject, ...args);
+      throw badInput(`${name} can be only used with ${kind} object, was called with ${print(subject)}`);
+    };
+    return [name, Object.defineProperty(checked, 'length', { value: matcher.length })];
+  }),
+);

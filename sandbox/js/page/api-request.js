@@ -1,25 +1,27 @@
 // `page.request`: HTTP from the supervisor, with the session's cookies and no CORS.
 
+import native from '../core/native.js';
 import { fault, fromBase64, limits, syscall, toBase64 } from '../core/supervisor.js';
-import { TIMEOUT, badInput, checkOptions, defined } from './arguments.js';
-import { Deadline, asTimeout, hasCode } from './deadline.js';
-import { uniqueName } from './evaluate.js';
-import { bytesOf, joined, mediaTypeOf, textOf } from './files.js';
+import { TIMEOUT, badInput, checkOptions, defined, unsupported } from './arguments.js';
+import { Deadline, hasCode, unlessAborted } from './deadline.js';
+import { bytesOf, mediaTypeOf, readBytes, textOf } from './files.js';
 import { Message, Request, headerList, lowerCased } from './network.js';
 import { publish } from './publish.js';
+import { CLOSED } from './tab.js';
 import { absoluteUrl } from './urls.js';
 
 /** @typedef {import('./arguments.js').Options} Options */
 
 export class APIResponse extends Message {
   _isApiResponse = true;
+  #isDisposed = false;
 
   /**
    * @param {{ url: string, headers: Record<string, string>, status: number, statusText?: string, base64: string, text?:
-   *   string }} fetched
+   *   string, setCookies?: string[] }} fetched
    */
   constructor(fetched) {
-    super(fetched.url, fetched.headers);
+    super(fetched.url, { ...fetched.headers, ...(fetched.setCookies && { 'set-cookie': fetched.setCookies.join('\n') }) });
     this._fetched = fetched;
   }
 
@@ -39,42 +41,63 @@ export class APIResponse extends Message {
     return headerList(this._headers);
   }
 
+  #content() {
+    if (this.#isDisposed) throw badInput('Response has been disposed');
+    return this._fetched;
+  }
+
   async body() {
-    return fromBase64(this._fetched.base64);
+    return fromBase64(this.#content().base64);
   }
 
   async text() {
-    return this._fetched.text ?? textOf(fromBase64(this._fetched.base64));
+    return this.#content().text ?? textOf(fromBase64(this._fetched.base64));
   }
 
   async json() {
     return JSON.parse(await this.text());
   }
 
-  /** The body is ordinary memory, and goes when nothing refers to it. */
-  async dispose() {}
+  async dispose() {
+    this.#isDisposed = true;
+  }
 }
 
 /** A plain object, less its `undefined` values. @param {any} fields */
 const withoutUndefined = fields => (fields?.constructor === Object ? defined(fields) : fields);
 
-/** @param {Options} fields @returns {[string, Uint8Array]} */
-function multipartOf(fields) {
-  const boundary = `----${uniqueName()}${uniqueName()}`;
-  /** @param {string} text */
-  const quoted = text => `"${text.replace(/["\r\n]/g, encodeURIComponent)}"`;
-  const parts = Object.entries(fields).flatMap(([name, value]) => {
-    const head = `--${boundary}\r\nContent-Disposition: form-data; name=${quoted(name)}`;
-    if (typeof value !== 'object') return [`${head}\r\n\r\n${value}\r\n`];
-    const type = String(value.mimeType ?? mediaTypeOf(value.name)).replace(/[\r\n]/g, '');
-    return [
-      `${head}; filename=${quoted(value.name)}\r\nContent-Type: ${type}\r\n\r\n`,
-      bytesOf(`multipart.${name}.buffer`, value.buffer),
-      '\r\n',
-    ];
-  });
-  const chunks = [...parts, `--${boundary}--\r\n`].map(part => bytesOf('multipart', part));
-  return [`multipart/form-data; boundary=${boundary}`, joined(chunks)];
+/** @param {any} fields A `FormData`, or its fields, which may be files and streams of files. */
+async function formDataOf(fields) {
+  if (fields instanceof FormData) return fields;
+  const form = new FormData();
+  for (const [name, value] of Object.entries(defined(fields))) {
+    if (typeof value !== 'object') {
+      form.append(name, value);
+      continue;
+    }
+    const file = value.path ? { name: value.path.split('/').pop(), buffer: await readBytes(value.path) } : value;
+    const type = file.mimeType ?? mediaTypeOf(String(file.name));
+    form.append(name, new File([new Uint8Array(bytesOf(`multipart.${name}.buffer`, file.buffer))], file.name, { type }));
+  }
+  return form;
+}
+
+/** @param {string} text */
+function isJson(text) {
+  try {
+    return JSON.parse(text) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
+/** Puts Playwright's words before ours. @param {any} error @param {URL} url @param {Deadline} deadline */
+function explained(error, url, deadline) {
+  if (hasCode(error, 'SYS_TIMEOUT')) return Object.assign(deadline.error(`a response from ${url}`), { stack: error.stack });
+  if (error.reason === 'redirect-loop') error.message = `Max redirect count exceeded\n${error.message}`;
+  if (/was refused;/.test(error.message)) error.message = `connect ECONNREFUSED ${url.host}\n${error.message}`;
+  if (/DNS did not resolve/.test(error.message)) error.message = `getaddrinfo ENOTFOUND ${url.hostname}\n${error.message}`;
+  return error;
 }
 
 /**
@@ -86,7 +109,7 @@ export function bodyOf({ data, form, multipart }) {
   if ([data, form, multipart].filter(given => given !== undefined).length > 1)
     throw badInput('give only one of options.data, options.form and options.multipart');
   if (form) return ['application/x-www-form-urlencoded', String(new URLSearchParams(withoutUndefined(form)))];
-  if (multipart) return multipartOf(withoutUndefined(multipart));
+  if (multipart) return native.require('web/blob.js').multipartOf(multipart);
   if (data === undefined) return [];
   if (typeof data === 'string' || data instanceof Uint8Array) return ['application/octet-stream', data];
   return ['application/json', JSON.stringify(data)];
@@ -94,8 +117,8 @@ export function bodyOf({ data, form, multipart }) {
 
 export class APIRequestContext {
   #context;
-  /** @type {string | undefined} */
-  _baseURL;
+  /** Options that each request starts from. @type {Options} */
+  _defaults = {};
 
   /** @param {import('./context.js').BrowserContext} context */
   constructor(context) {
@@ -104,43 +127,63 @@ export class APIRequestContext {
 
   /** @param {string | Request} what @param {Options} [given] */
   async fetch(what, given) {
-    const options = checkOptions(given, {
+    const own = checkOptions(given, {
       ...TIMEOUT,
       data: 'any',
       failOnStatusCode: 'boolean',
       form: 'object',
-      headers: 'strings',
+      headers: 'object',
       idempotent: 'boolean',
+      ignoreHTTPSErrors: 'boolean',
       method: 'string',
-      maxRetries: [0],
+      maxRedirects: 'integer',
+      maxRetries: 'integer',
       multipart: 'object',
       params: 'any',
     });
+    const [options, context] = [{ ...defined(this._defaults), ...defined(own) }, this.#context];
+    if (context.isClosed()) throw fault('NEED_PAGE', CLOSED);
+    if (options.maxRedirects < 0) throw badInput("'maxRedirects' must be greater than or equal to '0'");
     const original = what instanceof Request ? what : undefined;
-    const url = new URL(absoluteUrl(original?.url() ?? /** @type {string} */ (what), this._baseURL));
+    const url = new URL(absoluteUrl(original?.url() ?? /** @type {string} */ (what), context._baseURL));
     for (const [name, value] of new URLSearchParams(withoutUndefined(options.params))) url.searchParams.append(name, value);
+    const headers = { ...context._headers, ...lowerCased(defined(options.headers ?? original?.headers() ?? {})) };
+    if (options.multipart) options.multipart = await formDataOf(options.multipart);
+    if (typeof options.data === 'string' && headers['content-type'] === 'application/json' && !isJson(options.data))
+      options.data = JSON.stringify(options.data);
     const [type, body = original?._body ?? undefined] = bodyOf(options);
-    const headers = {
-      ...(type && { 'content-type': type }),
-      ...this.#context._headers,
-      ...lowerCased(options.headers ?? original?.headers() ?? {}),
-    };
+    if (type) headers['content-type'] ??= type;
     const method = options.method ?? original?.method() ?? 'GET';
     const init = { method, headers, ...(body instanceof Uint8Array ? { base64: toBase64(body) } : { body }) };
-    const timeoutMs = new Deadline(options.timeout ?? limits.navigation_ms).left;
-    const fetched = await syscall('fetch', {
-      url: url.href,
-      as: 'session',
-      contextId: this.#context._id,
-      init,
-      idempotent: options.idempotent,
-      timeoutMs,
-    }).catch(error => {
-      throw hasCode(error, 'SYS_TIMEOUT') ? asTimeout(error) : error;
-    });
-    if (options.failOnStatusCode && fetched.status >= 400)
-      throw fault('HTTP_ERROR', `${url} answered with status ${fetched.status}`);
-    return new APIResponse(fetched);
+    const response = new APIResponse(await this.#send(url, init, options));
+    if (options.failOnStatusCode && response.status() >= 400) {
+      const text = await response.text().catch(() => '');
+      throw fault('HTTP_ERROR', `${response.status()} ${response.statusText()}\n${url} answered with that status: ${text.slice(0, 1000)}`);
+    }
+    return response;
+  }
+
+  /** @param {URL} url @param {{ headers: Record<string, string> }} init @param {Options} options */
+  async #send(url, init, { timeout, signal, idempotent, maxRedirects, maxRetries = 0, ignoreHTTPSErrors }) {
+    const context = this.#context;
+    const deadline = new Deadline(timeout ?? context._timeouts.action ?? limits.navigation_ms, signal);
+    const { username, password, origin, send } = context._options.httpCredentials ?? {};
+    const hasCredentials = username !== undefined && (origin ?? url.origin).toLowerCase() === url.origin;
+    const authorize = () => (init.headers.authorization = `Basic ${toBase64(bytesOf('httpCredentials', `${username}:${password}`))}`);
+    if (hasCredentials && send === 'always' && !init.headers.authorization) authorize();
+    for (;;) {
+      const params = { url: url.href, as: 'session', contextId: context._id, init, idempotent, maxRedirects, timeoutMs: deadline.left };
+      try {
+        const fetched = await unlessAborted(signal, abandonOn => syscall('fetch', params, { abandonOn }));
+        const isChallenged = hasCredentials && fetched.status === 401 && /^\s*basic/i.test(fetched.headers['www-authenticate']);
+        if (!isChallenged || init.headers.authorization) return fetched;
+        authorize();
+      } catch (/** @type {any} */ error) {
+        if (error.reason === 'certificate' && ignoreHTTPSErrors)
+          throw unsupported('ignoreHTTPSErrors for one request', 'give it to the context, or pass --insecure');
+        if (!/gave no response/.test(error.message) || maxRetries-- <= 0) throw explained(error, url, deadline);
+      }
+    }
   }
 
   /** @param {Options} [options] */
@@ -165,4 +208,4 @@ for (const name of ['get', 'head', 'post', 'put', 'patch', 'delete']) {
 }
 
 publish(APIResponse, 'apiResponse');
-publish(APIRequestContext, 'request');
+publish(APIRequestContext, 'apiRequestContext');

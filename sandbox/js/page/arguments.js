@@ -29,6 +29,7 @@ const KINDS = {
   number: ['a number', Number.isFinite],
   object: ['an object', isRecord],
   point: ['{ x, y } in numbers', value => hasNumbers(value, 'x', 'y')],
+  signal: ['an AbortSignal', value => typeof value?.throwIfAborted === 'function'],
   string: ['a string', value => typeof value === 'string'],
   strings: ['an object of strings', value => isRecord(value) && Object.values(value).every(v => typeof v === 'string')],
   text: ['a string or a RegExp', value => typeof value === 'string' || value instanceof RegExp],
@@ -61,7 +62,15 @@ export const unsupported = (name, advice = 'docs/compatibility.md lists what is'
 export function check(name, value, kind) {
   if (typeof kind === 'string' ? KINDS[kind][1](value) : kind.includes(value)) return value;
   const wanted = typeof kind === 'string' ? KINDS[kind][0] : `one of ${kind.map(brief).join(', ')}`;
-  throw badInput(`${name} must be ${wanted}, but is ${brief(value)}`);
+  throw badInput(`${playwrightsLine(name, value, kind)}${name} must be ${wanted}, but is ${brief(value)}`);
+}
+
+/** What Playwright says of a bad argument, as tests look for that. @param {string} name @param {unknown} value @param {Kind} kind */
+function playwrightsLine(name, value, kind) {
+  const [, own] = /^(?:options\.)?([\w.]+)$/.exec(name) ?? [];
+  if (!own) return '';
+  if (typeof kind !== 'string') return `${own}: expected one of (${kind.join('|')})\n`;
+  return ['array', 'boolean', 'integer', 'object', 'string'].includes(kind) ? `${own}: expected ${kind}, got ${typeof value}\n` : '';
 }
 
 /**
@@ -97,7 +106,7 @@ export function checkExclusive(options, ...names) {
 }
 
 /** @type {Record<string, Kind>} */
-export const TIMEOUT = { timeout: 'milliseconds' };
+export const TIMEOUT = { timeout: 'milliseconds', signal: 'signal' };
 
 /** Names that the language, printers and matchers probe on any object. */
 const PROBED = /^(_|\$\$|@@|then$|toJSON$|asymmetricMatch$|nodeType$|length$|inspect$|stack$|message$|code$)/;

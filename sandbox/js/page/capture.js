@@ -18,7 +18,6 @@ const SCREENSHOT = {
   omitBackground: [false],
   path: 'string',
   quality: 'integer',
-  // A CSS pixel is one device pixel here, so the two agree.
   scale: ['css', 'device'],
   style: 'string',
   type: ['png', 'jpeg'],
@@ -29,7 +28,7 @@ function formatOf({ type, path, quality, mask = [] }) {
   const format = type ?? (path === undefined ? 'png' : /^image\/(png|jpeg)$/.exec(mediaTypeOf(path))?.[1]);
   if (!format) throw badInput('options.path must end in .png or .jpg, unless options.type is given');
   if (quality !== undefined && (format !== 'jpeg' || quality < 0 || quality > 100)) {
-    throw badInput('options.quality is for JPEG alone, from 0 to 100; add type: "jpeg"');
+    throw badInput('options.quality is unsupported for the png screenshots, or is out of range\nIt is for JPEG alone, from 0 to 100; add type: "jpeg"');
   }
   for (const locator of mask) check('each of options.mask', locator, 'locator');
   return format === 'jpeg' ? { format, quality: quality ?? 80 } : { format };
@@ -53,7 +52,7 @@ async function screenshot(page, options, deadline, areaOf) {
     isChanged ||= prepared.some(Boolean);
     const area = await areaOf();
     for (const locator of mask) await tryOn(locator._target, 'mask', { color }, deadline);
-    return await delivered((await page._tab.call('screenshot', { ...format, ...area }, deadline)).base64, path);
+    return await delivered((await page._tab.call('screenshot', { ...format, ...area, cssPixels: options.scale === 'css' }, deadline)).base64, path);
   } finally {
     if (isChanged) await Promise.allSettled(frames.map(frame => frame._runIfReady('endScreenshot', {})));
   }
@@ -81,6 +80,8 @@ export function screenshotOfPage(page, given) {
   if (clip && !(clip.width > 0 && clip.height > 0))
     throw badInput('options.clip must have a width and a height above 0');
   return screenshot(page, options, deadline, async () => {
+    const isScaled = options.scale === 'css' && (page.context()._options.deviceScaleFactor ?? 1) !== 1;
+    if (!clip && isScaled && !fullPage) return clipOf(page, { x: 0, y: 0, ...(await page.mainFrame()._run('extent', {}, deadline)) }, deadline);
     if (!clip) return { fullPage };
     const box = trimmed(clip, await page.mainFrame()._run('extent', { fullPage }, deadline));
     return fullPage ? { clip: box } : clipOf(page, box, deadline);
@@ -94,7 +95,7 @@ function trimmed(clip, extent) {
   const height = Math.min(clip.y + clip.height, extent.height) - y;
   if (width > 0 && height > 0) return { x, y, width, height };
   throw badInput(
-    `options.clip is outside the picture of ${extent.width} by ${extent.height}; move it, or add fullPage`,
+    `Clipped area is either empty or outside the resulting image\noptions.clip is outside the picture of ${extent.width} by ${extent.height}; move it, or add fullPage`,
   );
 }
 

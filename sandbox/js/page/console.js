@@ -91,8 +91,9 @@ export class ConsoleMessage extends Happening {
 export function pageErrorOf({ exception, text }) {
   const stack = exception ? previewOf(exception) : text;
   const [head] = stack.split(/\n\s+at /);
-  const [, name = '', message = head] = (exception?.subtype === 'error' && /^([\w$]+)(?:: ([^]*))?$/.exec(head)) || [];
-  return Object.assign(new Error(message), { name, stack });
+  const [, name = '', message = head] = (exception?.subtype === 'error' && /^([\w$.]+)(?:: ([^]*))?$/.exec(head)) || [];
+  const own = exception?.preview?.properties.find((/** @type {any} */ field) => field.name === 'name');
+  return Object.assign(new Error(message), { name: own?.value ?? name, stack });
 }
 
 export class WebError extends Happening {

@@ -1,6 +1,7 @@
 // The session's browser context: its pages, cookies, and what applies to every page.
 
 import { fs } from '../core/fs.js';
+import native from '../core/native.js';
 import { engine, fault, firstUrl, needsBrowser, onPageEvent, syscall } from '../core/supervisor.js';
 import { APIRequestContext } from './api-request.js';
 import { badInput, check, checkOptions } from './arguments.js';
@@ -13,6 +14,8 @@ import { publish } from './publish.js';
 import { Routes } from './route.js';
 import { addBinding, bindingScript, initScriptOf } from './scripts.js';
 import { settings } from './settings.js';
+import { contextTracing } from './steps.js';
+import { CLOSED } from './tab.js';
 
 /** @typedef {import('./arguments.js').Options} Options */
 /** @typedef {import('./urls.js').UrlPattern} UrlPattern */
@@ -37,10 +40,12 @@ function checkCookie(cookie, index) {
     httpOnly: 'boolean',
     secure: 'boolean',
     sameSite: ['Strict', 'Lax', 'None'],
+    partitionKey: 'string',
+    _crHasCrossSiteAncestor: 'boolean',
   });
   for (const field of ['name', 'value']) check(`${name}.${field}`, cookie[field], 'string');
   if (cookie.url ? cookie.domain || cookie.path : !cookie.domain || !cookie.path)
-    throw badInput(`${name} must have either a url, or a domain and a path`);
+    throw badInput(`Cookie should have a url or a domain/path pair\n${name} must have either a url, or a domain and a path`);
   return cookie;
 }
 
@@ -49,8 +54,24 @@ export class BrowserContext extends Emitter {
   #pages = new Set();
   /** @type {string[]} */
   #initScripts = [];
+  /** Expressions that each document runs, the present ones too. @type {string[]} */
+  #installs = [];
+  /** What `page.configure` is to be told of each page. @type {Options} */
+  #conditions = {};
   #isClosed = false;
-  _routes = new Routes();
+  /** @type {import('./clock.js').Clock | undefined} */
+  #clock;
+  /** @type {import('./permissions.js').Permissions | undefined} */
+  #permissions;
+  /** Those of `browser.newContext`. @type {Options} */
+  _options = {};
+  /** @type {unknown} */
+  _browser;
+  /** @type {(() => Promise<unknown>)[]} */
+  _beforeClose = [];
+  /** @type {Routes} */
+  _routes = new Routes(this);
+  tracing = contextTracing;
   /** @type {Map<string, import('./scripts.js').Binding>} */
   _bindings = new Map();
   /** @type {Record<string, string>} */
@@ -66,11 +87,33 @@ export class BrowserContext extends Emitter {
   #stopListening;
 
   /** @param {number} [id] Names one of a test's further contexts. */
-  constructor(id) {
+  constructor(id, usesDefaultTab = id === undefined) {
     super(EVENTS, () => this.#watch());
     this._id = id;
-    this.#mayUseDefaultTab = id === undefined;
+    this.#mayUseDefaultTab = usesDefaultTab;
     this.#stopListening = onPageEvent(event => this.#receive(event));
+  }
+
+  /** @returns {string | undefined} */
+  get _baseURL() {
+    return this._options.baseURL ?? settings.baseURL;
+  }
+
+  /** @returns {import('./clock.js').Clock} */
+  get clock() {
+    return (this.#clock ??= new (native.require('page/clock.js').Clock)(this));
+  }
+
+  /** @param {string} source */
+  async _install(source) {
+    this.#installs.push(source);
+    await this.#eachPage(page => page._install(source));
+  }
+
+  /** @param {Options} change */
+  async _configure(change) {
+    Object.assign(this.#conditions, change);
+    await this.#eachPage(page => page._tab.prepare('page.configure', change));
   }
 
   /** The page of the job's default tab, which costs nothing until it is used. */
@@ -141,7 +184,7 @@ export class BrowserContext extends Emitter {
   }
 
   browser() {
-    return settings.browser;
+    return this._browser ?? settings.browser;
   }
 
   pages() {
@@ -149,7 +192,7 @@ export class BrowserContext extends Emitter {
   }
 
   async newPage() {
-    if (this.#isClosed) throw fault('NEED_PAGE', 'the context has been closed; close it last');
+    if (this.#isClosed) throw fault('NEED_PAGE', `${CLOSED}\nClose the context last.`);
     const page = this.#mayUseDefaultTab
       ? this._defaultPage()
       : this.#add(await this.#call('context.newPage'), 'about:blank', null);
@@ -159,8 +202,13 @@ export class BrowserContext extends Emitter {
       this._media && page.emulateMedia(this._media),
       Object.keys(this._headers).length && page._sendHeaders(),
       ...scripts.map(script => page._tab.prepare('page.configure', script)),
-      ...[...this._bindings.keys()].map(name => page._install(bindingScript(name))),
+      Object.keys(this.#conditions).length && page._tab.prepare('page.configure', this.#conditions),
+      ...this.#installs.map(source => page._install(source)),
     ]);
+    // The blank document was there before the scripts were.
+    for (const frame of scripts.length ? page._documents() : []) {
+      for (const source of this.#initScripts) await frame.evaluate(`${source}\n;0`).catch(() => {});
+    }
     this._emit('page', page);
     return page;
   }
@@ -176,6 +224,7 @@ export class BrowserContext extends Emitter {
   async close(options) {
     checkOptions(options, { reason: 'string' });
     if (this.#isClosed) return;
+    for (const finish of this._beforeClose.splice(0)) await finish();
     this.#isClosed = true;
     await this.#eachPage(page => page.close(options));
     if (this._id !== undefined) await this.#call('context.close');
@@ -195,8 +244,8 @@ export class BrowserContext extends Emitter {
 
   /** @param {string} event @param {unknown} [given] */
   async waitForEvent(event, given) {
-    const { predicate, timeout = this._timeouts.action } = eventOptions(given);
-    const deadline = new Deadline(timeout ?? settings.usualTimeout());
+    const { predicate, signal, timeout = this._timeouts.action } = eventOptions(given);
+    const deadline = new Deadline(timeout ?? settings.usualTimeout(), signal);
     return this._next(event, predicate, deadline, () => `the event "${event}"`);
   }
 
@@ -233,9 +282,9 @@ export class BrowserContext extends Emitter {
 
   /** @param {Options} [options] */
   async storageState(options) {
-    const { path } = checkOptions(options, { path: 'string' });
+    const { path, indexedDB } = checkOptions(options, { path: 'string', indexedDB: 'boolean' });
     if (engine === 'html') needsBrowser("a page's storage");
-    const state = await this.#call('context.state');
+    const state = await this.#call('context.state', { withDatabases: indexedDB });
     if (path) await fs.writeFile(guestPath(path), JSON.stringify(state, null, 2));
     return state;
   }
@@ -244,6 +293,41 @@ export class BrowserContext extends Emitter {
   async setExtraHTTPHeaders(headers) {
     this._headers = lowerCased(check('headers', headers, 'strings'));
     await this.#eachPage(page => page._sendHeaders());
+  }
+
+  /** @param {Options | null} geolocation */
+  async setGeolocation(geolocation) {
+    const place = checkOptions(geolocation ?? {}, { latitude: 'number', longitude: 'number', accuracy: 'number' });
+    for (const [name, most] of geolocation ? Object.entries({ longitude: 180, latitude: 90 }) : []) {
+      if (Math.abs(check(`geolocation.${name}`, place[name], 'number')) > most)
+        throw badInput(`geolocation.${name}: precondition -${most} <= ${name.toUpperCase()} <= ${most} failed.`);
+    }
+    await this._configure({ geolocation: geolocation ? { ...place, accuracy: place.accuracy ?? 0 } : {} });
+  }
+
+  /** @param {boolean} offline */
+  async setOffline(offline) {
+    await this._configure({ offline: check('offline', offline, 'boolean') });
+  }
+
+  /** @param {string[]} permissions @param {Options} [options] */
+  async grantPermissions(permissions, options) {
+    this.#permissions ??= new (native.require('page/permissions.js').Permissions)(this);
+    await this.#permissions?.grant(check('permissions', permissions, 'array'), checkOptions(options, { origin: 'string' }).origin);
+  }
+
+  async clearPermissions() {
+    await this.#permissions?.clear();
+  }
+
+  /** @param {Page} page */
+  async newCDPSession(page) {
+    return native.require('page/cdp-session.js').openSession(page);
+  }
+
+  /** @param {string} har @param {Options} [options] */
+  async routeFromHAR(har, options) {
+    await native.require('page/har.js').routeFrom(this, this, har, options);
   }
 
   /** @param {unknown} script @param {unknown} [arg] */
@@ -261,7 +345,7 @@ export class BrowserContext extends Emitter {
   async exposeBinding(name, callback, options) {
     checkOptions(options, {});
     addBinding(this._bindings, name, check('callback', callback, 'function'));
-    await Promise.all([this.#watch(), this.#eachPage(page => page._install(bindingScript(name)))]);
+    await Promise.all([this.#watch(), this._install(bindingScript(name))]);
   }
 
   /** @param {string} name @param {Function} callback */
@@ -293,4 +377,4 @@ export class BrowserContext extends Emitter {
   }
 }
 
-publish(BrowserContext, 'context');
+publish(BrowserContext, 'browserContext');

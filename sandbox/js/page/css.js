@@ -44,7 +44,8 @@ export function parseCss(source) {
   let at = 0;
   let isNative = true;
   /** @param {string} problem */
-  const invalid = problem => badInput(`the selector ${JSON.stringify(source)} is not valid CSS: ${problem}`);
+  const invalid = problem => 
+    badInput(`Unexpected token "${tokens[at - 1] ?? ''}" while parsing css selector "${source}".\nThe selector is not valid CSS: ${problem}`);
 
   /**
    * The tokens after an opening bracket, up to its closing one.

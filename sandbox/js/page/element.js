@@ -48,9 +48,14 @@ function dispatch(element, [type, init]) {
     DragEvent: /^(drag|drop$)/,
     WheelEvent: /^wheel$/,
     TouchEvent: /^touch/,
+    DeviceOrientationEvent: /^deviceorientation/,
+    DeviceMotionEvent: /^devicemotion$/,
   };
   const kind =
     Object.entries(kinds).find(([, types]) => types.test(type))?.[0] ?? ('detail' in init ? 'CustomEvent' : 'Event');
+  const { Touch } = /** @type {any} */ (globalThis);
+  for (const list of kind === 'TouchEvent' ? ['touches', 'changedTouches', 'targetTouches'] : [])
+    Reflect.set(init, list, Reflect.get(init, list)?.map((/** @type {object} */ touch) => (touch instanceof Touch ? touch : new Touch({ target: element, ...touch }))));
   element.dispatchEvent(
     new /** @type {any} */ (globalThis)[kind](type, { bubbles: true, cancelable: true, composed: true, ...init }),
   );
@@ -94,6 +99,8 @@ export class ElementActions {
     const isInState = ({ values }) => (state === 'disabled' ? values[0] === false : !!values[0] === !opposite);
     const { met, seen } = await sampleUntil(this._target, { read: opposite ?? state }, isInState, deadline);
     if (met) return;
+    if (this._target.root && !opposite && !(await sample(this._target, { read: 'attached' }, this._deadline({}))).values[0])
+      throw fault('TARGET_CHANGED', 'Element is not attached to the DOM');
     const now = seen.values.length
       ? opposite
         ? `it is still ${opposite}`
@@ -122,6 +129,15 @@ export class ElementActions {
   /** @param {Options} [options] */
   async dblclick(options) {
     await this._click({ ...options, clickCount: 2 }, this._deadline(options, DOUBLE_CLICK));
+  }
+
+  /** @param {Options} [options] */
+  async tap(options) {
+    const [deadline, { touchscreen }] = [this._deadline(options, HOVER), this._target.frame.page()];
+    touchscreen._check();
+    await pointAt(this._target, { states: CLICKABLE }, options ?? {}, deadline, point =>
+      touchscreen._tap(point, deadline, !options?.noWaitAfter),
+    );
   }
 
   /** @param {Options} [options] */
@@ -290,7 +306,7 @@ export class ElementActions {
 
   /** @param {Options} [options] */
   async isChecked(options) {
-    return (await this._read('checked', options)) === true;
+    return this._read('checked', options);
   }
 
   /** @param {Options} [options] */

@@ -3,6 +3,7 @@
 import { observing } from '../core/reads.js';
 import { beforeFinish, engine, fault, needsBrowser } from '../core/supervisor.js';
 import { TIMEOUT, check, checkOptions, unsupported } from './arguments.js';
+import { CLOSED } from './tab.js';
 
 /** @typedef {(value: any) => unknown} Listener */
 
@@ -28,7 +29,7 @@ export class Emitter {
   #events;
   #onChange;
 
-  /** @param {string[]} events @param {() => void} onChange Called when the listeners have changed. */
+  /** @param {string[] | undefined} events With none, any name is one. @param {() => void} onChange Called when the listeners have changed. */
   constructor(events, onChange) {
     this.#events = events;
     this.#onChange = onChange;
@@ -36,7 +37,7 @@ export class Emitter {
 
   /** @param {string} event */
   #of(event) {
-    if (!this.#events.includes(check('event', event, 'string'))) {
+    if (check('event', event, 'string') && this.#events && !this.#events.includes(event)) {
       throw unsupported(`the event "${event}"`, `the events here are ${this.#events.join(', ')}`);
     }
     return this.#listeners.get(event) ?? [];
@@ -132,14 +133,15 @@ export class Emitter {
         if (isOver) return;
         isOver = true;
         clearTimeout(timer);
+        deadline.signal?.removeEventListener('abort', giveUp);
         for (const [name, listener] of Object.entries(listeners)) this.off(name, listener);
         settle(value);
       };
       /** @type {Record<string, Listener>} */
       const listeners = {
-        close: () => finish(reject, fault('NEED_PAGE', `the page was closed while waiting for ${what()}`)),
-        ...(this.#events.includes('crash') && {
-          crash: () => finish(reject, fault('TAB_CRASHED', `the page crashed while waiting for ${what()}`)),
+        close: () => finish(reject, fault('NEED_PAGE', `${CLOSED}\nThat was while waiting for ${what()}.`)),
+        ...(this.#events?.includes('crash') && {
+          crash: () => finish(reject, fault('TAB_CRASHED', `Page crashed while waiting for ${what()}`)),
         }),
         [event]: async value => {
           try {
@@ -150,7 +152,10 @@ export class Emitter {
           }
         },
       };
-      const timer = setTimeout(() => finish(reject, deadline.error(what())), deadline.left);
+      const isPlain = what() === `the event "${event}"`;
+      const giveUp = () => finish(reject, deadline.error(isPlain ? '' : what(), event === 'framenavigated' && !isPlain ? undefined : event));
+      const timer = setTimeout(giveUp, deadline.left);
+      deadline.signal?.addEventListener('abort', giveUp);
       for (const [name, listener] of Object.entries(listeners)) this.on(name, listener);
     });
   }

@@ -59,15 +59,16 @@ export function encoded(values, frame) {
   let documentId;
   const copy = encode(values, value => {
     if (typeof value === 'function')
-      throw badInput('an argument holds a function, which cannot be sent to the page; pass data');
+      throw badInput(`Attempting to serialize unexpected value: ${String(value).slice(0, 80)}\nAn argument holds a function, which cannot be sent to the page; pass data.`);
     if (value?._isLocator)
       throw badInput('an argument holds a locator; pass await locator.elementHandle(), or use locator.evaluate');
     if (!value?._isHandle) return undefined;
-    if (value._frame !== frame)
-      throw badInput('an argument holds a handle of another frame; evaluate in the frame that it came from');
+    // The browser gives an element to any frame that may reach it.
+    if (value._frame !== frame && !(value._node && value._frame.page() === frame?.page()))
+      throw badInput('JSHandles can be evaluated only in the context they were created!\nAn argument holds a handle of another frame; evaluate in the frame that it came from');
     if (value._key) return { $: 'held', v: value._key };
     if (!value._node) return encode(value._value, () => undefined).value;
-    documentId = value._node.documentId;
+    if (value._frame === frame) documentId = value._node.documentId;
     return { $: 'node', v: nodes.push(value._node.nodeId) - 1 };
   });
   return { values: copy, nodes, documentId };
@@ -105,7 +106,7 @@ export async function callInPage(frame, source, values, mode = {}, deadline = ne
     if (!hasCode(error, 'TARGET_CHANGED')) throw error;
     throw fault(
       'TARGET_CHANGED',
-      'Execution context was destroyed by a navigation; wait for the new page, then find its elements again',
+      'Execution context was destroyed, most likely because of a navigation.\nWait for the new page, then find its elements again.',
     );
   }
 }

@@ -1,5 +1,7 @@
 // What a page's events carry: dialogs, downloads and file choosers.
 
+import { fs } from '../core/fs.js';
+import native from '../core/native.js';
 import { limits, syscall } from '../core/supervisor.js';
 import { badInput, check } from './arguments.js';
 import { guestPath } from './files.js';
@@ -24,7 +26,7 @@ export class Dialog extends Happening {
 
   /** @param {boolean} accept @param {string} [promptText] */
   async #answer(accept, promptText) {
-    if (this.#isAnswered) throw badInput('the dialog is already handled; answer it once');
+    if (this.#isAnswered) throw badInput(`Cannot ${accept ? 'accept' : 'dismiss'} dialog which is already handled!`);
     this.#isAnswered = true;
     // The first page may still be loading, held up by this very dialog, so this must not wait for it.
     const commands = [{ method: 'Page.handleJavaScriptDialog', params: { accept, promptText } }];
@@ -78,7 +80,14 @@ export class Download extends Happening {
 
   /** @param {string} path */
   async saveAs(path) {
-    await this.#finished(guestPath(path));
+    const place = guestPath(path);
+    // The project is not the job's own, and takes only what the script writes.
+    if (place.startsWith('/project/')) await fs.writeFile(place, await fs.readBytes(await this.path()));
+    else await this.#finished(place);
+  }
+
+  async createReadStream() {
+    return native.require('node/fs.js').default.createReadStream(await this.path());
   }
 
   async failure() {

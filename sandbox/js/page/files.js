@@ -2,8 +2,11 @@
 
 import { knownOptions } from '../core/arguments.js';
 import { fs } from '../core/fs.js';
-import { fault, fromBase64, toBase64 } from '../core/supervisor.js';
+import native from '../core/native.js';
+import { absolutePath } from '../core/paths.js';
+import { asBuffer, fromBase64, toBase64 } from '../core/supervisor.js';
 import { badInput, check } from './arguments.js';
+import { settings } from './settings.js';
 
 /** @type {Record<string, string>} */
 const MEDIA_TYPES = {
@@ -43,29 +46,26 @@ export function mediaTypeOf(path) {
 }
 
 /**
- * Playwright resolves a relative path against the working folder, which here is the job's artifacts.
+ * A relative path starts from the job's artifacts, or in a spec from the working folder.
  * @param {string} path
  */
-export const guestPath = path =>
-  check('path', path, 'string').startsWith('/') ? path : `/artifacts/${path.replace(/^\.\//, '')}`;
+export const guestPath = path => absolutePath(check('path', path, 'string'));
 
-/**
- * A relative path to read is the job's own file, or else one that it was given, whatever folder that came from.
- * @param {string} path
- */
-async function readable(path) {
-  const own = guestPath(path);
-  if (own === path) return own;
-  for (const place of [own, `/context/${path}`, `/context/${path.split('/').pop()}`])
-    if (await fs.exists(place)) return place;
-  throw fault('ENOENT', `there is no file ${path}; give it to the run with --context FILE`);
+/** @param {string} path @returns {Promise<Uint8Array>} */
+export async function readBytes(path) {
+  try {
+    return await native.require('node/fs.js').promises.readFile(check('path', path, 'string'));
+  } catch (/** @type {any} */ error) {
+    if (error.code === 'ENOENT' && !settings.isSpec) error.message += '; give it to the run with --context FILE';
+    throw error;
+  }
 }
 
 /** @param {string} path @returns {Promise<string>} */
-export const readBase64 = async path => toBase64(await fs.readBytes(await readable(path)));
+export const readBase64 = async path => toBase64(await readBytes(path));
 
 /** @param {string} path @returns {Promise<string>} */
-export const readText = async path => fs.readFile(await readable(path));
+export const readText = async path => textOf(await readBytes(path));
 
 /**
  * Gives the bytes, after writing them to `path` if there is one.
@@ -84,17 +84,17 @@ export async function delivered(base64, path) {
  * @returns {Uint8Array}
  */
 export function bytesOf(name, body) {
-  if (typeof body === 'string') return new TextEncoder().encode(body);
+  if (typeof body === 'string') return asBuffer(new TextEncoder().encode(body));
   if (body instanceof Uint8Array) return body;
   if (body instanceof ArrayBuffer) return new Uint8Array(body);
-  throw badInput(`${name} must be a string or a Uint8Array`);
+  throw badInput(`${name} must be a string, a Buffer or a Uint8Array`);
 }
 
 /** @param {Uint8Array[]} chunks */
 export function joined(chunks) {
   const whole = new Uint8Array(chunks.reduce((size, chunk) => size + chunk.length, 0));
   chunks.reduce((at, chunk) => (whole.set(chunk, at), at + chunk.length), 0);
-  return whole;
+  return asBuffer(whole);
 }
 
 /** @param {Uint8Array} bytes */

@@ -1,7 +1,7 @@
 // A frame of a page. `Page` passes most of its calls to its main frame.
 
 import { TIMEOUT, badInput, check, checkOptions } from './arguments.js';
-import { Deadline, pause } from './deadline.js';
+import { Deadline, hasCode, pause } from './deadline.js';
 import { evaluate } from './evaluate.js';
 import { readText } from './files.js';
 import { ElementHandle, evaluateHandle, waitForFunction } from './handles.js';
@@ -29,6 +29,12 @@ export const NAVIGATION = { ...TIMEOUT, waitUntil: LOAD_STATES };
 async function addTag({ tag, fields, loads }) {
   const { document } = /** @type {any} */ (globalThis);
   const element = Object.assign(document.createElement(tag), fields);
+  if (tag === 'script' && !loads) {
+    // A script that the page's policy blocks has no event of its own.
+    const probe = Object.assign(document.createElement(tag), { text: 'document.currentScript.title = 1' });
+    document.documentElement.appendChild(probe).remove();
+    if (!probe.title) throw new Error("Executing inline script violates the page's Content Security Policy; give the context bypassCSP");
+  }
   await new Promise((resolve, reject) => {
     element.onload = resolve;
     element.onerror = () =>
@@ -39,10 +45,17 @@ async function addTag({ tag, fields, loads }) {
   return element;
 }
 
+/** The browser's name for a failure, where the guard has given its own account. @param {string} message */
+function networkErrorOf(message) {
+  const causes = { CONNECTION_REFUSED: /was refused;/, NAME_NOT_RESOLVED: /DNS did not/, CONNECTION_TIMED_OUT: /connection timed out/ };
+  const cause = Object.entries(causes).find(([, words]) => words.test(message))?.[0];
+  return cause ? `net::ERR_${cause}` : /: (net::ERR_\w+)/.exec(message)?.[1];
+}
+
 /** @param {Options} options */
 async function contentOf({ url, path, content }) {
   if ([url, path, content].filter(given => given !== undefined).length !== 1)
-    throw badInput('give one of options.url, options.path and options.content');
+    throw badInput('Provide an object with a `url`, `path` or `content` property, and only one of them');
   return path === undefined ? content : readText(path);
 }
 
@@ -110,9 +123,10 @@ export class Frame extends withFinders(Object) {
    * @param {string} selector
    * @param {boolean} [strict]
    */
-  _select(selector, strict = false) {
+  _select(selector, strict = !!this.#page.context()._options.strictSelectors) {
     return {
       ...this._target,
+      selector,
       steps: parseSelector(selector),
       strict: check('options.strict', strict, 'boolean'),
       label: `locator(${written(selector)})`,
@@ -122,7 +136,11 @@ export class Frame extends withFinders(Object) {
   /** @param {{ url?: string, delta?: number, referer?: string }} where @param {Options} options */
   async _navigate(where, options) {
     const params = { ...where, until: options.waitUntil ?? 'load', frameId: this._id };
-    const { response } = await this._tab.call('page.navigate', params, this.#page._navigationDeadline(options));
+    const { response } = await this._tab.call('page.navigate', params, this.#page._navigationDeadline(options)).catch(error => {
+      const name = hasCode(error, 'NAVIGATION_FAILED') && networkErrorOf(error.message);
+      throw name ? Object.assign(error, { message: `${name} at ${where.url ?? this.url()}\n${error.message}` }) : error;
+    });
+    if (response?.url.startsWith('data:')) return null;
     return response && this.#page._network.navigationResponse(this, response);
   }
 
@@ -182,7 +200,7 @@ export class Frame extends withFinders(Object) {
   /** @param {string} url @param {Options} [given] */
   async goto(url, given) {
     const options = checkOptions(given, { ...NAVIGATION, referer: 'string' });
-    const where = { url: absoluteUrl(url), referer: options.referer };
+    const where = { url: absoluteUrl(url, this.#page.context()._baseURL), referer: options.referer };
     this._tab.skipOpening();
     return this._navigate(where, options);
   }
@@ -197,7 +215,7 @@ export class Frame extends withFinders(Object) {
 
   /** @param {import('./urls.js').UrlPattern} url @param {Options} [given] */
   async waitForURL(url, given) {
-    const [test, options] = [urlTest(url), checkOptions(given, NAVIGATION)];
+    const [test, options] = [urlTest(url, this.#page.context()._baseURL), checkOptions(given, NAVIGATION)];
     await this._tab.open();
     const deadline = this.#page._navigationDeadline(options);
     if (!test(this.url())) await this._nextUrl(test, deadline, `the URL ${written(url)}`);
@@ -207,7 +225,7 @@ export class Frame extends withFinders(Object) {
   /** @param {Options} [given] */
   async waitForNavigation(given) {
     const options = checkOptions(given, { ...NAVIGATION, url: 'url' });
-    const test = urlTest(options.url ?? '');
+    const test = urlTest(options.url ?? '', this.#page.context()._baseURL);
     /** @type {import('./network.js').Response | null} */
     let response = null;
     /** @param {import('./network.js').Response} candidate */
@@ -267,12 +285,15 @@ export class Frame extends withFinders(Object) {
     await this._tab.run('setContent', args, { frameId: this._id }, deadline).catch(error => {
       throw error.code === 'WAIT_TIMEOUT' ? deadline.error(`the content to reach "${until}"`) : error;
     });
+    this.#page._hasContent = true;
+    // The document does not wait for a frame that has moved to another process.
+    for (const frame of until === 'load' && /<i?frame/i.test(html) ? this.childFrames() : []) await frame.#loaded(until, deadline).catch(() => {});
     if (until === 'networkidle') await this.#loaded(until, deadline);
   }
 
   /** @param {PageFunction} pageFunction @param {unknown} [arg] @param {unknown} [extra] */
   async evaluate(pageFunction, arg, extra) {
-    if (extra !== undefined) throw badInput('Too many arguments; put them in one object or array');
+    if (extra !== undefined) throw badInput('Too many arguments. If you need to pass more than 1 argument to the function wrap them in an object.');
     return evaluate(this, pageFunction, [arg]);
   }
 
@@ -367,6 +388,7 @@ const BY_SELECTOR = {
   selectOption: 1,
   setChecked: 1,
   setInputFiles: 1,
+  tap: 0,
   textContent: 0,
   type: 1,
   uncheck: 0,

@@ -33,7 +33,10 @@ export async function evaluateHandle(frame, pageFunction, values) {
 export async function waitForFunction(frame, pageFunction, values, options) {
   const { polling = 'raf' } = checkOptions(options, { ...TIMEOUT, polling: 'any' });
   if (polling !== 'raf' && !(polling > 0))
-    throw badInput('options.polling must be "raf" or a number of milliseconds above 0');
+    throw badInput(
+      `${typeof polling === 'number' ? 'Cannot poll with non-positive interval' : 'Unknown polling option'}: ${polling}\n` +
+        'options.polling must be "raf" or a number of milliseconds above 0',
+    );
   const [keep, deadline] = [uniqueName(), frame._deadline(options)];
   const reply = await callInPage(frame, sourceOf(pageFunction), values, { keep, polling }, deadline);
   if (reply.late) throw deadline.error('the function to give a truthy value');
@@ -140,7 +143,7 @@ export class ElementHandle extends ElementActions {
 
   /** @param {string} selector @param {boolean} [strict] */
   #below(selector, strict = false) {
-    return { ...this._target, steps: parseSelector(selector), strict, label: `locator(${written(selector)})` };
+    return { ...this._target, selector, steps: parseSelector(selector), strict, label: `locator(${written(selector)})` };
   }
 
   asElement() {

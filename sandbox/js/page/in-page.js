@@ -59,7 +59,7 @@ export function encode(root, custom) {
         fields[key] = copy(value[key], depth + 1);
       } catch (error) {
         // A getter that throws is left out.
-        if (budget < 0) throw error;
+        if (budget < 0 || /** @type {any} */ (error)?.code === 'BAD_INPUT') throw error;
       }
     }
     if (isEmpty && tag !== '[object Object]' && typeof value.toJSON === 'function') return copy(value.toJSON(), depth);
@@ -155,6 +155,8 @@ export async function run(encode, decode, compiled, given, nodes, call) {
   let result = await evaluate();
   if (args.polling && !result) {
     const Promise = /** @type {PromiseConstructor} */ ((async () => {})().constructor);
+    // A clock of the script's may stand still.
+    const { setTimeout, clearTimeout, requestAnimationFrame } = window[args.store]?.timers ?? window;
     let isLate = false;
     const timer = setTimeout(() => (isLate = true), call.timeoutMs);
     while (!result) {
@@ -163,7 +165,7 @@ export async function run(encode, decode, compiled, given, nodes, call) {
           resolve,
           args.polling === 'raf' ? 50 : args.polling < call.timeoutMs ? args.polling : call.timeoutMs,
         );
-        if (args.polling === 'raf') window.requestAnimationFrame?.(resolve);
+        if (args.polling === 'raf') requestAnimationFrame?.(resolve);
       });
       if (isLate || call.cancelled) return { __proto__: null, late: true };
       result = await evaluate();

@@ -9,16 +9,12 @@ import { publish } from './publish.js';
 /** @typedef {import('./deadline.js').Deadline} Deadline */
 
 /** @type {Record<string, number>} */
-const MODIFIER_BITS = { Alt: 1, Control: 2, Meta: 4, Shift: 8 };
+export const MODIFIER_BITS = { Alt: 1, Control: 2, Meta: 4, Shift: 8 };
 
-/**
- * What was last copied, by media type.
- * @type {Record<string, string>}
- */
-let clipboard = {};
+/** What was last copied, by media type. */
+export const clipboard = { data: /** @type {Record<string, string>} */ ({}) };
 
 export class Keyboard {
-  #page;
   /**
    * The codes of the keys that are down.
    * @type {Set<string>}
@@ -28,7 +24,7 @@ export class Keyboard {
 
   /** @param {import('./page.js').Page} page */
   constructor(page) {
-    this.#page = page;
+    this._page = page;
   }
 
   /** @param {Key} given @param {boolean} isDown */
@@ -83,8 +79,8 @@ export class Keyboard {
    * @param {Deadline} deadline
    */
   async #inFocusedFrame(op, args, deadline) {
-    await this.#page._tab.open();
-    for (const frame of this.#page.frames()) {
+    await this._page._tab.open();
+    for (const frame of this._page.frames()) {
       if (await frame._runIfReady(op, args, deadline)) return frame;
     }
     return undefined;
@@ -95,7 +91,7 @@ export class Keyboard {
     const [altKey, ctrlKey, metaKey, shiftKey] = Object.values(MODIFIER_BITS).map(bit => !!(this._modifiers & bit));
     await this.#inFocusedFrame(
       'paste',
-      { data: clipboard, key: { key, code, keyCode, altKey, ctrlKey, metaKey, shiftKey } },
+      { data: clipboard.data, key: { key, code, keyCode, altKey, ctrlKey, metaKey, shiftKey } },
       deadline,
     );
   }
@@ -109,7 +105,7 @@ export class Keyboard {
   async #strike(strokes, deadline, settle) {
     /** @type {import('./tab.js').Command[]} */
     const commands = [];
-    const flush = () => commands.length && this.#page._sendInput(commands.splice(0), deadline, settle);
+    const flush = () => commands.length && this._page._sendInput(commands.splice(0), deadline, settle);
     for (const [key, isDown] of strokes) {
       const use = this.#clipboardUse(key, this._modifiers);
       if (use === 'paste') {
@@ -119,7 +115,7 @@ export class Keyboard {
         const frame = await this.#inFocusedFrame('expectCopy', {}, deadline);
         commands.push(this._event(key, true));
         await flush();
-        clipboard = (await frame?._run('takeCopy', {}, deadline)) ?? clipboard;
+        clipboard.data = (await frame?._run('takeCopy', {}, deadline)) ?? clipboard.data;
       } else {
         commands.push(this._event(key, isDown));
       }
@@ -139,7 +135,7 @@ export class Keyboard {
     if (!delay) return this.#strike([...downs, ...ups], deadline, settle);
     await this.#strike(downs, deadline);
     await pause(delay);
-    return this.#strike(ups, this.#page._deadline(), settle);
+    return this.#strike(ups, this._page._deadline(), settle);
   }
 
   /**
@@ -152,33 +148,33 @@ export class Keyboard {
     for (const character of text) {
       if (deadline?.passed) throw deadline.error('the text to be typed; allow it more time, or use fill');
       if (isOnKeyboard(character)) {
-        await this._press([keyNamed(character)], delay, deadline ?? this.#page._deadline());
+        await this._press([keyNamed(character)], delay, deadline ?? this._page._deadline());
       } else {
         if (delay) await pause(delay);
-        await this._insert(character, deadline ?? this.#page._deadline());
+        await this._insert(character, deadline ?? this._page._deadline());
       }
     }
   }
 
   /** @param {string} text @param {Deadline} deadline */
   async _insert(text, deadline) {
-    await this.#page._sendInput([{ method: 'Input.insertText', params: { text } }], deadline);
+    await this._page._sendInput([{ method: 'Input.insertText', params: { text } }], deadline);
   }
 
   /** @param {string} key */
   async down(key) {
-    await this.#strike([[keyNamed(check('key', key, 'string')), true]], this.#page._deadline());
+    await this.#strike([[keyNamed(check('key', key, 'string')), true]], this._page._deadline());
   }
 
   /** @param {string} key */
   async up(key) {
-    await this.#strike([[keyNamed(check('key', key, 'string')), false]], this.#page._deadline());
+    await this.#strike([[keyNamed(check('key', key, 'string')), false]], this._page._deadline());
   }
 
   /** @param {string} key @param {object} [options] */
   async press(key, options) {
     const { delay } = checkOptions(options, { delay: 'milliseconds', idempotent: 'boolean' });
-    await this._press(keysOf(check('key', key, 'string')), delay, this.#page._deadline(), true);
+    await this._press(keysOf(check('key', key, 'string')), delay, this._page._deadline(), true);
   }
 
   /** @param {string} text @param {object} [options] */
@@ -188,7 +184,7 @@ export class Keyboard {
 
   /** @param {string} text */
   async insertText(text) {
-    await this._insert(check('text', text, 'string'), this.#page._deadline());
+    await this._insert(check('text', text, 'string'), this._page._deadline());
   }
 }
 

@@ -337,9 +337,10 @@ export class Locator extends withFinders(ElementActions) {
    * @param {import('./target.js').Reading} reading
    * @param {(sample: import('./target.js').Sample) => boolean} test
    * @param {number} timeout
+   * @param {unknown} [signal]
    */
-  _until(reading, test, timeout) {
-    return sampleUntil(this._target, reading, test, this._deadline({ timeout }));
+  _until(reading, test, timeout, signal) {
+    return sampleUntil(this._target, reading, test, this._deadline({ timeout, signal }));
   }
 
   toString() {

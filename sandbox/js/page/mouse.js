@@ -1,6 +1,6 @@
-// Real mouse events, in the main frame's viewport.
+// Real mouse and touch events, in the main frame's viewport.
 
-import { check, checkOptions, unsupported } from './arguments.js';
+import { badInput, check, checkOptions, unsupported } from './arguments.js';
 import { pause } from './deadline.js';
 import { publish } from './publish.js';
 
@@ -28,13 +28,14 @@ export function checkButton(options) {
 const pointAt = (x, y) => ({ x: check('x', x, 'number'), y: check('y', y, 'number') });
 
 export class Mouse {
-  #page;
   #at = { x: 0, y: 0 };
   #buttons = 0;
+  /** The frames that have been told that the press may become a drag. @type {import('./frame.js').Frame[]} */
+  #dragFrames = [];
 
   /** @param {import('./page.js').Page} page */
   constructor(page) {
-    this.#page = page;
+    this._page = page;
   }
 
   /**
@@ -43,7 +44,7 @@ export class Mouse {
    * @returns {Command}
    */
   #event(type, more) {
-    const state = { buttons: this.#buttons, modifiers: this.#page.keyboard._modifiers, force: this.#buttons ? 0.5 : 0 };
+    const state = { buttons: this.#buttons, modifiers: this._page.keyboard._modifiers, force: this.#buttons ? 0.5 : 0 };
     return { method: 'Input.dispatchMouseEvent', params: { type, ...this.#at, ...state, ...more } };
   }
 
@@ -69,7 +70,7 @@ export class Mouse {
     const { x, y } = this.#at;
     for (let step = 1; step < steps; step++) {
       const point = { x: x + ((to.x - x) * step) / steps, y: y + ((to.y - y) * step) / steps };
-      await this.#page._tab.send([this._moveEvent(point)], deadline);
+      await this._page._tab.send([this._moveEvent(point)], deadline);
     }
   }
 
@@ -79,8 +80,12 @@ export class Mouse {
    * @param {Deadline} deadline
    */
   async _move(point, steps, deadline) {
+    if (this.#buttons & BUTTON_BITS.left && !this.#dragFrames.length) {
+      this.#dragFrames = this._page.frames();
+      await Promise.all(this.#dragFrames.map(frame => frame._runIfReady('expectDrag', {}, deadline)));
+    }
     await this._approach(point, steps, deadline);
-    await this.#page._tab.send([this._moveEvent(point)], deadline);
+    await this._page._tab.send([this._moveEvent(point)], deadline);
   }
 
   /**
@@ -94,15 +99,15 @@ export class Mouse {
     for (let count = 1; count <= clickCount; count++) {
       for (const isDown of [true, false]) {
         if (delay && !(isDown && count === 1)) {
-          await this.#page._sendInput(commands.splice(0), deadline);
+          await this._page._sendInput(commands.splice(0), deadline);
           await pause(delay);
           // A button that went down must come up.
-          deadline = this.#page._deadline();
+          deadline = this._page._deadline();
         }
         commands.push(this._buttonEvent(isDown, { button, clickCount: count }));
       }
     }
-    await this.#page._sendInput(commands, deadline, !noWaitAfter);
+    await this._page._sendInput(commands, deadline, !noWaitAfter);
   }
 
   /**
@@ -114,22 +119,24 @@ export class Mouse {
     await this._move(
       pointAt(x, y),
       checkOptions(options, { steps: 'count' }).steps,
-      this.#page._deadline({ timeout: 0 }),
+      this._page._deadline({ timeout: 0 }),
     );
   }
 
   /** @param {Options} [options] */
   async down(options) {
-    await this.#page._tab.send([
+    await this._page._tab.send([
       this._buttonEvent(true, checkButton(checkOptions(options, { ...BUTTON, clickCount: 'count' }))),
     ]);
   }
 
   /** @param {Options} [options] */
   async up(options) {
-    await this.#page._tab.send([
-      this._buttonEvent(false, checkButton(checkOptions(options, { ...BUTTON, clickCount: 'count' }))),
-    ]);
+    const released = this._buttonEvent(false, checkButton(checkOptions(options, { ...BUTTON, clickCount: 'count' })));
+    const frames = this.#buttons & BUTTON_BITS.left ? [] : this.#dragFrames.splice(0);
+    await this._page._tab.send([released]);
+    // A drop may have loaded another page.
+    await Promise.allSettled(frames.map(frame => frame._runIfReady('endDrag', {})));
   }
 
   /**
@@ -139,7 +146,7 @@ export class Mouse {
    */
   async click(x, y, options) {
     const checked = checkButton(checkOptions(options, { ...BUTTON, clickCount: 'count', delay: 'milliseconds' }));
-    await this._click(pointAt(x, y), checked, this.#page._deadline());
+    await this._click(pointAt(x, y), checked, this._page._deadline());
   }
 
   /**
@@ -149,14 +156,42 @@ export class Mouse {
    */
   async dblclick(x, y, options) {
     const checked = checkButton(checkOptions(options, { ...BUTTON, delay: 'milliseconds' }));
-    await this._click(pointAt(x, y), { ...checked, clickCount: 2 }, this.#page._deadline());
+    await this._click(pointAt(x, y), { ...checked, clickCount: 2 }, this._page._deadline());
   }
 
   /** @param {number} deltaX @param {number} deltaY */
   async wheel(deltaX, deltaY) {
     const deltas = { deltaX: check('deltaX', deltaX, 'number'), deltaY: check('deltaY', deltaY, 'number') };
-    await this.#page._tab.send([this.#event('mouseWheel', deltas)]);
+    await this._page._tab.send([this.#event('mouseWheel', deltas)]);
+  }
+}
+
+export class Touchscreen {
+  /** @param {import('./page.js').Page} page */
+  constructor(page) {
+    this._page = page;
+  }
+
+  _check() {
+    if (!this._page.context()._options.hasTouch)
+      throw badInput('The page does not support tap. Use hasTouch context option to enable touch support.');
+  }
+
+  /** @param {Point} point @param {Deadline} deadline @param {boolean} settle */
+  _tap(point, deadline, settle) {
+    const commands = Object.entries({ touchStart: [point], touchEnd: [] }).map(([type, touchPoints]) => ({
+      method: 'Input.dispatchTouchEvent',
+      params: { type, touchPoints, modifiers: this._page.keyboard._modifiers },
+    }));
+    return this._page._sendInput(commands, deadline, settle);
+  }
+
+  /** @param {number} x @param {number} y */
+  async tap(x, y) {
+    this._check();
+    await this._tap(pointAt(x, y), this._page._deadline(), true);
   }
 }
 
 publish(Mouse, 'mouse');
+publish(Touchscreen, 'touchscreen');

@@ -1,7 +1,8 @@
 // A tab, as scripts know it from Playwright.
 
+import native from '../core/native.js';
 import { engine, needsBrowser, syscall } from '../core/supervisor.js';
-import { TIMEOUT, badInput, check, checkOptions } from './arguments.js';
+import { TIMEOUT, badInput, check, checkOptions, unsupported } from './arguments.js';
 import { pdfOf, screenshotOfPage } from './capture.js';
 import { ConsoleMessage, WebError, pageErrorOf } from './console.js';
 import { Deadline, hasCode } from './deadline.js';
@@ -12,7 +13,7 @@ import { Frame, NAVIGATION } from './frame.js';
 import { heldElement } from './handles.js';
 import { Dialog, Download, FileChooser } from './events.js';
 import { Keyboard } from './keyboard.js';
-import { Mouse } from './mouse.js';
+import { Mouse, Touchscreen } from './mouse.js';
 import { lowerCased } from './network.js';
 import { exposed, publish } from './publish.js';
 import { Routes, handleRoute } from './route.js';
@@ -32,7 +33,7 @@ export const NETWORK_EVENTS = ['request', 'response', 'requestfinished', 'reques
 const EVENTS = [
   ...NETWORK_EVENTS,
   ...`close console crash dialog domcontentloaded download filechooser frameattached framedetached framenavigated load
-    pageerror popup`.split(/\s+/),
+    pageerror popup websocket`.split(/\s+/),
 ];
 
 /** @type {Record<string, string>} */
@@ -43,6 +44,7 @@ const MEDIA_FEATURES = {
   reducedMotion: 'prefers-reduced-motion',
 };
 
+const KEPT_MESSAGES = 200;
 const PARSING_MS = 2000;
 const LONGEST_SIDE = 10_000;
 
@@ -52,12 +54,22 @@ export class Page extends Emitter {
   #opener;
   /** @type {FrameTree} */
   #frames;
-  #routes = new Routes();
+  #routes;
   /** @type {Map<string, scripts.Binding>} */
   #bindings = new Map();
   /** Network and console events stay on once asked for, so that what began is seen to end. */
   #lastingKinds = new Set();
   #consoleSince = 0;
+  /** The latest, each with the document that it came from. @type {Record<string, { value: unknown, documentId: string }[]>} */
+  #history = { console: [], pageerror: [] };
+  /** @type {import('./sockets.js').Sockets | undefined} */
+  #sockets;
+  /** @type {Set<import('./cdp-session.js').CDPSession>} */
+  _sessions = new Set();
+  /** @type {import('./locator-handlers.js').LocatorHandlers | undefined} */
+  _handlers;
+  /** `setContent` has been called. */
+  _hasContent = false;
   /** @type {Record<string, string>} */
   #headers = {};
   /** @type {Options} */
@@ -75,6 +87,7 @@ export class Page extends Emitter {
     super(EVENTS, () => this._watch());
     this.#context = context;
     this.#opener = opener;
+    this.#routes = new Routes(context);
     /** @type {Tab} */
     this._tab = new Tab(tabId, states => states.forEach(state => this.#frames.update(state)));
     /** @type {Traffic} */
@@ -82,20 +95,26 @@ export class Page extends Emitter {
     this.#frames = new FrameTree(this, url);
     this.keyboard = new Keyboard(this);
     this.mouse = new Mouse(this);
+    this.touchscreen = new Touchscreen(this);
     this.request = context.request;
+  }
+
+  get clock() {
+    return this.#context.clock;
   }
 
   /** @param {Options} [options] */
   _deadline(options) {
     return new Deadline(
       options?.timeout ?? this.#timeouts.action ?? this.#context._timeouts.action ?? settings.usualTimeout(),
+      options?.signal,
     );
   }
 
   /** @param {Options} options */
-  _navigationDeadline({ timeout }) {
+  _navigationDeadline({ timeout, signal }) {
     const { navigation, action } = this.#timeouts;
-    return this._deadline({ timeout: timeout ?? navigation ?? action ?? this.#context._timeouts.navigation });
+    return this._deadline({ timeout: timeout ?? navigation ?? action ?? this.#context._timeouts.navigation, signal });
   }
 
   /** @param {number} id @returns {Frame} */
@@ -108,15 +127,16 @@ export class Page extends Emitter {
     return this.listenerCount(event) + this.#context.listenerCount(event) > 0;
   }
 
-  /** Tells the supervisor which of the costly events anything listens to. */
-  _watch() {
+  /** Tells the supervisor which of the costly events anything listens to. @param {boolean} [wantsConsole] */
+  _watch(wantsConsole) {
     const context = this.#context;
     if (this.listenerCount('filechooser') && !this.#bindings.has(scripts.fileChooserBinding()))
       this.#interceptFileChoosers();
     const hasRoutes = this.#routes.entries.length + context._routes.entries.length > 0;
     const hasBindings = this.#bindings.size + context._bindings.size > 0;
     if (hasRoutes || NETWORK_EVENTS.some(event => this.#isHeard(event))) this.#lastingKinds.add('network');
-    const needsConsole = hasBindings || ['console', 'pageerror', 'weberror'].some(event => this.#isHeard(event));
+    if (this.listenerCount('websocket')) this.#lastingKinds.add('sockets');
+    const needsConsole = wantsConsole || hasBindings || ['console', 'pageerror', 'weberror'].some(event => this.#isHeard(event));
     if (needsConsole && !this.#lastingKinds.has('console')) {
       this.#lastingKinds.add('console');
       // A popup's first messages are news to those who listened to its context.
@@ -126,6 +146,7 @@ export class Page extends Emitter {
       ...this.#lastingKinds,
       ...(hasRoutes ? ['routes'] : []),
       ...(this.#isHeard('dialog') ? ['dialogs'] : []),
+      ...(this._sessions.size ? ['devtools'] : []),
     ]);
   }
 
@@ -138,14 +159,18 @@ export class Page extends Emitter {
     );
   }
 
+  /** The frames that can be reached without loading the job's own page. @returns {Frame[]} */
+  _documents() {
+    return this._tab.isBlank && (!settings.browser || this.mainFrame().url() !== 'about:blank') ? [] : this.frames();
+  }
+
   /**
    * Runs an expression in every document, those that are there already included.
    * @param {string} source
    */
   async _install(source) {
-    const documents = this._tab.isBlank ? [] : this.frames();
     // A frame that is still waiting for its document gets the script with that.
-    const installed = documents.map(frame => callInPage(frame, `void (${source})`, [], {}, frame._briefly()));
+    const installed = this._documents().map(frame => callInPage(frame, `void (${source})`, [], {}, frame._briefly()));
     await Promise.all([this._tab.prepare('page.configure', { initScript: source }), Promise.allSettled(installed)]);
   }
 
@@ -198,22 +223,28 @@ export class Page extends Emitter {
   /** @param {{ method: string, params: any, frameId: number | null }} event */
   #onProtocolEvent(event) {
     const { method, params, frameId } = event;
+    if (method.startsWith('Network.webSocket'))
+      return (this.#sockets ??= new (native.require('page/sockets.js').Sockets)(this)).receive(method, params);
     if (method.startsWith('Network.')) return this._network.receive(event);
-    // The browser begins by repeating what was logged before anything listened.
-    if ((params.entry ?? params).timestamp < this.#consoleSince) return;
+    // What was logged before anything listened comes first, and is no news.
+    const isNews = (params.entry ?? params).timestamp >= this.#consoleSince;
+    /** @param {string} name @param {unknown} value */
+    const tell = (name, value) => {
+      if (this.#history[name].push({ value, documentId: this.mainFrame()._state.documentId }) > KEPT_MESSAGES) this.#history[name].shift();
+      if (isNews) this._emit(name, value);
+      if (isNews) this.#context._emit(name === 'console' ? name : 'weberror', name === 'console' ? value : new WebError(this, value));
+    };
     if (method === 'Runtime.exceptionThrown') {
-      const error = pageErrorOf(params.exceptionDetails);
-      this._emit('pageerror', error);
-      this.#context._emit('weberror', new WebError(this, error));
+      tell('pageerror', pageErrorOf(params.exceptionDetails));
     } else if (method === 'Log.entryAdded') {
-      this._announce('console', new ConsoleMessage(this, { ...params.entry, type: params.entry.level, args: [] }));
+      tell('console', new ConsoleMessage(this, { ...params.entry, type: params.entry.level, args: [] }));
     } else if (params.args[0]?.value === scripts.bindingMark()) {
       /** @param {string} name */
       const find = name => this.#bindings.get(name) ?? this.#context._bindings.get(name);
       // A caller that has gone needs no answer.
-      scripts.answerBinding(this._frame(frameId ?? 0), params.args[1]?.value, find).catch(() => {});
+      if (isNews) scripts.answerBinding(this._frame(frameId ?? 0), params.args[1]?.value, find).catch(() => {});
     } else {
-      this._announce('console', new ConsoleMessage(this, { ...params, frameId }));
+      tell('console', new ConsoleMessage(this, { ...params, frameId }));
     }
   }
 
@@ -232,6 +263,8 @@ export class Page extends Emitter {
         return void handleRoute(this, [this.#routes, this.#context._routes], event);
       case 'cdp':
         return this.#onProtocolEvent(event);
+      case 'devTools':
+        return this._sessions.forEach(session => session._emit(event.method, event.params));
       case 'dialog': {
         const dialog = new Dialog(this, event);
         if (this.#isHeard('dialog')) return this._announce('dialog', dialog);
@@ -267,6 +300,61 @@ export class Page extends Emitter {
     return this.#context;
   }
 
+  /** @param {string} name @param {Options | undefined} options */
+  async #recall(name, options) {
+    const { filter } = checkOptions(options, { filter: ['all', 'since-navigation'] });
+    if (filter === 'all' && !this.#lastingKinds.has('console'))
+      throw unsupported("filter: 'all' after the fact", `call page.on('${name}', …) before the first navigation`);
+    await this._watch(true);
+    // Its answer comes after all that has been logged.
+    await this.mainFrame().title();
+    const { documentId } = this.mainFrame()._state;
+    return this.#history[name].filter(entry => filter === 'all' || entry.documentId === documentId).map(({ value }) => value);
+  }
+
+  /** @param {Options} [options] */
+  async consoleMessages(options) {
+    return this.#recall('console', options);
+  }
+
+  /** @param {Options} [options] */
+  async pageErrors(options) {
+    return this.#recall('pageerror', options);
+  }
+
+  async clearConsoleMessages() {
+    await this.#recall('console', {});
+    this.#history.console = [];
+  }
+
+  async clearPageErrors() {
+    await this.#recall('pageerror', {});
+    this.#history.pageerror = [];
+  }
+
+  /** @param {import('./locator.js').Locator} locator @param {Function} handler @param {Options} [options] */
+  async addLocatorHandler(locator, handler, options) {
+    const { times = Infinity, noWaitAfter } = checkOptions(options, { times: 'integer', noWaitAfter: 'boolean' });
+    const entry = { locator: check('locator', locator, 'locator'), handler: check('handler', handler, 'function'), times, noWaitAfter };
+    this._handlers ??= new (native.require('page/locator-handlers.js').LocatorHandlers)();
+    if (times > 0) this._handlers?.entries.push(entry);
+  }
+
+  /** @param {import('./locator.js').Locator} locator */
+  async removeLocatorHandler(locator) {
+    if (this._handlers) this._handlers.entries = this._handlers.entries.filter(entry => `${entry.locator}` !== `${locator}`);
+  }
+
+  /** @param {string} har @param {Options} [options] */
+  async routeFromHAR(har, options) {
+    await native.require('page/har.js').routeFrom(this, this.#context, har, options);
+  }
+
+  /** None is recorded. */
+  video() {
+    return null;
+  }
+
   async opener() {
     return this.#opener?.isClosed() ? null : this.#opener;
   }
@@ -286,7 +374,7 @@ export class Page extends Emitter {
   frame(which) {
     const { name, url } =
       typeof which === 'string' ? { name: which, url: undefined } : checkOptions(which, { name: 'string', url: 'url' });
-    const test = name === undefined || url !== undefined ? urlTest(url) : () => true;
+    const test = name === undefined || url !== undefined ? urlTest(url, this.#context._baseURL) : () => true;
     return this.frames().find(frame => test(frame.url()) && (name ?? frame.name()) === frame.name()) ?? null;
   }
 
@@ -349,7 +437,7 @@ export class Page extends Emitter {
    * @param {Options} [options]
    */
   #nextMessage(event, wanted, options) {
-    const test = typeof wanted === 'function' ? undefined : urlTest(wanted);
+    const test = typeof wanted === 'function' ? undefined : urlTest(wanted, this.#context._baseURL);
     const what = test ? `a ${event} for ${written(wanted)}` : `a ${event} that the function accepts`;
     return this._next(
       event,

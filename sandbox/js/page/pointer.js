@@ -2,6 +2,7 @@
 
 import { check } from './arguments.js';
 import { Deadline, pause } from './deadline.js';
+import { MODIFIER_BITS } from './keyboard.js';
 import { keyNamed } from './keys.js';
 import { isDocumentGone, ownersOf, runOn } from './target.js';
 
@@ -80,16 +81,19 @@ export async function pointAt(target, needs, { force, position, trial, modifiers
  * @param {() => Promise<unknown>} action
  */
 async function holding({ frame }, keys, deadline, action) {
-  if (!keys?.length) return action();
   const { keyboard } = frame.page();
+  /** The strokes that leave exactly these modifiers down. @param {number} bits */
+  const strokesTo = bits =>
+    Object.entries(MODIFIER_BITS)
+      .filter(([, bit]) => (bits ^ keyboard._modifiers) & bit)
+      .map(([name, bit]) => keyboard._event(keyNamed(name), !!(bits & bit)));
+  const [before, wanted] = [keyboard._modifiers, keys?.reduce((bits, { key }) => bits | MODIFIER_BITS[key], 0)];
+  if (wanted === undefined || wanted === before) return action();
   try {
-    await frame._tab.send(
-      keys.map(key => keyboard._event(key, true)),
-      deadline,
-    );
+    await frame._tab.send(strokesTo(wanted), deadline);
     return await action();
   } finally {
-    await frame._tab.send(keys.map(key => keyboard._event(key, false)));
+    await frame._tab.send(strokesTo(before));
   }
 }
 
@@ -103,20 +107,19 @@ export async function drag(source, destination, { sourcePosition, targetPosition
   const { _tab: tab } = source.frame;
   const { mouse } = source.frame.page();
   const needs = { states: ['visible'], unguarded: true };
-  const from = await pointAt(source, needs, { force, trial, position: sourcePosition }, deadline, point =>
+  await pointAt(source, needs, { force, trial, position: sourcePosition }, deadline, point =>
     tab.send([mouse._moveEvent(point), mouse._buttonEvent(true, {})], deadline),
   );
-  const where = { frameId: from?.frameId };
-  let to;
   try {
-    await tab.run('expectDrag', {}, where, deadline);
-    to = await pointAt(destination, needs, { force, trial, position: targetPosition }, deadline, async point => {
+    await pointAt(destination, needs, { force, trial, position: targetPosition }, deadline, async point => {
       await mouse._move(point, steps, deadline);
       // Many pages begin their drag on the first move, and follow the pointer from the second.
-      await mouse._move(point, 1, deadline);
+      if (steps === undefined) await mouse._move(point, 1, deadline);
     });
+  } catch (error) {
+    await Promise.allSettled(source.frame.page().frames().map(frame => frame._runIfReady('endDrag', {})));
+    throw error;
   } finally {
-    await tab.run('endDrag', { point: to?.frameId === where.frameId ? to?.point : undefined }, where);
-    if (!trial) await tab.send([mouse._buttonEvent(false, {})]);
+    if (!trial) await mouse.up();
   }
 }

@@ -4,6 +4,25 @@ import { checkArity } from '../core/arguments.js';
 import native from '../core/native.js';
 import { atCallSite } from '../core/supervisor.js';
 import { lackingMembers } from './arguments.js';
+import { unlessAborted } from './deadline.js';
+import { written } from './selector.js';
+import { asStep, tracing } from './steps.js';
+
+/** The calls that a trace shows as steps. */
+const STEP = new RegExp(
+  `^(page|frame|locator|elementHandle|mouse|keyboard|touchscreen)\\.(${`goto reload goBack goForward setContent click dblclick tap
+    hover check uncheck setChecked fill clear press pressSequentially type insertText selectOption setInputFiles dragTo
+    dragAndDrop focus blur dispatchEvent wheel waitFor waitForSelector waitForURL`.replace(/\s+/g, '|')})$`,
+);
+/** Their last text may be a password. */
+const TYPES = /\.(fill|pressSequentially|type|insertText|setContent)$/;
+
+/** @param {any} self @param {string} call @param {unknown[]} args */
+function describeStep(self, call, args) {
+  const shown = args.filter(arg => typeof arg !== 'object').map(written);
+  if (TYPES.test(call)) shown.splice(-1, 1, '…');
+  return `${self._isLocator ? call.replace('locator', () => String(self)) : call}(${shown.join(', ')})`;
+}
 
 /**
  * Messages as they were before a call's name was put in front. The outermost call names them.
@@ -54,16 +73,23 @@ export function exposed(method, call, count = method.length) {
   const invoke = (self, args) => method.apply(self, checkArity(args, count));
   const isAsync = method.constructor.name === 'AsyncFunction';
   // The last argument of these is the page's own, and a request carries the mark itself.
-  const takesMark = !/eval|waitForFunction|^request\./.test(call);
+  const takesMark = !/eval|waitForFunction|^apiRequestContext\./.test(call);
+  /** @type {(self: any, args: unknown[], work: () => any) => any} */
+  const traced = (self, args, work) =>
+    tracing.test === undefined || !STEP.test(call)
+      ? work()
+      : asStep(self._isPage ? self : (self._target?.frame.page() ?? self._page), () => describeStep(self, call, args), work);
   /** @this {unknown} @param {any[]} args */
   return function (...args) {
     if (isAsync) {
       const start = () => (args.length > count ? Promise.try(invoke, this, args) : method.apply(this, args));
       const isMarked = takesMark && args.at(-1)?.constructor === Object && args.at(-1).idempotent === true;
-      return atCallSite(() => (isMarked ? asIdempotent(start) : start()).catch(fail));
+      const signal = args.length === count && args.at(-1)?.constructor === Object ? args.at(-1).signal : undefined;
+      const act = () => (isMarked ? asIdempotent(start) : start());
+      return traced(this, args, () => atCallSite(() => (signal?.throwIfAborted ? unlessAborted(signal, act) : act()).catch(fail)));
     }
     try {
-      const result = invoke(this, args);
+      const result = traced(this, args, () => invoke(this, args));
       return result instanceof Promise ? result.catch(fail) : result;
     } catch (error) {
       return fail(error);

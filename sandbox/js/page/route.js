@@ -2,7 +2,7 @@
 
 import { syscall, toBase64 } from '../core/supervisor.js';
 import { bodyOf } from './api-request.js';
-import { TIMEOUT, badInput, check, checkExclusive, checkOptions } from './arguments.js';
+import { TIMEOUT, badInput, check, checkExclusive, checkOptions, defined } from './arguments.js';
 import { callbackFailed } from './emitter.js';
 import { bytesOf, mediaTypeOf, readBase64 } from './files.js';
 import { lowerCased } from './network.js';
@@ -29,6 +29,12 @@ const OVERRIDES = { url: 'string', method: 'string', headers: 'object', postData
 export class Routes {
   /** @type {Entry[]} */
   entries = [];
+  #context;
+
+  /** @param {import('./context.js').BrowserContext} context */
+  constructor(context) {
+    this.#context = context;
+  }
 
   /**
    * @param {UrlPattern} url
@@ -39,7 +45,7 @@ export class Routes {
     const { times = Infinity } = checkOptions(options, { times: 'count' });
     this.entries.unshift({
       url,
-      test: urlTest(url),
+      test: urlTest(url, this.#context._baseURL),
       handler: check('handler', handler, 'function'),
       times,
       running: new Set(),
@@ -143,7 +149,7 @@ export class Route {
   /** @param {object} [answer] */
   async #finish(answer) {
     if (this._isHandled)
-      throw badInput('Route is already handled; call only one of abort, continue, fallback and fulfill');
+      throw badInput('Route is already handled! Call only one of abort, continue, fallback and fulfill');
     this._isHandled = true;
     this._outcome.resolve(!!answer);
     if (!answer) return;
@@ -199,12 +205,12 @@ export class Route {
       method = request.method(),
       headers = request.headers(),
       postData,
-      timeout,
-    } = checkOptions(options, { ...OVERRIDES, ...TIMEOUT });
+      ...others
+    } = checkOptions(options, { ...OVERRIDES, ...TIMEOUT, maxRedirects: 'integer', maxRetries: 'integer' });
     return request
       .frame()
       .page()
-      .request.fetch(url, { method, headers, data: postData ?? request._body ?? undefined, timeout });
+      .request.fetch(url, { method, headers, data: postData ?? request._body ?? undefined, ...others });
   }
 
   /** @param {Options} [options] */
@@ -233,11 +239,12 @@ export class Route {
       : content === undefined
         ? (response?._fetched.base64 ?? '')
         : toBase64(bytesOf('options.body', content));
-    const headers = lowerCased(given ?? response?.headers() ?? {});
+    const headers = lowerCased(defined(given ?? response?.headers() ?? {}));
     // The body is whole and decoded, whatever the original's headers said.
     for (const name of ['content-length', 'content-encoding', 'transfer-encoding']) delete headers[name];
     const type = contentType ?? (json === undefined ? path && mediaTypeOf(path) : 'application/json');
     if (type) headers['content-type'] = type;
+    if (base64) headers['content-length'] = String(Math.floor((base64.replace(/=+$/, '').length * 3) / 4));
     const { origin } = this.#request.headers();
     if (origin && origin !== new URL(this.#request.url()).origin && !headers['access-control-allow-origin']) {
       Object.assign(headers, {

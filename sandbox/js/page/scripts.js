@@ -42,7 +42,7 @@ export const fileChooserScript = () => `(${interceptFileChoosers})("${fileChoose
 export function addBinding(bindings, name, binding) {
   if (engine !== 'chromium') needsBrowser('a function for the page to call');
   if (bindings.has(check('name', name, 'string')))
-    throw badInput(`the function "${name}" has been registered already; choose another name`);
+    throw badInput(`Function "${name}" has been already registered; choose another name`);
   bindings.set(name, binding);
 }
 

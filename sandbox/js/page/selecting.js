@@ -37,7 +37,7 @@ export async function evaluateOnFirst(target, pageFunction, arg) {
   const source = sourceOf(pageFunction);
   const [handle] = await findHandles(target, false);
   if (handle) return decoded(await callInPage(handle._frame, source, [handle, arg]));
-  throw fault('ELEMENT_NOT_FOUND', `Failed to find element matching ${target.label}; locator.evaluate waits for one`);
+  throw fault('ELEMENT_NOT_FOUND', `Failed to find element matching selector "${target.selector}"\nlocator.evaluate waits for one.`);
 }
 
 /**

@@ -11,9 +11,12 @@ const IS_QUOTED = new RegExp(`^(?:${QUOTED})$`);
 /** In unquoted text, a quote is only a character. */
 const PART = new RegExp(String.raw`\s*text\s*=\s*[^"'\s](?:(?!>>)[^])*|(?:\\[^]|${QUOTED}|(?!>>)[^])*`, 'y');
 const ROLE_OPTION = new RegExp(
-  String.raw`\s*\[\s*([\w-]+)\s*(?:=\s*(${QUOTED}|/(?:\\.|[^/\\])+/\w*|[^\]\s]+)\s*([is])?\s*)?\]`,
+  String.raw`\s*\[\s*([\w-]+)\s*(?:([*^$~|]?)=\s*(${QUOTED}|/(?:\\.|[^/\\])+/\w*|[^\]\s]+)\s*([is])?\s*)?\]`,
   'y',
 );
+
+/** What goes around the text of `[name*=…]` and its like. @type {Record<string, string[]>} */
+const NAME_OPERATORS = { '*': ['', ''], '^': ['^', ''], $: ['', '$'], '~': ['(?:^| )', '(?: |$)'], '|': ['^', '(?:-|$)'] };
 
 /** @param {string} quoted */
 const unquote = quoted => quoted.slice(1, -1).replace(/\\([^])/g, '$1');
@@ -64,9 +67,15 @@ function parseRole(body) {
   for (ROLE_OPTION.lastIndex = role.length; !role || ROLE_OPTION.lastIndex < body.length;) {
     const found = role && ROLE_OPTION.exec(body);
     if (!found) throw badInput(`the selector "role=${body}" is malformed; write it as role=button[name="Save"]`);
-    const [, key, value = 'true', flag] = found;
+    const [, key, operator, value = 'true', flag] = found;
     const expression = /^\/(.+)\/(\w*)$/.exec(value);
     if (key === 'name') options.exact = flag !== 'i';
+    if (operator) {
+      if (key !== 'name' || expression) throw badInput(`"${key}" does not support "${operator}=" matcher`);
+      const [before, after] = NAME_OPERATORS[operator];
+      options.name = new RegExp(before + (IS_QUOTED.test(value) ? unquote(value) : value).replace(/[^\w\s]/g, '\\$&') + after, flag === 'i' ? 'i' : '');
+      continue;
+    }
     options[key === 'include-hidden' ? 'includeHidden' : key] = expression
       ? new RegExp(expression[1], expression[2])
       : IS_QUOTED.test(value)
@@ -116,7 +125,7 @@ function parsePart(part) {
       };
     default:
       throw unsupported(
-        `the selector engine "${engine}"`,
+        `Unknown engine "${engine}" while parsing selector ${part}\nthe selector engine "${engine}"`,
         'use css, xpath, text, role, id, data-testid, nth or visible',
       );
   }
@@ -125,15 +134,20 @@ function parsePart(part) {
 /** @param {string} selector @returns {Step[]} */
 export function parseSelector(selector) {
   check('selector', selector, 'string');
-  if (!selector.includes('>>')) return [parsePart(selector.trim())];
+  if (!selector.includes('>>') && selector[0] !== '*') return [parsePart(selector.trim())];
   const steps = [];
+  let captured;
   for (let at = 0; at <= selector.length;) {
     PART.lastIndex = at;
     const [part] = PART.exec(selector) ?? [''];
-    steps.push(parsePart(part.trim()));
+    const isCapture = /^\s*\*[\w-]+\s*=/.test(part);
+    if (isCapture && captured) throw badInput('Only one of the selectors can capture using * modifier');
+    steps.push(parsePart(part.trim().slice(Number(isCapture))));
+    if (isCapture) captured = steps.length;
     at += part.length + '>>'.length;
   }
-  return steps;
+  // The captured elements are those in which the rest is found.
+  return captured && captured < steps.length ? [...steps.slice(0, captured), { kind: 'has', steps: steps.slice(captured), wanted: true }] : steps;
 }
 
 /**

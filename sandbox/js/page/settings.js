@@ -17,6 +17,11 @@ export const settings = {
   expectTimeout: 5000,
   /** Of an action or a navigation that names none. */
   usualTimeout: () => limits.navigation_ms,
-  /** @type {unknown} */
+  /** Set for a program that was written for Playwright. @type {unknown} */
   browser: null,
+  isSpec: false,
+  /** The usual options of `toPass`. @type {object | undefined} */
+  toPass: undefined,
+  /** How an aria template matches children, unless it says. @type {string | undefined} */
+  ariaChildren: undefined,
 };

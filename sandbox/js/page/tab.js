@@ -1,7 +1,7 @@
 // One tab as the supervisor reports it. `Page` and `Frame` are what scripts see of it.
 
 import { fault, limits, syscall } from '../core/supervisor.js';
-import { Deadline, asTimeout, hasCode } from './deadline.js';
+import { Deadline, asTimeout, hasCode, unlessAborted } from './deadline.js';
 
 /**
  * @typedef {{ frameId: number, parentFrameId: number | null, name: string, url: string, documentId: string, loadState:
@@ -17,6 +17,8 @@ export const unanswered = new WeakSet();
 
 /** The operations of the smaller in-page library, which is all that a script that only reads sends to a page. */
 const READS = 'content expectElement find findFrame nextTitle offer read sample takeElement title'.split(' ');
+
+export const CLOSED = 'Target page, context or browser has been closed';
 
 export class Tab {
   closed = false;
@@ -82,13 +84,14 @@ export class Tab {
   /**
    * @param {string} op
    * @param {object} params
+   * @param {Promise<unknown>} [abandonOn]
    * @returns {Promise<any>}
    */
-  async #syscall(op, params) {
-    const closed = () => fault('NEED_PAGE', this.closeReason ?? 'the page has been closed; open another with context.newPage()');
+  async #syscall(op, params, abandonOn) {
+    const closed = () => fault('NEED_PAGE', this.closeReason ?? `${CLOSED}\nOpen another page with context.newPage().`);
     if (this.closed) throw closed();
     try {
-      return await syscall(op, this.isDefault ? params : { ...params, tabId: this.id });
+      return await syscall(op, this.isDefault ? params : { ...params, tabId: this.id }, { abandonOn });
     } catch (error) {
       if (this.closed && !hasCode(error, 'TAB_CRASHED')) throw closed();
       if (hasCode(error, 'SYS_TIMEOUT')) unanswered.add(/** @type {Error} */ (error));
@@ -105,7 +108,12 @@ export class Tab {
   async call(op, params, deadline = new Deadline(limits.navigation_ms)) {
     const opening = this.open();
     if (opening) await opening.then(() => deadline.restart());
-    return this.#syscall(op, { ...params, timeoutMs: deadline.left });
+    try {
+      return await unlessAborted(deadline.signal, aborted => this.#syscall(op, { ...params, timeoutMs: deadline.left }, aborted));
+    } catch (/** @type {any} */ error) {
+      const [, what] = (hasCode(error, 'WAIT_TIMEOUT') && /timed out .*?waiting for ([^]*)/.exec(error.message)) || [];
+      throw what ? Object.assign(error, { message: deadline.error(what).message }) : error;
+    }
   }
 
   /**

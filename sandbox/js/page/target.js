@@ -15,6 +15,7 @@ import { unanswered } from './tab.js';
  * @property {Step[]} steps
  * @property {boolean} strict
  * @property {string} label
+ * @property {string} [selector] As the script gave it.
  */
 /** @typedef {{ value: any, frameId: number, documentId: string }} Reply */
 
@@ -38,7 +39,7 @@ function explained(error, deadline, subject) {
   if (hasCode(error, 'WAIT_TIMEOUT')) return deadline.error(`${subject} ${error.message}`);
   if (!hasCode(error, 'STRICT_MODE_VIOLATION')) return error;
   const advice = 'Narrow it down with filter(), or choose with first() or nth().';
-  return fault(error.code, `strict mode violation: ${subject} resolved to ${error.message}\n${advice}`);
+  return fault(error.code, `Error: strict mode violation: ${subject} resolved to ${error.message}\n${advice}`);
 }
 
 /**
@@ -97,8 +98,12 @@ export async function tryOn(target, op, args, deadline, { wait, returnsNodes } =
  * @param {Deadline} deadline
  * @param {{ returnsNodes?: boolean }} [options]
  */
-export const runOn = (target, op, args, deadline, options) =>
-  /** @type {Promise<Reply>} */ (tryOn(target, op, args, deadline, { ...options, wait: true }));
+export function runOn(target, op, args, deadline, options) {
+  /** @param {Deadline} time */
+  const attempt = time => /** @type {Promise<Reply>} */ (tryOn(target, op, args, time, { ...options, wait: true }));
+  const handlers = op === 'read' || Reflect.get(args, 'force') ? undefined : target.frame.page()._handlers;
+  return handlers ? handlers.between(deadline, attempt) : attempt(deadline);
+}
 
 /**
  * What a locator shows: the `count` of its elements, or one of the page's reads of them as `values`.
@@ -124,7 +129,20 @@ export async function sample(target, reading, deadline) {
  * @param {(sample: Sample) => boolean} test
  * @param {Deadline} deadline
  */
-export async function sampleUntil(target, reading, test, deadline) {
+export function sampleUntil(target, reading, test, deadline) {
+  /** @param {Deadline} time */
+  const attempt = time => sampleWithin(target, reading, test, time);
+  return target.frame.page()._handlers?.between(deadline, attempt, ({ met }) => met) ?? attempt(deadline);
+}
+
+/**
+ * @param {Target} target
+ * @param {Reading} reading
+ * @param {(sample: Sample) => boolean} test
+ * @param {Deadline} deadline
+ * @returns {Promise<{ met: boolean, seen: Sample }>}
+ */
+async function sampleWithin(target, reading, test, deadline) {
   // However short the timeout, the page gets one look.
   const first = target.frame._deadline({ timeout: Math.max(deadline.left, 1000) });
   await target.frame._tab.open()?.then(() => deadline.restart());

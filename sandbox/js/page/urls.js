@@ -10,7 +10,7 @@ export function absoluteUrl(url, baseURL = settings.baseURL) {
   const base = URL.canParse(check('url', url, 'string')) ? undefined : baseURL;
   if (URL.canParse(url, base)) return new URL(url, base).href;
   throw badInput(
-    `url ${JSON.stringify(url)} is not a whole URL; start it with https://, or give the job a url to resolve it against`,
+    `Cannot navigate to invalid URL\nurl ${JSON.stringify(url)} is not a whole URL; start it with https://, or give the job a url to resolve it against`,
   );
 }
 
@@ -34,21 +34,22 @@ export function globToRegExp(glob) {
 /**
  * Completes a glob as a URL would be, with the base URL and a path.
  * @param {string} glob
+ * @param {string | undefined} baseURL
  */
-function absoluteGlob(glob) {
+function absoluteGlob(glob, baseURL) {
   if (glob.startsWith('*')) return glob;
   /** @type {string[]} */
   const held = [];
   const plain = glob.replace(/\\[^]|\*+|\{[^}]*\}/g, special => `glob${held.push(special) - 1}glob`);
-  if (!URL.canParse(plain, settings.baseURL)) return glob;
-  return new URL(plain, settings.baseURL).href.replace(/glob(\d+)glob/g, (text, index) => held[index] ?? text);
+  if (!URL.canParse(plain, baseURL)) return glob;
+  return new URL(plain, baseURL).href.replace(/glob(\d+)glob/g, (text, index) => held[index] ?? text);
 }
 
 /** @param {UrlPattern} pattern @returns {(url: string) => boolean} */
-export function urlTest(pattern) {
+export function urlTest(pattern, baseURL = settings.baseURL) {
   check('url', pattern, 'url');
   if (typeof pattern === 'function') return url => URL.canParse(url) && !!pattern(new URL(url));
   if (pattern === '') return () => true;
-  const expression = typeof pattern === 'string' ? globToRegExp(absoluteGlob(pattern)) : pattern;
+  const expression = typeof pattern === 'string' ? globToRegExp(absoluteGlob(pattern, baseURL)) : pattern;
   return url => url.search(expression) >= 0;
 }

@@ -1,8 +1,8 @@
 // `test`: it builds the tree of a file's suites while the file loads, and speaks to the running test after that.
 
-import { currentStack, siteOf } from '../core/errors.js';
+import { currentStack, fault, siteOf } from '../core/errors.js';
 import { expect } from '../expect/index.js';
-import { badInput, check, lackingMembers } from '../page/arguments.js';
+import { badInput, check, checkOptions, defined, lackingMembers } from '../page/arguments.js';
 import { running } from './info.js';
 
 /** @typedef {Record<string, any>} Layer Fixtures by name, as `extend` and `use` take them. */
@@ -26,6 +26,8 @@ export class Entry {
   settings = {};
   /** @type {string[]} */
   tags = [];
+  /** Tests that share one never run at once. @type {string[]} */
+  locks = [];
   /** @type {Layer[]} */
   layers = [];
   /** @type {Function | undefined} */
@@ -50,6 +52,19 @@ export class Entry {
     return this.path.map(({ title }) => title).filter(Boolean);
   }
 
+  line() {
+    return Number(this.site?.split(':').pop()) || 0;
+  }
+
+  allTags() {
+    return this.path.flatMap(({ title, tags }) => [...(title.match(/@\S+/g) ?? []), ...tags]);
+  }
+
+  /** The first annotation of one of these types, on it or above it. @param {string[]} types */
+  annotated(...types) {
+    return this.path.flatMap(({ annotations }) => annotations).find(({ type }) => types.includes(type));
+  }
+
   /** The nearest value that `configure` gave. @template {keyof Entry['settings']} K @param {K} name */
   setting(name) {
     return this.path.findLast(({ settings }) => settings[name] !== undefined)?.settings[name];
@@ -72,10 +87,21 @@ function add(kind, given, mark) {
     given.length > 1 ? check('the title', /** @type {string} */ (given[0]), 'string') : '',
     declaring(kind),
   );
-  const { tag = [], annotation = [] } = /** @type {any} */ (given.length > 2 ? given[1] : {});
-  Object.assign(entry, { tags: [tag].flat(), annotations: [annotation].flat(), isOnly: mark === 'only' });
+  const details = /** @type {any} */ (given.length > 2 ? given[1] : {});
+  const { tag = [], annotation = [], lock = [] } = checkOptions(details, { tag: 'any', annotation: 'any', lock: 'any' });
+  const plain = [tag].flat().find(name => !String(name).startsWith('@'));
+  if (plain !== undefined) throw badInput(`Tag must start with "@" symbol, got "${plain}" instead.`);
+  Object.assign(entry, { tags: [tag].flat(), locks: [lock].flat(), annotations: [annotation].flat(), isOnly: mark === 'only' });
   if (mark && mark !== 'only') entry.annotations.push({ type: mark });
   return { entry, work };
+}
+
+/** @param {Entry} entry @param {string} [mode] */
+function setMode(entry, mode) {
+  const outer = entry.path.findLast(({ settings }) => settings.mode === 'serial' || settings.mode === 'default');
+  if (mode === 'parallel' && outer && outer !== entry)
+    throw badInput(`describe with parallel mode cannot be nested inside describe with ${outer.settings.mode} mode`);
+  entry.settings.mode = mode ?? entry.settings.mode;
 }
 
 /** @param {string} [mode] @param {string} [mark] */
@@ -83,7 +109,7 @@ const describer =
   (mode, mark) =>
   (/** @type {unknown[]} */ ...given) => {
     const [outer, { entry, work }] = [suite, add('test.describe', given, mark)];
-    entry.settings.mode = mode;
+    setMode(entry, mode);
     suite = entry;
     try {
       if (work() instanceof Promise) throw badInput('the function of a describe must not be async');
@@ -101,8 +127,14 @@ const describe = Object.assign(describer(), {
   fixme: describer(undefined, 'fixme'),
   serial: describeIn('serial'),
   parallel: describeIn('parallel'),
-  /** @param {Entry['settings']} settings */
-  configure: settings => void Object.assign(declaring('test.describe.configure').settings, settings),
+  /** @param {Entry['settings']} given */
+  configure(given) {
+    const kinds = /** @type {const} */ ({ mode: ['default', 'parallel', 'serial'], retries: 'integer', timeout: 'milliseconds', lock: 'any' });
+    const [entry, { mode, lock = [], ...settings }] = [declaring('test.describe.configure'), checkOptions(given, kinds)];
+    setMode(entry, mode);
+    entry.locks.push(...[lock].flat());
+    Object.assign(entry.settings, defined(settings));
+  },
 });
 
 /** @param {string} title @param {Function} body @param {{ timeout?: number }} [options] */
@@ -122,6 +154,8 @@ export function makeTest(layers) {
     type =>
     (/** @type {any[]} */ ...given) => {
       const [condition, description] = given.length ? given : [true];
+      if (running.info && typeof condition === 'function')
+        throw badInput(`test.${type}() with a function can only be called inside describe block`);
       if (typeof condition === 'string' && typeof given.at(-1) === 'function') declarer(type)(...given);
       else if (running.info) running.info[type](condition, description);
       else if (typeof condition === 'function') suite.conditions.push({ type, condition, description });
@@ -149,6 +183,12 @@ export function makeTest(layers) {
       ),
     }),
     slow: modifier('slow'),
+    /** @param {string} [message] */
+    abort(message) {
+      const error = fault('TEST_FAILED', `Test aborted${message ? `: ${message}` : ''}`);
+      running.require('test.abort')._abort(error);
+      throw error;
+    },
     beforeAll: hook('beforeAll'),
     beforeEach: hook('beforeEach'),
     afterEach: hook('afterEach'),

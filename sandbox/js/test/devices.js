@@ -1,31 +1,29 @@
-// `devices`: which browser each name stands for, and the sizes of the commonest.
+// `devices`, by Playwright's names.
 
-/** @type {Record<string, [number, number]>} */
-const ANDROID_SIZES = {
-  'Galaxy S9+': [320, 658],
-  'Galaxy S24': [360, 780],
-  'Pixel 5': [393, 727],
-  'Pixel 7': [412, 839],
-};
-/** @type {Record<string, [number, number]>} */
-const APPLE_SIZES = {
-  'iPhone 12': [390, 664],
-  'iPhone 13': [390, 664],
-  'iPhone 14': [390, 664],
-  'iPhone 15': [393, 659],
-  'iPhone SE': [320, 568],
-};
+import native from '../core/native.js';
 
-/** @param {string} name */
-function describe(name) {
-  const defaultBrowserType = /Firefox/.test(name) ? 'firefox' : /^iP|Safari/.test(name) ? 'webkit' : 'chromium';
-  if (name.startsWith('Desktop ')) return { defaultBrowserType, isMobile: false };
-  const [width, height] = ANDROID_SIZES[name] ?? APPLE_SIZES[name] ?? [];
-  if (!width) return { defaultBrowserType, unknownDevice: name };
-  const system = name in APPLE_SIZES ? 'iPhone; CPU iPhone OS 17_0 like Mac OS X' : `Linux; Android 14; ${name}`;
-  const userAgent = `Mozilla/5.0 (${system}) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Mobile Safari/537.36`;
-  return { defaultBrowserType, isMobile: true, viewport: { width, height }, userAgent };
+/** @type {Record<string, object> | undefined} */
+let known;
+
+function all() {
+  /** @type {typeof import('./device-table.js')} */
+  const { DEVICES, USER_AGENTS } = native.require('test/device-table.js');
+  return (known ??= Object.fromEntries(
+    DEVICES.map(([name, defaultBrowserType, agent, deviceScaleFactor, isMobile, hasTouch, ...sides]) => {
+      const [viewport, screen] = [0, 2].map(at => ({ width: sides[at], height: sides[at + 1] }));
+      const kind = { isMobile: !!isMobile, hasTouch: !!hasTouch, defaultBrowserType };
+      return [name, { userAgent: USER_AGENTS[agent], viewport, screen, deviceScaleFactor, ...kind }];
+    }),
+  ));
 }
 
-/** @type {Record<string, object>} */
-export const devices = new Proxy({}, { get: (_, name) => (typeof name === 'string' ? describe(name) : undefined) });
+/** A name that is newer than our list must not quietly stand for a desktop. @type {Record<string, object>} */
+export const devices = new Proxy(
+  {},
+  {
+    get: (_, name) => Reflect.get(all(), name) ?? (typeof name === 'string' && /^[A-Zi]/.test(name) ? { unknownDevice: name } : undefined),
+    has: (_, name) => name in all(),
+    ownKeys: () => Object.keys(all()),
+    getOwnPropertyDescriptor: (_, name) => Object.getOwnPropertyDescriptor(all(), name),
+  },
+);

@@ -1,11 +1,14 @@
 // Fixtures: which a function asks for, their setting up in order, and their tearing down.
 
-import { badInput } from '../page/arguments.js';
+import { badInput, unsupported } from '../page/arguments.js';
 import { settings } from '../page/settings.js';
-import { CONTEXT_OPTIONS, browser, defaults, request } from './browser.js';
+import { browser, defaults, playwright } from './browser.js';
+import { CONTEXT_OPTIONS, checkLaunchOptions } from './context-options.js';
+import { running } from './info.js';
 
 /** @typedef {import('./declare.js').Layer} Layer */
-/** @typedef {{ name: string, make: unknown, scope: string, auto: boolean, option: boolean, base?: Definition }} Definition */
+/** @typedef {{ name: string, make: unknown, scope: string, auto: boolean, option: boolean, timeout?: number,
+ *   base?: Definition }} Definition */
 /** @typedef {{ make: unknown, needs: unknown[], value: unknown, tearDown: () => Promise<unknown> }} Instance */
 
 /** Set when nothing will follow the running test, so that the job's own end can dispose of its context. */
@@ -14,36 +17,58 @@ export const last = { isRunning: false };
 /** A fixture of ours names what it needs, and does not take them apart. @param {string[]} needs @param {Function} make */
 const needing = (needs, make) => Object.assign(make, { _needs: needs });
 
+const OPTION_NAMES = Object.keys(CONTEXT_OPTIONS);
+
+/** What a test is shown of an option that nothing sets. The context then has what the run's flags say. @type {Layer} */
+const UNSET = {
+  ...{ acceptDownloads: true, bypassCSP: false, hasTouch: false, isMobile: false, javaScriptEnabled: true, offline: false },
+  viewport: { width: 1280, height: 720 },
+};
+
+/** @param {unknown} value */
+const workerOption = value => [value, { option: true, scope: 'worker' }];
+
+/** @param {any} given @param {Function} use */
+function gatherOptions({ browserName, launchOptions, testIdAttribute, ...given }, use) {
+  if (browserName !== 'chromium') throw unsupported(`the browser ${browserName}`, "for its device alone, add browserName: 'chromium'");
+  const own = Object.entries(given).filter(([name, value]) => value !== UNSET[name]);
+  defaults.options = { ...checkLaunchOptions(launchOptions), ...Object.fromEntries(own) };
+  Object.assign(settings, { baseURL: given.baseURL, testIdAttribute });
+  return use(defaults.options);
+}
+
 /** @type {Layer} */
 export const BUILT_IN = {
   ...Object.fromEntries(
-    [...CONTEXT_OPTIONS, 'contextOptions', 'hasTouch', 'permissions', 'channel'].map(name => [name, [undefined, { option: true }]]),
+    OPTION_NAMES.map(name => [
+      name,
+      [needing(['contextOptions'], (/** @type {any} */ { contextOptions }, /** @type {Function} */ use) => use(contextOptions[name] ?? UNSET[name])), { option: true }],
+    ]),
   ),
-  isMobile: [false, { option: true }],
-  headless: [true, { option: true }],
+  contextOptions: [{}, { option: true }],
   testIdAttribute: ['data-testid', { option: true }],
-  browserName: ['chromium', { scope: 'worker' }],
+  channel: workerOption(undefined),
+  connectOptions: workerOption(undefined),
+  headless: workerOption(true),
+  launchOptions: workerOption({}),
+  screenshot: workerOption('only-on-failure'),
+  trace: workerOption('off'),
+  video: workerOption('off'),
+  defaultBrowserType: workerOption('chromium'),
+  browserName: workerOption(needing(['defaultBrowserType'], (/** @type {any} */ given, /** @type {Function} */ use) => use(given.defaultBrowserType))),
   browser: [browser, { scope: 'worker' }],
-  playwright: [{ request }, { scope: 'worker' }],
-  _options: [
-    needing([...CONTEXT_OPTIONS, 'contextOptions', 'testIdAttribute'], (/** @type {any} */ given, /** @type {Function} */ use) => {
-      const options = { ...given };
-      for (const name of CONTEXT_OPTIONS) if (options[name] === undefined) options[name] = given.contextOptions?.[name];
-      Object.assign(settings, { baseURL: options.baseURL, testIdAttribute: options.testIdAttribute });
-      return use((defaults.options = options));
-    }),
-    { auto: true },
-  ],
-  context: needing(['_options'], async (/** @type {unknown} */ _, /** @type {Function} */ use) => {
-    const context = await browser.newContext();
+  playwright: [playwright, { scope: 'worker' }],
+  _options: [needing([...OPTION_NAMES, 'browserName', 'launchOptions', 'testIdAttribute'], gatherOptions), { auto: true }],
+  context: needing(['_options', 'browser'], async (/** @type {any} */ given, /** @type {Function} */ use) => {
+    const context = await given.browser.newContext();
     await use(context);
-    if (!last.isRunning) await context.close();
+    if (!last.isRunning || context._beforeClose.length) await context.close();
   }),
   page: needing(['context'], async (/** @type {any} */ { context }, /** @type {Function} */ use) =>
     use(await context.newPage()),
   ),
   request: needing(['_options'], async (/** @type {unknown} */ _, /** @type {Function} */ use) => {
-    const client = await request.newContext();
+    const client = await playwright.request.newContext();
     await use(client);
     await client.dispose();
   }),
@@ -93,10 +118,13 @@ export function define(layers, configured) {
   const pool = new Map();
   for (const [name, given] of layers.flatMap(layer => Object.entries(layer))) {
     const base = pool.get(name);
-    const [make, { scope = base?.scope ?? 'test', auto = base?.auto ?? false, option = false }] = hasOptions(given)
+    const [make, { scope = base?.scope ?? 'test', auto = base?.auto ?? false, option = false, timeout = base?.timeout }] = hasOptions(given)
       ? given
       : [given, {}];
-    const definition = { name, make, scope, auto, option, base };
+    // An option that is set to undefined goes back to what the config says.
+    let original = make === undefined && !option ? base : undefined;
+    while (original && !original.option) original = original.base;
+    const definition = original ?? { name, make, scope, auto, option, timeout, base };
     pool.set(
       name,
       option && configured[name] !== undefined
@@ -133,6 +161,8 @@ export class Fixtures {
         );
       if (waiting.includes(definition))
         throw badInput(`fixtures wait for each other: ${[...waiting, definition].map(it => it.name).join(', ')}`);
+      if (asker?.scope === 'worker' && definition.scope !== 'worker')
+        throw badInput(`worker fixture "${asker.name}" cannot depend on a test fixture "${name}"`);
       const owner = definition.scope === 'worker' ? (this.#shared ?? this) : this;
       values[name] = await owner.#valueOf(definition, pool, [...waiting, definition]);
     }
@@ -140,7 +170,7 @@ export class Fixtures {
   }
 
   /** @param {Definition} definition @param {Map<string, Definition>} pool @param {Definition[]} waiting */
-  async #valueOf({ name, make }, pool, waiting) {
+  async #valueOf({ name, make, timeout }, pool, waiting) {
     if (typeof make !== 'function') return make;
     const given = await this.get(namesOf(make), pool, waiting);
     const needs = Object.values(given);
@@ -156,8 +186,10 @@ export class Fixtures {
       make(given, (/** @type {unknown} */ value) => (ready.resolve({ value }), released.promise), this.#info),
     );
     life.then(() => ready.reject(badInput(`the fixture "${name}" ended without calling use()`)), ready.reject);
-    const { value } = await ready.promise;
-    this.#instances.push({ make, needs, value, tearDown: () => (released.resolve(), life) });
+    /** @template T @param {Promise<T>} work */
+    const timed = work => (timeout === undefined || !running.info ? work : running.info._apart(name, timeout, work));
+    const { value } = await timed(ready.promise);
+    this.#instances.push({ make, needs, value, tearDown: () => (released.resolve(), timed(life)) });
     return value;
   }
 

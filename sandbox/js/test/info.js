@@ -1,12 +1,14 @@
 // The running test: its clock, its errors, and what `testInfo` tells of it.
 
 import { currentStack, failureOf, siteOf } from '../core/errors.js';
-import { fs } from '../core/fs.js';
-import { atCallSite, fault, syscall } from '../core/supervisor.js';
 import { activity } from '../core/report.js';
+import { atCallSite, fault, syscall } from '../core/supervisor.js';
 import { softFailures } from '../expect/index.js';
+import fs from '../node/fs.js';
+import path from '../node/path.js';
 import { badInput } from '../page/arguments.js';
-import { bytesOf, guestPath } from '../page/files.js';
+import { bytesOf, mediaTypeOf } from '../page/files.js';
+import { baselinePath } from './baseline-path.js';
 
 /** An action ends with the test's time, and has this long to say what it was waiting for. */
 const LAST_WORDS_MS = 400;
@@ -41,33 +43,51 @@ export class TestInfo {
   #errors = [];
   /** @type {{ name: string, path: string, contentType?: string }[]} */
   attachments = [];
-  repeatEachIndex = 0;
-  _pictures = 0;
+  snapshotSuffix = 'linux';
+  column = 0;
+  /** How many baselines with no name it has had, of each kind. */
+  _unnamed = { picture: 0, aria: 0 };
+  /** A retry would pass for no good reason. */
+  _isFinal = false;
+  /** @type {string[]} */
+  #steps = [];
+  #giveUp = () => {};
   #began = performance.now();
   /** When the time that is being spent began. */
   #from = this.#began;
   #wind = () => {};
   /** @type {Map<unknown, string>} */
   #stepOf = new Map();
+  #failures = new Set();
   #isSlow = false;
 
-  /** @param {import('./declare.js').Entry} test @param {import('./config.js').Setting} setting @param {any} job @param {number} number */
-  constructor(test, setting, job, number) {
+  /**
+   * @param {import('./declare.js').Entry} test
+   * @param {import('./config.js').Setting} setting
+   * @param {any} job
+   * @param {{ number: number, retry: number }} asked
+   */
+  constructor(test, { config, project, root }, job, { number, retry }) {
     this.title = test.title;
-    this.titlePath = [job.file, ...test.titles()];
-    this.file = job.file;
-    this.line = Number(test.site?.split(':').pop());
-    this.tags = [...(test.titles().join(' ').match(/@\S+/g) ?? []), ...test.path.flatMap(({ tags }) => tags)];
+    this.file = path.join(root, job.file);
+    this.titlePath = [path.relative(config.rootDir, this.file), ...test.titles()];
+    this.line = test.line();
+    this.fn = test.body;
+    this.tags = [...config.tags, ...test.allTags()];
+    this.locks = test.path.flatMap(({ locks }) => locks);
     this.annotations = test.path.flatMap(({ annotations }) => annotations);
-    this.retry = job.retry;
-    this.testId = `${fileSafe(job.file)}-${number}`;
-    this.workerIndex = this.parallelIndex = job.number;
-    this.project = setting.project;
-    this.config = setting.config;
-    this.timeout = test.setting('timeout') ?? setting.project.timeout;
+    this.retry = retry;
+    this.repeatEachIndex = job.repeat;
+    this.testId = [fileSafe(job.file), job.project, number, job.repeat].join('-');
+    this.workerIndex = job.workerIndex;
+    this.parallelIndex = job.parallelIndex;
+    this.project = project;
+    this.config = config;
+    this.timeout = test.setting('timeout') ?? project.timeout;
     this.outputDir = `/artifacts/${number}`;
-    this._site = job.site;
-    this._setting = setting;
+    this.snapshotDir = `${path.join(project.snapshotDir, path.relative(project.testDir, this.file))}-snapshots`;
+    this._site = fileSafe(job.site ?? '');
+    this._root = root;
   }
 
   get duration() {
@@ -122,15 +142,57 @@ export class TestInfo {
 
   /** @param {string[]} names */
   outputPath(...names) {
-    return [this.outputDir, ...names].join('/');
+    fs.mkdirSync(this.outputDir, { recursive: true });
+    return path.join(this.outputDir, ...names);
+  }
+
+  /** @param {any[]} given The parts of a name, and perhaps its `{ kind }`. */
+  snapshotPath(...given) {
+    const { kind = 'snapshot' } = typeof given.at(-1) === 'object' ? given.pop() : {};
+    return baselinePath(this, kind, given.length > 1 ? given : given[0], 'png');
   }
 
   /** @param {string} name @param {{ body?: string | Uint8Array, path?: string, contentType?: string }} [what] */
-  async attach(name, { body, path, contentType } = {}) {
-    const ending = /^image\/(png|jpeg)$/.exec(contentType ?? '')?.[1] ?? (typeof body === 'string' ? 'txt' : 'bin');
-    const place = path ? guestPath(path) : this.outputPath(`${fileSafe(name)}-${this.attachments.length}.${ending}`);
+  async attach(name, what) {
+    this._attach(name, what ?? {});
+  }
+
+  /** @param {string} name @param {{ body?: string | Uint8Array, path?: string, contentType?: string }} what */
+  _attach(name, { body, path: file, contentType }) {
+    contentType ??= file ? mediaTypeOf(file) : typeof body === 'string' ? 'text/plain' : 'application/octet-stream';
+    const known = /^(?:image|application|text)\/(png|jpeg|json|html|csv)$/.exec(contentType)?.[1];
+    const ending = file ? path.extname(file) : `.${known ?? (typeof body === 'string' ? 'txt' : 'bin')}`;
+    const place = this.outputPath(`${fileSafe(name)}-${this.attachments.length}${ending}`);
+    fs.writeFileSync(place, file ? fs.readFileSync(file) : bytesOf('body', body ?? ''));
     this.attachments.push({ name, path: place, contentType });
-    if (!path) await fs.writeFile(place, bytesOf('body', body ?? ''));
+  }
+
+  /** Ends the work that is being timed, whatever catches the error. @param {Error} error */
+  _abort(error) {
+    this._fail(error);
+    this.#giveUp();
+  }
+
+  /**
+   * Waits for a fixture that has a timeout of its own, which the test's does not count.
+   * @template T
+   * @param {string} name
+   * @param {number} timeout
+   * @param {Promise<T>} work
+   * @returns {Promise<T>}
+   */
+  async _apart(name, timeout, work) {
+    const [own, began, overdue] = [this.timeout, performance.now(), Promise.withResolvers()];
+    const late = fault('SCRIPT_TIMEOUT', `Fixture "${name}" timeout of ${timeout}ms exceeded.`);
+    const timer = timeout ? setTimeout(() => overdue.reject(late), timeout) : undefined;
+    this.setTimeout(0);
+    try {
+      return await Promise.race([work, overdue.promise]);
+    } finally {
+      clearTimeout(timer);
+      this.#from += performance.now() - began;
+      this.setTimeout(own);
+    }
   }
 
   /** @param {string} title @param {Function} body @param {number} [timeout] */
@@ -143,14 +205,17 @@ export class TestInfo {
     const overdue = Promise.withResolvers();
     const late = timeout && fault('SCRIPT_TIMEOUT', `Step timeout of ${timeout}ms exceeded.`);
     const timer = late ? setTimeout(() => overdue.reject(late), timeout) : undefined;
+    const step = { skip, attach: this.attach.bind(this), annotations: [], titlePath: [...this.titlePath, ...this.#steps, title] };
+    this.#steps.push(title);
     try {
-      return await Promise.race([atCallSite(() => body({ skip, attach: this.attach.bind(this) })), overdue.promise]);
+      return await Promise.race([atCallSite(() => body(step)), overdue.promise]);
     } catch (error) {
       if (error === skipped) return undefined;
       this.#stepOf.set(error, [title, this.#stepOf.get(error)].filter(Boolean).join(' › '));
       throw error;
     } finally {
       clearTimeout(timer);
+      this.#steps.splice(this.#steps.lastIndexOf(title), 1);
     }
   }
 
@@ -160,6 +225,8 @@ export class TestInfo {
       if (this.status === 'passed') this.status = this.expectedStatus = 'skipped';
       return;
     }
+    if (this.#failures.has(error)) return;
+    this.#failures.add(error);
     if (this.status !== 'timedOut') this.status = 'failed';
     if (this.expectedStatus === 'skipped') this.expectedStatus = 'passed';
     const frames = typeof error?.stack === 'string' ? error.stack.split('\n') : [];
@@ -183,6 +250,7 @@ export class TestInfo {
     let unwind = () => {};
     let waiting = '';
     this.#from = performance.now();
+    this.#giveUp = overdue.resolve;
     this.#wind = () => {
       unwind();
       if (!this.timeout) return;
@@ -202,7 +270,7 @@ export class TestInfo {
       this.status = 'timedOut';
       const error = fault(
         'SCRIPT_TIMEOUT',
-        `Test timeout of ${this.timeout}ms exceeded${waiting && ` while ${waiting}`}`,
+        `Test timeout of ${this.timeout}ms exceeded.${waiting && `\nIt was ${waiting}`}`,
       );
       this._fail(Object.assign(error, { stack: currentStack() }));
     }

@@ -1,84 +1,73 @@
-// What `tabwarden test` runs. By `input.task`, it reads the config, lists a file's tests, or runs some of them.
+// What `tabwarden test` runs. By `input.task`, it reads the config, finds or lists tests, sets up, or runs some tests.
 
-import { input } from '../core/supervisor.js';
+import { variables } from '../core/job.js';
 import native from '../core/native.js';
+import { working } from '../core/paths.js';
+import { input, syscall } from '../core/supervisor.js';
 import { expect } from '../expect/index.js';
-import { badInput } from '../page/arguments.js';
+import { machine } from '../node/os.js';
+import path from '../node/path.js';
+import { missedVariables } from '../node/process.js';
+import { badInput, check } from '../page/arguments.js';
 import { settings } from '../page/settings.js';
-import { browser } from './browser.js';
-import { describeConfig, projectsOf } from './config.js';
+import './api.js';
+import { browser, contexts, defaults } from './browser.js';
+import { describeConfig, globalFiles, resolveConfig, specsAmong } from './config.js';
 import { root } from './declare.js';
-import { installNodeGlobals } from './node.js';
-import { Group, isSkipped } from './run.js';
+import { listTests } from './list.js';
+import { Group } from './run.js';
 import { SNAPSHOT_MATCHERS } from './snapshots.js';
 
-/** @typedef {import('./declare.js').Entry} Entry */
+/** The supervisor ends this wait when the tests have ended. */
+const LONGEST_WAIT_MS = 2 ** 31 - 1;
 
-/**
- * The suite whose tests must share a job with this one: they are serial, or share what a `beforeAll` makes.
- * @param {Entry} test
- * @param {any} project
- */
-function companyOf(test, project) {
-  const mode = test.setting('mode') ?? (project.fullyParallel ? 'parallel' : undefined);
-  /** @param {Entry} suite */
-  const binds = ({ settings, hooks }) =>
-    settings.mode === 'serial' ||
-    (mode !== 'parallel' && (settings.mode === 'default' || hooks.beforeAll.length + hooks.afterAll.length > 0));
-  return test.path.find(binds);
+/** A compiled module may keep its default inside its exports. @param {any} exports */
+const defaultOf = exports => exports.default?.default ?? exports.default ?? exports;
+
+/** @param {Record<string, string>} before */
+const changedVariables = before => Object.fromEntries(Object.entries(variables).filter(([name, value]) => before[name] !== value));
+
+/** @param {any} config @param {string} folder @param {(file: string) => Promise<unknown>} load */
+async function setUp(config, folder, load) {
+  /** @param {string} file */
+  const call = async file => check(`the default export of ${file}`, defaultOf(await load(file)), 'function')(config);
+  const before = { ...variables };
+  /** @type {(() => unknown)[]} */
+  const teardowns = globalFiles(config, 'globalTeardown', folder).map(file => () => call(file)).reverse();
+  const errors = [];
+  try {
+    for (const file of globalFiles(config, 'globalSetup', folder)) {
+      const returned = await call(file);
+      if (typeof returned === 'function') teardowns.push(returned);
+    }
+    const report = { env: changedVariables(before), missed: [...missedVariables] };
+    await syscall('test.report', { report, timeoutMs: LONGEST_WAIT_MS });
+  } catch (error) {
+    errors.push(error);
+  }
+  for (const teardown of teardowns.reverse()) await Promise.try(teardown).catch(error => errors.push(error));
+  await Promise.allSettled([...contexts].map(context => context.close()));
+  if (errors.length) throw errors[0];
 }
 
-/** @param {any} project @param {{ grep?: string, grepInvert?: string }} options */
-function list(project, { grep, grepInvert }) {
-  /** @param {string} text As on Playwright's command line: a pattern between slashes has its own flags. */
-  const pattern = text =>
-    new RegExp(.../** @type {[string, string]} */ (/^\/(.*)\/([a-z]*)$/.exec(text)?.slice(1) ?? [text, 'i']));
-  /** @param {RegExp | RegExp[]} patterns @param {string} text */
-  const finds = (patterns, text) => [patterns].flat().some(one => text.search(one) >= 0);
-  const tests = root.tests();
-  const companies = tests.map(test => companyOf(test, project) ?? test);
-  const seen = new Set();
-  return tests.flatMap((test, number) => {
-    const titles = test.titles();
-    if (seen.has(titles.join('\0')))
-      throw badInput(`two tests are named "${titles.join(' › ')}" (${test.site}); rename one`);
-    seen.add(titles.join('\0'));
-    const text = [project.name, input.file, ...titles, ...test.path.flatMap(({ tags }) => tags)].join(' ');
-    const isWanted = [project.grep, grep && pattern(grep)].every(wanted => !wanted || finds(wanted, text));
-    if (
-      !isWanted ||
-      [project.grepInvert, grepInvert && pattern(grepInvert)].some(unwanted => unwanted && finds(unwanted, text))
-    )
-      return [];
-    const only = test.path.findLast(({ isOnly }) => isOnly);
-    return {
-      number,
-      titles,
-      lines: test.path.slice(1).map(({ site }) => Number(site?.split(':').pop()) || 0),
-      // An `only` inside a suite that has one narrows it.
-      isOnly:
-        !!only &&
-        (only === test || !only.tests().some(other => other.path.slice(only.path.length).some(({ isOnly }) => isOnly))),
-      isSkipped: isSkipped(test),
-      company: companies.indexOf(companies[number]),
-      isSerial: test.path.some(({ settings }) => settings.mode === 'serial'),
-      retries: test.setting('retries'),
-      projectRetries: project.retries,
-    };
-  });
-}
-
-/** @param {import('./config.js').Setting} setting */
+/** Stops at the first failure, so that the rest get a new runtime. @param {import('./config.js').Setting} setting */
 async function run(setting) {
   const [all, group] = [root.tests(), new Group(setting, input)];
-  /** @type {Entry[]} */
-  const tests = input.tests.map((/** @type {number} */ number) => all[number]);
-  if (tests.includes(/** @type {any} */ (undefined)) || tests[0].titles().join(' › ') !== input.title) {
-    throw badInput(`the test "${input.title}" is not there when its file loads again; a title must not be random`);
-  }
+  const secrets = Object.values(Reflect.get(globalThis, 'secrets'));
+  const tests = input.tests.map((/** @type {any} */ { number, title }) => {
+    const own = all[number]?.titles().join(' › ');
+    // The supervisor's copy of a title has its secrets masked.
+    if (own === title || secrets.some(secret => own?.includes(secret))) return all[number];
+    throw badInput(`the test "${title}" is not there when its file loads again; a title must not be random`);
+  });
   const results = [];
-  for (const [at, test] of tests.entries()) results.push(await group.run(test, input.tests[at], tests.slice(at + 1)));
-  const [error] = results.flatMap(result => result.errors ?? []);
+  let error;
+  for (let at = 0; at < tests.length && !error; at++) {
+    const report = await group.run(tests[at], input.tests[at], tests.slice(at + 1));
+    results.push(report);
+    await syscall('test.report', { report });
+    if (report.isUnexpected) error = report.errors[0];
+  }
   native.finish({
     result: native.toJson(results, 'the results'),
     failure: error && { code: 'TEST_FAILED', message: error.message, site: error.sites[0] },
@@ -86,21 +75,37 @@ async function run(setting) {
 }
 
 /**
- * @param {any} options The command line's.
- * @param {(() => Promise<any>) | undefined} loadConfig
- * @param {Record<string, () => Promise<unknown>>} loadSpec
+ * @param {import('./config.js').RunOptions} options
+ * @param {Record<string, () => Promise<unknown>>} loaders By their files' paths from the config's folder.
  */
-export async function main(options, loadConfig, loadSpec) {
-  installNodeGlobals({ ...options.env, .../** @type {any} */ (globalThis).secrets });
-  const config = (await loadConfig?.())?.default ?? {};
-  if (input.task === 'config') return describeConfig(config, input.files);
-  const project = projectsOf(config)[input.project];
-  project.timeout = options.timeout ?? project.timeout;
-  project.use.baseURL = input.url;
-  Object.assign(settings, { browser, expectTimeout: project.expect.timeout ?? settings.expectTimeout });
+export async function main(options, loaders) {
+  /** @param {string} file */
+  const load = file => loaders[path.relative(options.root, path.resolve(options.root, file))]();
+  /** @param {unknown} value */
+  const answer = value => ({ value, missed: [...missedVariables] });
+  [working.folder, machine.cores, defaults.sharesContext] = [options.working, options.cores, options.sharesContext];
+  Object.assign(settings, { browser, isSpec: true });
   expect.extend(SNAPSHOT_MATCHERS);
-  await loadSpec[input.file]();
-  return input.task === 'list'
-    ? list(project, input.isFiltered ? options : {})
-    : run({ config, project, updatesSnapshots: options.updatesSnapshots });
+  if (!input.task) Object.assign(variables, { TEST_WORKER_INDEX: `${input.workerIndex}`, TEST_PARALLEL_INDEX: `${input.parallelIndex}` });
+
+  const before = { ...variables };
+  const given = options.config ? check("the config's default export", defaultOf(await load(options.config)), 'object') : {};
+  const config = resolveConfig(given, { ...options, usualWorkers: input.workers ?? options.usualWorkers });
+  const project = config.projects[input.project];
+  if (input.url) for (const { use } of project ? [project] : config.projects) use.baseURL = input.url;
+  switch (input.task) {
+    case 'config':
+      return answer({ ...describeConfig(given, config, options), env: changedVariables(before) });
+    case 'match':
+      return answer(specsAmong(project, input.files, options.root));
+    case 'setup':
+      return setUp(config, options.root, load);
+    case 'list':
+      await load(input.file);
+      return answer(listTests(config, path.join(options.root, input.file), options.overrides));
+  }
+  const { timeout = settings.expectTimeout, toPass, toMatchAriaSnapshot } = project.expect;
+  Object.assign(settings, { expectTimeout: timeout, toPass, ariaChildren: toMatchAriaSnapshot?.children });
+  await load(input.file);
+  return run({ config, project, root: options.root });
 }

@@ -7,7 +7,5 @@ declare const native: {
     actual: Uint8Array,
     threshold: number,
   ): { sizes: [number, number][]; different?: number; difference?: Uint8Array };
-  /** In hex. It is for the names of baselines. */
-  sha1(text: string): string;
 };
 export default native;

@@ -1,15 +1,15 @@
 // Running the tests of one job, with their hooks and fixtures.
 
-import { fs } from '../core/fs.js';
 import native from '../core/native.js';
 import { waitingMatchers } from '../expect/index.js';
+import { missedVariables } from '../node/process.js';
 import { pause } from '../page/deadline.js';
 import { callbackErrors } from '../page/emitter.js';
 import { settings } from '../page/settings.js';
-import { contexts } from './browser.js';
+import { tracing } from '../page/steps.js';
+import { contexts, leftOver } from './browser.js';
 import { Fixtures, define, last, namesOf } from './fixtures.js';
 import { TestInfo, running } from './info.js';
-import { pending } from './snapshots.js';
 
 /** @typedef {import('./declare.js').Entry} Entry */
 /** @typedef {import('./declare.js').Hook} Hook */
@@ -29,15 +29,24 @@ function blameForStrayErrors(info) {
   }
 }
 
-/** @param {Entry} test */
-export const isSkipped = test =>
-  test.path.some(({ annotations }) => annotations.some(({ type }) => type === 'skip' || type === 'fixme'));
+/** An option that is a mode, or has one. @param {any} option @returns {string} */
+const modeOf = option => option?.mode ?? option;
+
+/** @param {string} mode @param {number} retry */
+const isTraced = (mode, retry) =>
+  ({ off: false, 'on-first-retry': retry === 1, 'retry-with-trace': retry === 1, 'on-all-retries': retry > 0, 'retain-on-first-failure': retry === 0 })[mode] ?? true;
+
+/** What we lack says nothing of the site, so it is never an expected failure. @param {TestInfo} info */
+function isAsExpected(info) {
+  if (info.errors.some(({ code }) => code === 'UNSUPPORTED')) info.expectedStatus = 'passed';
+  return info.status === info.expectedStatus;
+}
 
 export class Group {
   /** The suites whose `beforeAll` has run, the outermost first. @type {Entry[]} */
   #entered = [];
-  /** Suites whose `beforeAll` failed or skipped. @type {Set<Entry>} */
-  #abandoned = new Set();
+  /** Suites whose `beforeAll` failed or skipped, with the reason for a skip. @type {Map<Entry, string | undefined>} */
+  #abandoned = new Map();
   #shared;
   #setting;
   #job;
@@ -46,7 +55,7 @@ export class Group {
   constructor(setting, job) {
     this.#setting = setting;
     this.#job = job;
-    this.#shared = new Fixtures({ ...setting, workerIndex: job.number, parallelIndex: job.number });
+    this.#shared = new Fixtures({ config: setting.config, project: setting.project, workerIndex: job.workerIndex, parallelIndex: job.parallelIndex });
   }
 
   /** @param {import('./declare.js').Layer[]} layers @param {Entry} place */
@@ -68,26 +77,23 @@ export class Group {
       });
       await fixtures.tearDown(error => info._fail(error));
       info.timeout = timeout;
-      if (kind === 'beforeAll' && info.status !== 'passed') return void this.#abandoned.add(suite);
+      if (kind === 'beforeAll' && info.status !== 'passed') return void this.#abandoned.set(suite, info.annotations.at(-1)?.description);
     }
   }
 
-  /** @param {TestInfo} info */
-  async #photograph(info) {
-    const pages = [...contexts]
+  /** @param {TestInfo} info @param {boolean | undefined} fullPage */
+  async #photograph(info, fullPage) {
+    const pages = [...contexts.difference(leftOver)]
       .flatMap(context => context.pages())
-      .filter(page => page.mainFrame().url() !== 'about:blank');
+      .filter(page => page.mainFrame().url() !== 'about:blank' || page._hasContent);
     for (const page of pages.slice(-3)) {
-      const path = info.outputPath(`failure-${info.attachments.length}.png`);
-      const bytes = await page.screenshot({ timeout: SCREENSHOT_MS }).catch(() => undefined);
-      if (!bytes) continue;
-      await fs.writeFile(path, bytes);
-      info.attachments.push({ name: 'screenshot', path, contentType: 'image/png' });
+      const body = await page.screenshot({ timeout: SCREENSHOT_MS, fullPage }).catch(() => undefined);
+      if (body) info._attach('screenshot', { body, contentType: 'image/png' });
     }
   }
 
-  /** @param {Entry} test @param {TestInfo} info */
-  async #runBody(test, info) {
+  /** @param {Entry} test @param {TestInfo} info @param {any} screenshot The option. */
+  async #runBody(test, info, screenshot) {
     const suites = test.path.slice(0, -1);
     const [fixtures, pool] = [new Fixtures(info, this.#shared), this.#pool(test.layers, test)];
     /** @param {Function} body @param {import('./declare.js').Layer[]} layers */
@@ -112,69 +118,80 @@ export class Group {
       hasBegun = true;
       for (const { body, layers } of suites.flatMap(({ hooks }) => hooks.beforeEach)) await call(body, layers);
       await call(/** @type {Function} */ (test.body));
-      await Promise.all(pending.splice(0));
     });
     blameForStrayErrors(info);
-    if (info.errors.length && info.status !== info.expectedStatus) await this.#photograph(info);
+    const hasFailed = info.errors.length > 0 && !isAsExpected(info);
+    if (modeOf(screenshot) === 'on' || (hasFailed && modeOf(screenshot) !== 'off')) await this.#photograph(info, screenshot.fullPage);
     const after = hasBegun ? suites.toReversed().flatMap(({ hooks }) => hooks.afterEach) : [];
     await info._within(async () => {
       for (const { body, layers } of after) await call(body, layers).catch(error => info._fail(error));
       // A matcher that nothing awaited fails when its page is closed.
-      last.isRunning &&= waitingMatchers.count === 0;
+      last.isRunning = (last.isRunning || !isAsExpected(info)) && waitingMatchers.count === 0;
       await fixtures.tearDown(error => info._fail(error));
       for (let turns = 0; waitingMatchers.count > 0 && turns < LAST_TURNS; turns++) await pause(LAST_TURN_MS);
     });
     blameForStrayErrors(info);
   }
 
-  /** @param {Entry} test @param {number} number @param {Entry[]} later The tests that are still to run. */
-  async run(test, number, later) {
-    const info = new TestInfo(test, this.#setting, this.#job, number);
-    const isLeftOut = (/** @type {Entry} */ other) =>
-      isSkipped(other) || other.path.some(suite => this.#abandoned.has(suite));
-    if (isLeftOut(test))
-      return {
-        number,
-        status: 'skipped',
-        reason: info.annotations.find(({ description }) => description)?.description,
-      };
+  /** Skips on a condition that needs no test's fixtures, before any `beforeAll` runs. @param {Entry} test @param {TestInfo} info */
+  async #skipEarly(test, info) {
+    const [fixtures, pool] = [new Fixtures(info, this.#shared), this.#pool(test.layers, test)];
+    for (const { type, condition, description } of test.path.flatMap(({ conditions }) => conditions)) {
+      const names = namesOf(condition);
+      if (['skip', 'fixme'].includes(type) && names.every(name => pool.get(name)?.scope === 'worker'))
+        info[type](await condition(await fixtures.get(names, pool), info), description);
+    }
+    return fixtures.get(['screenshot', 'trace'], pool);
+  }
+
+  /** @param {Entry} test @param {{ number: number, retry: number }} asked @param {Entry[]} later The tests that are still to run. */
+  async run(test, asked, later) {
+    const [info, startTime] = [new TestInfo(test, this.#setting, this.#job, asked), new Date().toISOString()];
+    const abandonedBy = (/** @type {Entry} */ other) => other.path.find(suite => this.#abandoned.has(suite));
+    const skipping = abandonedBy(test);
+    /** @type {Record<string, any>} */
+    let options = {};
     running.info = info;
+    missedVariables.clear();
     settings.usualTimeout = () => info._timeLeft;
     for (const { type } of [...info.annotations]) if (type === 'fail' || type === 'slow') info[type]();
+    await info._within(async () => {
+      if (skipping) info.skip(true, this.#abandoned.get(skipping));
+      options = await this.#skipEarly(test, info);
+    });
+    const traced = info.status === 'passed' && isTraced(modeOf(options.trace), info.retry);
+    tracing.test = traced ? test.titles().join(' › ') : undefined;
     for (const suite of test.path.slice(this.#entered.length, -1)) {
+      if (info.status !== 'passed') break;
       this.#entered.push(suite);
       await this.#runOnce(suite, 'beforeAll', info);
-      if (info.status !== 'passed') break;
     }
     last.isRunning = later.length === 0;
-    if (info.status === 'passed') await this.#runBody(test, info);
+    const earlier = new Set(contexts);
+    if (info.status === 'passed') await this.#runBody(test, info, options.screenshot);
+    for (const context of contexts.difference(earlier)) leftOver.add(context);
 
-    // What we lack says nothing of the site.
-    const isLacking = () => info.errors.some(({ code }) => code === 'UNSUPPORTED');
-    const isAsExpected = () => info.status === info.expectedStatus && !isLacking();
-    const serial = test.path.find(({ settings }) => settings.mode === 'serial');
-    if (serial && !isAsExpected()) this.#abandoned.add(serial);
-    const next = later.find(other => !isLeftOut(other));
-    // After a failure, the next test starts from hooks that have run afresh.
-    while (this.#entered.length && !(isAsExpected() && next?.path.includes(this.#entered[this.#entered.length - 1]))) {
+    const next = later.find(other => !abandonedBy(other));
+    while (this.#entered.length && !(isAsExpected(info) && next?.path.includes(this.#entered[this.#entered.length - 1]))) {
       await this.#runOnce(/** @type {Entry} */ (this.#entered.pop()), 'afterAll', info);
     }
-    if (!next) await info._within(() => this.#shared.tearDown(error => info._fail(error)));
+    if (!next || !isAsExpected(info)) await info._within(() => this.#shared.tearDown(error => info._fail(error)));
+    blameForStrayErrors(info);
     running.info = undefined;
 
-    const errors =
-      info.status === 'passed' && !isAsExpected()
-        ? [{ code: 'TEST_FAILED', message: 'It was expected to fail, and passed.', sites: [] }]
-        : info.errors;
-    const status = info.status === 'skipped' ? 'skipped' : isAsExpected() ? 'passed' : 'failed';
-    const reason = info.annotations.findLast(({ description }) => description)?.description;
+    const isUnexpected = !isAsExpected(info);
+    const errors = info.errors.length || !isUnexpected ? info.errors : [{ message: 'Expected to fail, but passed.', sites: [] }];
+    /** @param {unknown} value */
+    const text = value => (value === undefined ? value : String(value).slice(0, 2000).toWellFormed());
     return {
-      number,
-      status,
-      reason,
-      durationMs: info.duration,
-      errors: status === 'failed' ? errors.slice(0, 20) : [],
-      attachments: info.attachments,
+      ...{ status: info.status, expectedStatus: info.expectedStatus, isUnexpected, isFinal: info._isFinal },
+      ...{ startTime, durationMs: info.duration, timeout: info.timeout },
+      errors: errors.slice(0, 20),
+      annotations: info.annotations.slice(0, 100).map(({ type, description }) => ({ type: `${type}`, description: text(description) })),
+      attachments: info.attachments.filter(({ path }) => typeof path === 'string'),
+      hasTrace: traced && (isUnexpected || !/^retain-on-(first-)?failure$/.test(modeOf(options.trace))),
+      abandons: later.filter(abandonedBy).length,
+      missed: [...missedVariables],
     };
   }
 }

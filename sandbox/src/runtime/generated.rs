@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use serde_json::{Map, Value, json};
 use tabwarden_inpage::{ARIA, CAPTURE, DOLLAR, NO_LAYOUT, QUERY, SETTLE};
 use tabwarden_protocol::{
-    Program,
+    Program, is_packaged,
     syscall::{ABI, Audience, Spec, Syscall},
 };
 
 use super::Engine;
-use crate::script::EVERY_NAME;
+use crate::script::{EVERY_NAME, Kind, Target};
 
 /// Each global that loads its module when it is first touched.
 const LAZY_GLOBALS: &[(&str, &[&str])] = &[
@@ -20,6 +20,13 @@ const LAZY_GLOBALS: &[(&str, &[&str])] = &[
     ("core/retry.js", &["retry"]),
     ("core/console.js", &["console"]),
     ("core/timers.js", &["sleep", "setTimeout", "setInterval", "clearTimeout", "clearInterval"]),
+    ("node/timers.js", &["setImmediate", "clearImmediate"]),
+    ("node/buffer.js", &["Buffer"]),
+    ("node/process.js", &["process"]),
+    ("web/crypto.js", &["crypto"]),
+    ("web/events.js", &["AbortController", "AbortSignal", "CustomEvent", "Event", "EventTarget"]),
+    ("web/blob.js", &["Blob", "File", "FormData"]),
+    ("web/fetch.js", &["fetch", "Headers", "Request", "Response"]),
     ("web/url.js", &["URL", "URLSearchParams"]),
     ("web/text.js", &["TextEncoder", "TextDecoder"]),
     ("web/clone.js", &["structuredClone"]),
@@ -43,7 +50,9 @@ const TEST_NAMES: [&str; 5] = ["defineConfig", "devices", "mergeExpects", "merge
 /// The modules that a program is likely to need, by the words in it. It loads any other when it first touches that.
 pub fn likely_modules(program: &Program, is_html: bool) -> Vec<&'static str> {
     let (sources, mut paths): (Vec<&str>, _) = match program {
-        Program::Script { files, .. } => (files.values().map(String::as_str).collect(), Vec::new()),
+        Program::Script { files, .. } => {
+            (files.iter().filter(|(name, _)| !is_packaged(name)).map(|(_, source)| &**source).collect(), Vec::new())
+        }
         Program::Service { definition, .. } => (vec![definition.get()], vec!["core/service.js", "steps/index.js"]),
     };
     let is_name = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
@@ -57,6 +66,7 @@ pub fn likely_modules(program: &Program, is_html: bool) -> Vec<&'static str> {
             _ => std::slice::from_ref(path),
         });
     }
+    paths.extend(sources.iter().any(|source| source.contains("'tabwarden/test-runner'")).then_some("test/main.js"));
     paths.extend(is_html.then_some("html/index.js"));
     paths
 }
@@ -83,6 +93,9 @@ pub fn source(path: &str, engine: &Engine) -> Option<String> {
         "core/facts.js" => constants(&[
             ("limits", json!(engine.limits)),
             ("lazyGlobals", json!(LAZY_GLOBALS)),
+            ("platform", json!(if cfg!(target_os = "macos") { "darwin" } else { "linux" })),
+            ("arch", json!(if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" })),
+            ("entry", json!(engine.script.entry)),
             ("isService", json!(matches!(*engine.program, Program::Service { .. }))),
         ]),
         "html/capture.js" => library(&[CAPTURE]),
@@ -95,8 +108,10 @@ pub fn source(path: &str, engine: &Engine) -> Option<String> {
             constants(&[("abi", ABI.into()), ("callDocs", docs.into())])
         }
         "core/api.js" => {
-            let wanted = &engine.script.api_names;
-            let names = api_names().filter(|name| wanted.contains(*name) || wanted.contains(EVERY_NAME));
+            // Exporting only what is imported leaves the other façades unloaded.
+            let wanted = engine.script.wanted.get(&Target { kind: Kind::Own, name: path.to_owned() });
+            let names =
+                api_names().filter(|name| wanted.is_none_or(|it| it.contains(*name) || it.contains(EVERY_NAME)));
             let export = |name| match TEST_NAMES.contains(&name) {
                 true => format!("export {{ {name} }} from '../test/api.js';\n"),
                 false => format!("export const {name} = globalThis.{name};\n"),

@@ -7,13 +7,12 @@ use std::{
 };
 
 use rquickjs::{
-    CatchResultExt, CaughtError, Context, Ctx, Error, FromJs, Function, Object, Result, Runtime, Value,
-    function::IntoArgs, qjs,
+    CatchResultExt, Context, Ctx, Error, FromJs, Function, Object, Result, Runtime, Value, function::IntoArgs, qjs,
 };
 use tabwarden_protocol::{
-    Code, Program,
+    Code, Program, is_packaged,
     json::Json,
-    wire::{Finished, ScriptError, Start, SupervisorFrame},
+    wire::{Finished, Start, SupervisorFrame},
 };
 
 use super::{
@@ -23,7 +22,10 @@ use super::{
     modules::{self, Modules},
     state::{Failure, ScriptEnd},
 };
-use crate::process::THREAD_STACK_BYTES;
+use crate::{
+    process::THREAD_STACK_BYTES,
+    script::{Kind, Target},
+};
 
 /// The module whose exports the loop calls.
 const HOOKS: &str = "core/main.js";
@@ -37,12 +39,25 @@ const FIRST_COLLECTION_BYTES: usize = 4 << 20;
 /// How long a stopped script's runtime may take to say where it was.
 const REPORT_TIME: Duration = Duration::from_millis(100);
 
+/// How long a template may spend on evaluating packages.
+const PRELOAD_TIME: Duration = Duration::from_secs(2);
+
 pub struct Instance(Context);
+
+pub(super) fn new_runtime(engine: &Engine) -> Result<(Runtime, Rc<Budget>)> {
+    let budget = Rc::new(Budget::unlimited());
+    let runtime = Runtime::new_with_alloc(Metered(budget.clone()))?;
+    // Zero would mean no limit, as would anything over 16 MiB through rquickjs's own setter.
+    let stack = engine.limits.stack_bytes().as_usize().clamp(64 * 1024, MAX_STACK_BYTES);
+    let context = Context::base(&runtime)?;
+    // SAFETY: the runtime is alive, and only this thread has it.
+    unsafe { qjs::JS_SetMaxStackSize(context.get_runtime_ptr(), stack as _) };
+    Ok((runtime, budget))
+}
 
 impl Instance {
     fn new(engine: &Rc<Engine>) -> Result<Self> {
-        let budget = Rc::new(Budget::unlimited());
-        let runtime = Runtime::new_with_alloc(Metered(budget.clone()))?;
+        let (runtime, budget) = new_runtime(engine)?;
         runtime.set_loader(Modules, Modules);
         runtime.set_host_promise_rejection_tracker(Some(Box::new(|ctx, promise, reason, handled| {
             State::of(&ctx).track_rejection(promise, reason, handled);
@@ -50,10 +65,6 @@ impl Instance {
         let context = Context::full(&runtime)?;
         context.with(|ctx| State::install(&ctx, engine.clone(), budget.clone()));
         let (raw_runtime, link) = (context.get_runtime_ptr(), engine.link.clone());
-        // Zero would mean no limit, as would anything over 16 MiB through rquickjs's own setter.
-        let stack = engine.limits.stack_bytes().as_usize().clamp(64 * 1024, MAX_STACK_BYTES);
-        // SAFETY: the runtime is alive, and only this thread has it.
-        unsafe { qjs::JS_SetMaxStackSize(raw_runtime, stack as _) };
         runtime.set_interrupt_handler(Some(Box::new(move || {
             // SAFETY: the runtime is alive while it calls its handler, and these only read and write a number.
             unsafe {
@@ -82,23 +93,48 @@ impl Instance {
             for path in likely_modules(&engine.program, is_html) {
                 let _ = modules::require(&ctx, path).catch(&ctx);
             }
-            engine.script.file_names().for_each(|name| drop(modules::declare(&ctx, name).catch(&ctx)));
+            for (name, unit) in engine.script.units() {
+                let _ = match unit.kind {
+                    Kind::Json => Ok(()),
+                    Kind::CommonJs => modules::factory(&ctx, name).map(drop),
+                    _ => modules::declare(&ctx, name).map(drop),
+                }
+                .catch(&ctx);
+            }
             ctx.run_gc();
         });
     }
 
-    /// Compiles the user's files into the engine's cache.
-    pub(super) fn compile(engine: &Rc<Engine>) -> std::result::Result<(), ScriptError> {
-        let failure = |message, site| ScriptError::from(Failure { code: Code::SCRIPT_ERROR, message, site });
-        Self::new(engine).map_err(|error| failure(error.to_string(), None))?.0.with(|ctx| {
-            engine.script.file_names().try_for_each(|name| match modules::declare(&ctx, name).catch(&ctx) {
-                Ok(_) => Ok(()),
-                Err(CaughtError::Exception(error)) => {
-                    let site = error.stack().and_then(|stack| engine.locate(&stack)).unwrap_or_else(|| name.to_owned());
-                    Err(failure(format!("SyntaxError: {}", error.message().unwrap_or_default()), Some(site)))
-                }
-                Err(other) => Err(failure(other.to_string(), Some(name.to_owned()))),
-            })
+    /// Evaluates the script's packages once for all later guests, as far as the first that would not do the same in
+    /// each. A runtime that is then thrown away finds out which that is.
+    pub fn preload_packages(&self) {
+        let engine = self.0.with(|ctx| State::of(&ctx).engine.clone());
+        let packages = &engine.script.packages;
+        let Program::Script { files, .. } = &*engine.program else { return };
+        // A package must see what the user's code has done to the globals before it.
+        if packages.is_empty() || files.iter().any(|(name, source)| !is_packaged(name) && source.contains("global")) {
+            return;
+        }
+        let alike = Self::prepare(&engine).map_or(0, |probe| probe.load_packages(packages, true));
+        self.load_packages(&packages[..alike], false);
+    }
+
+    /// How many have loaded with no need of a job.
+    fn load_packages(&self, packages: &[Target], is_probe: bool) -> usize {
+        self.0.with(|ctx| {
+            let state = State::of(&ctx);
+            let (budget, heap) = (&state.budget, state.engine.limits.heap_bytes().as_usize());
+            budget.set(budget.used().saturating_add(heap), Some(Instant::now() + PRELOAD_TIME));
+            let load = |Target { kind, name }: &Target| -> Result<()> {
+                let function: Function = modules::require(&ctx, "core/preload.js")?.get("preload")?;
+                function
+                    .call((ctx.json_parse(serde_json::json!({ "kind": kind, "name": name }).to_string())?, is_probe))
+            };
+            let loads = |package: &&Target| load(package).catch(&ctx).is_ok() && !state.has_needed_job.get();
+            let count = packages.iter().take_while(loads).count();
+            budget.set(usize::MAX, None);
+            ctx.run_gc();
+            count
         })
     }
 
@@ -130,6 +166,7 @@ impl<'js> EventLoop<'js> {
         let first_collection = loaded + FIRST_COLLECTION_BYTES.min(heap / 2);
         // SAFETY: the runtime is alive, and the call only writes a number.
         unsafe { qjs::JS_SetGCThreshold(qjs::JS_GetRuntime(self.ctx.as_raw().as_ptr()), first_collection as _) };
+        self.state.is_before_job.set(false);
         let mut event = self.begin(start);
         // Timers and frames take turns, so that neither can starve the other.
         let mut timers_turn = true;
@@ -159,12 +196,12 @@ impl<'js> EventLoop<'js> {
         self.ctx.json_parse(String::from(Box::<str>::from(json)))
     }
 
-    fn begin(&self, Start { input, secrets, open_url, engine, .. }: Start) -> Result<()> {
+    fn begin(&self, Start { input, secrets, env, open_url, engine, .. }: Start) -> Result<()> {
         let service = match &*self.state.engine.program {
             Program::Service { definition, .. } => Some(self.parse(definition.clone())?),
             Program::Script { .. } => None,
         };
-        self.hook("begin", (self.parse(input)?, secrets, service, open_url, engine.to_string()))
+        self.hook("begin", (self.parse(input)?, secrets, env, service, open_url, engine.to_string()))
     }
 
     /// Runs promise jobs until there are none, even after the script has been told that it is idle.
@@ -194,7 +231,9 @@ impl<'js> EventLoop<'js> {
             return Ok(self.hook("fire", (timer,)));
         }
         let until = self.state.timers.borrow().next_due().into_iter().chain(self.state.budget.deadline()).min();
-        let frame = self.state.engine.link.borrow_mut().receive(usize::MAX, until)?;
+        let held = self.state.backlog.borrow_mut().pop_front();
+        let frame =
+            if held.is_some() { held } else { self.state.engine.link.borrow_mut().receive(usize::MAX, until)? };
         Ok(match frame {
             // What comes after the deadline must not hide what the script was waiting for.
             _ if self.state.budget.spent().is_some() => Ok(()),

@@ -1,17 +1,18 @@
-//! QuickJS. An `Engine` is a program with its bytecode. An `Instance` is a runtime: a template prepares one, and each
+//! QuickJS. An `Engine` is a program, ready to compile. An `Instance` is a runtime: a template prepares one, and each
 //! guest runs its one job in its own copy.
 
 mod budget;
+mod check;
 mod generated;
 mod instance;
 mod modules;
 mod native;
 mod state;
 mod timers;
+mod wrappers;
 
 use std::{
     cell::{Cell, RefCell},
-    collections::HashMap,
     rc::Rc,
     sync::Arc,
 };
@@ -21,8 +22,8 @@ pub use instance::Instance;
 pub use state::State;
 use tabwarden_config::Limits;
 use tabwarden_protocol::{
-    Program,
-    wire::{CallId, MissingImport, ScriptError},
+    Code, Program,
+    wire::{CallId, ScriptError},
 };
 
 use crate::{link::Link, script::Script};
@@ -33,33 +34,24 @@ pub struct Engine {
     limits: Arc<Limits>,
     /// Empty for a step service.
     script: Script,
-    /// Of the user's files, by name.
-    bytecode: RefCell<HashMap<String, Rc<[u8]>>>,
     last_call: Cell<CallId>,
 }
 
 impl Engine {
-    /// Compiles a program, as far as its files allow, and runs none of it.
+    /// Parses a program, and runs none of it.
     pub fn load(link: Rc<RefCell<Link>>, program: Arc<Program>, limits: Arc<Limits>) -> Result<Rc<Self>, ScriptError> {
         let with = |script| {
             let (link, program, limits) = (link.clone(), program.clone(), limits.clone());
-            Rc::new(Self { link, program, limits, script, bytecode: RefCell::default(), last_call: Cell::new(0) })
+            Rc::new(Self { link, program, limits, script, last_call: Cell::new(0) })
         };
-        let Program::Script { entry, files } = &*program else { return Ok(with(Script::default())) };
-        if let Some(engine) = Script::plain(entry, files).map(with)
-            && Instance::compile(&engine).is_ok()
-        {
-            return Ok(engine);
+        let Program::Script { entry, files, layout } = &*program else { return Ok(with(Script::default())) };
+        if files.get(entry).is_none_or(|source| source.trim_start_matches('\u{feff}').trim().is_empty()) {
+            let message = format!("{entry} is empty; a script is the body of an async function, as in `return 1`");
+            return Err(ScriptError { code: Code::BAD_INPUT, message, location: None });
         }
-        let engine = with(Script::parse(entry, files, modules::check_built_in)?);
-        if engine.script.missing.iter().all(|import| import.optional) {
-            Instance::compile(&engine)?;
-        }
-        Ok(engine)
-    }
-
-    pub fn missing_imports(&self) -> Vec<MissingImport> {
-        self.script.missing.clone()
+        let plain = Script::plain(entry, files).map(with).filter(|engine| engine.check().is_ok());
+        let is_api_name = |name: &str| generated::api_names().any(|known| known == name);
+        Ok(plain.unwrap_or_else(|| with(Script::link(entry, files, layout, is_api_name))))
     }
 
     /// The innermost `file:line` of a stack trace that is the user's.

@@ -1,16 +1,17 @@
-//! Where modules come from, who may import which, and their bytecode.
-
-use std::rc::Rc;
+//! Where modules come from, and who may import which.
 
 use rquickjs::{
-    Ctx, Exception, Module, Object, Result, Value, WriteOptions,
+    CatchResultExt, Ctx, Exception, Function, Module, Object, Result, Value,
+    context::EvalOptions,
     loader::{ImportAttributes, Loader, Resolver},
     module::{Declarations, Exports, ModuleDef},
 };
 
-use super::{State, generated, native};
+use super::{State, generated, wrappers::Wrapper};
 use crate::{
-    script::{API_MODULE, EVERY_NAME, names},
+    node,
+    runtime::native,
+    script::{Kind, SCOPE, STAR, Script, Unit, names},
     web,
 };
 
@@ -32,84 +33,96 @@ const NATIVE: &[(&str, Install)] = &[
     ("web/native-text.js", web::text::install),
     ("web/native-dom.js", web::dom::install),
     ("intl/native.js", web::intl::install),
+    ("node/native.js", node::install),
     ("test/native-pictures.js", web::pictures::install),
-];
-
-/// What spec files import, and the module that stands in for each.
-const FOR_TESTS: &[(&str, &str)] = &[
-    ("@playwright/test", "test/api.js"),
-    ("playwright/test", "test/api.js"),
-    ("tabwarden/test-runner", "test/main.js"),
-    ("path", "test/path.js"),
-    ("dotenv", "test/dotenv.js"),
-    ("dotenv/config", "test/dotenv.js"),
 ];
 
 fn find<T: Copy>(table: &[(&str, T)], path: &str) -> Option<T> {
     table.iter().find(|(name, _)| *name == path).map(|(_, value)| *value)
 }
 
-/// The path of the module that scripts know as `specifier`.
-fn built_in(specifier: &str) -> std::result::Result<String, String> {
-    if specifier == API_MODULE {
-        return Ok("core/api.js".into());
-    }
-    if let Some(path) = find(FOR_TESTS, specifier.trim_start_matches("node:")) {
-        return Ok(path.into());
-    }
-    let library = ["pawwork:", "browserbot:"].iter().find_map(|prefix| specifier.strip_prefix(prefix));
-    let path = library.filter(|path| path.starts_with("stdlib/")).map(|path| format!("{path}.js"));
-    path.filter(|path| find(EMBEDDED, path).is_some()).ok_or_else(|| {
-        format!(
-            "cannot import '{specifier:.200}': there is no npm or Node here; a script imports its own files \
-             ('./name.js'), '{API_MODULE}', '@playwright/test', 'path' and 'pawwork:stdlib/' csv, html, table and runtime"
-        )
-    })
-}
-
-pub fn check_built_in(specifier: &str, names: &[String]) -> std::result::Result<(), String> {
-    built_in(specifier)?;
-    let unknown = |name: &&String| *name != EVERY_NAME && generated::api_names().all(|known| known != *name);
-    match names.iter().find(unknown).filter(|_| specifier == API_MODULE) {
-        Some(name) => Err(format!("'{API_MODULE}' has no export named {name:.60}; it exports the script's globals")),
-        None => Ok(()),
-    }
-}
-
 /// The exports of one of our own modules, which is evaluated first if need be.
 pub fn require<'js>(ctx: &Ctx<'js>, path: &str) -> Result<Object<'js>> {
-    let (module, evaluated) = declare(ctx, &format!("{INTERNAL}{path}"))?.eval()?;
-    evaluated.result::<Value>().transpose()?;
-    module.namespace()
+    exports_of(ctx, &format!("{INTERNAL}{path}"))
 }
 
-/// Makes a module, and all that it imports, known to this runtime.
+/// The exports of an ES module, which is evaluated first if need be.
+pub fn exports_of<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Object<'js>> {
+    let (module, evaluated) = declare(ctx, name)?.eval()?;
+    match evaluated.result::<Value>() {
+        Some(Err(error)) => {
+            // Whoever required it gets the error, so nothing has been left unhandled.
+            let thrown = ctx.catch();
+            State::of(ctx).forget_rejections(&thrown);
+            Err(if error.is_exception() { ctx.throw(thrown) } else { error })
+        }
+        Some(Ok(_)) => module.namespace(),
+        None => Err(Exception::throw_message(ctx, &format!("{name} has a top-level await, so use import() for it"))),
+    }
+}
+
+/// Runs non-strict code, whose name decides what it may import.
+pub fn evaluate<'js>(ctx: &Ctx<'js>, source: String, name: &str) -> Result<Value<'js>> {
+    let mut options = EvalOptions::default();
+    options.strict = false;
+    options.filename = Some(name.to_owned());
+    ctx.eval_with_options(source, options)
+}
+
+fn unit_of<'s>(ctx: &Ctx, script: &'s Script, name: &str) -> Result<&'s Unit> {
+    script.unit(name).ok_or_else(|| Exception::throw_message(ctx, &format!("there is no module {name}")))
+}
+
+/// The function that a CommonJS file is.
+pub fn factory<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Function<'js>> {
+    let state = State::of(ctx);
+    if let Some(factory) = state.factories.borrow().get(name) {
+        return Ok(factory.clone());
+    }
+    let unit = unit_of(ctx, &state.engine.script, name)?;
+    let code = unit.problem.as_ref().map_or_else(|| unit.code.clone(), |problem| unit.throwing(problem));
+    let factory: Function = evaluate(ctx, code, name)?.get()?;
+    state.factories.borrow_mut().insert(name.to_owned(), factory.clone());
+    Ok(factory)
+}
+
+/// Makes an ES module, and all that it imports, known to this runtime.
 pub fn declare<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Module<'js>> {
     let state = State::of(ctx);
     if let Some(module) = state.modules.borrow().get(name) {
         return Ok(module.clone());
     }
-    let cached = state.engine.bytecode.borrow().get(name).cloned();
-    let module = match cached {
-        // SAFETY: this QuickJS wrote the bytes, and the engine that holds them outlives the runtime.
-        Some(bytecode) => unsafe { Module::load(ctx.clone(), &bytecode)? },
+    let module = match name.strip_prefix(INTERNAL) {
+        Some(path) => compile_own(ctx, &state, name, path)?,
         None => compile(ctx, &state, name)?,
     };
     state.modules.borrow_mut().insert(name.to_owned(), module.clone());
     Ok(module)
 }
 
-fn compile<'js>(ctx: &Ctx<'js>, state: &State, name: &str) -> Result<Module<'js>> {
-    let engine = &state.engine;
-    let source = match name.strip_prefix(INTERNAL) {
-        Some(path) if find(NATIVE, path).is_some() => return Module::declare_def::<Native, _>(ctx.clone(), name),
-        Some(path) => find(EMBEDDED, path).map(str::to_owned).or_else(|| generated::source(path, engine)),
-        None => engine.script.code(name).map(str::to_owned),
-    };
+fn compile_own<'js>(ctx: &Ctx<'js>, State { engine, .. }: &State, name: &str, path: &str) -> Result<Module<'js>> {
+    if find(NATIVE, path).is_some() {
+        return Module::declare_def::<Native, _>(ctx.clone(), name);
+    }
+    let source = (find(EMBEDDED, path).map(str::to_owned))
+        .or_else(|| Some(Wrapper::at(path)?.source(&engine.script)))
+        .or_else(|| generated::source(path, engine));
     let source = source.ok_or_else(|| Exception::throw_message(ctx, &format!("there is no module {name}")))?;
-    let module = Module::declare(ctx.clone(), name, source)?;
-    if !name.starts_with(INTERNAL) {
-        engine.bytecode.borrow_mut().insert(name.to_owned(), Rc::from(module.write(WriteOptions::default())?));
+    Module::declare(ctx.clone(), name, source)
+}
+
+/// A file that cannot be compiled becomes a module that throws. If a load failed, QuickJS would free the modules
+/// that were waiting for it, which others may by then refer to.
+fn compile<'js>(ctx: &Ctx<'js>, State { engine, .. }: &State, name: &str) -> Result<Module<'js>> {
+    let unit = unit_of(ctx, &engine.script, name)?;
+    let compiled = unit.problem.clone().map_or_else(
+        || Module::declare(ctx.clone(), name, unit.code.clone()).catch(ctx).map_err(|it| engine.syntax_error(name, it)),
+        Err,
+    );
+    let module = compiled.or_else(|problem| Module::declare(ctx.clone(), name, unit.throwing(&problem)))?;
+    if unit.code.contains("import.meta") {
+        let describe: Function = require(ctx, "core/meta.js")?.get("describe")?;
+        describe.call::<_, ()>((module.meta()?, name))?;
     }
     Ok(module)
 }
@@ -126,18 +139,22 @@ impl Resolver for Modules {
     ) -> Result<String> {
         let state = State::of(ctx);
         let script = &state.engine.script;
-        let resolved = match importer.strip_prefix(INTERNAL) {
-            Some(_) if specifier == ENTRY => Ok(script.entry.clone()),
-            Some(path) => Ok(format!("{INTERNAL}{}", names::join(path, specifier))),
-            None if names::is_relative(specifier) => script.resolve(importer, specifier).ok_or_else(|| {
-                format!(
-                    "cannot import '{specifier:.200}': it is not among the script's files, which are those in its \
-                     folders that an import names with a plain string"
-                )
-            }),
-            None => built_in(specifier).map(|path| format!("{INTERNAL}{path}")),
-        };
-        resolved.map_err(|message| Exception::throw_message(ctx, &message))
+        let resolve =
+            |specifier| script.resolve(importer, specifier).map_err(|why| Exception::throw_message(ctx, &why));
+        Ok(match importer.strip_prefix(INTERNAL) {
+            Some(_) if specifier == ENTRY => script.entry.clone(),
+            Some(_) if specifier.starts_with(INTERNAL) => specifier.to_owned(),
+            Some(path) => format!("{INTERNAL}{}", names::join(path, specifier)),
+            None if specifier == SCOPE => Wrapper::Scope(importer.to_owned()).name(),
+            None if let Some(starred) = specifier.strip_prefix(STAR) => Wrapper::Star(resolve(starred)?).name(),
+            None => match resolve(specifier)? {
+                target if target.kind == Kind::Module => target.name,
+                target if target.kind == Kind::Own => format!("{INTERNAL}{}", target.name),
+                target => {
+                    Wrapper::Named { target, is_whole: matches!(names::extension(importer), "mjs" | "mts") }.name()
+                }
+            },
+        })
     }
 }
 

@@ -3,17 +3,17 @@
 
 use std::time::{Duration, Instant};
 
-use rquickjs::{Ctx, Error, Exception, Object, Result, Value, context::EvalOptions, function::Func};
+use rquickjs::{Ctx, Error, Exception, Object, Result, Value, function::Func};
 use serde_json::value::RawValue;
 use tabwarden_protocol::{
-    Code, ConsoleLevel, Fault,
+    Code, ConsoleLevel, Fault, Program,
     json::Json,
-    wire::{CallId, GuestFrame, max_frame_bytes},
+    wire::{CallId, GuestFrame, SupervisorFrame, max_frame_bytes},
 };
 
 use super::{
     State,
-    modules::{INTERNAL, require},
+    modules::{self, INTERNAL, require},
     state::{Failure, ScriptEnd},
     timers::TimerId,
 };
@@ -31,9 +31,16 @@ pub fn install<'js>(native: &Object<'js>) -> Result<()> {
     native.set("require", Func::from(|ctx: Ctx<'js>, path: String| require(&ctx, &path)))?;
     native.set("evaluate", Func::from(evaluate))?;
     native.set("locate", Func::from(|ctx: Ctx<'js>, stack: String| State::of(&ctx).engine.locate(&stack)))?;
-    native.set("random", Func::from(fastrand::f64))?;
+    native.set("exportsOf", Func::from(exports_of))?;
+    native.set("factory", Func::from(|ctx: Ctx<'js>, name: String| modules::factory(&ctx, &name)))?;
+    native.set("resolve", Func::from(resolve))?;
+    native.set("sourceOf", Func::from(source_of))?;
+    native.set("pathOf", Func::from(|ctx: Ctx<'js>, name: String| State::of(&ctx).engine.script.path_of(&name)))?;
+    native.set("needJob", Func::from(|ctx: Ctx<'js>| State::need_job(&ctx).map(drop)))?;
+    native.set("random", Func::from(|ctx: Ctx<'js>| State::need_job(&ctx).map(|_| fastrand::f64())))?;
     native.set("toJson", Func::from(to_json))?;
     native.set("call", Func::from(call))?;
+    native.set("callAndWait", Func::from(call_and_wait))?;
     native.set("abandon", Func::from(|ctx: Ctx<'js>, id: CallId| queue(&ctx, &GuestFrame::Abandon { id })))?;
     native.set("notify", Func::from(notify))?;
     native.set("print", Func::from(print))?;
@@ -63,11 +70,27 @@ fn raw(ctx: &Ctx, json: String) -> Result<Json> {
 }
 
 fn evaluate<'js>(ctx: Ctx<'js>, source: String, label: String) -> Result<Value<'js>> {
-    let mut options = EvalOptions::default();
-    options.strict = false;
-    // The name decides what the code may import.
-    options.filename = Some(label.replace(INTERNAL, " ").replace(char::is_control, " "));
-    ctx.eval_with_options(source, options)
+    modules::evaluate(&ctx, source, &label.replace(INTERNAL, " ").replace(char::is_control, " "))
+}
+
+fn exports_of<'js>(ctx: Ctx<'js>, name: String) -> Result<Object<'js>> {
+    modules::exports_of(&ctx, &name.replace(INTERNAL, " "))
+}
+
+fn resolve<'js>(ctx: Ctx<'js>, importer: String, specifier: String) -> Result<Value<'js>> {
+    match State::of(&ctx).engine.script.resolve(&importer, &specifier) {
+        Ok(target) => ctx.json_parse(serde_json::json!(target).to_string()),
+        Err(reason) => Err(throw(&ctx, Fault::new(Code("MODULE_NOT_FOUND".into()), reason))),
+    }
+}
+
+/// Of the script's file that the guest sees at `path`.
+fn source_of(ctx: Ctx, path: String) -> Option<String> {
+    let engine = &State::of(&ctx).engine;
+    let Program::Script { files, .. } = &*engine.program else { return None };
+    let last = path.rsplit('/').next()?;
+    let found = files.iter().find(|(name, _)| name.ends_with(last) && engine.script.path_of(name) == path)?;
+    Some(found.1.trim_start_matches('\u{feff}').to_owned())
 }
 
 /// `JSON.stringify`, with room to work in: a value that is too large is that, and not a full heap.
@@ -78,7 +101,7 @@ fn to_json<'js>(ctx: Ctx<'js>, value: Value<'js>, what: String) -> Result<Option
 }
 
 fn call(ctx: Ctx, op: String, params: String, site: Option<String>) -> Result<CallId> {
-    let engine = &State::of(&ctx).engine;
+    let engine = &State::need_job(&ctx)?.engine;
     if op.len() + params.len() + site.as_ref().map_or(0, String::len) + FRAME_FIELDS_BYTES
         > max_frame_bytes(&engine.limits)
     {
@@ -90,7 +113,23 @@ fn call(ctx: Ctx, op: String, params: String, site: Option<String>) -> Result<Ca
     Ok(id)
 }
 
+/// Blocks the script until the reply. Other frames wait their turn.
+fn call_and_wait<'js>(ctx: Ctx<'js>, op: String, params: String, site: Option<String>) -> Result<Value<'js>> {
+    let (id, state) = (call(ctx.clone(), op, params, site)?, State::of(&ctx));
+    loop {
+        let frame = state.engine.link.borrow_mut().receive(usize::MAX, state.budget.deadline())?;
+        match frame {
+            Some(SupervisorFrame::Reply { id: answered, outcome }) if answered == id => {
+                return ctx.json_parse(outcome.map_err(|fault| throw(&ctx, fault))?.get());
+            }
+            Some(frame) => state.backlog.borrow_mut().push_back(frame),
+            None => state.budget.ensure_left(&ctx)?,
+        }
+    }
+}
+
 fn notify(ctx: Ctx, notice: String) -> Result<()> {
+    State::need_job(&ctx)?;
     let notice = serde_json::from_str(&notice).map_err(|error| Exception::throw_type(&ctx, &error.to_string()))?;
     // Written at once, since the supervisor may be about to end the attempt for want of it.
     Ok(State::of(&ctx).engine.link.borrow_mut().send(&GuestFrame::Notice(notice))?)
@@ -98,7 +137,7 @@ fn notify(ctx: Ctx, notice: String) -> Result<()> {
 
 /// Whether there is room for more.
 fn print(ctx: Ctx, level: String, mut text: String) -> Result<bool> {
-    let state = State::of(&ctx);
+    let state = State::need_job(&ctx)?;
     let Some(left) = state.console_bytes_left.get() else { return Ok(false) };
     let limits = &state.engine.limits;
     let level = serde_json::from_value(level.into()).unwrap_or(ConsoleLevel::Log);
@@ -121,17 +160,18 @@ fn print(ctx: Ctx, level: String, mut text: String) -> Result<bool> {
     Ok(!full)
 }
 
-fn set_timer(ctx: Ctx, id: TimerId, delay_ms: Option<u32>) {
-    let state = State::of(&ctx);
+fn set_timer(ctx: Ctx, id: TimerId, delay_ms: Option<u32>) -> Result<()> {
+    let state = State::need_job(&ctx)?;
     let mut timers = state.timers.borrow_mut();
     match delay_ms {
         Some(delay) => timers.set(id, Instant::now() + Duration::from_millis(delay.into())),
         None => timers.clear(id),
     }
+    Ok(())
 }
 
 fn finish<'js>(ctx: Ctx<'js>, ending: Object<'js>) -> Result<()> {
-    let state = State::of(&ctx);
+    let state = State::need_job(&ctx)?;
     let (result, pages): (Option<String>, Option<String>) = (ending.get("result")?, ending.get("pages")?);
     let limit = state.engine.limits.result_bytes().as_usize();
     if result.iter().chain(&pages).map(String::len).sum::<usize>() > limit {

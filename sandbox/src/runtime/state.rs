@@ -2,12 +2,16 @@
 
 use std::{
     cell::{Cell, RefCell},
-    collections::HashMap,
+    collections::{HashMap, VecDeque},
     rc::Rc,
 };
 
-use rquickjs::{Ctx, JsLifetime, Module, Value};
-use tabwarden_protocol::{Code, json::Json, wire::ScriptError};
+use rquickjs::{Ctx, Exception, Function, JsLifetime, Module, Value};
+use tabwarden_protocol::{
+    Code,
+    json::Json,
+    wire::{ScriptError, SupervisorFrame},
+};
 
 use super::{Budget, Engine, timers::Timers};
 
@@ -23,6 +27,13 @@ pub struct State<'js> {
     pub(super) console_bytes_left: Cell<Option<usize>>,
     pub(super) ending: RefCell<Option<ScriptEnd>>,
     pub(super) modules: RefCell<HashMap<String, Module<'js>>>,
+    pub(super) factories: RefCell<HashMap<String, Function<'js>>>,
+    /// What came while the script was blocked on a call.
+    pub(super) backlog: RefCell<VecDeque<SupervisorFrame>>,
+    /// No job has begun, so nothing that belongs to one can be had.
+    pub(super) is_before_job: Cell<bool>,
+    /// Some code has asked for such a thing.
+    pub(super) has_needed_job: Cell<bool>,
     /// Rejected promises that have no handler so far, each with its place in order and its reason.
     unhandled: RefCell<HashMap<Value<'js>, (u64, Value<'js>)>>,
     rejections: Cell<u64>,
@@ -44,6 +55,10 @@ impl<'js> State<'js> {
             timers: RefCell::default(),
             ending: RefCell::default(),
             modules: RefCell::default(),
+            factories: RefCell::default(),
+            backlog: RefCell::default(),
+            is_before_job: Cell::new(true),
+            has_needed_job: Cell::new(false),
             unhandled: RefCell::default(),
             rejections: Cell::new(0),
         };
@@ -61,6 +76,20 @@ impl<'js> State<'js> {
             self.rejections.update(|count| count + 1);
             self.unhandled.borrow_mut().insert(promise, (self.rejections.get(), reason));
         }
+    }
+
+    pub(super) fn forget_rejections(&self, reason: &Value<'js>) {
+        self.unhandled.borrow_mut().retain(|_, (_, own)| own != reason);
+    }
+
+    /// Fails in a template, where a package may be loading: all guests would share what it got.
+    pub fn need_job(ctx: &Ctx<'js>) -> rquickjs::Result<Rc<Self>> {
+        let state = Self::of(ctx);
+        if state.is_before_job.get() {
+            state.has_needed_job.set(true);
+            return Err(Exception::throw_message(ctx, "no job has begun"));
+        }
+        Ok(state)
     }
 
     pub(super) fn first_unhandled(&self) -> Option<Value<'js>> {

@@ -1,111 +1,133 @@
-//! A user's files, and what becomes of them before QuickJS sees them: each is made an ES module, with its lines
-//! where they were or a map back to them.
+//! A user's files, and what becomes of them before QuickJS sees them: each is made an ES module or a CommonJS function,
+//! with its lines where they were or a map back to them.
 
+mod built_in;
+mod common_js;
+mod decorators;
+mod edits;
+mod fields;
 mod lines;
+mod link;
 pub mod names;
 mod syntax;
 mod typescript;
+mod unit;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
 
-use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use tabwarden_protocol::{
-    Code,
-    wire::{MissingImport, ScriptError},
+    Layout, PROJECT_MOUNT, Resolved, is_packaged,
+    wire::{ImportRequest, ScriptError},
 };
 
 use self::{
-    lines::LineMap,
-    syntax::{Import, Parsed, Problem},
+    built_in::{API_MODULE, built_in, lacking},
+    syntax::Use,
 };
-
-/// The bare specifier under which a script may import its globals.
-pub const API_MODULE: &str = "tabwarden";
+pub use self::{
+    edits::quoted,
+    link::STAR,
+    unit::{SCOPE, Unit},
+};
 
 /// Among the names that are imported from a module, all of them.
 pub const EVERY_NAME: &str = "*";
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Kind {
+    Module,
+    CommonJs,
+    /// It has `import` statements, and exports through `module.exports`.
+    Mixed,
+    Json,
+    /// An ES module of ours.
+    Own,
+    /// A module of ours, whose default export is what `require` gives.
+    Node,
+    /// A module of Node's that we do not have.
+    Lacking,
+    Empty,
+}
+
+impl Kind {
+    /// Whether an ES module can import it as it is. Any other needs a wrapper that names its exports.
+    pub fn is_module(self) -> bool {
+        matches!(self, Self::Module | Self::Own)
+    }
+}
+
+/// What a specifier means.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Target {
+    pub kind: Kind,
+    pub name: String,
+}
+
 #[derive(Default)]
 pub struct Script {
     pub entry: String,
+    layout: Layout,
     units: BTreeMap<String, Unit>,
-    pub missing: Vec<MissingImport>,
-    /// What the files import from `API_MODULE`. Exporting only these leaves the other façades unloaded.
-    pub api_names: BTreeSet<String>,
+    /// The names that ES modules import from each module.
+    pub wanted: BTreeMap<Target, BTreeSet<String>>,
+    /// The names that `export *` passes on from each CommonJS module.
+    pub starred: BTreeMap<Target, BTreeSet<String>>,
+    /// The packages that are sure to be imported, in their order.
+    pub packages: Vec<Target>,
+    /// The first fault in the user's own files, or in what they are sure to import.
+    pub problem: Option<ScriptError>,
 }
 
-struct Unit {
-    code: String,
-    lines: LineMap,
-    /// It exports through `module.exports`, whose names only its importers tell.
-    common_js: bool,
+/// What each file asks for that may be on the disk.
+pub fn scan(entry: &str, files: &BTreeMap<String, String>) -> BTreeMap<String, Vec<ImportRequest>> {
+    let requests = |(name, source): (&String, &String)| {
+        let imports = syntax::parse(name, &clean(source), name == entry, false).ok()?.imports;
+        let by_specifier: BTreeMap<_, _> =
+            imports.into_iter().rev().map(|it| (it.specifier, matches!(it.usage, Use::Require { .. }))).collect();
+        let requests = by_specifier.into_iter().filter(|(specifier, _)| built_in(specifier).is_none());
+        Some((
+            name.clone(),
+            requests.map(|(specifier, is_required)| ImportRequest { specifier, is_required }).collect(),
+        ))
+    };
+    files.iter().filter(|(name, _)| !names::is_json(name)).filter_map(requests).collect()
 }
-
-/// Says why a built-in module, or a name in it, cannot be imported.
-pub type BuiltInCheck = fn(specifier: &str, names: &[String]) -> Result<(), String>;
 
 impl Script {
     /// The entry taken for the body of a function, which is what most are. `None` if it needs a parser of its own.
     pub fn plain(entry: &str, files: &BTreeMap<String, String>) -> Option<Self> {
         let source = clean(files.get(entry)?);
-        if names::is_typescript(entry)
-            || source.contains("import")
-            || source.contains("require")
-            || source.trim().is_empty()
-        {
-            return None;
-        }
-        let unit = Unit::wrap(BODY, &source, "", LineMap::identity(&source));
-        Some(Self { entry: entry.to_owned(), units: [(entry.to_owned(), unit)].into(), ..Self::default() })
+        let needs_parser = ["import", "require", "__dirname", "__filename"].iter().any(|word| source.contains(word));
+        (!needs_parser && !names::is_typescript(entry) && !source.trim().is_empty()).then(|| Self {
+            entry: entry.to_owned(),
+            units: [(entry.to_owned(), Unit::plain(&source))].into(),
+            ..Self::default()
+        })
     }
 
-    pub fn parse(entry: &str, files: &BTreeMap<String, String>, check: BuiltInCheck) -> Result<Self, ScriptError> {
-        if files.get(entry).is_none_or(|source| clean(source).trim().is_empty()) {
-            let message = format!("{entry} is empty; a script is the body of an async function, as in `return 1`");
-            return Err(ScriptError { code: Code::BAD_INPUT, message, location: None });
-        }
-        let mut script = Self { entry: entry.to_owned(), ..Self::default() };
-        let mut imports = Vec::new();
-        for (name, source) in files {
-            let (unit, found) = Unit::parse(name, &clean(source), name == entry).map_err(|it| it.in_file(name))?;
-            script.units.insert(name.clone(), unit);
-            imports.extend(found.into_iter().map(|import| (name, import)));
-        }
-        let mut wanted = BTreeMap::<String, BTreeSet<String>>::new();
-        for (importer, Import { specifier, names, line, dynamic }) in imports {
-            if !names::is_relative(&specifier) {
-                match check(&specifier, &names) {
-                    Ok(()) if specifier == API_MODULE => script.api_names.extend(names),
-                    Err(message) if !dynamic => return Err(Problem { message, line }.in_file(importer)),
-                    _ => {}
-                }
-            } else if let Some(name) = script.resolve(importer, &specifier) {
-                wanted.entry(name).or_default().extend(names);
-            } else {
-                let (name, site) = (names::join(importer, &specifier), format!("{importer}:{line}"));
-                script.missing.push(MissingImport { name, site, optional: dynamic });
-            }
-        }
-        for (name, unit) in script.units.iter_mut().filter(|(_, unit)| unit.common_js) {
-            unit.export_from_common_js(wanted.remove(name).unwrap_or_default());
-        }
-        Ok(script)
+    pub fn resolve(&self, importer: &str, specifier: &str) -> Result<Target, String> {
+        resolve(&self.layout, importer, specifier, |name| self.units.get(name).map(|unit| unit.kind))
     }
 
-    /// The file that a relative `specifier` in `importer` means.
-    pub fn resolve(&self, importer: &str, specifier: &str) -> Option<String> {
-        names::candidates(&names::join(importer, specifier)).into_iter().find(|name| self.units.contains_key(name))
+    pub fn units(&self) -> impl Iterator<Item = (&str, &Unit)> {
+        self.units.iter().map(|(name, unit)| (name.as_str(), unit))
     }
 
-    pub fn file_names(&self) -> impl Iterator<Item = &str> {
-        self.units.keys().map(String::as_str)
+    pub fn unit(&self, name: &str) -> Option<&Unit> {
+        self.units.get(name)
     }
 
-    pub fn code(&self, name: &str) -> Option<&str> {
-        Some(&self.units.get(name)?.code)
+    /// Where the guest sees a file.
+    pub fn path_of(&self, name: &str) -> String {
+        format!("/{}", names::join(&format!("{PROJECT_MOUNT}/{}/", self.layout.folder)[1..].replace("//", "/"), name))
     }
 
-    /// The innermost `file:line` of a QuickJS stack trace that the user wrote: one in a file of this script, or in
+    /// The innermost `file:line` of a QuickJS stack trace that the user wrote: one in a file of this script that is no package's, or in
     /// code compiled under any other name that does not start with `internal`.
     pub fn locate(&self, stack: &str, internal: &str) -> Option<String> {
         stack.lines().find_map(|frame| {
@@ -119,6 +141,7 @@ impl Script {
             let (file, line) = place.rsplit_once(':')?;
             let (line, column) = (line.parse().ok()?, column.parse().ok()?);
             match self.units.get(file) {
+                Some(_) if is_packaged(file) => None,
                 Some(unit) => Some(format!("{file}:{}", unit.lines.original(line, column))),
                 None if file.contains(internal) || file.ends_with("<input>") => None,
                 None => Some(format!("{file}:{line}")),
@@ -127,70 +150,31 @@ impl Script {
     }
 }
 
-/// The outer function leaves the script free to declare its own `module`. `__end` tells no `return` from `return;`.
-const BODY: [&str; 2] = ["export const __body = (module, exports, __end) => async function () {", "\n;return __end};"];
-
-const COMMON_JS: [&str; 2] = [
-    "const __module = { exports: {} }; await ((module, exports) => async function () {",
-    "\n})(__module, __module.exports)(); export default __module.exports; export const __whole = __module.exports;",
-];
-
-impl Unit {
-    /// `imports` may follow the code that uses them, which keeps every line where it was.
-    fn wrap([before, after]: [&str; 2], code: &str, imports: &str, lines: LineMap) -> Self {
-        Self { code: [before, code, after, imports].concat(), lines: lines.indented(before.len()), common_js: false }
+fn resolve(
+    layout: &Layout,
+    importer: &str,
+    specifier: &str,
+    kind_of: impl Fn(&str) -> Option<Kind>,
+) -> Result<Target, String> {
+    if let Some(target) = built_in(specifier) {
+        return Ok(target);
     }
-
-    fn parse(name: &str, source: &str, is_entry: bool) -> Result<(Self, Vec<Import>), Problem> {
-        if names::is_json(name) && !is_entry {
-            return Ok((Self::json(source)?, Vec::new()));
+    let file = |name: String| Some(Target { kind: kind_of(&name)?, name });
+    let unknown = "it is not among the script's files, which are those that an import names with a plain string";
+    let (found, reason) = match layout.imports.get(importer).and_then(|imports| imports.get(specifier)) {
+        Some(Resolved::File(name)) => (file(name.clone()), unknown),
+        Some(Resolved::Empty) => (Some(Target { kind: Kind::Empty, name: String::new() }), unknown),
+        Some(Resolved::Refused(reason)) => (lacking(specifier), reason.as_str()),
+        None if names::is_relative(specifier) => {
+            (names::candidates(&names::join(importer, specifier)).into_iter().find_map(file), unknown)
         }
-        let parsed = syntax::parse(source, names::is_typescript(name))?;
-        let common_js = !is_entry && !parsed.has_exports && parsed.code.contains("exports");
-        let wrapper = if common_js { Some(COMMON_JS) } else { (is_entry && !parsed.has_exports).then_some(BODY) };
-        let Parsed { code, lines, imports, declarations, required, .. } = parsed;
-        let mut unit = match wrapper {
-            Some(wrapper) => {
-                let (body, declarations) = syntax::lift_out(&code, &declarations);
-                Self { common_js, ..Self::wrap(wrapper, &body, &declarations, lines) }
-            }
-            None => Self { code, lines, common_js },
-        };
-        unit.import_what_is_required(required);
-        Ok((unit, imports))
-    }
-
-    /// `require` gives modules that were imported ahead of the file, as `import` statements are.
-    fn import_what_is_required(&mut self, specifiers: BTreeSet<String>) {
-        let mut modules = String::new();
-        for (n, specifier) in specifiers.into_iter().map(serde_json::Value::from).enumerate() {
-            self.code += &format!("\nimport * as __required{n} from {specifier};");
-            modules += &format!("{specifier}: __required{n}, ");
-        }
-        if !modules.is_empty() {
-            self.code +=
-                &format!("\nfunction require(name) {{ const it = {{ {modules}}}[name]; return it.__whole ?? it; }}");
-        }
-    }
-
-    fn json(source: &str) -> Result<Self, Problem> {
-        serde_json::from_str::<IgnoredAny>(source)
-            .map_err(|error| Problem::syntax(format!("not JSON: {error}"), error.line().max(1)))?;
-        let code =
-            format!("export const __whole = JSON.parse({}); export default __whole;", serde_json::Value::from(source));
-        Ok(Self { code, lines: LineMap::identity(""), common_js: false })
-    }
-
-    fn export_from_common_js(&mut self, names: BTreeSet<String>) {
-        for (n, name) in names.into_iter().filter(|name| name != "default" && name != EVERY_NAME).enumerate() {
-            let name = serde_json::Value::from(name);
-            self.code += &format!("\nconst __{n} = __module.exports[{name}]; export {{ __{n} as {name} }};");
-        }
-    }
+        None => (lacking(specifier), unknown),
+    };
+    found.ok_or_else(|| format!("cannot import '{specifier:.200}': {reason}"))
 }
 
 /// `source` without what only the start of a file may hold: a byte order mark and a `#!` line.
-fn clean(source: &str) -> String {
+fn clean(source: &str) -> Cow<'_, str> {
     let source = source.trim_start_matches('\u{feff}');
-    source.strip_prefix("#!").map_or_else(|| source.to_owned(), |rest| format!("//{rest}"))
+    source.strip_prefix("#!").map_or(source.into(), |rest| format!("//{rest}").into())
 }

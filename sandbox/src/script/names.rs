@@ -1,7 +1,10 @@
-//! What an import's specifier means. The supervisor, which has the disk, and the guest process, which has only the files that
-//! it was given, must agree on it.
+//! The names of a script's files, and the relative specifiers between them.
 
-const CODE_EXTENSIONS: [&str; 8] = ["js", "ts", "mjs", "mts", "cjs", "cts", "jsx", "tsx"];
+pub const CODE_EXTENSIONS: [&str; 8] = ["js", "ts", "mjs", "mts", "cjs", "cts", "jsx", "tsx"];
+
+/// TypeScript has its users write the extension that a file will have once it is compiled.
+pub const COMPILED_FROM: [(&str, &[&str]); 4] =
+    [("js", &["ts", "tsx", "jsx"]), ("jsx", &["tsx"]), ("mjs", &["mts"]), ("cjs", &["cts"])];
 
 pub fn is_relative(specifier: &str) -> bool {
     matches!(specifier.split('/').next(), Some("." | ".."))
@@ -24,9 +27,9 @@ pub fn join(importer: &str, specifier: &str) -> String {
 /// The files that `name` may mean, best first.
 pub fn candidates(name: &str) -> Vec<String> {
     if is_json(name) || is_code(name) {
-        // TypeScript has its users write the extension that the file will have once it is compiled.
-        let typed = [(".js", ".ts"), (".mjs", ".mts")].map(|(js, ts)| Some(name.strip_suffix(js)?.to_owned() + ts));
-        return [name.to_owned()].into_iter().chain(typed.into_iter().flatten()).collect();
+        let (stem, own) = name.rsplit_once('.').unwrap_or_default();
+        let sources = COMPILED_FROM.iter().filter(|(ending, _)| *ending == own).flat_map(|(_, sources)| *sources);
+        return [&own].into_iter().chain(sources).map(|ending| format!("{stem}.{ending}")).collect();
     }
     let folder = name.is_empty() || name.rsplit('/').next() == Some("..");
     let files = CODE_EXTENSIONS.iter().chain(&["json"]).filter(|_| !folder).map(|ending| format!("{name}.{ending}"));
@@ -34,7 +37,7 @@ pub fn candidates(name: &str) -> Vec<String> {
     files.chain(CODE_EXTENSIONS.map(|ending| format!("{}.{ending}", index.trim_start_matches('/')))).collect()
 }
 
-fn extension(name: &str) -> &str {
+pub fn extension(name: &str) -> &str {
     name.rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
@@ -70,7 +73,7 @@ mod tests {
 
     #[test]
     fn a_name_may_leave_out_its_extension_or_index() {
-        assert_eq!(candidates("a.js"), ["a.js", "a.ts"]);
+        assert_eq!(candidates("a.js"), ["a.js", "a.ts", "a.tsx", "a.jsx"]);
         assert_eq!(candidates("a.json"), ["a.json"]);
         assert_eq!(candidates("")[..2], ["index.js", "index.ts"]);
         assert_eq!(candidates("..")[0], "../index.js");

@@ -1,22 +1,21 @@
-//! What a real parser can say of a file: its syntax errors, its imports and whether it exports anything.
+//! What a real parser can say of a file: its syntax errors, its imports and its exports.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    ops::Range,
-};
+use std::{collections::BTreeSet, ops::Range};
 
 use oxc_allocator::Allocator;
-use oxc_ast::ast::{CallExpression, ImportDeclarationSpecifier, ModuleDeclaration};
-use oxc_ast_visit::{Visit, walk};
+use oxc_ast::ast::{ImportDeclarationSpecifier, ModuleDeclaration};
 use oxc_diagnostics::Diagnostics;
 use oxc_parser::{ParseOptions, Parser, ParserReturn};
+use oxc_semantic::SemanticBuilder;
 use oxc_span::{GetSpan, SourceType, Span};
-use tabwarden_protocol::{Code, wire::ScriptError};
+use tabwarden_protocol::{Code, is_packaged, wire::ScriptError};
 
 use super::{
-    EVERY_NAME,
+    common_js::CommonJs,
+    decorators,
     lines::{LineMap, LineStarts},
-    typescript,
+    names,
+    typescript::{self, Stripped},
 };
 
 /// Why a file cannot be run.
@@ -47,11 +46,32 @@ impl Problem {
     }
 }
 
+/// How a file asks for another module.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Use {
+    /// An `import` or `export … from` of these names.
+    Names(Vec<String>),
+    /// `* as name` at this place.
+    Namespace(Span, String),
+    /// `export * from`, with the place of its specifier.
+    Star(Span),
+    Dynamic,
+    Require {
+        is_certain: bool,
+    },
+}
+
 pub struct Import {
     pub specifier: String,
-    pub names: Vec<String>,
+    pub usage: Use,
     pub line: usize,
-    pub dynamic: bool,
+}
+
+impl Import {
+    /// Whether the module is needed before any of the file runs.
+    pub fn is_static(&self) -> bool {
+        !matches!(self.usage, Use::Dynamic | Use::Require { .. })
+    }
 }
 
 pub struct Parsed {
@@ -59,85 +79,146 @@ pub struct Parsed {
     pub code: String,
     pub lines: LineMap,
     pub imports: Vec<Import>,
+    /// It has syntax that only an ES module may have.
+    pub is_module: bool,
     pub has_exports: bool,
-    /// What it names in calls of `require`. These are among `imports` too.
-    pub required: BTreeSet<String>,
+    /// Those of an ES module, or those that a CommonJS one seems to have.
+    pub exports: BTreeSet<String>,
+    pub exported_types: Vec<String>,
+    /// The specifiers whose exports a CommonJS module passes on.
+    pub reexports: Vec<String>,
+    /// Those of `SCOPE_NAMES` that an ES module uses and does not declare.
+    pub free_names: Vec<&'static str>,
     /// Where in `code` the `import` and `export` statements are.
     pub declarations: Vec<Range<usize>>,
 }
 
-pub fn parse(source: &str, is_typescript: bool) -> Result<Parsed, Problem> {
-    let as_typescript = || typescript::strip(source).and_then(|(code, lines)| parse_javascript(code, lines));
-    if is_typescript {
-        return as_typescript();
+/// What a file can use besides the globals. A package's ES modules get the first alone, since they look for the others
+/// to tell where they run; and only packages get that one.
+const SCOPE_NAMES: [&str; 7] = ["self", "require", "module", "exports", "__dirname", "__filename", decorators::HELPER];
+
+pub fn parse(name: &str, source: &str, is_entry: bool, assigns_fields: bool) -> Result<Parsed, Problem> {
+    let is_module = is_entry || matches!(names::extension(name), "mjs" | "mts");
+    let kind = if is_module { SourceType::mjs() } else { SourceType::unambiguous() };
+    let scope = if is_packaged(name) { &SCOPE_NAMES[..1] } else { &SCOPE_NAMES[1..] };
+    let strip = |dialect| {
+        let Stripped { code, lines, exported } = typescript::strip(source, dialect, assigns_fields)?;
+        let parsed = parse_javascript(code, lines, kind, scope)?;
+        let exported_types = exported.into_iter().filter(|name| !parsed.exports.contains(name)).collect();
+        Ok(Parsed { exported_types, ..parsed })
+    };
+    match names::extension(name) {
+        "tsx" | "jsx" => strip(SourceType::tsx()),
+        _ if names::is_typescript(name) => strip(SourceType::ts()),
+        // Source that arrives without a file name of its own may be TypeScript too, and any may have JSX.
+        _ => [SourceType::ts(), SourceType::tsx()].into_iter().fold(
+            parse_javascript(source.to_owned(), LineMap::identity(source), kind, scope),
+            |parsed, dialect| {
+                parsed.or_else(|first| {
+                    strip(dialect).map_err(|it: Problem| if it.line > first.line { it } else { first })
+                })
+            },
+        ),
     }
-    // Source that arrives without a file name of its own may be TypeScript too.
-    parse_javascript(source.to_owned(), LineMap::identity(source))
-        .or_else(|problem| as_typescript().map_err(|typed| if typed.line > problem.line { typed } else { problem }))
 }
 
 pub fn syntax_tree<'a>(arena: &'a Allocator, source: &'a str, kind: SourceType) -> Result<ParserReturn<'a>, Problem> {
     let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
-    let tree = Parser::new(arena, source, kind.with_module(true)).with_options(options).parse();
+    let tree = Parser::new(arena, source, kind).with_options(options).parse();
     Problem::check(&tree.diagnostics, source)?;
     Ok(tree)
 }
 
-fn parse_javascript(code: String, lines: LineMap) -> Result<Parsed, Problem> {
+fn parse_javascript(code: String, lines: LineMap, kind: SourceType, scope: &[&'static str]) -> Result<Parsed, Problem> {
     let arena = Allocator::default();
-    let tree = syntax_tree(&arena, &code, SourceType::mjs())
-        .map_err(|problem| Problem { line: lines.original(problem.line, 1), ..problem })?;
-    let (mut has_exports, mut declarations, mut names) = (false, Vec::new(), HashMap::new());
-    for declaration in tree.program.body.iter().filter_map(|statement| statement.as_module_declaration()) {
+    let on_own_line = |problem: Problem| Problem { line: lines.original(problem.line, 1), ..problem };
+    let mut tree = syntax_tree(&arena, &code, kind).map_err(on_own_line)?;
+    let lowering = decorators::lower(&tree.program, &code);
+    if !lowering.is_empty() {
+        tree = syntax_tree(&arena, arena.alloc_str(&lowering.apply(&code)), kind).map_err(on_own_line)?;
+    }
+    let (program, record) = (&tree.program, &tree.module_record);
+    let (code, starts) = (program.source_text, LineStarts::of(program.source_text));
+    let (mut has_exports, mut declarations, mut imports) = (false, Vec::new(), Vec::new());
+    let mut import = |specifier: &str, span: Span, usage| {
+        let (line, column) = starts.position(span.start);
+        imports.push(Import { specifier: specifier.to_owned(), usage, line: lines.original(line, column) });
+    };
+    for declaration in program.body.iter().filter_map(|statement| statement.as_module_declaration()) {
         let span = declaration.span();
         declarations.push(span.start as usize..span.end as usize);
+        if let Some((specifier, uses)) = uses_of(declaration) {
+            uses.into_iter().for_each(|usage| import(specifier, span, usage));
+        }
         has_exports |= match declaration {
-            ModuleDeclaration::ImportDeclaration(import) => {
-                names.insert(span, import.specifiers.iter().flatten().map(imported_name).collect());
-                false
-            }
+            ModuleDeclaration::ImportDeclaration(_) => false,
             // `export {}` is only TypeScript's way to say that a file is a module.
             ModuleDeclaration::ExportNamedDeclaration(export) => !export.specifiers.is_empty(),
             _ => true,
         };
     }
-    let starts = LineStarts::of(&code);
-    let mut import = |specifier: &str, span: Span, dynamic| {
-        let (line, column) = starts.position(span.start);
-        let names = names.remove(&span).unwrap_or_else(|| vec![EVERY_NAME.to_owned()]);
-        Import { specifier: specifier.to_owned(), names, line: lines.original(line, column), dynamic }
-    };
-    let mut imports = Vec::new();
-    for (specifier, requests) in tree.module_record.requested_modules.iter() {
-        imports.extend(requests.iter().map(|request| import(specifier, request.statement_span, false)));
+    for request in &record.dynamic_imports {
+        literal(request.module_request.source_text(code))
+            .into_iter()
+            .for_each(|it| import(it, request.span, Use::Dynamic));
     }
-    for request in &tree.module_record.dynamic_imports {
-        imports.extend(literal(request.module_request.source_text(&code)).map(|it| import(it, request.span, true)));
+    let CommonJs { calls, exports, reexports, .. } = CommonJs::of(program);
+    for call in calls {
+        import(&call.specifier, call.span, Use::Require { is_certain: call.is_certain });
     }
-    let mut requires = Requires::default();
-    requires.visit_program(&tree.program);
-    imports.extend(requires.0.iter().map(|(specifier, span)| import(specifier, *span, false)));
-    imports.sort_by_key(|import| import.line);
-    let required = requires.0.into_iter().map(|(specifier, _)| specifier).collect();
-    Ok(Parsed { code, lines, imports, has_exports, required, declarations })
+    let is_module = program.source_type.is_module();
+    let mut free_names: Vec<_> = scope.iter().copied().filter(|name| is_module && code.contains(name)).collect();
+    if !free_names.is_empty() {
+        let scoping = SemanticBuilder::new().build(program).semantic.into_scoping();
+        free_names.retain(|name| scoping.root_unresolved_references().keys().any(|free| free == name));
+    }
+    let has_default = program.body.iter().filter_map(|it| it.as_module_declaration()).any(|it| it.is_default_export());
+    let named = record.exported_bindings.keys().map(ToString::to_string).chain(has_default.then(|| "default".into()));
+    let exports = if has_exports { named.collect() } else { exports.into_iter().collect() };
+    let (code, exported_types) = (code.to_owned(), Vec::new());
+    Ok(Parsed {
+        code,
+        lines,
+        imports,
+        is_module,
+        has_exports,
+        exports,
+        exported_types,
+        reexports,
+        free_names,
+        declarations,
+    })
 }
 
-#[derive(Default)]
-struct Requires(Vec<(String, Span)>);
-
-impl<'a> Visit<'a> for Requires {
-    fn visit_call_expression(&mut self, call: &CallExpression<'a>) {
-        self.0.extend(call.common_js_require().map(|specifier| (specifier.value.to_string(), call.span)));
-        walk::walk_call_expression(self, call);
-    }
-}
-
-fn imported_name(specifier: &ImportDeclarationSpecifier) -> String {
-    match specifier {
-        ImportDeclarationSpecifier::ImportSpecifier(named) => named.imported.name().to_string(),
-        ImportDeclarationSpecifier::ImportDefaultSpecifier(_) => "default".to_owned(),
-        ImportDeclarationSpecifier::ImportNamespaceSpecifier(_) => EVERY_NAME.to_owned(),
-    }
+fn uses_of<'d>(declaration: &'d ModuleDeclaration) -> Option<(&'d str, Vec<Use>)> {
+    Some(match declaration {
+        ModuleDeclaration::ImportDeclaration(import) => {
+            let (mut names, mut uses) = (Vec::new(), Vec::new());
+            for specifier in import.specifiers.iter().flatten() {
+                match specifier {
+                    ImportDeclarationSpecifier::ImportSpecifier(named) => names.push(named.imported.name().to_string()),
+                    ImportDeclarationSpecifier::ImportDefaultSpecifier(_) => {}
+                    ImportDeclarationSpecifier::ImportNamespaceSpecifier(all) => {
+                        uses.push(Use::Namespace(all.span, all.local.name.to_string()));
+                    }
+                }
+            }
+            uses.push(Use::Names(names));
+            (import.source.value.as_str(), uses)
+        }
+        ModuleDeclaration::ExportFromDeclaration(export) => {
+            let names = export.specifiers.iter().map(|specifier| specifier.local.name().to_string());
+            (export.source.value.as_str(), vec![Use::Names(names.collect())])
+        }
+        ModuleDeclaration::ExportAllDeclaration(export) => {
+            let after_keyword = export.span.start + "export".len() as u32;
+            let usage = export.exported.as_ref().map_or(Use::Star(export.source.span), |name| {
+                Use::Namespace(Span::new(after_keyword, name.span().end), name.to_string())
+            });
+            (export.source.value.as_str(), vec![usage])
+        }
+        _ => return None,
+    })
 }
 
 /// The text of an expression that is one plain string.
@@ -145,19 +226,4 @@ fn literal(expression: &str) -> Option<&str> {
     const QUOTES: [char; 3] = ['"', '\'', '`'];
     let text = expression.strip_prefix(QUOTES)?.strip_suffix(QUOTES)?;
     (!text.contains(QUOTES) && !text.contains("${")).then_some(text)
-}
-
-/// `code` with `statements` blanked so that nothing else moves, and those statements.
-pub fn lift_out(code: &str, statements: &[Range<usize>]) -> (String, String) {
-    let (mut rest, mut lifted) = (String::with_capacity(code.len()), String::new());
-    for range in statements {
-        let statement = &code[range.clone()];
-        rest += &code[rest.len()..range.start];
-        // The semicolon keeps apart the statements on either side.
-        rest.push(';');
-        rest.extend(statement.bytes().skip(1).map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
-        lifted.extend(["\n", statement]);
-    }
-    rest += &code[rest.len()..];
-    (rest, lifted)
 }

@@ -11,7 +11,7 @@ use tabwarden_config::Limits;
 use tabwarden_protocol::{
     Code, ConsoleLevel, Fault, Program,
     json::to_json,
-    wire::{CallId, Finished, GuestFrame, MissingImport, ScriptError, Start, SupervisorFrame, max_frame_bytes},
+    wire::{CallId, Finished, GuestFrame, ScriptError, Start, SupervisorFrame, max_frame_bytes},
 };
 
 use crate::{guest, link::Link, process::THREAD_STACK_BYTES};
@@ -39,7 +39,7 @@ impl Host {
     /// The first file is the entry.
     fn files(files: &[(&str, &str)]) -> Self {
         let sources = files.iter().map(|(name, source)| (name.to_string(), source.to_string())).collect();
-        Self::load(Program::Script { entry: files[0].0.into(), files: sources }, Limits::default())
+        Self::load(Program::of_files(files[0].0, sources), Limits::default())
     }
 
     fn script(source: &str) -> Self {
@@ -64,7 +64,7 @@ impl Host {
         }
     }
 
-    fn check(&mut self) -> Result<Vec<MissingImport>, ScriptError> {
+    fn check(&mut self) -> Result<(), ScriptError> {
         self.send(SupervisorFrame::Check);
         match self.receive() {
             GuestFrame::Checked(checked) => checked,

@@ -5,7 +5,6 @@ use std::io::Cursor;
 use dify::diff::get_results;
 use image::{ImageFormat, ImageReader, RgbaImage};
 use rquickjs::{Ctx, Exception, Object, Result, TypedArray, function::Func};
-use sha1::{Digest, Sha1};
 
 use crate::runtime::{Charge, State};
 
@@ -15,8 +14,6 @@ const LARGEST_DISTANCE: f32 = 35_215.0;
 const FAINT: f32 = 0.1;
 
 pub fn install<'js>(native: &Object<'js>) -> Result<()> {
-    let hex = |text: String| Sha1::digest(text).iter().map(|byte| format!("{byte:02x}")).collect::<String>();
-    native.set("sha1", Func::from(hex))?;
     native.set("compare", Func::from(compare))
 }
 

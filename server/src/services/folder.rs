@@ -129,7 +129,7 @@ impl Hub {
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         NewService::check_name(&name).map_err(Refusal::bad)?;
         let program = load_script(path, &self.options.guest_exe, &self.limits)?;
-        let source = if let Program::Script { entry, files } = &program { files.get(entry) } else { None };
+        let source = if let Program::Script { entry, files, .. } = &program { files.get(entry) } else { None };
         let definition = script_service(&name, source.map_or("", String::as_str), None, None);
         Ok(NewService { name, owner: MAIN.into(), origin: origin.into(), definition, program: program.into() })
     }

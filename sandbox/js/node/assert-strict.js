@@ -1,0 +1,2 @@
+// Node's `assert/strict`.
+export { strict as default } from './assert.js';

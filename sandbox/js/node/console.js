@@ -1,0 +1,2 @@
+// Node's `console`.
+export { console as default } from '../core/console.js';

@@ -1,0 +1,2 @@
+// Node's `fs/promises`.
+export { promises as default } from './fs.js';

@@ -1,0 +1,2 @@
+// Node's `path/posix`.
+export { default } from './path.js';

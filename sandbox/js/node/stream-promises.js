@@ -1,0 +1,2 @@
+// Node's `stream/promises`.
+export { promises as default } from './stream.js';

@@ -1,0 +1,2 @@
+// Node's `timers/promises`.
+export { promises as default } from './timers.js';

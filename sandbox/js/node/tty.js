@@ -1,0 +1,2 @@
+// Node's `tty`.
+export default { isatty: () => false };
