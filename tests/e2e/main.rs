@@ -35,6 +35,7 @@ mod model;
 mod own_page;
 mod page;
 mod parser;
+mod playwright;
 mod recovery;
 mod reference;
 mod reuse;

@@ -85,8 +85,8 @@ fn tests_are_chosen_by_grep_shard_and_only_and_a_pass_on_retry_is_flaky() {
         "for (const n of [1, 2, 3]) test(`t${n}`, ({}, info) => expect(n !== 2 || info.retry > 0).toBe(true))",
     );
     assert_eq!(test(&case, &["--grep", "t[12]"]).1, json!({ "t1": "passed", "t2": "failed" }));
-    assert_eq!(test(&case, &["--shard", "1/2"]).1, json!({ "t1": "passed", "t3": "passed" }));
-    let (finished, verdicts) = test(&case, &["--shard", "2/2", "--retries", "1"]);
+    assert_eq!(test(&case, &["--shard", "1/2"]).1, json!({ "t1": "passed", "t2": "failed", "t3": "passed" }));
+    let (finished, verdicts) = test(&case, &["--shard", "2/3", "--fully-parallel", "--retries", "1"]);
     assert_eq!((finished.code, verdicts), (Some(0), json!({ "t2": "flaky" })));
     assert_contains(case.cli(&["test", "--list"]).expect_code(0).stdout, "a.test.js:2 › t3\n3 in all");
     spec(&case, "b.test.js", "test.only('alone', () => {})");
@@ -99,10 +99,10 @@ fn a_spec_that_does_not_load_and_a_suite_without_tests_are_failures() {
     assert_contains(case.cli(&["test"]).expect_code(2).stderr, "no spec file was found");
     spec(&case, "good.spec.js", "test('good', () => {})");
     assert_contains(case.cli(&["test", "--grep", "none"]).expect_code(2).stderr, "no test was found");
-    spec(&case, "bad.spec.js", "import 'node:child_process';");
+    spec(&case, "bad.spec.js", "import 'left-pad';");
     let (finished, verdicts) = test(&case, &[]);
     assert_eq!(verdicts, json!({ "the file does not load": "failed", "good": "passed" }));
-    assert_contains(finished.expect_code(1).stdout, "node:child_process");
+    assert_contains(finished.expect_code(1).stdout, "left-pad");
 }
 
 #[test]

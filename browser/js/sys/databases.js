@@ -32,45 +32,54 @@ function tagged(value, ids) {
   if (value instanceof ArrayBuffer) return { ab: { b: base64(value) } };
   const k = Object.keys(TYPED_ARRAYS).find(kind => value instanceof TYPED_ARRAYS[kind]);
   if (k) return { ta: { k, b: base64(value.buffer, value.byteOffset, value.byteLength) } };
+  if (value instanceof Error) return { e: { n: value.name, m: value.message, s: value.stack } };
   if (ids.has(value)) return { ref: ids.get(value) };
-  const id = ids.set(value, ids.size + 1).size;
-  if (Array.isArray(value)) return { id, a: Array.from(value, item => tagged(item, ids)) };
+  ids.set(value, ids.size + 1);
+  /** @param {string} kind @param {unknown[]} parts */
+  const list = (kind, parts) => [kind, ...parts.map(part => tagged(part, ids))];
+  if (Array.isArray(value) || value instanceof Set) return list(value instanceof Set ? 's' : 'a', [...value]);
+  if (value instanceof Map) return list('m', [...value].flat());
   if (Object.getPrototypeOf(value) !== Object.prototype) throw UNWRITABLE;
-  return { id, o: Object.entries(value).map(([k, v]) => ({ k, v: tagged(v, ids) })) };
+  return list('o', Object.entries(value).flat());
 }
 
-/** @param {any} written @param {Map<number, unknown>} byId @returns {any} */
-function untagged(written, byId) {
+/** @param {any} written @param {unknown[]} seen The objects so far, which `ref` counts from 1. @returns {any} */
+function untagged(written, seen) {
   if (typeof written !== 'object' || written === null) return written;
-  const { v, bi, d, r, u, ab, ta, ref, id, a, o } = written;
+  const { v, bi, d, r, u, e, ab, ta, ref, a, o } = written;
   if (v) return v === 'null' ? null : v === 'undefined' ? undefined : Number(v);
   if (bi) return BigInt(bi);
   if (d !== undefined) return new Date(d ?? NaN);
   if (r) return new RegExp(r.p, r.f);
-  if (u) return u;
-  if (ref) return byId.get(ref);
+  if (e) return Object.assign(new Error(e.m), { name: e.n, stack: e.s });
+  if (u || ref) return u ?? seen[ref - 1];
   if (ab || ta) {
     const { buffer } = Uint8Array.from(atob((ab ?? ta).b), letter => letter.charCodeAt(0));
     return ab ? buffer : new TYPED_ARRAYS[ta.k](buffer);
   }
+  // Playwright has written arrays and objects in two ways.
+  const [kind, ...parts] = a ? ['a', ...a] : o ? ['o', ...o.flatMap((/** @type {any} */ { k, v }) => [k, v])] : written;
   /** @type {any} */
-  const whole = a ? [] : {};
-  byId.set(id, whole);
-  for (const item of a ?? []) whole.push(untagged(item, byId));
-  for (const field of o ?? []) if (field.k !== '__proto__') whole[field.k] = untagged(field.v, byId);
+  const whole = kind === 'a' ? [] : kind === 'o' ? {} : kind === 's' ? new Set() : new Map();
+  seen.push(whole);
+  const values = parts.map((/** @type {unknown} */ part) => untagged(part, seen));
+  for (let at = 0; at < values.length; at++) {
+    if (kind === 'a') whole.push(values[at]);
+    else if (kind === 's') whole.add(values[at]);
+    else if (kind === 'm') whole.set(values[at], values[++at]);
+    else Object.defineProperty(whole, values[at], { value: values[++at], enumerable: true, writable: true, configurable: true });
+  }
   return whole;
 }
 
 /** @param {any} written Whether it holds only what JSON has. @returns {boolean} */
 const isPlainData = written =>
-  typeof written !== 'object' ||
-  written.v === 'null' ||
-  !!(written.a ?? written.o?.map((/** @type {any} */ field) => field.v))?.every(isPlainData);
+  typeof written !== 'object' || written.v === 'null' || (['a', 'o'].includes(written[0]) && written.every(isPlainData));
 
 /** @param {string} name @param {unknown} value */
 function recordField(name, value) {
   const written = tagged(value, new Map());
-  return isPlainData(written) && value !== null ? { [name]: value } : { [`${name}Encoded`]: written };
+  return isPlainData(written) ? { [name]: value } : { [`${name}Encoded`]: written };
 }
 
 /** @param {IDBRequest} request @returns {Promise<any>} */
@@ -116,7 +125,7 @@ async function writeDatabase({ name, version, stores }) {
   await resultOf(indexedDB.deleteDatabase(name));
   const opening = indexedDB.open(name, version);
   /** @param {any} record @param {string} field */
-  const valueOf = (record, field) => (field in record ? record[field] : untagged(record[`${field}Encoded`], new Map()));
+  const valueOf = (record, field) => (field in record ? record[field] : untagged(record[`${field}Encoded`], []));
   opening.onupgradeneeded = () => {
     for (const { name, autoIncrement, keyPath, keyPathArray, indexes, records } of stores) {
       const store = opening.result.createObjectStore(name, { autoIncrement, keyPath: keyPathArray ?? keyPath });

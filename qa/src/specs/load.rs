@@ -30,7 +30,6 @@ const WORKERS_ON_A_CLUSTER: usize = 256;
 
 /// A program in the sandbox, outside any stored run.
 pub struct Loaded {
-    pub program: Arc<Program>,
     env: TestEnv,
     jobs: JobEnv,
     plan: Plan,
@@ -55,10 +54,10 @@ impl Loaded {
         let (jobs, scratch) = (JobEnv::new(env.settings.clone(), env.secrets.clone())?, tempfile::tempdir()?);
         let id = format!("load{}", scratch.path().file_name().unwrap_or_default().display());
         let mut plan =
-            Plan { first_page: FirstPage::Blank, page_checks: PageChecks::Off, ..jobs.plan(id, program.clone()) };
+            Plan { first_page: FirstPage::Blank, page_checks: PageChecks::Off, ..jobs.plan(id, program) };
         plan.env.extend(variables.clone());
         plan.test_host = host.map(|host| host as _);
-        Ok(Self { program, env: env.clone(), jobs, plan, scratch, attempts: AtomicU64::new(0) })
+        Ok(Self { env: env.clone(), jobs, plan, scratch, attempts: AtomicU64::new(0) })
     }
 
     pub fn attempt(&self, input: Value) -> Result<Attempt> {

@@ -89,9 +89,10 @@ export class ConsoleMessage extends Happening {
 
 /** @param {any} details CDP's `Runtime.ExceptionDetails`. */
 export function pageErrorOf({ exception, text }) {
-  const stack = exception ? previewOf(exception) : text;
+  // Of an error in a function that `evaluate` left behind, the browser gives only the console's line.
+  const stack = exception ? previewOf(exception) : text.replace(/^Uncaught (\(in promise\) )?/, '');
   const [head] = stack.split(/\n\s+at /);
-  const [, name = '', message = head] = (exception?.subtype === 'error' && /^([\w$.]+)(?:: ([^]*))?$/.exec(head)) || [];
+  const [, name = '', message = head] = ((exception ? exception.subtype === 'error' : head.includes(': ')) && /^([\w$.]+)(?:: ([^]*))?$/.exec(head)) || [];
   const own = exception?.preview?.properties.find((/** @type {any} */ field) => field.name === 'name');
   return Object.assign(new Error(message), { name: own?.value ?? name, stack });
 }

@@ -185,9 +185,7 @@ export function makeTest(layers) {
     slow: modifier('slow'),
     /** @param {string} [message] */
     abort(message) {
-      const error = fault('TEST_FAILED', `Test aborted${message ? `: ${message}` : ''}`);
-      running.require('test.abort')._abort(error);
-      throw error;
+      throw fault('TEST_FAILED', `Test aborted${message ? `: ${message}` : ''}`);
     },
     beforeAll: hook('beforeAll'),
     beforeEach: hook('beforeEach'),

@@ -51,7 +51,6 @@ export class TestInfo {
   _isFinal = false;
   /** @type {string[]} */
   #steps = [];
-  #giveUp = () => {};
   #began = performance.now();
   /** When the time that is being spent began. */
   #from = this.#began;
@@ -167,12 +166,6 @@ export class TestInfo {
     this.attachments.push({ name, path: place, contentType });
   }
 
-  /** Ends the work that is being timed, whatever catches the error. @param {Error} error */
-  _abort(error) {
-    this._fail(error);
-    this.#giveUp();
-  }
-
   /**
    * Waits for a fixture that has a timeout of its own, which the test's does not count.
    * @template T
@@ -250,7 +243,6 @@ export class TestInfo {
     let unwind = () => {};
     let waiting = '';
     this.#from = performance.now();
-    this.#giveUp = overdue.resolve;
     this.#wind = () => {
       unwind();
       if (!this.timeout) return;

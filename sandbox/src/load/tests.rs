@@ -15,7 +15,7 @@ fn tree(files: &[(&str, &str)]) -> (tempfile::TempDir, PathBuf) {
 }
 
 /// What a script at `folder/job.js` gets for each specifier.
-fn finder(folder: &Path, project: &Path) -> impl Fn(&str) -> Result<String, String> {
+fn finder(folder: &Path, project: &Path) -> impl Fn(&str) -> Result<String, String> + use<> {
     let scope = ImportScope { folder: folder.to_owned(), project: project.to_owned(), json_folders: Vec::new() };
     let (resolver, importer) = (Resolver::new(), folder.join("job.js"));
     move |specifier| {

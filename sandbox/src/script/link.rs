@@ -83,7 +83,7 @@ impl Graph<'_> {
                     wanted.extend(names.iter().cloned());
                 }
                 Use::Require { .. } | Use::Dynamic | Use::Star(_) | Use::Namespace(..) if target.kind.is_module() => {
-                    drop(wanted.insert(EVERY_NAME.to_owned()))
+                    wanted.insert(EVERY_NAME.to_owned());
                 }
                 Use::Namespace(span, name) => links.changes.push((*span, format!(" {{ __namespace as {name} }}"))),
                 Use::Star(span) => {

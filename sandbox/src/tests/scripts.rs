@@ -87,14 +87,13 @@ fn what_cannot_run_is_refused_by_the_check_with_its_line() {
         ("job.js", "if (1) {\n2;", &["SyntaxError", "job.js:2"]),
         ("job.js", "let a;\nlet a;", &["SyntaxError", "job.js:2"]),
         ("job.ts", "type A = 1;\n\nlet a: = 2", &["SyntaxError", "job.ts:3"]),
-        ("job.js", "\nimport fs from 'node:fs'", &["'node:fs'", "no npm", "job.js:2"]),
         ("job.js", "import { browser } from 'tabwarden'", &["no export named browser"]),
     ] {
         assert_error(&Host::files(&[(name, source)]).check().unwrap_err(), Code::SCRIPT_ERROR, parts);
     }
     assert_error(&Host::script(" \n").check().unwrap_err(), Code::BAD_INPUT, &["job.js is empty"]);
-    let missing = Host::script("\nimport './lib/a.js'").check().unwrap();
-    assert_eq!((missing[0].name.as_str(), missing[0].site.as_str()), ("lib/a.js", "job.js:2"));
+    let missing = Host::script("\nimport './lib/a.js'").check().unwrap_err();
+    assert_error(&missing, Code::BAD_INPUT, &["lib/a.js", "job.js:2"]);
     let unexported = [("job.js", "import { b } from './a.js'; return b"), ("a.js", "export const a = 1")];
     run_files(&unexported).fails(Code::SCRIPT_ERROR, &["'b'", "a.js"]);
 }

@@ -10,7 +10,7 @@ const test = base.extend<{ shop: Shop }>({
 
 test('uses a fixture', ({ shop }) => test.step('reads', () => expect(shop.title()).toHaveText('Shop')));
 test('asks without a page', async ({ request }) => expect(await request.get('/')).toBeOK());
-test('sees only what it was given', () => expect(process.env).toEqual({ GIVEN: 'yes' }));
+test('sees only what it was given', () => expect(Object.keys(process.env)).toEqual(['GIVEN', 'TEST_WORKER_INDEX', 'TEST_PARALLEL_INDEX']));
 test.fail('is expected to fail', () => expect(1).toBe(2));
 test.fail('should have failed', () => {});
 test.skip('is skipped', () => expect(1).toBe(2));

@@ -71,10 +71,9 @@ fn read(path: &Path) -> Result<SuiteOutcome> {
 /// A report that lacks a shard would look complete.
 fn check_shards(parts: &[(PathBuf, SuiteOutcome)]) -> Result<()> {
     let mut found = BTreeMap::<usize, BTreeSet<usize>>::new();
-    parts
-        .iter()
-        .filter_map(|(_, part)| part.shard)
-        .for_each(|it| drop(found.entry(it.total).or_default().insert(it.current)));
+    for shard in parts.iter().filter_map(|(_, part)| part.shard) {
+        found.entry(shard.total).or_default().insert(shard.current);
+    }
     for (total, currents) in found {
         let missing =
             Vec::from_iter((1..=total).filter(|it| !currents.contains(it)).take(20).map(|it| format!("{it}/{total}")));
