@@ -43,7 +43,7 @@ pub struct AppRuntime {
     reserved: Vec<Reservation>,
     listener: Option<Listener>,
     data_dir: PathBuf,
-    telemetry: Telemetry,
+    pub telemetry: Telemetry,
 }
 
 /// This program, which is also what runs scripts.

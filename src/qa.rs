@@ -117,6 +117,7 @@ impl Common {
             interrupt: interrupt.token.clone(),
             trace_parent,
             console: CONSOLE,
+            flush_traces: app.telemetry.trace_flush(),
         };
         let masker = env.message_masker().into();
         let is_well =

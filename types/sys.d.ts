@@ -19,6 +19,8 @@ declare namespace tabwarden {
       init?: { method?: string, headers?: Record<string, unknown>, body?: unknown, base64?: string };
       /** Sending it twice does no harm, so its job may be retried whatever its method. */
       idempotent?: boolean;
+      /** More redirects than this (20 at most) are an error. With 0, a redirect is the result. */
+      maxRedirects?: number;
       /** With `session`: which of a test's further contexts has the cookies. */
       contextId?: number;
       /** Write the body to this path under `/scratch/` or `/artifacts/`. */
@@ -64,6 +66,8 @@ declare namespace tabwarden {
       fullPage?: boolean;
       /** An area, in CSS pixels from the top left of the page. */
       clip?: { x: number, y: number, width: number, height: number };
+      /** With `fullPage` or `clip`, on a dense screen: one pixel for each CSS pixel. */
+      cssPixels?: boolean;
       /** Write the picture to this path under `/scratch/` or `/artifacts/`. */
       saveTo?: string;
       timeoutMs?: number;

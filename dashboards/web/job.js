@@ -54,12 +54,12 @@ function inertFrame(html) {
   });
 }
 
-/** The ways to look at a page that was kept. @param {any} page @returns {[string, () => Node][]} */
-const viewsOf = ({ screenshot, html }) =>
+/** The ways to look at a page that was kept. @param {any} page @param {string} alt @returns {[string, () => Node][]} */
+const viewsOf = ({ screenshot, html }, alt) =>
   [
     screenshot && [
       'Picture',
-      () => h('img', { src: `data:image/jpeg;base64,${screenshot}`, alt: 'The page' }),
+      () => h('img', { src: `data:image/jpeg;base64,${screenshot}`, alt }),
     ],
     html && ['Page', () => inertFrame(html)],
     html && ['HTML', () => h('pre', { tabindex: 0 }, html)],
@@ -67,7 +67,7 @@ const viewsOf = ({ screenshot, html }) =>
 
 /** @param {any} evidence */
 function evidenceView(evidence) {
-  const [body, views] = [h('div'), viewsOf(evidence)];
+  const [body, views] = [h('div'), viewsOf(evidence, 'The page at the failure')];
   const choices = switcher(
     views.map(([label]) => label),
     0,

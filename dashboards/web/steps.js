@@ -10,7 +10,7 @@ function stepsView(steps, dropped, showSource) {
   function choose(at) {
     chosen = Math.max(0, Math.min(at, steps.length - 1));
     const { site, error, page } = steps[chosen];
-    const [body, views] = [h('div'), viewsOf(page)];
+    const [body, views] = [h('div'), viewsOf(page, 'The page after this step')];
     const labels = views.map(([name]) => name);
     const choices = switcher(labels, Math.max(0, labels.indexOf(label)), view => {
       label = labels[view];

@@ -31,9 +31,16 @@ pub struct TestEnv {
     pub interrupt: CancellationToken,
     pub trace_parent: Option<String>,
     pub console: Console,
+    pub flush_traces: Arc<dyn Fn() + Send + Sync>,
 }
 
 impl TestEnv {
+    /// A report holds the traces of the last jobs too, which are stored a moment after they end.
+    pub(crate) async fn traces_stored(&self) {
+        let flush = self.flush_traces.clone();
+        let _ = tokio::task::spawn_blocking(move || flush()).await;
+    }
+
     pub(crate) fn print(&self, line: &str) {
         (self.console.print)(line);
     }

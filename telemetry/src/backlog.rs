@@ -14,6 +14,7 @@ use crate::{
 };
 
 const GATHERING: Duration = Duration::from_millis(200);
+const LONGEST_FLUSH: Duration = Duration::from_secs(5);
 const MOST_BYTES: usize = 64 << 20;
 
 pub enum Item {
@@ -34,9 +35,26 @@ struct Waiting {
 pub struct Backlog {
     waiting: Mutex<Waiting>,
     changed: Condvar,
+    /// The attempts that have begun, and are neither stored nor dropped.
+    unstored: Mutex<usize>,
+    stored: Condvar,
 }
 
 impl Backlog {
+    pub fn expect_attempt(&self) {
+        *self.unstored.lock() += 1;
+    }
+
+    fn count_off(&self, items: &[Item]) {
+        let mut unstored = self.unstored.lock();
+        *unstored = unstored.saturating_sub(items.iter().filter(|item| matches!(item, Item::Attempt { .. })).count());
+        self.stored.notify_all();
+    }
+
+    pub fn wait_until_stored(&self) {
+        self.stored.wait_while_for(&mut self.unstored.lock(), |unstored| *unstored > 0, LONGEST_FLUSH);
+    }
+
     pub fn add(&self, item: Item) {
         let bytes = match &item {
             Item::Attempt { recording, .. } => recording.weight(),
@@ -46,7 +64,7 @@ impl Backlog {
         let mut waiting = self.waiting.lock();
         if waiting.bytes + bytes > MOST_BYTES {
             waiting.dropped += 1;
-            return;
+            return self.count_off(&[item]);
         }
         if waiting.items.is_empty() {
             self.changed.notify_one();
@@ -90,6 +108,7 @@ impl TraceWriter {
                     (self.say)(&format!("note: some traces are not kept, which harms no job: {error}"));
                 }
             }
+            backlog.count_off(&items);
             self.metrics.iter().for_each(|metrics| metrics.lost(dropped));
             for item in items {
                 match (item, &self.export) {

@@ -138,6 +138,7 @@ impl Recorder {
         recording.delay(job.micros_until(Instant::now()).saturating_sub(end));
         (recording.epoch, recording.queue_ms) = (job.epoch, job.queue_ms);
         self.metrics.iter().for_each(|metrics| recording.spans.kept.iter().for_each(|span| metrics.count(span)));
+        self.backlog.expect_attempt();
         self.backlog.add(Item::Attempt { job, salt, recording, is_exported });
     }
 
@@ -169,8 +170,10 @@ impl Layer<Registry> for Recorder {
         attributes.record(&mut span);
         let (job, attempt) = match own.parent().and_then(|parent| self.lineage(&parent.extensions())) {
             Some((job, attempt, parent)) => {
-                let begin =
-                    || Attempt { salt: fastrand::u64(..1 << 63), last_id: 0.into(), recording: Mutex::default() };
+                let begin = || {
+                    self.backlog.expect_attempt();
+                    Attempt { salt: fastrand::u64(..1 << 63), last_id: 0.into(), recording: Mutex::default() }
+                };
                 let attempt = attempt.unwrap_or_else(|| Arc::new(begin()));
                 span.id = attempt.last_id.fetch_add(1, Ordering::Relaxed) + 1;
                 (span.parent, span.start) = (parent, job.micros_until(began));

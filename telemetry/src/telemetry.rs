@@ -113,6 +113,12 @@ impl Telemetry {
         }
     }
 
+    /// Gives a function that blocks, for 5 s at most, until the trace of every attempt so far can be read.
+    pub fn trace_flush(&self) -> Arc<dyn Fn() + Send + Sync> {
+        let backlog = self.backlog.clone();
+        Arc::new(move || backlog.wait_until_stored())
+    }
+
     fn flush_by(&mut self, name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
         let (working, done) = mpsc::channel();
         thread::Builder::new().name(name.to_owned()).spawn(move || {

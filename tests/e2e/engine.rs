@@ -162,7 +162,7 @@ async fn a_guest_that_breaks_the_protocol_is_killed_and_the_next_one_runs() {
         (b"\x05\0\0\0hello".to_vec(), "malformed"),
         (b"\xff\xff\xff\xff".to_vec(), "over the limit"),
         ([fetch(1), fetch(1)].concat(), "a call id came twice"),
-        ((0..129).flat_map(fetch).collect(), "too many calls"),
+        ((0..130).flat_map(fetch).collect(), "too many calls"),
     ];
     for (n, (frames, reason)) in breaches.into_iter().enumerate() {
         engine.case.file("frames", frames);

@@ -23,7 +23,9 @@ fn copy(from: &Path, case: &Case, to: &str) {
 fn collect(suite: &Value, above: &str, verdicts: &mut BTreeMap<String, (String, String)>) {
     let list = |name: &str| suite[name].as_array().into_iter().flatten();
     let titled = |part: &Value| format!("{above}/{}", part["title"].as_str().unwrap());
-    for (spec, test) in list("specs").flat_map(|spec| spec["tests"].as_array().unwrap().iter().map(move |it| (spec, it))) {
+    for (spec, test) in
+        list("specs").flat_map(|spec| spec["tests"].as_array().unwrap().iter().map(move |it| (spec, it)))
+    {
         let errors = test["results"].as_array().unwrap().iter().map(|result| result["errors"].to_string()).collect();
         verdicts.insert(titled(spec), (test["status"].as_str().unwrap().to_owned(), errors));
     }
@@ -39,7 +41,10 @@ fn statuses(is_playwright: bool, projects: &[&str]) -> BTreeMap<String, String> 
     if is_playwright {
         command = Command::new("node");
         command.arg("node_modules/@playwright/test/cli.js").args(arguments).current_dir(case.path(""));
-        command.env("TMPDIR", case.path("tmp")).stdout(std::process::Stdio::piped()).stderr(std::process::Stdio::piped());
+        command
+            .env("TMPDIR", case.path("tmp"))
+            .stdout(std::process::Stdio::piped())
+            .stderr(std::process::Stdio::piped());
     }
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let chromium = tabwarden_browser::locate(None, false).unwrap().path;

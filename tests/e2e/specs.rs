@@ -7,12 +7,12 @@ use crate::harness::{Case, Finished, Reply, Site, assert_contains};
 
 const IMPORT: &str = "import { test, expect } from '@playwright/test';\n";
 
-fn spec(case: &Case, name: &str, body: &str) {
+pub fn spec(case: &Case, name: &str, body: &str) {
     case.file(name, format!("{IMPORT}{body}"));
 }
 
 /// Gives each test's status by its title, too.
-fn test(case: &Case, arguments: &[&str]) -> (Finished, Value) {
+pub fn test(case: &Case, arguments: &[&str]) -> (Finished, Value) {
     let finished = case.cli(&[&["test", "-o", "results.json"], arguments].concat());
     assert!(case.path("results.json").exists(), "{}", finished.stderr);
     let rows: Vec<Value> = serde_json::from_str(&case.read("results.json")).unwrap();

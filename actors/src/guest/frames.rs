@@ -38,6 +38,7 @@ pub async fn read(
 ) -> Result<Finished, Fault> {
     process.start(start).await?;
     let limits = execution.limits();
+    // One more than a script may use, so that a test that has used them all can still report its end.
     let calls = Arc::new(Semaphore::new(limits.calls_in_flight().as_usize().min(Semaphore::MAX_PERMITS - 1) + 1));
     let own_bytes = Arc::new(Semaphore::new(wire::max_frame_bytes(limits).min(MAX_CHARGE) * 2));
     let mut console_left = limits.console_bytes().as_usize().saturating_add(CONSOLE_NOTICE_BYTES);

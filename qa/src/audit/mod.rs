@@ -106,6 +106,7 @@ pub async fn audit(env: &TestEnv, options: &AuditOptions) -> Result<bool> {
     }
     let totals = [("Findings", faults), ("Pages", pages), ("Addresses", addresses), ("Unchecked", unchecked)];
     let totals = totals.map(|(name, count)| (name, count.to_string())).into_iter().chain([("Time", time)]).collect();
+    env.traces_stored().await;
     options.reports.write(
         &Grid { title: "Site check", heading: "Kind", totals, cases },
         &findings,

@@ -53,8 +53,7 @@ impl Loaded {
     ) -> Result<Self> {
         let (jobs, scratch) = (JobEnv::new(env.settings.clone(), env.secrets.clone())?, tempfile::tempdir()?);
         let id = format!("load{}", scratch.path().file_name().unwrap_or_default().display());
-        let mut plan =
-            Plan { first_page: FirstPage::Blank, page_checks: PageChecks::Off, ..jobs.plan(id, program) };
+        let mut plan = Plan { first_page: FirstPage::Blank, page_checks: PageChecks::Off, ..jobs.plan(id, program) };
         plan.env.extend(variables.clone());
         plan.test_host = host.map(|host| host as _);
         Ok(Self { env: env.clone(), jobs, plan, scratch, attempts: AtomicU64::new(0) })

@@ -99,6 +99,7 @@ impl<'a> Round<'a> {
             cut_short: env.is_stopped().then(|| "Stopped early".to_owned()).or(overdue).or(cut_short),
         };
         round.note_diverted_files();
+        env.traces_stored().await;
         reporters.write(&outcome, &options.reports, &env.settings.data_dir())?;
         round.last_run().store(&outcome)?;
         Ok(outcome.has_passed())

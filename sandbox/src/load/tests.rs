@@ -82,10 +82,11 @@ fn packages_resolve_by_their_manifests_and_a_browser_build_comes_first() {
 
 #[test]
 fn a_broken_tsconfig_stops_only_the_imports_that_need_it() {
-    let (_kept, root) = tree(&[("tsconfig.json", r#"{"extends": "./absent.json"}"#), ("a.js", "1")]);
+    let (_kept, root) = tree(&[("tsconfig.json", "{ paths"), ("a.js", "1")]);
     let find = finder(&root, &root);
     assert_eq!(find("./a").unwrap(), "a.js");
-    assert!(find("@/a").unwrap_err().contains("absent.json"));
+    let refusal = find("@/a").unwrap_err();
+    assert!(refusal.contains("tsconfig.json\""), "{refusal}");
 }
 
 #[test]

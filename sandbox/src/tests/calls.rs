@@ -188,17 +188,15 @@ fn help_describes_exactly_the_calls_that_are_bound() {
 }
 
 #[test]
-fn the_pages_globals_are_trapped_for_good_and_ours_are_out_of_reach() {
-    run("\ntypeof fetch").fails(Code::SCRIPT_ERROR, &["fetch is not available", "use sys.fetch", "job.js:2"]);
-    run("location = 'x'").fails(Code::SCRIPT_ERROR, &["location is not available"]);
+fn the_pages_globals_are_absent_and_ours_are_out_of_reach() {
+    run("\ndocument.title").fails(Code::SCRIPT_ERROR, &["document is not defined", "page.evaluate", "job.js:2"]);
+    run("location = 'x'").fails(Code::SCRIPT_ERROR, &["location is not defined", "page.goto"]);
     expressions(
         "const top = 1, refused = name => import(name).then(() => false, error => error.message.startsWith('cannot import'))",
         &[
             ("top", json!(1)),
-            ("Reflect.defineProperty(globalThis, 'window', { value: 1 })", json!(false)),
-            ("Reflect.deleteProperty(globalThis, 'document')", json!(false)),
             ("Object.getOwnPropertyNames(globalThis).filter(name => name.startsWith('_'))", json!([])),
-            ("[typeof process, typeof require, typeof std].join()", json!("undefined,undefined,undefined")),
+            ("[typeof window, typeof document, typeof std].join()", json!("undefined,undefined,undefined")),
             ("refused('tabwarden://core/native.js')", json!(true)),
             ("refused('./tabwarden://core/native.js')", json!(true)),
             ("refused('pawwork:core/native')", json!(true)),

@@ -112,7 +112,7 @@ const cases = {
       <label>Tick <input type=checkbox id=tick></label><input type=checkbox id=stuck onclick="return false"><input type=radio checked>`);
     await page.fill('[type=date]', '2024-02-29');
     await refuses(page.fill('[type=date]', '29/02/2024'), 'BAD_INPUT', /Malformed value/);
-    await refuses(page.fill('[type=number]', 'ten'), 'BAD_INPUT', /give a number/);
+    await refuses(page.fill('[type=number]', 'ten'), 'BAD_INPUT', /Give a number/);
     expect(await page.inputValue('[type=date]')).toBe('2024-02-29');
     expect(await page.selectOption('select', ['c', '1'])).toEqual(['1', '3']);
     expect(await page.selectOption('select', { index: 1 })).toEqual(['2']);

@@ -109,7 +109,7 @@ const cases = {
     await refuses(expect(none).not.toHaveText('x', { timeout: 200 }), 'EXPECT_FAILED', /not found/);
     await refuses(expect(none).not.toBeEnabled({ timeout: 200 }), 'EXPECT_FAILED', /not found/);
     await refuses(expect(page.locator('li')).toBeVisible(), 'STRICT_MODE_VIOLATION', /2 elements/);
-    await refuses(expect('a').toBeVisible(), 'BAD_INPUT', /must be a locator/);
+    await refuses(expect('a').toBeVisible(), 'BAD_INPUT', /only used with Locator/);
   },
 
   async matchers_wait_through_changes_and_navigations() {

@@ -150,16 +150,16 @@ const cases = {
     await page.click('a');
     const [ready, , heading] = await Promise.all(waits);
     expect([await ready.jsonValue(), await heading.textContent()]).toEqual([5, 'there']);
-    const error = await refuses(page.waitForFunction('false', null, SOON), 'WAIT_TIMEOUT', /1000ms.*truthy/);
+    const error = await refuses(page.waitForFunction('false', null, SOON), 'WAIT_TIMEOUT', /1000ms[^]*truthy/);
     expect(error.name).toBe('TimeoutError');
   },
 
   async bad_arguments_name_the_field_and_the_fix() {
     await show(`<p id=p>x</p><p>y</p>${CLICK_LOG}`);
     const p = page.locator('#p');
-    await refuses(() => page.click('a[href'), 'BAD_INPUT', /page\.click: .*missing "\]"/);
+    await refuses(() => page.click('a[href'), 'BAD_INPUT', /page\.click: [^]*missing "\]"/);
     await refuses(() => page.click('ul >'), 'BAD_INPUT', /element after ">"/);
-    await refuses(() => page.click('nav p:contains(x)'), 'BAD_INPUT', /p:contains\(x\).*getByText/);
+    await refuses(() => page.click('nav p:contains(x)'), 'BAD_INPUT', /p:contains\(x\)[^]*getByText/);
     await refuses(() => page.click('//a['), 'BAD_INPUT', /XPath/);
     await refuses(() => page.locator(undefined), 'BAD_INPUT', /selector must be a string/);
     await refuses(p.click({ timeout: '5s' }), 'BAD_INPUT', /options\.timeout must be a number/);
@@ -175,14 +175,17 @@ const cases = {
   async what_is_lacking_is_unsupported_by_name() {
     const response = await show('<p>x</p>');
     for (const [call, name] of [
-      [() => page.routeFromHAR('a.har'), 'page.routeFromHAR'],
-      [() => page.clock.install(), 'page.clock'],
-      [() => context.tracing.start(), 'context.tracing'],
-      [() => page.locator('p').tap(), 'locator.tap'],
-      [() => page.mainFrame().tap('p'), 'frame.tap'],
+      [() => page.routeFromHAR('a.zip'), '.zip'],
+      [() => page.routeWebSocket('/ws', () => {}), 'page.routeWebSocket'],
+      [() => page.coverage.startJSCoverage(), 'page.coverage'],
+      [() => page.keyboard.soon(), 'keyboard.soon'],
+      [() => page.mouse.soon(), 'mouse.soon'],
+      [() => context.soon(), 'soon'],
+      [() => page.locator('p').soon(), 'locator.soon'],
+      [() => page.mainFrame().soon(), 'frame.soon'],
       [() => response.securityDetails(), 'response.securityDetails'],
       [() => expect(page).toHaveScreenshot(), 'toHaveScreenshot'],
-      [() => page.on('websocket', () => {}), 'websocket'],
+      [() => page.on('worker', () => {}), 'worker'],
       [() => page.locator('p').click({ forse: true }), 'forse'],
       [() => page.locator('_react=App'), '_react'],
     ]) {
