@@ -1,4 +1,4 @@
-// The job: its input, its files and the jobs that it adds.
+// The job: its input, its files and the jobs that it adds. For `Buffer` and `process`, install @types/node.
 
 /** The job's row. Cells of a table are text. */
 declare var input: Record<string, any>;

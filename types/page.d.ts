@@ -24,7 +24,7 @@ declare namespace tabwarden {
   type PageFunctionOn<On, Arg, Result> = string | ((on: On, arg: Unboxed<Arg>) => Result | Promise<Result>);
 
   /** In milliseconds; 0 leaves only the job's own timeout. */
-  type Timeout = { timeout?: number };
+  type Timeout = { timeout?: number; signal?: AbortSignal };
   type Strict = { strict?: boolean };
   type Navigation = Timeout & { waitUntil?: LoadState };
   /** What it sends does no harm twice, as a search does, so its job may be retried. */
@@ -102,6 +102,8 @@ declare namespace tabwarden {
     click(options?: Click & More): Promise<void>;
     dblclick(options?: DoubleClick & More): Promise<void>;
     hover(options?: Hover & More): Promise<void>;
+    /** It needs a context with `hasTouch`. */
+    tap(options?: Hover & More): Promise<void>;
     check(options?: Pointed & More): Promise<void>;
     uncheck(options?: Pointed & More): Promise<void>;
     setChecked(checked: boolean, options?: Pointed & More): Promise<void>;
@@ -137,7 +139,7 @@ declare namespace tabwarden {
     selectText(options?: Forced): Promise<void>;
     scrollIntoViewIfNeeded(options?: Timeout): Promise<void>;
     boundingBox(options?: Timeout): Promise<(Point & Size) | null>;
-    screenshot(options?: ScreenshotOptions): Promise<Uint8Array>;
+    screenshot(options?: ScreenshotOptions): Promise<Buffer>;
   }
 
   /** Describes elements, and finds them anew for each call. A call for one element fails if several match. */
@@ -254,7 +256,7 @@ declare namespace tabwarden {
     download: Download;
   }
 
-  type PageEvents = SharedEvents & { pageerror: Error; filechooser: FileChooser } & Record<
+  type PageEvents = SharedEvents & { pageerror: Error; filechooser: FileChooser; websocket: WebSocket } & Record<
       'close' | 'crash' | 'domcontentloaded' | 'load' | 'popup',
       Page
     > &
@@ -296,12 +298,28 @@ declare namespace tabwarden {
     setDefaultNavigationTimeout(timeout: number): void;
     close(options?: { reason?: string }): Promise<void>;
     isClosed(): boolean;
+    routeFromHAR(
+      har: string,
+      options?: { url?: TextMatch; notFound?: 'abort' | 'fallback'; update?: boolean },
+    ): Promise<void>;
     readonly request: APIRequestContext;
+    readonly clock: Clock;
   }
 
   interface Page extends FrameCalls, PageOrContext<PageEvents> {
     readonly keyboard: Keyboard;
     readonly mouse: Mouse;
+    readonly touchscreen: { tap(x: number, y: number): Promise<void> };
+    addLocatorHandler(
+      locator: Locator,
+      handler: (locator: Locator) => unknown,
+      options?: { times?: number; noWaitAfter?: boolean },
+    ): Promise<void>;
+    removeLocatorHandler(locator: Locator): Promise<void>;
+    consoleMessages(): Promise<ConsoleMessage[]>;
+    pageErrors(): Promise<Error[]>;
+    clearConsoleMessages(): Promise<void>;
+    clearPageErrors(): Promise<void>;
     context(): BrowserContext;
     opener(): Promise<Page | null>;
     mainFrame(): Frame;
@@ -322,8 +340,8 @@ declare namespace tabwarden {
       forcedColors?: 'active' | 'none' | null;
       reducedMotion?: 'reduce' | 'no-preference' | null;
     }): Promise<void>;
-    screenshot(options?: ScreenshotOptions & { fullPage?: boolean; clip?: Point & Size }): Promise<Uint8Array>;
-    pdf(options?: PdfOptions): Promise<Uint8Array>;
+    screenshot(options?: ScreenshotOptions & { fullPage?: boolean; clip?: Point & Size }): Promise<Buffer>;
+    pdf(options?: PdfOptions): Promise<Buffer>;
     ariaSnapshot(options?: Timeout): Promise<string>;
   }
 
@@ -336,6 +354,7 @@ declare namespace tabwarden {
     httpOnly: boolean;
     secure: boolean;
     sameSite: 'Strict' | 'Lax' | 'None';
+    partitionKey?: string;
   }
 
   interface BrowserContext extends PageOrContext<ContextEvents> {
@@ -344,10 +363,47 @@ declare namespace tabwarden {
     cookies(urls?: string | string[]): Promise<BrowserCookie[]>;
     addCookies(cookies: (Partial<BrowserCookie> & { name: string; value: string; url?: string })[]): Promise<void>;
     clearCookies(options?: { name?: TextMatch; domain?: TextMatch; path?: TextMatch }): Promise<void>;
-    storageState(options?: { path?: string }): Promise<{
+    grantPermissions(permissions: string[], options?: { origin?: string }): Promise<void>;
+    clearPermissions(): Promise<void>;
+    setGeolocation(position: { latitude: number; longitude: number; accuracy?: number } | null): Promise<void>;
+    setOffline(offline: boolean): Promise<void>;
+    newCDPSession(page: Page): Promise<CDPSession>;
+    storageState(options?: { path?: string; indexedDB?: boolean }): Promise<{
       cookies: BrowserCookie[];
       origins: { origin: string; localStorage: { name: string; value: string }[] }[];
     }>;
+  }
+
+  type Time = number | string | Date;
+
+  interface Clock {
+    install(options?: { time?: Time }): Promise<void>;
+    fastForward(ticks: number | string): Promise<void>;
+    runFor(ticks: number | string): Promise<void>;
+    pauseAt(time: Time): Promise<void>;
+    resume(): Promise<void>;
+    setFixedTime(time: Time): Promise<void>;
+    setSystemTime(time: Time): Promise<void>;
+  }
+
+  /** Its methods pass the allow-list of `sys.cdp`. */
+  interface CDPSession {
+    send(method: string, params?: object): Promise<any>;
+    on(event: string, listener: (params: any) => unknown): this;
+    detach(): Promise<void>;
+  }
+
+  interface WebSocket {
+    url(): string;
+    isClosed(): boolean;
+    on(event: 'framesent' | 'framereceived', listener: (frame: { payload: string | Buffer }) => unknown): this;
+    on(event: 'close' | 'socketerror', listener: (value: any) => unknown): this;
+    waitForEvent(event: string, options?: Predicate<any> | (Timeout & { predicate?: Predicate<any> })): Promise<any>;
+  }
+
+  interface Buffer extends Uint8Array {
+    toString(encoding?: string): string;
+    equals(other: Uint8Array): boolean;
   }
 
   interface Keyboard {
@@ -381,7 +437,7 @@ declare namespace tabwarden {
     resourceType(): string;
     isNavigationRequest(): boolean;
     postData(): string | null;
-    postDataBuffer(): Uint8Array | null;
+    postDataBuffer(): Buffer | null;
     postDataJSON(): any;
     redirectedFrom(): Request | null;
     redirectedTo(): Request | null;
@@ -394,7 +450,7 @@ declare namespace tabwarden {
     status(): number;
     statusText(): string;
     ok(): boolean;
-    body(): Promise<Uint8Array>;
+    body(): Promise<Buffer>;
     text(): Promise<string>;
     json(): Promise<any>;
   }
@@ -420,6 +476,7 @@ declare namespace tabwarden {
     form?: Record<string, string | number | boolean>;
     multipart?: Record<string, string | number | boolean | FilePayload>;
     failOnStatusCode?: boolean;
+    maxRedirects?: number;
   }
 
   /** HTTP from the supervisor, with the session's cookies and no CORS. */
