@@ -28,7 +28,7 @@ use crate::{
 
 const MODEL: &str = "Model";
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct ModelArguments {
     /// The model, at OPENAI_BASE_URL and with OPENAI_API_KEY
     #[arg(long, value_name = "NAME", env = "TABWARDEN_MODEL", help_heading = MODEL)]
@@ -45,7 +45,7 @@ impl ModelArguments {
     }
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct HealArguments {
     /// Have the model repair the script, once for each kind of failure. A repair is saved as a new version
     #[arg(long, help_heading = MODEL)]
@@ -242,7 +242,7 @@ pub fn ask(AskArguments { goal, output, script, force, subject }: AskArguments, 
         "cannot tell the format of {}; end its name with .xlsx, .csv, .json, .docx, .md or .html",
         output.display()
     );
-    let table = document.is_none().then(|| Output::new(&output, Vec::new(), Default::default())).transpose()?;
+    let table = document.is_none().then(|| Output::to(&output)).transpose()?;
     script.iter().try_for_each(|path| subject.check_script_file(path, force, places))?;
     subject.check_output(&output, places)?;
     let (model, asked) = (subject.model.open()?, Goal { text: &goal, examples: &[], is_prose: document.is_some() });

@@ -7,12 +7,14 @@ use std::{
 
 use clap::{Args, Parser, Subcommand, builder::BoolishValueParser};
 use tabwarden_config::{Period, Settings, SettingsError, SettingsFile};
-use tabwarden_jobs::{InputFile, Output};
+use tabwarden_jobs::{InputFile, Output, RunKind, Since};
 use tracing::level_filters::LevelFilter;
+use url::Url;
 
 use crate::{
     app::{Role, bind},
     author::{AskArguments, HealArguments, NewArguments},
+    crawl::CrawlArguments,
     demo::DemoArguments,
     fix::FixArguments,
     keys::KeysCommand,
@@ -37,6 +39,8 @@ pub struct Cli {
 pub enum Command {
     /// Run a script or a step service, once or once for each input row
     Run(Box<RunArguments>),
+    /// Turn the pages below an address into Markdown, with no script
+    Crawl(Box<CrawlArguments>),
     /// Go on with a run that was stopped
     Resume(Box<ResumeArguments>),
     /// List the stored runs, newest first
@@ -49,10 +53,13 @@ pub enum Command {
     Export {
         /// A run's id or name [default: the latest]
         run: Option<String>,
+        /// Only the inputs of the jobs that failed, as rows that --input reads
+        #[arg(long, conflicts_with_all = ["explode", "files_to"])]
+        failed: bool,
         #[command(flatten)]
         output: OutputArguments,
     },
-    /// Remove runs, with their results and artifacts
+    /// Remove runs, with their results and artifacts, and the cache
     Prune(PruneArguments),
     /// Write one job's trace as a page that needs nothing else
     Trace {
@@ -133,8 +140,14 @@ pub struct RunArguments {
     #[arg(long)]
     pub url: Option<String>,
     /// One job for each row: CSV, TSV, XLSX, JSON, JSON Lines, a sitemap or a list of URLs; - is stdin
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", group = "rows_from")]
     pub input: Option<PathBuf>,
+    /// One job for each page of a sitemap, a sitemap index, or those of a site. Its origin is allowed
+    #[arg(long, value_name = "URL", group = "rows_from", conflicts_with = "url", value_parser = web_address)]
+    pub sitemap: Vec<Url>,
+    /// Leave out a sitemap's pages that last changed before a date (2026-03-01), or longer ago than 7d
+    #[arg(long, value_name = "DATE", requires = "rows_from")]
+    pub since: Option<Since>,
     /// Add a field to every input
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     pub set: Vec<(String, String)>,
@@ -170,7 +183,13 @@ pub struct ReadingArguments {
 
 impl ReadingArguments {
     pub fn of(self, path: PathBuf) -> InputFile {
-        InputFile { path, encoding: self.encoding, sheet: self.sheet, header_line: self.header_line, url_column: None }
+        InputFile {
+            path,
+            encoding: self.encoding,
+            sheet: self.sheet,
+            header_line: self.header_line,
+            ..InputFile::default()
+        }
     }
 }
 
@@ -201,29 +220,56 @@ pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
     Ok((key.trim().to_owned(), value.to_owned()))
 }
 
-#[derive(Args)]
+pub fn web_address(text: &str) -> Result<Url, &'static str> {
+    let url =
+        Url::parse(&tabwarden_jobs::with_scheme(text)).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.filter(|_| !Path::new(text).is_file())
+        .ok_or("expected an address such as https://example.com/; a file goes with --input")
+}
+
+#[derive(Args, Default)]
+#[command(about = None, long_about = None)]
 pub struct OutputArguments {
-    /// Write .jsonl or .json (job records), or .csv, .tsv or .xlsx (rows) [default: records on stdout]
+    /// Write .jsonl or .json (job records), or .csv, .tsv, .xlsx or .db (rows). It may hold {{date}} [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// The columns of a table, in this order
-    #[arg(long, value_name = "NAMES", value_delimiter = ',', requires = "output")]
+    /// Write JSON as flat rows, and not as job records
+    #[arg(long)]
+    pub rows: bool,
+    /// The columns of the rows, in this order
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub columns: Vec<String>,
     /// Give each item of this field a row, or `none` [default: the field that holds lists of objects, if just one does]
-    #[arg(long, value_name = "FIELD", requires = "output")]
+    #[arg(long, value_name = "FIELD")]
     pub explode: Option<String>,
+    /// Keep one row for each value of these columns. In a database, rows update those that have their key
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub key: Vec<String>,
+    /// The database's table [default: rows]
+    #[arg(long, value_name = "NAME")]
+    pub table: Option<String>,
+    /// Copy the jobs' files into this folder, and name them there in the results
+    #[arg(long, value_name = "FOLDER")]
+    pub files_to: Option<PathBuf>,
 }
 
 impl OutputArguments {
-    pub fn checked(self) -> tabwarden_jobs::Result<Option<Output>> {
-        let Self { output, columns, explode } = self;
-        match output.filter(|path| path != Path::new("-")) {
-            Some(path) => Output::new(&path, columns, explode.as_deref().map(Into::into).unwrap_or_default()).map(Some),
-            None if columns.is_empty() && explode.is_none() => Ok(None),
-            None => Err(tabwarden_jobs::Error::Refused(
-                "--columns and --explode shape a table, and stdout gets whole records; name a .csv file with -o".into(),
-            )),
-        }
+    /// What is given takes the place of what is `stored`, and another file starts afresh.
+    pub fn over(self, stored: Option<Output>, kind: RunKind) -> tabwarden_jobs::Result<Output> {
+        let Self { output, rows, columns, explode, key, table, files_to } = self;
+        let stored = stored.filter(|_| output.is_none()).unwrap_or_default();
+        let either = |given: Vec<String>, stored| if given.is_empty() { stored } else { given };
+        let output = Output {
+            path: output.or(stored.path).filter(|path| path != Path::new("-")),
+            columns: either(columns, stored.columns),
+            explode: explode.as_deref().map_or(stored.explode, Into::into),
+            has_rows: rows || stored.has_rows,
+            key: either(key, stored.key),
+            table: table.or(stored.table),
+            files_to: files_to.or(stored.files_to),
+            kind,
+        };
+        output.checked()
     }
 }
 
@@ -249,8 +295,8 @@ pub struct ResumeArguments {
 
 #[derive(Args)]
 pub struct PruneArguments {
-    /// Ids or names [default: the finished runs that are older than 30 days]
-    #[arg(conflicts_with_all = ["older_than", "all"])]
+    /// Ids or names [default: the finished runs that are older than 30 days, and the cache]
+    #[arg(conflicts_with_all = ["older_than", "all", "cache"])]
     pub runs: Vec<String>,
     /// Remove the finished runs that have not changed for this long, such as 7d
     #[arg(long, value_name = "TIME")]
@@ -258,6 +304,9 @@ pub struct PruneArguments {
     /// Remove unfinished runs too; without --older-than, every run that is not running
     #[arg(long)]
     pub all: bool,
+    /// Empty the cache alone, and remove no run
+    #[arg(long, conflicts_with_all = ["older_than", "all"])]
+    pub cache: bool,
 }
 
 #[derive(Args)]

@@ -27,7 +27,14 @@ pub fn login(LoginArguments { url, settings }: LoginArguments, places: &Places) 
 
     settings.allow.extend(Rule::origin_of(&page));
     settings.site.values_mut().for_each(|site| site.profile = None);
-    let settings = Settings { profile: None, nats: None, headed: settings.headed.or(Some(true)), ..settings };
+    let settings = Settings {
+        profile: None,
+        nats: None,
+        cache: None,
+        offline: None,
+        headed: settings.headed.or(Some(true)),
+        ..settings
+    };
     let (app, events) = AppRuntime::start(&settings, places, Role::Plain)?;
     let program = Program::script("login.js", include_str!("login.js"));
     let env = JobEnv::new(settings, Secrets::new())?;

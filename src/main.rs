@@ -3,6 +3,7 @@
 mod app;
 mod author;
 mod cli;
+mod crawl;
 mod demo;
 mod doctor;
 mod fix;
@@ -48,9 +49,10 @@ fn dispatch(Cli { command, places }: Cli) -> anyhow::Result<Exit> {
     process::prepare()?;
     match command {
         Command::Run(arguments) => run::run(*arguments, &places),
+        Command::Crawl(arguments) => crawl::crawl(*arguments, &places),
         Command::Resume(arguments) => run::resume(*arguments, &places),
         Command::Runs { json } => manage::runs(json, &places),
-        Command::Export { run, output } => manage::export(run.as_deref(), output, &places),
+        Command::Export { run, failed, output } => manage::export(run.as_deref(), failed, output, &places),
         Command::Prune(arguments) => manage::prune(arguments, &places),
         Command::Types => types::print(),
         Command::Trace { job, output } => manage::trace(job.as_deref(), &output, &places),

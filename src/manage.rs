@@ -1,7 +1,6 @@
 //! `runs`, `export`, `trace` and `prune`: the commands that only work on the store.
 
 use std::{
-    cell::Cell,
     io::{self, Write},
     path::Path,
     time::{Duration, SystemTime},
@@ -10,7 +9,8 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use tabwarden_config::Settings;
 use tabwarden_dashboards::Page;
-use tabwarden_jobs::{Error, Job, Run, RunState, Store, refuse_to_replace, write_json_lines};
+use tabwarden_egress::clear_cache;
+use tabwarden_jobs::{Error, Job, Run, RunKind, RunState, Store, cache_folder, refuse_to_replace};
 use tabwarden_telemetry::{JobDetail, Traces};
 
 use crate::{
@@ -73,23 +73,28 @@ fn table(runs: &[Run], store: &Store) -> Vec<String> {
     rows.iter().map(|row| align(row).trim_end().to_owned()).collect()
 }
 
-pub fn export(run: Option<&str>, output: OutputArguments, places: &Places) -> Result<Exit> {
-    let output = output.checked()?;
+pub fn export(run: Option<&str>, only_failed: bool, output: OutputArguments, places: &Places) -> Result<Exit> {
     let store = open(places)?;
     let run = store.find_whole_run(run)?;
-    if let Some(output) = output {
-        refuse_to_replace(&output.path, store.masked_spec(&run)?.files_read())?;
-        output.write(&store, &run, Default::default())?.to_string().lines().for_each(say);
-        say(&format!("Wrote {}", output.path.display()));
-    } else {
-        let reader_has_enough = Cell::new(false);
-        let failed = |error: io::Error| {
-            reader_has_enough.set(error.kind() == io::ErrorKind::BrokenPipe);
-            Error::Refused(format!("cannot write to stdout: {error}"))
-        };
-        let written = write_json_lines(&store, &run, io::stdout().lock(), &failed);
-        written.or_else(|error| if reader_has_enough.get() { Ok(()) } else { Err(error) })?;
+    let spec = store.masked_spec(&run)?;
+    let output = output.over(None, if only_failed { RunKind::Script } else { spec.kind })?;
+    output.path.as_ref().map(|path| refuse_to_replace(path, spec.files_read())).transpose()?;
+    let written = match only_failed {
+        true => output.write_failed(&store, &run).map(|()| None),
+        false => output.write(&store, &run, Default::default()).map(Some),
+    };
+    let summary = match written {
+        Err(Error::ReaderGone) => return Ok(Exit::Success),
+        written => written?,
+    };
+    match &summary {
+        Some(summary) if output.path.is_some() || summary.omitted.repeats > 0 => {
+            summary.to_string().lines().for_each(say)
+        }
+        Some(_) => {}
+        None => say(&format!("{} of the {} jobs of run {} failed", run.counts.failed, run.counts.total, run.id)),
     }
+    output.path.iter().for_each(|path| say(&format!("Wrote {}", path.display())));
     if run.counts.unfinished() > 0 {
         say(&format!(
             "note: {} of the {} jobs of run {} have not finished",
@@ -98,7 +103,7 @@ pub fn export(run: Option<&str>, output: OutputArguments, places: &Places) -> Re
             run.id
         ));
     }
-    Ok(Exit::Success)
+    Ok(if summary.is_some_and(|summary| summary.omitted.keyless > 0) { Exit::Partial } else { Exit::Success })
 }
 
 /// By its id, as a row of the latest run, or as the most notable of a run.
@@ -130,8 +135,19 @@ pub fn trace(job: Option<&str>, output: &Path, places: &Places) -> Result<Exit> 
     Ok(Exit::Success)
 }
 
-pub fn prune(PruneArguments { runs, older_than, all }: PruneArguments, places: &Places) -> Result<Exit> {
+pub fn prune(PruneArguments { runs, older_than, all, cache }: PruneArguments, places: &Places) -> Result<Exit> {
     let data_dir = places.settings(Settings::default())?.data_dir();
+    if runs.is_empty() {
+        match clear_cache(&cache_folder(&data_dir), older_than.map_or(Duration::ZERO, |age| age.0))
+            .context("cannot empty the cache")?
+        {
+            0 if !cache => {}
+            count => say(&format!("Removed {count} answers from the cache")),
+        }
+    }
+    if cache {
+        return Ok(Exit::Success);
+    }
     let mut store = making_room(&data_dir, || Ok(Store::open_to_prune(&data_dir)?))?;
     let age = older_than.map_or(if all { Duration::ZERO } else { USUAL_AGE }, |period| period.0);
     let is_due = |run: &Run| {

@@ -68,7 +68,7 @@ impl ReportArguments {
         for report in [&self.output, &self.junit].into_iter().flatten() {
             refuse_to_replace(report, files_read_by(settings).into_iter().chain(input.cloned()))?;
         }
-        let output = self.output.map(|path| Output::new(&path, Vec::new(), Default::default())).transpose()?;
+        let output = self.output.map(|path| Output::to(&path)).transpose()?;
         let reports = Reports { junit: self.junit, html: self.html, output };
         reports.check().map(|()| reports)
     }
@@ -88,6 +88,10 @@ impl Common {
         work: impl AsyncFnOnce(&TestEnv, Vec<Site>, Reports) -> Result<bool>,
     ) -> Result<Exit> {
         let mut settings = places.settings(self.settings)?;
+        anyhow::ensure!(
+            !settings.uses_cache(),
+            "a verdict on kept answers would say nothing of the site as it is; pass --cache 0, and leave out --offline"
+        );
         let mut sites = Vec::from_iter(url.map(Site::new).transpose()?);
         settings.allow.extend(sites.iter().filter_map(|site| Rule::origin_of(&site.url)));
         let reports = self.reports.checked(&settings, self.input.as_ref())?;

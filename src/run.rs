@@ -1,10 +1,14 @@
 //! `run` and `resume`: from arguments to a stored run that is ready to go.
 
-use std::{fs, path::Path, sync::Arc};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::{Context, Result, anyhow, bail};
 use tabwarden_config::{Rule, Settings, SettingsFile};
-use tabwarden_jobs::{Output, RowShape, RunSpec, Source, Store, refuse_to_replace};
+use tabwarden_jobs::{InputFile, Output, RowShape, RunKind, RunSpec, Source, Store, refuse_to_replace};
 use tabwarden_protocol::{Program, Service, json::to_json};
 use tabwarden_sandbox::load_script;
 
@@ -36,25 +40,49 @@ pub fn spec_of(
 }
 
 pub fn run(arguments: RunArguments, places: &Places) -> Result<Exit> {
-    let RunArguments { file, service, url, input, set, reading, output, name, dashboard, heal, settings } = arguments;
-    let spec = RunSpec {
-        output: output.checked()?,
-        settings_file: std::path::absolute(places.settings_file().path)?,
-        is_settings_file_trusted: places.settings_file().is_trusted,
-        ..spec_of(&file, service.as_deref(), url, set, places.settings(settings)?)?
-    };
-    if let Some(output) = &spec.output {
-        refuse_to_replace(&output.path, spec.files_read().into_iter().chain([file]).chain(input.clone()))?;
-    }
+    let RunArguments {
+        file,
+        service,
+        url,
+        input,
+        sitemap,
+        since,
+        set,
+        reading,
+        output,
+        name,
+        dashboard,
+        heal,
+        settings,
+    } = arguments;
+    let mut settings = places.settings(settings)?;
+    settings.allow.extend(sitemap.iter().filter_map(Rule::origin_of));
+    let output = output.over(None, RunKind::Script)?;
+    let spec = with_places(spec_of(&file, service.as_deref(), url, set, settings)?, output, places)?;
+    refuse_to_lose(&spec, spec.files_read().into_iter().chain([file]).chain(input.clone()))?;
 
     let driver = RunDriver::prepare(spec, places, dashboard, &heal)?;
-    let (spec, masker) = (&driver.batch.spec, &driver.batch.env.data_masker);
-    let mut store = Store::open(&spec.settings.data_dir())?;
-    let owned = store.create_run(spec, name.as_deref(), masker)?;
-    let input = input.map(|path| reading.of(path));
-    let (owned, loaded) = store.load(owned, spec, input.as_ref().map_or(Source::Lone, Source::File), masker)?;
-    loaded.notes.iter().for_each(|note| say(&format!("note: {note}")));
-    driver.drive(store, owned)
+    match input.map(|path| InputFile { since, ..reading.of(path) }) {
+        Some(file) => driver.start(name, Source::File(&file)),
+        None if sitemap.is_empty() => driver.start(name, Source::Lone),
+        None => driver.start_from_sitemaps(name, sitemap, since, None),
+    }
+}
+
+/// `spec`, with where its results go and where its settings came from.
+pub fn with_places(spec: RunSpec, output: Output, places: &Places) -> Result<RunSpec> {
+    let SettingsFile { path, is_trusted, .. } = places.settings_file();
+    Ok(RunSpec {
+        output: Some(output),
+        settings_file: std::path::absolute(path)?,
+        is_settings_file_trusted: is_trusted,
+        ..spec
+    })
+}
+
+pub fn refuse_to_lose(spec: &RunSpec, sources: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+    let path = spec.output.as_ref().and_then(|output| output.path.as_ref());
+    Ok(path.map_or(Ok(()), |path| refuse_to_replace(path, sources))?)
 }
 
 /// A stored run's spec under `flags`, with the credentials that the store does not have.
@@ -103,10 +131,7 @@ pub fn resume(arguments: ResumeArguments, places: &Places) -> Result<Exit> {
         spec.settings = Settings { max_failed: spec.settings.max_failed, ..Settings::default() };
     }
     let mut spec = restored(spec, flags, places)?;
-    spec.output = match output.checked()? {
-        None => spec.output.map(|stored| Output::new(&stored.path, stored.columns, stored.explode)).transpose()?,
-        given => given,
-    };
+    spec.output = Some(output.over(spec.output.take(), spec.kind)?);
 
     if let Some(file) = &script {
         (spec.program, spec.source_file) = (Arc::new(reload(file, &spec)?), file.canonicalize().ok());
@@ -116,9 +141,7 @@ pub fn resume(arguments: ResumeArguments, places: &Places) -> Result<Exit> {
             "note: {file} has changed, and this runs the stored script; to use the file, add --script {file}"
         ));
     }
-    if let Some(output) = &spec.output {
-        refuse_to_replace(&output.path, [read_before, spec.files_read()].concat())?;
-    }
+    refuse_to_lose(&spec, [read_before, spec.files_read()].concat())?;
 
     let driver = RunDriver::prepare(spec, places, dashboard, &heal)?;
     if script.is_some() {

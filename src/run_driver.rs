@@ -1,16 +1,17 @@
 //! Taking a stored run to its end on the engine, and telling how it went.
 
-use std::{io::ErrorKind, net::TcpListener, sync::Arc, time::Instant};
+use std::{net::TcpListener, sync::Arc, time::Instant};
 
 use anyhow::{Context, Result};
 use tabwarden_author::{Model, Repairer, keep_beside};
-use tabwarden_config::Share;
 use tabwarden_jobs::{
-    Batch, Counts, Output, OwnedRun, Run, RunOptions, RunOutcome, RunSpec, Store, Summary, queue::StoredQueue,
+    Batch, Counts, Downloader, Loaded, OwnedRun, Run, RunKind, RunOptions, RunOutcome, RunSpec, Since, Sitemaps,
+    Source, Store, Summary, queue::StoredQueue,
 };
-use tabwarden_protocol::AttemptEvent;
+use tabwarden_protocol::{AttemptEvent, CachePlan};
 use tabwarden_server::Control;
 use tokio::sync::mpsc;
+use url::Url;
 
 use crate::{
     app::{self, AppRuntime},
@@ -19,6 +20,8 @@ use crate::{
     process::{Exit, Interrupt},
     terminal::{Terminal, say},
 };
+
+const SHOWN_SITEMAP_FAULTS: usize = 20;
 
 /// All that a run needs but its jobs, so that whatever is amiss shows before anything is stored.
 pub struct RunDriver {
@@ -50,6 +53,51 @@ impl RunDriver {
         })
     }
 
+    /// Stores a new run, and takes it to its end.
+    pub fn start(self, name: Option<String>, source: Source<'_>) -> Result<Exit> {
+        let stored = self.store(name, source)?;
+        self.drive_new(stored)
+    }
+
+    /// See [`Sitemaps`] for the arguments.
+    pub fn start_from_sitemaps(
+        self,
+        name: Option<String>,
+        given: Vec<Url>,
+        since: Option<Since>,
+        wanted: Option<&(dyn Fn(&Url) -> bool + Sync)>,
+    ) -> Result<Exit> {
+        let interrupt = Interrupt::catch();
+        let downloader = Downloader::new(&self.batch, &*self.app.executor, interrupt.token.clone());
+        let runtime = &self.app.runtime;
+        let download = |url: &Url, is_off_site| runtime.block_on(downloader.download(url, is_off_site));
+        let stored = self.store(name, Source::Sitemaps(&Sitemaps { given, since, wanted, download: &download }));
+        let was_interrupted = interrupt.token.is_cancelled();
+        self.app.runtime.block_on(async { drop((downloader, interrupt)) });
+        if was_interrupted { Ok(Exit::Interrupted) } else { self.drive_new(stored?) }
+    }
+
+    fn store(&self, name: Option<String>, source: Source<'_>) -> Result<(Store, OwnedRun, Loaded)> {
+        let (spec, masker) = (&self.batch.spec, &self.batch.env.data_masker);
+        let mut store = Store::open(&spec.settings.data_dir())?;
+        let owned = store.create_run(spec, name.as_deref(), masker)?;
+        let (owned, loaded) = store.load(owned, spec, source, masker)?;
+        Ok((store, owned, loaded))
+    }
+
+    fn drive_new(self, (store, owned, Loaded { notes, faults }): (Store, OwnedRun, Loaded)) -> Result<Exit> {
+        notes.iter().for_each(|note| say(&format!("note: {note}")));
+        faults.iter().take(SHOWN_SITEMAP_FAULTS).for_each(|fault| say(&format!("warning: {fault}")));
+        // A crawl also finds its pages by their links.
+        let needs_them = self.batch.spec.kind != RunKind::Crawl;
+        let exit = self.drive(store, owned)?;
+        if faults.is_empty() || !needs_them {
+            return Ok(exit);
+        }
+        say(&format!("{} of the sitemaps could not be read, so pages may be missing.", faults.len()));
+        Ok(if matches!(exit, Exit::Success) { Exit::Partial } else { exit })
+    }
+
     pub fn drive(self, store: Store, owned: OwnedRun) -> Result<Exit> {
         let Self { batch, mut app, events, dashboard, lingers, model } = self;
         let (began, run, spec) = (Instant::now(), owned.run.clone(), batch.spec.clone());
@@ -63,8 +111,10 @@ impl RunDriver {
         }
         let url =
             dashboard.map(|socket| app.show_dashboard(socket, Control::Run(run.id.clone(), handle))).transpose()?;
-        let (terminal, observers) =
-            Terminal::start(run.counts, spec.output.is_none(), batch.env.message_masker.clone(), events)?;
+        let (output, cache) = (spec.output.clone().unwrap_or_default(), batch.env.cache.clone());
+        let (printing, masker) =
+            (output.path.is_none().then(|| (output, artifacts_dir.clone())), batch.env.message_masker.clone());
+        let (terminal, observers) = Terminal::start(run.counts, printing, batch.env.message_masker.clone(), events)?;
         let mut queue = StoredQueue::open(store, owned, &spec)?;
         let (ending, printed) = app.runtime.block_on(async {
             let ending = batch.drive(&run.id, artifacts_dir, &mut queue, observers, options).await;
@@ -74,7 +124,8 @@ impl RunDriver {
         let lingering = Some(app).zip(url).filter(|_| lingers && !was_interrupted);
         drop(interrupt);
         let store = queue.close().context("the store is still in use")?;
-        let exit = tell(&store, &run, &spec, RunReport { ending, printed, was_interrupted, began });
+        let of_cache = cache.iter().flat_map(CachePlan::report).map(|line| masker.text(line)).collect();
+        let exit = tell(&store, &run, &spec, RunReport { ending, printed, was_interrupted, began, of_cache });
         if let Some((app, url)) = lingering {
             let interrupt = Interrupt::catch();
             say(&format!("\nThe dashboard stays up until Ctrl-C: {url}"));
@@ -86,7 +137,9 @@ impl RunDriver {
 
 struct RunReport {
     ending: tabwarden_jobs::Result<RunOutcome>,
-    printed: std::io::Result<()>,
+    /// The rows that stdout left out for their key.
+    printed: tabwarden_jobs::Result<u64>,
+    of_cache: Vec<String>,
     was_interrupted: bool,
     began: Instant,
 }
@@ -95,22 +148,22 @@ fn tell(
     store: &Store,
     run: &Run,
     spec: &RunSpec,
-    RunReport { ending, printed, was_interrupted, began }: RunReport,
+    RunReport { ending, printed, was_interrupted, began, of_cache }: RunReport,
 ) -> Exit {
     let counts = store.refresh(run).map_or(run.counts, |run| run.counts);
+    let repeats = *printed.as_ref().unwrap_or(&0);
     let trouble = match (ending, printed) {
         (Ok(RunOutcome::Halted(fault)), _) => Some(fault.message),
-        (Err(error), _) => Some(error.to_string()),
-        (_, Err(error)) if error.kind() == ErrorKind::BrokenPipe => Some("stdout was closed".to_owned()),
-        (_, Err(error)) => Some(format!("cannot write to stdout: {error}")),
+        (Err(error), _) | (_, Err(error)) => Some(error.to_string()),
         _ => None,
     };
     if let Some(trouble) = &trouble {
         say(&format!("error: {trouble}"));
     }
     say(&headline(run, counts, began));
+    of_cache.iter().for_each(|line| say(line));
     if trouble.is_none() && !was_interrupted {
-        return conclude(store, run, spec.output.as_ref(), spec.settings.max_failed).unwrap_or_else(|error| {
+        return conclude(store, run, spec, repeats).unwrap_or_else(|error| {
             say(&format!(
                 "error: {error:#}\nThe results are stored: `tabwarden export {} -o FILE` writes them.",
                 run.id
@@ -143,12 +196,15 @@ fn headline(run: &Run, counts: Counts, began: Instant) -> String {
 }
 
 /// Writes the output and the summary of a run that has no job left.
-fn conclude(store: &Store, run: &Run, output: Option<&Output>, max_failed: Option<Share>) -> Result<Exit> {
-    let summary =
-        output.map_or_else(|| Summary::of(store, run), |output| output.write(store, run, Default::default()))?;
+fn conclude(store: &Store, run: &Run, spec: &RunSpec, repeats_on_stdout: u64) -> Result<Exit> {
+    let (file, max_failed) = (spec.output.as_ref().filter(|output| output.path.is_some()), spec.settings.max_failed);
+    let mut summary =
+        file.map_or_else(|| Summary::of(store, run), |file| file.write(store, run, Default::default()))?;
+    summary.omitted.repeats += repeats_on_stdout;
     summary.to_string().lines().for_each(say);
-    if let Some(output) = output {
-        say(&format!("Wrote {}", output.path.display()));
+    file.iter().flat_map(|file| &file.path).for_each(|path| say(&format!("Wrote {}", path.display())));
+    if summary.omitted.keyless > 0 {
+        return Ok(Exit::Partial);
     }
     if summary.counts.completed == summary.counts.total {
         return Ok(Exit::Success);

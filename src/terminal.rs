@@ -1,14 +1,15 @@
 //! stdout and stderr while a run lasts. Each has a thread, so that a reader who stalls holds up no deadline or signal.
 
 use std::{
-    io::{self, BufWriter, IsTerminal, Write},
+    io::{self, IsTerminal, Write},
+    path::PathBuf,
     sync::Arc,
     thread,
     time::Duration,
 };
 
 use indicatif::{ProgressBar, ProgressStyle};
-use tabwarden_jobs::{Counts, Masker, Observers};
+use tabwarden_jobs::{Counts, Masker, Observers, Output, Result, Stream};
 use tabwarden_protocol::{AttemptEvent, ConsoleLevel, JobRecord};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
@@ -41,15 +42,15 @@ fn write_line(mut to: impl Write, text: &str) {
 
 pub struct Terminal {
     is_over: CancellationToken,
-    printed: oneshot::Receiver<io::Result<()>>,
+    printed: oneshot::Receiver<Result<u64>>,
     told: oneshot::Receiver<()>,
 }
 
 impl Terminal {
-    /// Also gives where the runner is to report.
+    /// Also gives where the runner is to report. `printing` is the shape of stdout, and the folder of the run's files.
     pub fn start(
         counts: Counts,
-        prints_records: bool,
+        printing: Option<(Output, PathBuf)>,
         masker: Arc<Masker>,
         events: mpsc::Receiver<AttemptEvent>,
     ) -> io::Result<(Self, Observers)> {
@@ -61,7 +62,7 @@ impl Terminal {
 
         let shares_the_screen = io::stdout().is_terminal();
         let bar_in_the_way = if shares_the_screen { bar.clone() } else { ProgressBar::hidden() };
-        let printed = on_thread("stdout", move || print_records(records_to_print, prints_records, &bar_in_the_way))?;
+        let printed = on_thread("stdout", move || print_records(records_to_print, printing, &bar_in_the_way))?;
         let printer = Printer { bar, masker, events, notes: notes_to_tell, counts: counts_to_show };
         let (runtime, telling) = (process::runtime()?, printer.tell(is_over.clone()));
         let told = on_thread("stderr", move || runtime.block_on(telling))?;
@@ -75,21 +76,22 @@ impl Terminal {
         interrupt: &CancellationToken,
         work: impl Future<Output = T>,
     ) -> io::Result<T> {
-        let (terminal, _) = Self::start(Counts::default(), false, masker, events)?;
+        let (terminal, _) = Self::start(Counts::default(), None, masker, events)?;
         let done = work.await;
-        terminal.finish(interrupt).await.map(|()| done)
+        terminal.finish(interrupt).await.map(|_| done).map_err(io::Error::other)
     }
 
-    /// Waits for all to be written, but only briefly once `interrupt` has come. The error is stdout's.
-    pub async fn finish(self, interrupt: &CancellationToken) -> io::Result<()> {
+    /// Waits for all to be written, but only briefly once `interrupt` has come. Gives the number of rows that
+    /// repeated a key.
+    pub async fn finish(self, interrupt: &CancellationToken) -> Result<u64> {
         self.is_over.cancel();
         let out_of_patience = async {
             interrupt.cancelled().await;
             tokio::time::sleep(LAST_WORDS).await;
         };
         tokio::select! {
-            (printed, _) = async { tokio::join!(self.printed, self.told) } => printed.unwrap_or(Ok(())),
-            () = out_of_patience => Ok(()),
+            (printed, _) = async { tokio::join!(self.printed, self.told) } => printed.unwrap_or(Ok(0)),
+            () = out_of_patience => Ok(0),
         }
     }
 }
@@ -103,19 +105,20 @@ fn on_thread<T: Send + 'static>(
     Ok(result)
 }
 
-fn print_records(mut records: mpsc::Receiver<JobRecord>, prints: bool, bar: &ProgressBar) -> io::Result<()> {
-    let mut stdout = BufWriter::with_capacity(1 << 16, io::stdout());
+fn print_records(
+    mut records: mpsc::Receiver<JobRecord>,
+    printing: Option<(Output, PathBuf)>,
+    bar: &ProgressBar,
+) -> Result<u64> {
+    let mut stream = printing.map(|(output, artifacts)| Stream::new(output, artifacts)).transpose()?;
     let mut waiting = Vec::new();
     while records.blocking_recv_many(&mut waiting, WAITING_RECORDS) > 0 {
-        bar.suspend(|| {
-            for record in waiting.drain(..).filter(|_| prints) {
-                serde_json::to_writer(&mut stdout, &record)?;
-                stdout.write_all(b"\n")?;
-            }
-            stdout.flush()
-        })?;
+        let records = std::mem::take(&mut waiting);
+        if let Some(stream) = &mut stream {
+            bar.suspend(|| records.into_iter().try_for_each(|record| stream.write(record, &mut io::stdout().lock())))?;
+        }
     }
-    Ok(())
+    Ok(stream.map_or(0, |stream| stream.repeats))
 }
 
 /// It draws only on a terminal.

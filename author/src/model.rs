@@ -134,8 +134,12 @@ impl Model {
         // Allowing this origin alone keeps a redirect from taking the key elsewhere.
         let policy =
             Policy { allow: Rule::origin_of(&self.url).into_iter().collect(), only: true, ..Policy::default() };
-        let client =
-            Egress::system().client(Route { policy: Arc::new(policy), upstream: self.proxy.clone(), insecure: false });
+        let client = Egress::system().client(Route {
+            is_offline: false,
+            policy: Arc::new(policy),
+            upstream: self.proxy.clone(),
+            insecure: false,
+        });
         let mut headers = vec![("content-type".to_owned(), "application/json".to_owned())];
         headers.extend(self.key.iter().map(|key| ("authorization".to_owned(), format!("Bearer {key}"))));
         let request =

@@ -71,6 +71,7 @@ pub(crate) fn installation(library: Library, engine: PageEngine, has_aria: bool)
         Library::Capture => CAPTURE.to_owned(),
         Library::Locator => [boxes, if has_aria { ARIA } else { NO_ARIA }, QUERY, LIVE].concat(),
         Library::Actions => [boxes, ARIA, QUERY, LIVE, ACTIONS].concat(),
+        Library::Suggest => [boxes, ARIA, QUERY, LIVE, SUGGEST].concat(),
     };
     let name = library.as_str();
     format!(

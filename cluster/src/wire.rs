@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tabwarden_protocol::{Input, Isolation, Named, Outcome, PageEngine, Plan, json::Json};
 
 /// Raised by any change below that an earlier version would misread.
-pub const PROTOCOL: u32 = 3;
+pub const PROTOCOL: u32 = 4;
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The work queue.

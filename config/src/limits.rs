@@ -112,6 +112,12 @@ limits! {
     browser_bytes = 2048 * MIB,
     /// The traces that a data folder keeps; 0 stores none, and takes no picture of a failure
     trace_bytes = 256 * MIB,
+    /// The answers that a data folder keeps for `--cache`; the oldest make room
+    cache_bytes = 2048 * MIB,
+    /// One sitemap, unpacked
+    sitemap_bytes = 100 * MIB,
+    /// The sitemaps that one run reads, indexes included
+    sitemaps = 60_000,
     /// The body of a request to the server
     request_bytes = 32 * MIB,
     /// The unfinished jobs that one key may have on the server

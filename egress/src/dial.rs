@@ -43,6 +43,8 @@ pub(crate) enum DialError {
     Proxy(Endpoint, ProxyError),
     #[error("the proxy is not an http:// or socks5:// URL; check --proxy")]
     BadProxy,
+    #[error("--offline connects to nothing; run once with --cache 1d, and the same options")]
+    Offline,
 }
 
 impl DialError {
@@ -63,6 +65,10 @@ impl DialError {
     pub fn fault(&self, code: Code, endpoint: &Endpoint) -> Fault {
         match self {
             Self::Denied(denial) => denied(denial),
+            Self::Offline => Fault::new(
+                Code::NOT_CACHED,
+                format!("the cache has no answer to this request to {endpoint}, and {self}"),
+            ),
             Self::BadProxy => Fault::bad_input(self.to_string()),
             _ => Fault::new(code, format!("could not reach {endpoint}: {self}"))
                 .with_reason(Reason::NoConnection)
@@ -105,6 +111,9 @@ impl Dialer {
 
     pub async fn connect(&self, endpoint: &Endpoint) -> Result<Link, DialError> {
         let permit = self.screen(endpoint)?;
+        if self.route.is_offline {
+            return Err(DialError::Offline);
+        }
         let Some(upstream) = self.upstream()? else {
             return within_deadline(async {
                 let (addresses, permit) = self.judged_addresses(endpoint).await?;
@@ -132,7 +141,7 @@ impl Dialer {
     /// The upstream proxy, if it can be sent plain HTTP requests for `endpoint` whole, with no tunnel.
     /// It then resolves the name itself, so the verdict must not depend on the address.
     pub fn forwarder(&self, endpoint: &Endpoint) -> Option<(Upstream, Permit)> {
-        let upstream = self.upstream().ok()?.filter(Upstream::is_http)?;
+        let upstream = self.upstream().ok()?.filter(|upstream| upstream.is_http() && !self.route.is_offline)?;
         Some((upstream, self.screen(endpoint).ok()??))
     }
 

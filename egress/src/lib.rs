@@ -3,6 +3,7 @@
 //!
 //! Internal to tabwarden: this crate has no stable API.
 
+mod cache;
 mod dial;
 mod fetch;
 mod guard;
@@ -22,6 +23,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
+pub use cache::{AttemptCache, clear_cache};
 pub use fetch::{Client, Decoded, Hops, Request, Response, crypto, decode_body, decode_text, retry_after};
 pub use guard::Guard;
 pub use listeners::Reservation;
@@ -42,6 +44,8 @@ pub struct Route {
     pub upstream: Option<Url>,
     /// Accept bad certificates. It concerns fetch, and the WebSockets that the guard adds credentials to.
     pub insecure: bool,
+    /// Nothing is dialled.
+    pub is_offline: bool,
 }
 
 /// The source of guards and clients. Clones share one list of the process's own listeners.
@@ -51,11 +55,13 @@ pub struct Egress {
     listeners: Listeners,
     tls: Arc<Tls>,
     certificate: Arc<OnceLock<Certificate>>,
+    cache_usage: cache::Usage,
 }
 
 impl Egress {
     pub fn new(resolver: Arc<dyn Resolver>) -> Self {
-        Self { resolver, listeners: Listeners::default(), tls: Arc::default(), certificate: Arc::default() }
+        let (listeners, tls, certificate, cache_usage) = Default::default();
+        Self { resolver, listeners, tls, certificate, cache_usage }
     }
 
     pub fn system() -> Self {

@@ -22,6 +22,8 @@ pub const LAYOUT: &str = folder!("layout");
 /// The same functions, for an engine with no layout.
 pub const NO_LAYOUT: &str = folder!("no-layout");
 pub const ACTIONS: &str = folder!("actions");
+/// What a page has that is near to a locator which matches nothing.
+pub const SUGGEST: &str = folder!("suggest");
 pub const DOLLAR: &str = folder!("dollar");
 pub const DOLLAR_MOTION: &str = folder!("dollar-motion");
 pub const CAPTURE: &str = folder!("capture");

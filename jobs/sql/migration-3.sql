@@ -29,8 +29,10 @@ ALTER TABLE queue ADD COLUMN write TEXT;
 -- JSON. An earlier key has NULL, and keeps all of the server's secrets, profiles and files.
 ALTER TABLE keys ADD COLUMN grants TEXT;
 
--- Indexes that `total` leaves out: those of tentative jobs, and of tentative jobs that were dropped.
+-- Indexes that `total` leaves out: those of tentative jobs, and of jobs that were dropped.
 ALTER TABLE runs ADD COLUMN unlisted INTEGER NOT NULL DEFAULT 0;
+-- JSON: the links that were not followed, by the reason.
+ALTER TABLE runs ADD COLUMN skipped TEXT;
 -- Completed jobs, by engine.
 ALTER TABLE runs ADD COLUMN in_html INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE runs ADD COLUMN in_lightpanda INTEGER NOT NULL DEFAULT 0;

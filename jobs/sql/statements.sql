@@ -25,12 +25,15 @@ UPDATE runs SET whole = ?2 WHERE key = ?1;
 
 -- name: set_counts
 UPDATE runs SET total = ?2, completed = ?3, failed = ?4, left_out = ?5, changed_ms = ?6, cancelled = ?7, unlisted = ?8,
-    in_html = ?9, in_lightpanda = ?10, in_chromium = ?11
+    in_html = ?9, in_lightpanda = ?10, in_chromium = ?11, skipped = ?12
 WHERE key = ?1;
 
 -- name: insert_job
 INSERT INTO jobs (run, idx, host, depth, defect, cuts, input, created_ms, trace_parent)
 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9);
+
+-- name: delete_job
+DELETE FROM jobs WHERE run = ?1 AND idx = ?2;
 
 -- name: insert_queued
 INSERT INTO queue (run, idx, host, trace_id) VALUES (?1, ?2, ?3, substr(?4, 4, 32));

@@ -10,6 +10,8 @@ pub enum Error {
     Refused(String),
     #[error("the run has stopped")]
     Stopped,
+    #[error("stdout was closed")]
+    ReaderGone,
     #[error("the store failed: {0}{advice}", advice = store_advice(.0))]
     Store(rusqlite::Error),
     #[error("the store holds a value that cannot be read: {0}")]

@@ -23,17 +23,17 @@ mod store;
 mod summary;
 
 pub use error::{Error, Result};
-pub use input::{InputFile, RowShape, with_scheme};
-pub use output::{Explode, Format, Output, check_writable, is_filled, replace_file, rows_of, write_json_lines};
+pub use input::{InputFile, RowShape, Since, Sitemaps, with_scheme};
+pub use output::{Explode, Format, Output, Stream, check_writable, is_filled, replace_file, rows_of};
 pub use private::make_private_database;
 pub use profile::{read_profile, write_profile};
 pub use runner::{
-    Batch, FairScheduler, Healer, Identities, JobEnv, Observers, RepairRequest, RunHandle, RunOptions, RunOutcome,
-    SchedulerSlot, SignInHandle, SignIns, check_required,
+    Batch, Downloader, FairScheduler, Healer, Identities, JobEnv, Observers, RepairRequest, RunHandle, RunOptions,
+    RunOutcome, SchedulerSlot, SignInHandle, SignIns, cache_folder, check_required, check_settings,
 };
 pub use secrets::{Masker, Secrets, read_secrets};
 pub use sources::{files_read_by, refuse_to_replace};
-pub use spec::{Caller, Purpose, RunSpec};
+pub use spec::{Caller, Purpose, RunKind, RunSpec};
 pub use store::{
     Counts, EngineUse, FailureGroup, FillRates, Job, Loaded, NewService, OwnedRun, Run, RunState, SavedService, Search,
     SearchPage, Selection, Source, Store, StoredKey, Waiting, now_ms,

@@ -38,6 +38,8 @@ pub struct RunSpec {
     pub trace_parent: Option<String>,
     #[serde(default)]
     pub first_page: FirstPage,
+    #[serde(default)]
+    pub kind: RunKind,
     /// Further files for `/context`, by their paths there.
     #[serde(default)]
     pub files: BTreeMap<String, PathBuf>,
@@ -46,6 +48,18 @@ pub struct RunSpec {
     pub env: BTreeMap<String, String>,
     #[serde(skip)]
     pub test_host: Option<Arc<dyn TestHost>>,
+}
+
+/// Whose script a run has.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum RunKind {
+    #[default]
+    Script,
+    /// Of `crawl`. Its rows are its pages, without their inputs or the jobs that failed.
+    Crawl,
+    /// Of `check`. A link that may not be followed is a finding, so it stays a job.
+    Check,
 }
 
 /// Who asked a server for a run, and for what.
@@ -84,6 +98,7 @@ impl RunSpec {
             caller: None,
             trace_parent: None,
             first_page: FirstPage::default(),
+            kind: RunKind::default(),
             files: BTreeMap::new(),
             env: BTreeMap::new(),
             test_host: None,

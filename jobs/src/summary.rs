@@ -3,7 +3,10 @@
 use std::{collections::BTreeMap, fmt};
 
 use crate::{
-    Counts, EngineUse, Explode, Result, Run, Selection, Store, landings::Landings, output::Columns, store::StoredJob,
+    Counts, EngineUse, Explode, Result, Run, Selection, Store,
+    landings::Landings,
+    output::{Columns, Omitted},
+    store::StoredJob,
 };
 
 /// Codes and hosts come from scripts and pages, so only so many are told apart.
@@ -54,8 +57,7 @@ struct Failures {
 pub struct Summary {
     pub counts: Counts,
     pub(crate) columns: Columns,
-    /// Those of `--columns` that no row has.
-    pub unknown_columns: Vec<String>,
+    pub omitted: Omitted,
     pub(crate) suggests_explode: bool,
     failures: BTreeMap<String, Failures>,
     denied: Tallies,
@@ -79,7 +81,7 @@ impl Summary {
             engines: store.engine_use(&latest)?,
             could_be_light: Tallies::default(),
             columns: Columns::default(),
-            unknown_columns: Vec::new(),
+            omitted: Omitted::default(),
             suggests_explode: false,
             failures: BTreeMap::new(),
             denied: Tallies::default(),
@@ -165,6 +167,9 @@ impl fmt::Display for Summary {
         if self.denied.total > 0 {
             writeln!(f, "Connections denied by the network policy: {}", self.denied)?;
         }
+        if !self.counts.skipped.is_empty() {
+            writeln!(f, "Links not followed: {}", self.counts.skipped)?;
+        }
         if self.counts.left_out > 0 {
             writeln!(f, "Enqueued inputs left out by --max-jobs or --max-depth: {}", self.counts.left_out)?;
         }
@@ -178,8 +183,15 @@ impl fmt::Display for Summary {
                 lists.join(", ")
             )?;
         }
-        if !self.unknown_columns.is_empty() {
-            writeln!(f, "Columns of --columns that no row has: {}", self.unknown_columns.join(", "))?;
+        let Omitted { columns, repeats, keyless } = &self.omitted;
+        if !columns.is_empty() {
+            writeln!(f, "Columns of --columns that no row has: {}", columns.join(", "))?;
+        }
+        if *repeats > 0 {
+            writeln!(f, "Rows left out, since an earlier one has their --key: {repeats}")?;
+        }
+        if *keyless > 0 {
+            writeln!(f, "Rows left out, since their --key is empty: {keyless}")?;
         }
         if self.could_be_light.by_name.values().any(|jobs| *jobs >= LONG_RUN) {
             writeln!(f, "This script only reads its pages, so --engine auto may run it several times faster.")?;

@@ -8,7 +8,10 @@ use tabwarden_config::{Limits, Policy};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use crate::{ContextFeatures, Fault, PageEngine, PageKind, Program, SessionScope, TestHost, WriteLog, json::Json};
+use crate::{
+    CachePlan, ContextFeatures, Enqueued, Fault, PageEngine, PageKind, Program, SessionScope, TestHost, WriteLog,
+    json::Json,
+};
 
 /// A job's row.
 pub type Input = serde_json::Map<String, serde_json::Value>;
@@ -87,6 +90,8 @@ pub struct Plan {
     /// A cluster's worker has none.
     #[serde(skip)]
     pub test_host: Option<Arc<dyn TestHost>>,
+    #[serde(skip)]
+    pub cache: Option<CachePlan>,
 }
 
 impl Plan {
@@ -105,6 +110,7 @@ impl Plan {
             first_page: FirstPage::default(),
             env: BTreeMap::new(),
             test_host: None,
+            cache: None,
         }
     }
 }
@@ -292,8 +298,8 @@ pub struct Outcome {
     /// A step service that fails its output check has both a result and a fault.
     pub result: Option<Json>,
     pub fault: Option<Fault>,
-    /// Inputs for further jobs, their `url` absolute. A failed attempt has none.
-    pub enqueued: Vec<Input>,
+    /// A failed attempt has none.
+    pub enqueued: Vec<Enqueued>,
     pub artifacts: Vec<PathBuf>,
     /// How many connections the guard refused, by `host:port`.
     pub denied: BTreeMap<String, u64>,
@@ -308,6 +314,9 @@ pub struct Outcome {
     pub has_only_read: bool,
     /// The job's own page gave some response.
     pub was_answered: bool,
+    /// The guard refused it, or where it redirects to.
+    #[serde(default)]
+    pub was_own_page_denied: bool,
     pub proxy_failure: Option<ProxyFailure>,
     /// Its proxy has been put to rest, and another can be tried at no charge. Whoever chose the proxy sets this.
     pub has_next_proxy: bool,

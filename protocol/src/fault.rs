@@ -76,6 +76,8 @@ codes! {
     NET_DENIED,
     /// The address is a download or has no content, so there is no page to read
     NOT_A_PAGE,
+    /// Under `--offline`, the cache has no answer to a request
+    NOT_CACHED,
     /// A value from the page cannot be written as JSON
     NOT_CLONEABLE,
     /// A polling step was not ready at its last visit

@@ -4,10 +4,12 @@
 //! Internal to tabwarden: this crate has no stable API.
 
 mod attempt;
+mod cache;
 pub mod challenge;
 mod content;
 mod context_features;
 mod engine;
+mod enqueued;
 mod fault;
 pub mod inspect;
 pub mod json;
@@ -28,9 +30,11 @@ pub mod wire;
 mod write;
 
 pub use attempt::*;
+pub use cache::*;
 pub use content::ResponseKind;
 pub use context_features::{ContextFeatures, HttpCredentials};
 pub use engine::PageEngine;
+pub use enqueued::Enqueued;
 pub use fault::{Cause, Code, Fault, Reason};
 pub use link::{LinkBase, normalize_escapes, page_identity, route_of};
 pub use page_event::PageEvent;

@@ -35,6 +35,8 @@ pub struct JobRecord {
     /// The status of its own page, if that is an error.
     #[serde(skip)]
     pub http_status: Option<u16>,
+    #[serde(skip)]
+    pub has_enqueued: bool,
     pub attempts: u32,
     pub duration_ms: Option<u64>,
     pub trace_id: Option<String>,

@@ -85,6 +85,10 @@ async fn run_script(assignment: Assignment) -> Result<Outcome, Fault> {
     if let Err(fault) = keep_state(&calls, &mut outcome).await {
         outcome = Outcome { fault: Some(fault), result: None, enqueued: Vec::new(), ..outcome };
     }
+    if let Some(cache) = calls.execution.cache.clone() {
+        let spoilers = [Code::BLOCKED, Code::LOGIN_REQUIRED, Code::RETRY_REQUESTED];
+        cache.finish(outcome.fault.as_ref().is_some_and(|fault| spoilers.contains(&fault.code))).await;
+    }
     let Execution { log, attempt, page_kind, has_only_read, .. } = &*calls.execution;
     let proxy_failure = log.proxy_failure().filter(|_| attempt.identity.proxy.is_some());
     let (page_kind, has_only_read) = (page_kind.as_ref().map(|kind| kind.lock().clone()), has_only_read.get());

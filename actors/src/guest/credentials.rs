@@ -1,27 +1,30 @@
 //! What goes with each request of a fetch's redirect chain: its origin's headers, and cookies.
 
+use std::sync::Arc;
+
 use actix::Addr;
 use parking_lot::Mutex;
+use tabwarden_browser::Holder;
 use tabwarden_egress::Hops;
-use tabwarden_protocol::{Cookie, Fault};
+use tabwarden_protocol::{Cookie, Fault, ResponseCache};
 use url::Url;
 
 use crate::{
     cookies::{cookie_header, is_sent_to, parse_set_cookie, store},
-    network::{OriginHeaders, headers_for},
+    network::headers_for,
     session::{ExchangeCookies, Session, session_failed},
 };
 
 pub struct Credentials<'a> {
-    origin_headers: &'a OriginHeaders,
+    holder: &'a Holder,
     session: Option<&'a Addr<Session>>,
     /// The cookies that this chain has set.
     received: Mutex<Vec<Cookie>>,
 }
 
 impl<'a> Credentials<'a> {
-    pub fn new(origin_headers: &'a OriginHeaders, session: Option<&'a Addr<Session>>) -> Self {
-        Self { origin_headers, session, received: Mutex::default() }
+    pub fn new(holder: &'a Holder, session: Option<&'a Addr<Session>>) -> Self {
+        Self { holder, session, received: Mutex::default() }
     }
 
     /// A `cookie` header of the request's own stands in for the session's cookies.
@@ -43,9 +46,13 @@ impl<'a> Credentials<'a> {
 
 impl Hops for Credentials<'_> {
     async fn headers_for(&self, url: &Url, own_cookies: Option<String>) -> Result<Vec<(String, String)>, Fault> {
-        let mut headers: Vec<_> = headers_for(self.origin_headers, url).cloned().collect();
+        let mut headers: Vec<_> = headers_for(&self.holder.origin_headers, url).cloned().collect();
         headers.extend(self.cookies_for(url, own_cookies).await?.map(|value| ("cookie".to_owned(), value)));
         Ok(headers)
+    }
+
+    fn cache(&self) -> Option<Arc<dyn ResponseCache>> {
+        self.holder.cache.clone()
     }
 
     async fn received(&self, url: &Url, set_cookies: Vec<String>) {

@@ -210,7 +210,8 @@ impl Dispatcher {
             S::Download(call) => download(execution, &contexts.own, files, call).await.map(PageOutput::of),
             S::Screenshot(call) => transfers.screenshot(call, cx).await.map(PageOutput::of),
             S::Upload(call) => transfers.upload(call, cx).await.map(PageOutput::of),
-            S::Enqueue(call) => enqueuer.enqueue(&call.inputs, cx).await.map(PageOutput::of),
+            S::Enqueue(call) => enqueuer.enqueue(call, cx).await.map(PageOutput::of),
+            S::EnqueueSource(_) => Ok(PageOutput::of(enqueuer.source())),
             S::StepDeadline(StepDeadline { message, step, .. }) => {
                 sleep_until(cx.deadline).await;
                 let fault = Fault::new(Code::SCRIPT_TIMEOUT, format!("{message:.500}"));

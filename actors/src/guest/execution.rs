@@ -11,7 +11,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use parking_lot::Mutex;
 use tabwarden_browser::{Holder, LoadEvent, web_url};
 use tabwarden_config::Limits;
-use tabwarden_egress::EgressLog;
+use tabwarden_egress::{AttemptCache, EgressLog};
 use tabwarden_protocol::{
     Attempt, BasicAuth, Cause, Code, Fault, JobPage, PageEngine, PageKind, Pending, Reason, WriteLog, wire::ScriptError,
 };
@@ -44,9 +44,11 @@ pub struct Execution {
     pub url: Option<Url>,
     pub loads: Arc<Mutex<LoadLog>>,
     pub writes: Option<Arc<WriteTracker>>,
+    pub cache: Option<Arc<AttemptCache>>,
     /// Of the pages that a trial has loaded in a light engine.
     pub page_kind: Option<Arc<Mutex<PageKind>>>,
     pub has_only_read: Cell<bool>,
+    pub was_own_page_denied: Cell<bool>,
     /// The cause and the reason of the last fault of each code that the supervisor gave the script.
     causes: RefCell<HashMap<Code, (Cause, Option<Reason>)>>,
 }
@@ -65,6 +67,9 @@ impl Execution {
         let loads = Arc::new(Mutex::new(LoadLog::new(url.clone(), Rules::of(&attempt, services.browser.has_user()))));
         let abort = AbortSignal::default();
         let writes = if attempt.is_trial { Some(Arc::new(TrialWrites) as _) } else { attempt.writes.clone() };
+        let cache = services.egress.cache_for(&attempt, &network.route);
+        // The cache must know a write even where nothing else need.
+        let writes = writes.or_else(|| cache.as_ref().map(|_| Arc::new(UnrecordedWrites) as _));
         let page_kind =
             (attempt.is_trial && attempt.engine != PageEngine::Chromium).then(Arc::<Mutex<PageKind>>::default);
         let writes = writes.map(|log| Arc::new(WriteTracker::new(log, abort.clone())));
@@ -80,6 +85,7 @@ impl Execution {
                 log.lock().apply(tab, event);
             }),
             writes: writes.clone().map(|tracker| tracker as _),
+            cache: cache.clone().map(|cache| cache as _),
             markup: page_kind
                 .clone()
                 .map(|kind| Box::new(move |url: &Url, html: &str| kind.lock().add_page(url, html)) as _),
@@ -98,8 +104,10 @@ impl Execution {
             url,
             loads,
             writes,
+            cache,
             page_kind,
             has_only_read: Cell::new(true),
+            was_own_page_denied: Cell::default(),
             causes: RefCell::default(),
         })
     }
@@ -123,9 +131,18 @@ impl Execution {
     pub fn loadable(&self, url: &str) -> Result<Url, Fault> {
         let url = web_url(url)?;
         if url.has_host() {
-            self.services.egress.check(&self.network.route, &url, &self.log)?;
+            self.services
+                .egress
+                .check(&self.network.route, &url, &self.log)
+                .inspect_err(|fault| self.note_failed_load(&url, fault))?;
         }
         Ok(url)
+    }
+
+    pub fn note_failed_load(&self, asked: &Url, fault: &Fault) {
+        if fault.code == Code::NET_DENIED && self.loads.lock().is_own(asked) {
+            self.was_own_page_denied.set(true);
+        }
     }
 
     /// Takes note of a fault that is on its way to the script.
@@ -164,6 +181,14 @@ struct TrialWrites;
 impl WriteLog for TrialWrites {
     fn store(&self, request: Option<String>) -> Pending<'_, Result<(), Fault>> {
         Box::pin(std::future::ready(request.map_or(Ok(()), |request| Err(Fault::trial_would_act(&request)))))
+    }
+}
+
+struct UnrecordedWrites;
+
+impl WriteLog for UnrecordedWrites {
+    fn store(&self, _: Option<String>) -> Pending<'_, Result<(), Fault>> {
+        Box::pin(std::future::ready(Ok(())))
     }
 }
 

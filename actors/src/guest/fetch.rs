@@ -144,7 +144,8 @@ impl Fetcher<'_> {
         let request = Request { max_redirects: call.max_redirects, ..request };
         let (asked, method) = (request.url.clone(), request.method);
         let is_own_page = method == HttpMethod::Get && self.execution.loads.lock().is_own(&asked);
-        let (mut fetched, source) = self.send_recording_writes(request, by, &call).await?;
+        let sent = self.send_recording_writes(request, by, &call).await;
+        let (mut fetched, source) = sent.inspect_err(|fault| self.execution.note_failed_load(&asked, fault))?;
         let mut content = match &call.save_to {
             Some(path) => {
                 let saved = save_response(self.files, &asked, &mut fetched, (path, path), false).await;
@@ -190,6 +191,7 @@ impl Fetcher<'_> {
         };
         let (id, asked) = (format!("call-{}", self.cx.id), request.url.clone());
         self.execution.loadable(asked.as_str())?;
+        self.execution.holder.cache.iter().for_each(|cache| cache.note_write());
         writes.record(&id, request.method.as_str(), asked.as_str()).await?;
         let sent = self.send(request, by, call).await;
         let had_no_effect = match &sent {

@@ -68,7 +68,7 @@ pub async fn send(
     let (client, emulation) =
         further.map_or((&execution.network.client, &attempt.plan.emulation), |it| (&it.client, &it.emulation));
     add_browser_headers(&mut request, services, emulation, &holder.origin_headers).await;
-    let credentials = Credentials::new(&execution.holder.origin_headers, session);
+    let credentials = Credentials::new(holder, session);
     let response = client.fetch(request, &credentials, &execution.log).await?;
     let (url, status, headers) = (response.url.to_string(), response.status, response.headers.clone());
     Ok(Fetched {

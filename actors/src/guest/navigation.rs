@@ -118,7 +118,9 @@ impl Navigator {
             && self.execution.attempt.plan.page_checks != PageChecks::Off
             && !matches!(until, Until::State(LoadState::Commit))
             && (!is_new_address || asked.as_ref().is_some_and(Url::has_host));
-        let arrival = held.run(Navigate { frame, to, until, follows_forwards }, cx).await?;
+        let arrival = held.run(Navigate { frame, to, until, follows_forwards }, cx).await;
+        let arrival =
+            arrival.inspect_err(|fault| asked.iter().for_each(|url| self.execution.note_failed_load(url, fault)))?;
         match (arrival.brought, asked) {
             (Brought::Download | Brought::NoContent, Some(asked)) => {
                 self.brought_no_page((frame == 0).then_some(tab), asked, &arrival, if_no_page)?;
@@ -194,6 +196,8 @@ impl Navigator {
         let loads = self.execution.loads.lock();
         let engine = self.leases.were_used().then_some(self.execution.attempt.engine);
         let was_answered = loads.own_url().is_some();
-        Outcome { was_answered, http_status: loads.error_status(), final_url: loads.final_url(), engine, ..outcome }
+        let (http_status, final_url) = (loads.error_status(), loads.final_url());
+        let was_own_page_denied = self.execution.was_own_page_denied.get();
+        Outcome { was_answered, was_own_page_denied, http_status, final_url, engine, ..outcome }
     }
 }

@@ -1,7 +1,9 @@
 //! A page's requests, with its context's cookies and its holder's credentials.
 
+use std::sync::Arc;
+
 use tabwarden_egress::{Decoded, Hops, Request, Response, decode_body};
-use tabwarden_protocol::{Fault, syscall::Headers};
+use tabwarden_protocol::{Fault, ResponseCache, syscall::Headers};
 use url::Url;
 
 use super::HtmlSession;
@@ -19,6 +21,7 @@ pub struct Requester<'a> {
     pub origin_headers: &'a OriginHeaders,
     /// Those that the script has set.
     pub headers: Headers,
+    pub cache: Option<Arc<dyn ResponseCache>>,
 }
 
 impl Requester<'_> {
@@ -45,6 +48,10 @@ impl Hops for Requester<'_> {
             .cloned()
             .chain(cookies.map(|value| ("cookie".to_owned(), value)))
             .collect())
+    }
+
+    fn cache(&self) -> Option<Arc<dyn ResponseCache>> {
+        self.cache.clone()
     }
 
     async fn received(&self, url: &Url, set_cookies: Vec<String>) {

@@ -120,7 +120,8 @@ impl HtmlPage {
 
     fn requester<'a>(&'a self, holder: Option<&'a Holder>) -> Requester<'a> {
         let origin_headers = holder.map_or(&[][..], |holder| &holder.origin_headers);
-        Requester { session: &self.session, origin_headers, headers: self.state.lock().headers.clone() }
+        let cache = holder.and_then(|holder| holder.cache.clone());
+        Requester { session: &self.session, origin_headers, headers: self.state.lock().headers.clone(), cache }
     }
 
     async fn load(&self, asked: &Url, referer: Option<&str>) -> Result<Arrival, Fault> {

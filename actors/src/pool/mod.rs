@@ -152,8 +152,12 @@ impl Pool {
         ctx: &mut Context<Self>,
     ) -> Result<(Assignment, PooledSession), Fault> {
         let (plan, services) = (&attempt.plan, self.env.services.clone());
-        let route =
-            Route { policy: plan.policy.clone(), upstream: attempt.identity.proxy.clone(), insecure: plan.insecure };
+        let route = Route {
+            policy: plan.policy.clone(),
+            upstream: attempt.identity.proxy.clone(),
+            insecure: plan.insecure,
+            is_offline: plan.cache.as_ref().is_some_and(|cache| cache.is_offline),
+        };
         let cache = self.plans.entry(plan.id.clone()).or_default();
         let egress = cache.egress(route, &services.egress);
         let process = (self.spawn_guest)(&attempt, &mut cache.template)?;

@@ -266,6 +266,9 @@ impl Events<'_> {
         if begins_write && state.unsafe_requests.len() < MOST_UNSAFE_REQUESTS {
             state.unsafe_requests.insert(request_id.to_owned());
         }
+        if let Some(recorder) = state.recorder().filter(|_| method.starts_with("Network.loading")) {
+            recorder.loading_ended(request_id, method == "Network.loadingFinished");
+        }
         let frames = &mut state.frames;
         match (method, traffic.request, traffic.response) {
             ("Network.requestWillBeSent", Some(Requested { url, method }), _) => {

@@ -15,7 +15,7 @@ use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tabwarden_protocol::{
-    Code, Fault, PageEvent, Viewport,
+    Code, Fault, PageEvent, ResponseCache, Viewport,
     syscall::{Headers, PageConfigure, TabId, Watch},
 };
 use tokio::time::timeout;
@@ -23,6 +23,7 @@ use url::Url;
 
 use super::{
     DEFAULT_VIEWPORT, Handover, LoadEvent, Page, State, WriteWatcher,
+    cached::Recorder,
     conditions::Conditions,
     devtools::ScriptSession,
     intercept::{HeldRequest, bypass_cache},
@@ -44,8 +45,15 @@ pub struct Holder {
     /// Hears what the main frame of each of its tabs loads. It must not call back into the page.
     pub loads: Box<dyn Fn(TabId, LoadEvent) + Send + Sync>,
     pub writes: Option<Arc<dyn WriteWatcher>>,
+    pub cache: Option<Arc<dyn ResponseCache>>,
     /// Hears the markup of each page that it navigates to in a light engine.
     pub markup: Option<MarkupListener>,
+}
+
+impl Holder {
+    fn needs_interception(&self) -> bool {
+        !self.origin_headers.is_empty() || self.cache.is_some()
+    }
 }
 
 pub type MarkupListener = Box<dyn Fn(&Url, &str) + Send + Sync>;
@@ -68,6 +76,7 @@ pub(super) struct Holding {
     installed: Vec<(Session, Reply)>,
     pub held_requests: HashMap<String, HeldRequest>,
     pub script_session: Arc<ScriptSession>,
+    pub recorder: Option<Arc<Recorder>>,
 }
 
 impl State {
@@ -77,6 +86,10 @@ impl State {
 
     pub(super) fn watches(&self, kind: Watch) -> bool {
         self.overrides().and_then(|overrides| overrides.watch.as_ref()).is_some_and(|kinds| kinds.contains(&kind))
+    }
+
+    pub(super) fn recorder(&self) -> Option<Arc<Recorder>> {
+        self.holding.as_ref()?.recorder.clone()
     }
 
     pub(super) fn holds_writes(&self) -> bool {
@@ -133,10 +146,11 @@ impl Handover<'_> {
         });
         let overrides = overrides.unwrap_or_default();
         let viewport = overrides.viewport;
-        let needs_interception = !holder.origin_headers.is_empty();
+        let needs_interception = holder.needs_interception();
         let mut state = self.page.state();
         state.opener = state.opener.or(opener.map(Page::id));
         state.holding = Some(Holding {
+            recorder: holder.cache.clone().map(Recorder::new),
             holder,
             overrides,
             installed: Vec::new(),
@@ -257,7 +271,7 @@ impl Handover<'_> {
         else {
             return self.page.close_reason().is_none();
         };
-        let intercepted = overrides.watch.is_some() || overrides.holds_writes || !holder.origin_headers.is_empty();
+        let intercepted = overrides.watch.is_some() || overrides.holds_writes || holder.needs_interception();
         let routed = overrides.watch.as_ref().is_some_and(|kinds| kinds.contains(&Watch::Routes));
         let cleaning = async {
             if self.page.state().dialog_open {

@@ -1,5 +1,5 @@
-//! Requests that are held for blocking, for one origin's headers, for a script's routes, or until a write has been
-//! recorded. Whatever goes on from here still passes the guard.
+//! Requests that are held for blocking, for one origin's headers, for a script's routes, for the cache, or until a write
+//! has been recorded. Whatever goes on from here still passes the guard.
 
 use crate::PageStatus;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use chromiumoxide_cdp::cdp::browser_protocol::{
 use http::StatusCode;
 use serde::Deserialize;
 use tabwarden_protocol::{
-    Blocked, Code, Fault, PageEvent, Reason,
+    Blocked, CacheRequest, Code, Fault, PageEvent, Reason,
     json::Json,
     syscall::{Headers, RouteAnswer, Watch},
 };
@@ -23,6 +23,7 @@ use url::Url;
 
 use super::{
     Holder, Interception, SentRequest, State, WriteWatcher,
+    cached::Recorder,
     redirects::{HeaderChanges, Hop},
     web_url,
     writes::{HELD_TYPES, body_of, is_safe},
@@ -43,6 +44,11 @@ pub(super) struct Paused {
     frame_id: Option<String>,
     resource_type: String,
     request: Request,
+    /// These three are set where it is held for the second time, with its response or its failure.
+    response_status_code: Option<u16>,
+    response_error_reason: Option<String>,
+    #[serde(default)]
+    response_headers: Vec<HeaderEntry>,
 }
 
 impl Paused {
@@ -57,6 +63,8 @@ struct Request {
     url: String,
     method: String,
     headers: Headers,
+    #[serde(default)]
+    has_post_data: bool,
     post_data_entries: Option<Json>,
 }
 
@@ -71,6 +79,17 @@ pub(super) struct HeldRequest {
     holders: Vec<Arc<Holder>>,
     /// Set for a kind of request that can be a write, in a page whose holder watches for those.
     watched: Option<(Arc<dyn WriteWatcher>, SentRequest)>,
+    cached: Option<Cached>,
+}
+
+/// What the cache needs to know of a held request.
+#[derive(Clone)]
+struct Cached {
+    recorder: Arc<Recorder>,
+    network_id: String,
+    may_change: bool,
+    /// All that it sends can be seen.
+    is_known: bool,
 }
 
 pub(super) fn origin_of(url: &str) -> String {
@@ -94,7 +113,7 @@ fn resource_type(blocked: Blocked) -> ResourceType {
     }
 }
 
-fn phrase_of(status: u16) -> &'static str {
+pub(super) fn phrase_of(status: u16) -> &'static str {
     StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason()).unwrap_or("Unknown")
 }
 
@@ -108,7 +127,7 @@ fn entries(headers: Headers) -> Vec<HeaderEntry> {
 
 impl Interception<'_> {
     pub(super) fn interception_patterns(self, state: &State) -> Vec<RequestPattern> {
-        if state.offline || state.watches(Watch::Routes) || self.answers_challenges() {
+        if state.offline || state.watches(Watch::Routes) || state.recorder().is_some() || self.answers_challenges() {
             return vec![RequestPattern::default()];
         }
         let blocked = self.page.0.context.options.emulation.block.iter();
@@ -143,6 +162,10 @@ impl Interception<'_> {
         } else if concerns_workers {
             self.page.0.context.intercept_workers();
         }
+        if state.recorder().is_some() {
+            // What a service worker answers never comes our way.
+            session.send(SetBypassServiceWorkerParams::new(true));
+        }
         match self.interception_patterns(state) {
             patterns if patterns.is_empty() => session.send(DisableParams {}),
             patterns => session.send(EnableParams {
@@ -163,6 +186,15 @@ impl Interception<'_> {
     pub(super) fn decide(self, mut held: HeldRequest, paused: Paused) {
         let (session, id) = (held.session.clone(), held.id.clone());
         let mut state = self.page.state();
+        let (recorder, network_id) = (state.recorder(), paused.network_id.clone().unwrap_or_else(|| id.clone()));
+        if paused.response_status_code.is_some() || paused.response_error_reason.is_some() {
+            return match recorder {
+                Some(recorder) => {
+                    recorder.record(session, id, &network_id, paused.response_status_code, paused.response_headers)
+                }
+                None => drop(session.send(ContinueRequestParams::new(id))),
+            };
+        }
         if state.offline {
             let page = Some(BASE64_STANDARD.encode("<!doctype html>").into());
             let headers = Some(vec![HeaderEntry::new("content-type", "text/html")]);
@@ -178,10 +210,15 @@ impl Interception<'_> {
             session.send(FailRequestParams::new(id, ErrorReason::BlockedByClient));
             return;
         }
-        if let Some(watcher) = state.write_watcher().filter(|_| HELD_TYPES.contains(&&*paused.resource_type)) {
-            let network_id = paused.network_id.as_ref().unwrap_or(&id);
+        let is_data = HELD_TYPES.contains(&&*paused.resource_type);
+        // The browser leaves out a body that is a file or a stream.
+        let is_known = is_safe(&held.method)
+            || is_data && (!paused.request.has_post_data || paused.request.post_data_entries.is_some());
+        held.cached =
+            recorder.map(|recorder| Cached { recorder, network_id: network_id.clone(), may_change: is_data, is_known });
+        if let Some(watcher) = state.write_watcher().filter(|_| is_data) {
             let sender =
-                state.request_from(self.page.id(), network_id, paused.frame_id.as_deref(), &paused.resource_type);
+                state.request_from(self.page.id(), &network_id, paused.frame_id.as_deref(), &paused.resource_type);
             held.watched =
                 Some((watcher, SentRequest { body: body_of(paused.request.post_data_entries.as_deref()), ..sender }));
         }
@@ -190,7 +227,7 @@ impl Interception<'_> {
             return held.proceed_unrouted(&self.page.0.context, &paused);
         }
         let Paused { network_id, frame_id, resource_type: kind, request, .. } = paused;
-        let Request { url, method, headers, post_data_entries } = request;
+        let Request { url, method, headers, post_data_entries, .. } = request;
         let route = || PageEvent::Route {
             tab_id: self.page.id(),
             route_id: id.clone(),
@@ -281,7 +318,16 @@ impl HeldRequest {
     pub fn new(session: &Session, paused: &Paused, holders: Vec<Arc<Holder>>) -> Self {
         let Request { url, method, headers, .. } = &paused.request;
         let (session, id) = (session.clone(), paused.request_id.clone());
-        Self { session, id, url: url.clone(), method: method.clone(), headers: headers.clone(), holders, watched: None }
+        Self {
+            session,
+            id,
+            url: url.clone(),
+            method: method.clone(),
+            headers: headers.clone(),
+            holders,
+            watched: None,
+            cached: None,
+        }
     }
 
     /// Lets it go on, with what a route changed in the headers of the hop before it.
@@ -295,7 +341,8 @@ impl HeldRequest {
     /// Lets it go on, with its origin's headers. Chromium does not carry these over a redirect. A write goes on later,
     /// and has no reply yet.
     fn proceed(self, context: &ContextState, command: ContinueRequestParams, changes: HeaderChanges) -> Option<Reply> {
-        let Self { session, id, url, method, mut headers, mut holders, watched } = self;
+        let Self { session, id, url, method, mut headers, mut holders, watched, cached } = self;
+        let body = watched.as_ref().filter(|_| cached.is_some()).map(|(_, request)| request.body.clone());
         let admission = watched.filter(|_| !is_safe(&method)).and_then(|(watcher, request)| {
             watcher.admit(&SentRequest { url: url.clone(), method: method.clone(), ..request })
         });
@@ -308,8 +355,18 @@ impl HeldRequest {
             headers.insert(name.clone(), value.clone());
             changed = true;
         }
-        context.redirects.lock().remember(Hop { id, origin, method, changes });
-        let command = ContinueRequestParams { headers: changed.then(|| entries(headers)), ..command };
+        context.redirects.lock().remember(Hop { id, origin, method: method.clone(), changes });
+        let command = ContinueRequestParams { headers: changed.then(|| entries(headers.clone())), ..command };
+        if let Some(Cached { recorder, network_id, may_change, is_known }) = cached {
+            if admission.is_some() {
+                recorder.note_write();
+            } else if let (true, Ok(url)) = (is_known, Url::parse(&url)) {
+                let (headers, body) = (headers.into_iter().collect(), body.unwrap_or_default());
+                let request = CacheRequest { method, url, headers, body, is_from_browser: true, may_change };
+                recorder.serve(session, network_id, request, command);
+                return None;
+            }
+        }
         let Some(admission) = admission else { return Some(session.send(command)) };
         tokio::spawn(async move {
             match admission.await {

@@ -2,6 +2,7 @@
 
 mod authenticate;
 mod backend;
+mod cached;
 mod capture;
 mod conditions;
 mod devtools;

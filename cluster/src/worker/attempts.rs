@@ -204,6 +204,7 @@ impl Attempts {
             page_kind: outcome.page_kind,
             has_only_read: outcome.has_only_read,
             was_answered: outcome.was_answered,
+            was_own_page_denied: outcome.was_own_page_denied,
             proxy_failure: outcome.proxy_failure,
             has_next_proxy: outcome.has_next_proxy,
             ..Outcome::default()

@@ -12,6 +12,7 @@ mod sources;
 #[cfg(test)]
 mod tests;
 mod trust;
+mod url_glob;
 mod values;
 
 use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 pub use sites::{Site, SitePattern};
 use sources::{Concealed, limit_table, one_or_many};
 pub use sources::{SettingsError, SettingsFile};
+pub use url_glob::UrlGlob;
 pub use values::{Auth, Blocked, EngineChoice, Header, Isolation, LimitValue, Period, Proxy, Share, Viewport};
 
 use crate::{Limits, Policy, Rule};
@@ -95,6 +97,13 @@ settings! {
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = NETWORK)]
     #[arg(value_name = "BOOL", value_parser = switch(), hide_possible_values = true)]
     insecure: Option<bool> = { layers: upper_wins, trust: if_on, caller: fixed },
+    /// Keep what sites answer, and use it again while it is younger than TIME; 0 for no cache
+    #[arg(long, value_name = "TIME", help_heading = NETWORK)]
+    cache: Option<Period> = { layers: upper_wins, trust: never, caller: chosen("cache", "1d") },
+    /// Connect to nothing, and answer from the cache alone
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", help_heading = NETWORK)]
+    #[arg(value_name = "BOOL", value_parser = switch(), hide_possible_values = true)]
+    offline: Option<bool> = { layers: upper_wins, trust: never, caller: either("offline", true) },
 
     /// Start every job from a saved sign-in, as `tabwarden login` writes it
     #[arg(long, value_name = "FILE", help_heading = IDENTITY)]
@@ -159,6 +168,10 @@ settings! {
     #[arg(long, value_name = "N", help_heading = CRAWLING)]
     #[serde(alias = "max-depth")]
     max_depth: Option<u32> = { layers: upper_wins, trust: never, caller: lowest("maxDepth", 2) },
+    /// Leave such addresses alone, as in '/blog' or '*.pdf'
+    #[arg(long, value_name = "GLOB", help_heading = CRAWLING)]
+    #[serde(deserialize_with = "one_or_many")]
+    exclude: Vec<UrlGlob> = { layers: add_up, trust: never, caller: both("exclude", ["*.pdf"]) },
     /// Run at most N jobs at once on one host
     #[arg(long, value_name = "N", help_heading = CRAWLING)]
     #[serde(alias = "per-host")]
@@ -226,6 +239,14 @@ impl Settings {
             only: self.only.unwrap_or(false),
             ceiling: self.ceiling.clone(),
         }
+    }
+
+    pub fn excludes(&self, url: &str) -> bool {
+        self.exclude.iter().any(|glob| glob.matches(url))
+    }
+
+    pub fn uses_cache(&self) -> bool {
+        self.offline == Some(true) || self.cache.is_some_and(|age| !age.0.is_zero())
     }
 
     /// Where runs are stored.

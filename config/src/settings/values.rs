@@ -5,6 +5,7 @@ use std::{fmt, str::FromStr, time::Duration};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use url::Url;
 
+use super::UrlGlob;
 use crate::Limits;
 
 /// Reads text, or a bare number as its digits.
@@ -46,7 +47,7 @@ macro_rules! serde_as_text {
     )*};
 }
 
-serde_as_text!(Period, Share, Viewport, Proxy, Auth, Header, Amount, LimitValue);
+serde_as_text!(Period, Share, Viewport, Proxy, Auth, Header, Amount, LimitValue, UrlGlob);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -320,6 +321,11 @@ impl FromStr for LimitValue {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        if let Ok(rows) = text.trim().parse::<u64>() {
+            return Err(format!(
+                "to try {rows} rows, use --max-jobs {rows}; --limit takes NAME=N, as in heap_bytes=256MiB"
+            ));
+        }
         let (name, amount) = text.split_once('=').ok_or("expected NAME=N, such as heap_bytes=256MiB")?;
         Self::new(name, amount)
     }

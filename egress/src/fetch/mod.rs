@@ -24,11 +24,10 @@ use hyper_util::{
     client::legacy,
     rt::{TokioExecutor, TokioTimer},
 };
-use percent_encoding::{CONTROLS, percent_encode};
 pub use request::Request;
 pub use response::{Response, retry_after};
 use tabwarden_config::{Endpoint, Permit};
-use tabwarden_protocol::{Code, Fault, Reason};
+use tabwarden_protocol::{CacheRequest, Code, Fault, Lookup, Reason, ResponseCache};
 pub use text::{Decoded, decode_body, decode_text};
 pub(crate) use tls::Tls;
 pub use tls::crypto;
@@ -67,6 +66,10 @@ pub trait Hops: Sync {
 
     /// Called for each response that sets cookies, before the next request.
     fn received(&self, url: &Url, set_cookies: Vec<String>) -> impl Future<Output = ()> + Send;
+
+    fn cache(&self) -> Option<Arc<dyn ResponseCache>> {
+        None
+    }
 }
 
 impl Hops for () {
@@ -127,19 +130,17 @@ impl Client {
             let response = self.exchange(&request, hops, log).await;
             // A reason would say that a write was never sent, though its first request was.
             let has_sent_write = may_write && redirects > 0;
-            let response =
+            let mut response =
                 response.map_err(|fault| Fault { reason: fault.reason.filter(|_| !has_sent_write), ..fault })?;
-            let cookies = response.headers().get_all(header::SET_COOKIE).iter().map(response::text_of);
-            let cookies: Vec<_> = cookies.collect();
-            if !cookies.is_empty() {
-                hops.received(&request.url, cookies).await;
+            if !response.set_cookies.is_empty() {
+                hops.received(&request.url, response.set_cookies.clone()).await;
             }
-            match (response.status().as_u16(), response.headers().get(header::LOCATION)) {
-                (status @ (301..=303 | 307 | 308), Some(to)) if !to.is_empty() && most > 0 => {
-                    // The bytes go back as they came, whatever their encoding.
-                    request.redirect(status, &percent_encode(to.as_bytes(), CONTROLS).to_string())?;
+            match (response.status, response.location.clone()) {
+                (status @ (301..=303 | 307 | 308), Some(to)) if most > 0 => {
+                    response.keep();
+                    request.redirect(status, &to)?;
                 }
-                _ => return Ok(Response::new(request.url, redirects > 0, response)),
+                _ => return Ok(Response { was_redirected: redirects > 0, ..response }),
             }
         }
         let host = request.url.host_str().unwrap_or("");
@@ -147,18 +148,22 @@ impl Client {
             .with_reason(Reason::RedirectLoop))
     }
 
-    async fn exchange(
-        &self,
-        request: &Request,
-        hops: &impl Hops,
-        log: &EgressLog,
-    ) -> Result<http::Response<Incoming>, Fault> {
+    async fn exchange(&self, request: &Request, hops: &impl Hops, log: &EgressLog) -> Result<Response, Fault> {
         let endpoint = endpoint_of(&request.url)?;
         if let Err(denial) = self.dialer.screen(&endpoint) {
             log.begin(&endpoint).denied(&denial);
             return Err(denied(&denial));
         }
         let message = request.message(hops.headers_for(&request.url, request.own_cookies()).await?)?;
+        let lookup = match hops.cache() {
+            Some(cache) => cache.look_up(cache_request(request, &message)).await,
+            None => Lookup::Bypass,
+        };
+        let keep = match lookup {
+            Lookup::Hit(cached) => return Ok(Response::cached(request.url.clone(), cached)),
+            Lookup::Miss(keep) => Some(keep),
+            Lookup::Bypass => None,
+        };
         let report = log.begin(&endpoint).of_request(message.method().as_str(), &request.url);
         let sent = match self.dialer.forwarder(&endpoint).filter(|_| request.url.scheme() == "http") {
             Some((upstream, _)) => self.tunnel_or_forward(message, &upstream).await,
@@ -169,7 +174,7 @@ impl Client {
                 report
                     .answered(response.status().as_u16())
                     .allowed(response.extensions().get().unwrap_or(&Permit::Public));
-                Ok(response)
+                Ok(Response::new(request.url.clone(), response, keep))
             }
             Err(error) => Err(explain(&*error, &endpoint, report)),
         }
@@ -196,6 +201,18 @@ impl Client {
             return Err(upstream.failure(ProxyError::Credentials).into());
         }
         Ok(response)
+    }
+}
+
+fn cache_request(request: &Request, message: &http::Request<Full<Bytes>>) -> CacheRequest {
+    let accept = message.headers().get(header::ACCEPT).map(response::text_of).unwrap_or_default();
+    CacheRequest {
+        method: message.method().to_string(),
+        url: request.url.clone(),
+        headers: message.headers().iter().map(|(name, value)| (name.to_string(), response::text_of(value))).collect(),
+        body: request.body.as_deref().unwrap_or_default().to_vec(),
+        is_from_browser: false,
+        may_change: !accept.starts_with("text/css"),
     }
 }
 

@@ -12,8 +12,9 @@ use futures_util::TryStreamExt;
 use http::{HeaderValue, header};
 use http_body_util::BodyExt;
 use hyper::body::{Body as _, Incoming};
+use percent_encoding::{CONTROLS, percent_encode};
 use tabwarden_config::Limit;
-use tabwarden_protocol::{Code, Fault, Reason};
+use tabwarden_protocol::{CachedResponse, Code, Fault, Keep, LARGEST_CACHED_BODY, Reason};
 use tokio::io::AsyncBufReadExt;
 use tokio_util::io::StreamReader;
 use url::Url;
@@ -31,38 +32,75 @@ pub struct Response {
     /// With lower-case names, and without `set-cookie`. Repeated headers are joined.
     pub headers: BTreeMap<String, String>,
     pub set_cookies: Vec<String>,
-    body: Body,
+    pub(super) location: Option<String>,
+    pub(super) body: Body,
+    /// For the cache, with as much of the body as has been read.
+    pub(super) recording: Option<(Keep, Vec<u8>)>,
 }
 
-enum Body {
+pub(super) enum Body {
     Plain(Incoming),
     Packed(Incoming, Vec<Coding>),
     Unpacking(Reader),
+    Cached(Bytes),
     /// A read failed or was abandoned before the decoders were ready.
     Lost,
 }
 
 impl Response {
-    pub(super) fn new(url: Url, was_redirected: bool, response: http::Response<Incoming>) -> Self {
+    pub(super) fn new(url: Url, response: http::Response<Incoming>, keep: Option<Keep>) -> Self {
         let (head, body) = response.into_parts();
         let joined = |name| head.headers.get_all(name).iter().map(text_of).collect::<Vec<_>>().join(", ");
         let names = head.headers.keys().filter(|name| **name != header::SET_COOKIE);
         let headers: BTreeMap<_, _> = names.map(|name| (name.to_string(), joined(name))).collect();
         let codings = headers.get("content-encoding").map(|header| codings_of(header)).unwrap_or_default();
-        let body = if codings.is_empty() { Body::Plain(body) } else { Body::Packed(body, codings) };
-        let set_cookies = head.headers.get_all(header::SET_COOKIE).iter().map(text_of).collect();
-        Self { url, was_redirected, status: head.status.as_u16(), headers, set_cookies, body }
+        let location = head.headers.get(header::LOCATION).filter(|to| !to.is_empty());
+        Self {
+            url,
+            was_redirected: false,
+            status: head.status.as_u16(),
+            headers,
+            set_cookies: head.headers.get_all(header::SET_COOKIE).iter().map(text_of).collect(),
+            // The bytes go back as they came, whatever their encoding.
+            location: location.map(|to| percent_encode(to.as_bytes(), CONTROLS).to_string()),
+            body: if codings.is_empty() { Body::Plain(body) } else { Body::Packed(body, codings) },
+            recording: keep.map(|keep| (keep, Vec::new())),
+        }
+    }
+
+    pub(super) fn cached(url: Url, CachedResponse { status, headers, body }: CachedResponse) -> Self {
+        let (cookies, others): (Vec<_>, Vec<_>) = headers.into_iter().partition(|(name, _)| name == "set-cookie");
+        let headers = BTreeMap::from_iter(others);
+        let (set_cookies, location) =
+            (cookies.into_iter().map(|(_, value)| value).collect(), headers.get("location").cloned());
+        let body = Body::Cached(body.into());
+        Self { url, was_redirected: false, status, headers, set_cookies, location, body, recording: None }
+    }
+
+    /// Hands the cache what has been read.
+    pub(super) fn keep(&mut self) {
+        let Some((keep, body)) = self.recording.take() else { return };
+        let mut headers = self.headers.clone();
+        headers.extend(self.location.clone().map(|to| ("location".to_owned(), to)));
+        let cookies = self.set_cookies.iter().map(|cookie| ("set-cookie".to_owned(), cookie.clone()));
+        keep(CachedResponse::unpacked(self.status, headers.into_iter().chain(cookies), body));
     }
 
     /// The next part of the decompressed body. A body that is cut short is an error.
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Fault> {
         // A few compressed bytes can give chunks for a long time without touching a socket.
         tokio::task::consume_budget().await;
-        self.body.chunk().await.map_err(|error| {
+        let chunk = self.body.chunk().await.map_err(|error| {
             let (host, cause) = (self.url.host_str().unwrap_or(""), root_cause(&*error));
             let message = format!("the response from {host} is cut or damaged: {cause}");
             Fault::new(Code::FETCH_FAILED, message).with_reason(Reason::CutOff).transient()
-        })
+        });
+        match (&chunk, &mut self.recording) {
+            (Ok(None), _) => self.keep(),
+            (Ok(Some(bytes)), Some((_, body))) if body.len() < LARGEST_CACHED_BODY => body.extend_from_slice(bytes),
+            _ => self.recording = None,
+        }
+        chunk
     }
 
     /// The rest of the body. It stops reading as soon as the body is known to pass `limit`.
@@ -104,6 +142,7 @@ impl Body {
                 reader.consume(bytes.len());
                 Ok(Some(bytes).filter(|bytes| !bytes.is_empty()))
             }
+            Self::Cached(bytes) => Ok(Some(std::mem::take(bytes)).filter(|bytes| !bytes.is_empty())),
             Self::Packed(..) | Self::Lost => Err("an earlier read failed".into()),
         }
     }

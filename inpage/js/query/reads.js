@@ -31,6 +31,12 @@ const READS = {
   innerText: innerTextOf,
   innerHTML: element => element.innerHTML,
   attribute: (element, name) => element.getAttribute(name),
+  markup: markupOf,
+  links(element) {
+    const own = element.closest('[href]');
+    const links = own ? [own] : [...element.querySelectorAll('a[href]')];
+    return links.map(link => (link.matches('a:not(svg *),area') ? /** @type {HTMLAnchorElement} */ (link).href : link.getAttribute('href')));
+  },
   css: styleOf,
   value(element) {
     const control = controlOf(element);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 use tabwarden_protocol::stable_hash;
 
-use crate::queue::JobEnd;
+use crate::queue::{Found, JobEnd};
 
 /// Keys may be data, so further fields count as one.
 const MOST_FIELDS: usize = 200;
@@ -39,7 +39,8 @@ impl Digest {
             Some(Err(too_deep)) => digest.add(Field::OtherResults, stable_hash(too_deep.get()), true),
             None => {}
         }
-        end.found.iter().for_each(|found| digest.add(Field::Enqueued, stable_hash(found.fingerprint()), true));
+        let found = end.found.iter().filter_map(Found::content);
+        found.for_each(|job| digest.add(Field::Enqueued, stable_hash(job), true));
         files.iter().for_each(|file| digest.add(Field::Files, *file, true));
         digest.add(Field::FinalUrl, stable_hash(&end.final_url), false);
         digest.add(Field::Status, stable_hash(end.http_status), false);

@@ -132,8 +132,12 @@ pub fn obstacle(spec: &RunSpec) -> Option<&'static str> {
 
 impl Auto {
     pub fn of(spec: &RunSpec) -> Option<Self> {
-        (spec.settings.engine == Some(EngineChoice::Auto) && obstacle(spec).is_none())
-            .then(|| Self { settings: spec.settings.clone(), ..Self::default() })
+        let unavailable = spec.settings.uses_cache().then_some(PageEngine::Lightpanda).into_iter().collect();
+        (spec.settings.engine == Some(EngineChoice::Auto) && obstacle(spec).is_none()).then(|| Self {
+            settings: spec.settings.clone(),
+            unavailable,
+            ..Self::default()
+        })
     }
 
     /// With no trial, the job runs in Chromium as usual. `queued` counts its host's jobs that are ready, itself too.

@@ -63,7 +63,7 @@ fn attempts_in(engine: PageEngine, attempts: &[Attempt]) -> usize {
 
 fn linking_to(rows: impl IntoIterator<Item = u64>, outcome: Outcome) -> Outcome {
     let input = |n| serde_json::from_value::<Input>(json!({ "url": format!("https://a.test/{n}"), "n": n })).unwrap();
-    Outcome { enqueued: rows.into_iter().map(input).collect(), ..outcome }
+    Outcome { enqueued: rows.into_iter().map(input).map(Input::into).collect(), ..outcome }
 }
 
 #[tokio::test]

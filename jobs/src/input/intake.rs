@@ -1,11 +1,12 @@
 //! Making a job of a row, or of what a script enqueued.
 
-use tabwarden_protocol::{Input, Service};
+use tabwarden_config::{Endpoint, Policy, Verdict};
+use tabwarden_protocol::{Enqueued, Input, Service, json::to_json};
 use url::Url;
 
 use crate::{
-    Masker, RunSpec,
-    queue::{Found, NewJob},
+    Masker, RunKind, RunSpec,
+    queue::{Distinction, Found, NewJob, Skip},
 };
 
 pub(crate) struct Intake<'a> {
@@ -31,9 +32,42 @@ impl Intake<'_> {
         Ok(self.job(&input, None))
     }
 
-    pub fn found(&self, mut input: Input) -> Found {
-        let defect = self.spec.shape.enqueued(&mut input).and_then(|()| self.fit_service(&mut input)).err();
-        Found::new(self.job(&input, defect), input)
+    pub fn found(
+        &self,
+        Enqueued { mut input, user_data, unique_key, is_out_of_scope }: Enqueued,
+        policy: &Policy,
+    ) -> Found {
+        let mut whole = input.clone();
+        whole.extend(user_data.clone());
+        let defect = self.spec.shape.enqueued(&mut whole).and_then(|()| self.fit_service(&mut whole)).err();
+        let page = self.page(&whole);
+        if let Some((page, why)) =
+            page.and_then(|page| self.refusal(&page, is_out_of_scope, policy).map(|why| (page, why)))
+        {
+            return Found::skipped(&page, why);
+        }
+        let job = self.job(&whole, defect);
+        whole.retain(|name, _| !user_data.contains_key(name));
+        input.retain(|name, _| !whole.contains_key(name));
+        whole.extend(input);
+        // Stored inputs are masked, and this one has to match them.
+        let masked = || serde_json::from_str(self.masker.json(to_json(&whole)).get()).ok();
+        let distinct = if job.input.cuts.is_empty() { None } else { masked() }.unwrap_or(whole);
+        Found::new(job, unique_key.as_deref().map_or(Distinction::Input(distinct), Distinction::Key), &user_data)
+    }
+
+    fn refusal(&self, link: &Url, is_out_of_scope: bool, policy: &Policy) -> Option<Skip> {
+        let is_denied =
+            || Endpoint::of(link).is_some_and(|endpoint| matches!(policy.judge(&endpoint), Verdict::Denied(_)));
+        match () {
+            () if is_out_of_scope => Some(Skip::Scope),
+            () if self.spec.settings.excludes(link.as_str()) => Some(Skip::Excluded),
+            // A cluster's workers have the last word on that.
+            () if self.spec.kind != RunKind::Check && self.spec.settings.nats.is_none() && is_denied() => {
+                Some(Skip::Policy)
+            }
+            () => None,
+        }
     }
 
     /// The page that the job is about, which decides its site's settings.

@@ -6,7 +6,9 @@ mod intake;
 mod json;
 mod shape;
 mod sheet;
+mod since;
 mod sitemap;
+mod sitemaps;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -20,9 +22,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use flate2::read::MultiGzDecoder;
 pub(crate) use intake::{Intake, host_of, page_of};
 pub(crate) use json::deliver as deliver_json;
 pub use shape::{RowShape, with_scheme};
+pub use since::Since;
+pub use sitemaps::Sitemaps;
 use tabwarden_config::Limit;
 use tabwarden_protocol::Input;
 
@@ -40,6 +45,8 @@ pub struct InputFile {
     pub header_line: Option<u64>,
     /// The column that holds each row's address, if that is not `url`.
     pub url_column: Option<String>,
+    /// For a sitemap.
+    pub since: Option<Since>,
 }
 
 /// Where a row stands in its file, from 1.
@@ -87,6 +94,9 @@ pub(crate) trait Sink {
 
     /// A choice made in reading the file, which the user should be able to check.
     fn note(&mut self, note: String);
+
+    /// Rows that the user asked to have left out. `why` follows their number.
+    fn left_out(&mut self, _count: u64, _why: &str) {}
 }
 
 const ZIP_SIGNATURE: &[u8] = b"PK\x03\x04";
@@ -95,6 +105,7 @@ const GZIP_SIGNATURE: &[u8] = b"\x1F\x8B";
 const SHEET: &str = "--sheet";
 const HEADER_LINE: &str = "--header-line";
 const ENCODING: &str = "--encoding";
+const SINCE: &str = "--since";
 const NOT_UTF8: &str =
     "it is not UTF-8 text; save the file as UTF-8, or name its encoding, as in --encoding windows-1252";
 
@@ -108,7 +119,9 @@ impl InputFile {
     }
 
     fn has_extension(&self, extensions: &[&str]) -> bool {
-        self.path.extension().is_some_and(|own| extensions.iter().any(|known| own.eq_ignore_ascii_case(known)))
+        let is_packed = self.path.extension().is_some_and(|own| own.eq_ignore_ascii_case("gz"));
+        let name = if is_packed { self.path.with_extension("") } else { self.path.clone() };
+        name.extension().is_some_and(|own| extensions.iter().any(|known| own.eq_ignore_ascii_case(known)))
     }
 
     /// All rows of a file that is short, as a list of sites is. A bad row is an error here.
@@ -140,11 +153,17 @@ impl InputFile {
     fn read_any(&self, longest_row: Limit, sink: &mut dyn Sink) -> Result<(), Stop> {
         let mut bytes: Box<dyn Read> =
             if self.is_stdin() { Box::new(io::stdin().lock()) } else { Box::new(File::open(&self.path)?) };
-        let mut signature = Vec::new();
+        let (mut signature, mut is_packed) = (Vec::new(), false);
         bytes.by_ref().take(ZIP_SIGNATURE.len() as u64).read_to_end(&mut signature)?;
+        if signature.starts_with(GZIP_SIGNATURE) {
+            bytes = Box::new(MultiGzDecoder::new(io::Cursor::new(std::mem::take(&mut signature)).chain(bytes)));
+            bytes.by_ref().take(ZIP_SIGNATURE.len() as u64).read_to_end(&mut signature)?;
+            is_packed = true;
+        }
         let mut bytes = signature.as_slice().chain(bytes);
         match signature.as_slice() {
-            ZIP_SIGNATURE if !self.is_stdin() && self.path.is_file() => {
+            ZIP_SIGNATURE if self.since.is_some() => self.refuse_options_but(&[SHEET, HEADER_LINE], "a workbook"),
+            ZIP_SIGNATURE if !is_packed && !self.is_stdin() && self.path.is_file() => {
                 workbook::read(File::open(&self.path)?, self, sink)
             }
             ZIP_SIGNATURE => {
@@ -157,9 +176,6 @@ impl InputFile {
             OLE_SIGNATURE => Err(Stop::Unreadable(
                 "it is an old .xls workbook or has a password; save it as .xlsx or .csv, with none".into(),
             )),
-            start if start.starts_with(GZIP_SIGNATURE) => Err(Stop::Unreadable(
-                "it is packed with gzip; unpack it, as in `zcat FILE | tabwarden … --input -`".into(),
-            )),
             _ => {
                 let text = text::Text::open(bytes, self.encoding.as_deref(), longest_row)?;
                 let looks_like_json = text.head().trim_start().starts_with(['[', '{']);
@@ -167,8 +183,8 @@ impl InputFile {
                     self.refuse_options_but(&[ENCODING], "JSON")?;
                     json::read(text, self, sink)
                 } else if sitemap::is_markup(&text.head(), self) {
-                    self.refuse_options_but(&[ENCODING], "XML")?;
-                    sitemap::read(text, sink)
+                    self.refuse_options_but(&[ENCODING, SINCE], "XML")?;
+                    sitemap::read(text, self.since, sink)
                 } else {
                     self.refuse_options_but(&[ENCODING, HEADER_LINE], "text")?;
                     delimited::read(text, self, sink)
@@ -182,6 +198,7 @@ impl InputFile {
             (SHEET, self.sheet.is_some()),
             (HEADER_LINE, self.header_line.is_some()),
             (ENCODING, self.encoding.is_some()),
+            (SINCE, self.since.is_some()),
         ];
         match options.iter().find(|(option, is_given)| *is_given && !usable.contains(option)) {
             Some((option, _)) => {

@@ -253,8 +253,8 @@ fn a_table_that_we_wrote_reads_back_as_it_was() {
     let written: Vec<_> = texts.iter().map(|text| json!({ "-name": text, "n": "1" })).collect();
     let folder = tempfile::tempdir().unwrap();
     for name in ["out.csv", "out.tsv", "out.xlsx"] {
-        let output = crate::Output::new(&folder.path().join(name), Vec::new(), Default::default()).unwrap();
+        let output = crate::Output::to(&folder.path().join(name)).unwrap();
         output.write_rows(&written).unwrap();
-        assert_eq!(rows(name, std::fs::read(output.path).unwrap()), json!(written), "{name}");
+        assert_eq!(rows(name, std::fs::read(output.path.unwrap()).unwrap()), json!(written), "{name}");
     }
 }

@@ -6,7 +6,7 @@ use std::{
     io::{self, Write},
 };
 
-use super::{Table, table::Cell};
+use super::{Table, cell::Cell};
 use crate::{Error, Result, apostrophe};
 
 pub(super) fn write(
@@ -18,7 +18,7 @@ pub(super) fn write(
     // Without the mark, Excel reads the file in the system's legacy encoding.
     file.write_all("\u{feff}".as_bytes()).map_err(failed)?;
     let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(file);
-    let headings = table.headings.iter().map(|(heading, _)| inert(heading));
+    let headings = table.headings.iter().map(|heading| inert(&heading.name));
     writer.write_record(headings).map_err(|error| failed(error.into()))?;
     table.each_row(|_, cells| {
         let texts = cells.iter().map(|cell| match cell {

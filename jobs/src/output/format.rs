@@ -16,6 +16,8 @@ pub enum Format {
     Csv,
     Tsv,
     Xlsx,
+    #[serde(alias = "sqlite", alias = "sqlite3")]
+    Db,
 }
 
 impl Format {
@@ -24,7 +26,7 @@ impl Format {
         serde_json::from_value(extension.into()).map_err(|_| {
             let path = path.display();
             Error::Refused(format!(
-                "cannot tell the format of {path}; end its name with .jsonl, .json, .csv, .tsv or .xlsx"
+                "cannot tell the format of {path}; end its name with .jsonl, .json, .csv, .tsv, .xlsx or .db"
             ))
         })
     }
@@ -36,6 +38,7 @@ impl Format {
             Self::Csv => "csv",
             Self::Tsv => "tsv",
             Self::Xlsx => "xlsx",
+            Self::Db => "db",
         }
     }
 
@@ -46,14 +49,15 @@ impl Format {
             Self::Csv => "text/csv; charset=utf-8",
             Self::Tsv => "text/tab-separated-values; charset=utf-8",
             Self::Xlsx => "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+            Self::Db => "application/vnd.sqlite3",
         }
     }
 
-    /// The others hold whole records.
+    /// The others hold whole records, unless they are asked for rows.
     pub fn is_table(self) -> bool {
         match self {
             Self::Jsonl | Self::Json => false,
-            Self::Csv | Self::Tsv | Self::Xlsx => true,
+            Self::Csv | Self::Tsv | Self::Xlsx | Self::Db => true,
         }
     }
 }

@@ -1,8 +1,16 @@
-//! Writing a run's results to a file, in input order and one job at a time.
+//! Writing a run's results, in input order and one job at a time.
 
+mod cell;
 mod csv;
+mod files;
 mod format;
+mod json;
+mod keys;
+mod options;
+mod pages;
 mod rows;
+mod sqlite;
+mod stream;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -10,141 +18,121 @@ mod xlsx;
 
 use std::{
     fs::{self, File},
-    io::{self, BufWriter, Write},
+    io,
     os::unix::fs::{OpenOptionsExt, PermissionsExt},
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 use atomic_write_file::{AtomicWriteFile, unix::OpenOptionsExt as _};
 pub use format::Format;
+use json::Values;
+use keys::KeySet;
+pub use options::{Explode, Output};
 pub(crate) use rows::{Rows, lists_in};
 pub use rows::{is_filled, rows_of};
-use serde::{Deserialize, Serialize};
-pub(crate) use table::{Columns, Jobs, Table};
+use serde::Serialize;
+pub use stream::Stream;
+pub(crate) use table::{Columns, Jobs, Omitted, Table};
 use tabwarden_protocol::{JobRecord, JobStatus, json::to_json};
 
-use crate::{Error, Result, Run, Selection, Store, Summary, store::StoredJob};
+use crate::{Error, Result, Run, RunKind, Selection, Store, Summary, store::StoredJob};
 
-/// Which field of the results has its items spread into rows.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Explode {
-    /// The one field of the whole run that holds arrays of objects, if there is just one.
-    #[default]
-    Sole,
-    Nothing,
-    Field(String),
+const USUAL_TABLE: &str = "rows";
+
+/// A job that stands for one row alone.
+fn plain_row(index: u64, row: &impl Serialize) -> StoredJob {
+    let record = JobRecord { index, status: JobStatus::Completed, result: Some(to_json(row)), ..Default::default() };
+    StoredJob { record, ..Default::default() }
 }
 
-impl From<&str> for Explode {
-    fn from(name: &str) -> Self {
-        if name == "none" { Self::Nothing } else { Self::Field(name.to_owned()) }
+/// A crawl's row, if the job gave a page that is not among `seen`.
+fn new_page(record: &JobRecord, seen: &KeySet) -> Result<Option<StoredJob>> {
+    let is_new = pages::key_of(record).map_or(Ok(false), |key| seen.insert(&key))?;
+    Ok(is_new.then(|| plain_row(record.index, &record.result)))
+}
+
+fn stdout_failed(error: io::Error) -> Error {
+    if error.kind() == io::ErrorKind::BrokenPipe {
+        Error::ReaderGone
+    } else {
+        Error::Refused(format!("cannot write to stdout: {error}"))
     }
-}
-
-/// The file of `-o`.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Output {
-    pub path: PathBuf,
-    /// All of them, if empty.
-    pub columns: Vec<String>,
-    #[serde(default)]
-    pub explode: Explode,
 }
 
 impl Output {
-    /// Fails if the file could not be written, which is better learnt before a run than after it.
-    pub fn new(path: &Path, columns: Vec<String>, explode: Explode) -> Result<Self> {
-        let columns: Vec<_> =
-            columns.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect();
-        let shaping = [("--columns", !columns.is_empty()), ("--explode", explode != Explode::Sole)];
-        let is_table = Format::of(path)?.is_table();
-        if let Some((option, _)) = shaping.iter().find(|(_, is_given)| *is_given && !is_table) {
-            return Err(Error::Refused(format!(
-                "{option} is for .csv, .tsv and .xlsx files; JSON holds whole records"
-            )));
-        }
-        check_writable(path)?;
-        Ok(Self { path: std::path::absolute(path).map_err(Error::file("write", path))?, columns, explode })
+    /// Writes rows that belong to no run. As JSON, they stand as they are.
+    pub fn write_rows(&self, rows: &[impl Serialize]) -> Result<()> {
+        self.write_plain(&|each| (0..).zip(rows).try_for_each(|(index, row)| each(&plain_row(index, row)))).map(drop)
     }
 
-    /// Replaces the file with rows that belong to no run. As JSON, it holds them and no job record.
-    pub fn write_rows(&self, rows: &[impl Serialize]) -> Result<()> {
-        let jobs: Jobs = &|each| {
-            (0..).zip(rows).try_for_each(|(index, row)| {
-                let record =
-                    JobRecord { index, status: JobStatus::Completed, result: Some(to_json(row)), ..Default::default() };
-                each(&StoredJob { record, ..Default::default() })
-            })
-        };
+    /// Writes the inputs of the jobs that failed, as rows that can be the input of another run.
+    pub fn write_failed(&self, store: &Store, run: &Run) -> Result<()> {
+        let failed = Selection { status: Some(JobStatus::Failed), ..Selection::default() };
+        let jobs: Jobs =
+            &|each| store.each_job(run, failed, |job| each(&plain_row(job.record.index, &job.record.input)));
+        store.snapshot(|| self.write_plain(jobs)).map(drop)
+    }
+
+    fn write_plain(&self, jobs: Jobs) -> Result<Omitted> {
         let mut columns = Columns::of(jobs, &Explode::Nothing, |_| {})?;
         columns.are_plain_rows = true;
-        self.write_file(jobs, &columns, |to, record| serde_json::to_writer(to, &record.result)).map(drop)
+        self.write_jobs(jobs, &columns)
     }
 
-    /// Replaces the file with the selected jobs of `run`. The columns and the summary are those of the whole run.
+    /// Writes the selected jobs of `run`. The columns and the summary are those of the whole run.
     pub fn write(&self, store: &Store, run: &Run, selection: Selection) -> Result<Summary> {
         store.snapshot(|| {
             let mut summary = Summary::exploding(store, run, &self.explode)?;
-            summary.suggests_explode = self.explode == Explode::Sole && Format::of(&self.path)?.is_table();
-            summary.unknown_columns =
-                self.write_file(&|each| store.each_job(run, selection, each), &summary.columns, whole_record)?;
+            summary.suggests_explode =
+                self.explode == Explode::Sole && (self.is_flat() || self.format()?.is_some_and(Format::is_table));
+            let artifacts = store.artifacts_dir(run);
+            summary.omitted = match self.kind {
+                RunKind::Crawl => self.write_plain(&|each| {
+                    let seen = KeySet::new()?;
+                    store.each_job(run, selection, |job| {
+                        new_page(&job.record, &seen)?.map_or(Ok(()), |page| each(&page))
+                    })
+                })?,
+                RunKind::Script | RunKind::Check => {
+                    let jobs: Jobs = &|each| {
+                        store.each_job(run, selection, |job| {
+                            match self.files_to.as_ref().filter(|_| !job.record.artifacts.is_empty()) {
+                                Some(folder) => each(&StoredJob {
+                                    record: files::gather(&job.record, &artifacts, folder)?,
+                                    ..Default::default()
+                                }),
+                                None => each(job),
+                            }
+                        })
+                    };
+                    self.write_jobs(jobs, &summary.columns)?
+                }
+            };
             Ok(summary)
         })
     }
 
-    /// Gives the chosen columns that no row has.
-    fn write_file(&self, jobs: Jobs, columns: &Columns, as_json: AsJson) -> Result<Vec<String>> {
-        let (format, failed) = (Format::of(&self.path)?, Error::file("write", &self.path));
-        let table = || Table::new(columns, &self.columns, jobs);
-        replace_file(&self.path, None, |file| match format {
-            Format::Jsonl => write_records(jobs, as_json, file, LINES, &failed),
-            Format::Json => write_records(jobs, as_json, file, ARRAY, &failed),
-            Format::Csv => csv::write(&table()?, b',', file, &failed),
-            Format::Tsv => csv::write(&table()?, b'\t', file, &failed),
-            Format::Xlsx => xlsx::write(&table()?, file, &self.path),
-        })?;
-        Ok(if format.is_table() { table()?.unknown } else { Vec::new() })
+    fn write_jobs(&self, jobs: Jobs, columns: &Columns) -> Result<Omitted> {
+        let (path, format) = (self.path.as_deref().unwrap_or(Path::new("-")), self.format()?);
+        let Some(format) = format else { return pages::write(jobs, path).map(|()| Omitted::default()) };
+        let table = (format.is_table() || self.is_flat()).then(|| Table::new(columns, self, jobs)).transpose()?;
+        let as_json =
+            |to: &mut dyn io::Write, failed: json::Failed| match (Values::new(to, format == Format::Json), &table) {
+                (values, Some(table)) => values.rows(table, failed),
+                (values, None) if columns.are_plain_rows => values.results(jobs, failed),
+                (values, None) => values.records(jobs, failed),
+            };
+        let failed = Error::file("write", path);
+        match (format, &table) {
+            _ if self.path.is_none() => as_json(&mut io::stdout().lock(), &stdout_failed),
+            (Format::Db, Some(table)) => sqlite::write(table, path, self.table.as_deref().unwrap_or(USUAL_TABLE)),
+            (Format::Csv, Some(table)) => replace_file(path, None, |file| csv::write(table, b',', file, &failed)),
+            (Format::Tsv, Some(table)) => replace_file(path, None, |file| csv::write(table, b'\t', file, &failed)),
+            (Format::Xlsx, Some(table)) => replace_file(path, None, |file| xlsx::write(table, file, path)),
+            _ => replace_file(path, None, |file| as_json(file, &failed)),
+        }?;
+        Ok(table.map(Table::omitted).unwrap_or_default())
     }
-}
-
-type AsJson = fn(&mut dyn Write, &JobRecord) -> serde_json::Result<()>;
-
-fn whole_record(to: &mut dyn Write, record: &JobRecord) -> serde_json::Result<()> {
-    serde_json::to_writer(to, record)
-}
-
-/// What stands around and between JSON records.
-struct Punctuation {
-    opening: &'static str,
-    between: &'static str,
-    after_last: &'static str,
-    closing: &'static str,
-}
-
-const LINES: Punctuation = Punctuation { opening: "", between: "\n", after_last: "\n", closing: "" };
-const ARRAY: Punctuation = Punctuation { opening: "[\n", between: ",\n", after_last: "\n", closing: "]\n" };
-
-/// Writes every job's record on a line of its own. `failed` explains an error in writing.
-pub fn write_json_lines(store: &Store, run: &Run, to: impl Write, failed: &dyn Fn(io::Error) -> Error) -> Result<()> {
-    write_records(&|each| store.each_job(run, Selection::default(), each), whole_record, to, LINES, failed)
-}
-
-fn write_records(
-    jobs: Jobs,
-    as_json: AsJson,
-    to: impl Write,
-    Punctuation { opening, between, after_last, closing }: Punctuation,
-    failed: &dyn Fn(io::Error) -> Error,
-) -> Result<()> {
-    let (mut to, mut is_first) = (BufWriter::with_capacity(1 << 16, to), true);
-    to.write_all(opening.as_bytes()).map_err(failed)?;
-    jobs(&mut |job| {
-        let before = if std::mem::take(&mut is_first) { "" } else { between };
-        to.write_all(before.as_bytes()).map_err(failed)?;
-        as_json(&mut to, &job.record).map_err(|error| failed(error.into()))
-    })?;
-    write!(to, "{}{closing}", if is_first { "" } else { after_last }).and_then(|()| to.flush()).map_err(failed)
 }
 
 pub fn check_writable(path: &Path) -> Result<()> {

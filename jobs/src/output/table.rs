@@ -1,12 +1,15 @@
 //! A run as one table: the input's columns, the results' columns, and `error`.
 
-use std::borrow::Cow;
+use std::rc::Rc;
 
 use indexmap::IndexMap;
-use serde_json::{Value, value::RawValue};
-use tabwarden_protocol::{JobRecord, JobStatus};
+use tabwarden_protocol::{JobRecord, JobStatus, json::to_json};
 
-use super::{Explode, Rows, is_filled, lists_in};
+use super::{
+    Explode, Format, KeySet, Output, Rows,
+    cell::{Cell, Kinds},
+    is_filled, lists_in,
+};
 use crate::{Error, Result, store::StoredJob};
 
 /// Calls its argument with each job of a table, in order. A table takes several passes.
@@ -25,10 +28,13 @@ pub(crate) struct Column {
     width: usize,
     /// In some row, a result column is not the input column of its name.
     differs_from_input: bool,
+    kinds: Kinds,
 }
 
 impl Column {
-    fn measure(&mut self, text: &str) {
+    fn measure(&mut self, cell: &Cell<'_>) {
+        self.kinds.add(cell);
+        let text = cell.text();
         if text.len() > self.width && self.width < WIDEST {
             // East Asian characters, which are twice as wide, start here.
             let width = text.chars().take(WIDEST).map(|c| if c < '\u{2e80}' { 1 } else { 2 }).sum();
@@ -52,6 +58,8 @@ pub(crate) struct Columns {
     has_overflowed: bool,
     /// The rows belong to no run, so they have no `error`.
     pub are_plain_rows: bool,
+    /// They are those of one job among many.
+    pub is_partial: bool,
     pub rows: u64,
     pub completed_rows: u64,
 }
@@ -105,11 +113,11 @@ impl Columns {
         let is_completed = job.record.status == JobStatus::Completed;
         self.rows += count;
         self.completed_rows += if is_completed { count } else { 0 };
-        self.error.measure(error_of(&job.record));
+        self.error.measure(&Cell::Text(error_of(&job.record).text().into()));
         self.has_exploded |= rows.list_name().is_some();
         for (name, value) in &job.record.input {
             match column(&mut self.input, name) {
-                Some(column) => column.measure(Cell::of_value(value).text()),
+                Some(column) => column.measure(&Cell::of_value(value)),
                 None => self.has_overflowed = true,
             }
         }
@@ -119,14 +127,11 @@ impl Columns {
                     self.has_overflowed = true;
                     continue;
                 };
-                column.measure(value.get().trim_matches('"'));
+                let cell = Cell::of_json(value);
+                column.measure(&cell);
                 column.filled += u64::from(is_completed && is_filled(value));
                 column.differs_from_input = column.differs_from_input
-                    || job
-                        .record
-                        .input
-                        .get(&**name)
-                        .is_none_or(|given| Cell::of_value(given).text() != Cell::of_json(value).text());
+                    || job.record.input.get(&**name).is_none_or(|given| Cell::of_value(given).text() != cell.text());
             }
         }
     }
@@ -146,55 +151,13 @@ fn column<'a>(columns: &'a mut IndexMap<String, Column>, name: &str) -> Option<&
 
 /// A job with no rows of its own keeps one, unless all that it did was to enqueue.
 fn row_count(job: &StoredJob, rows: &Rows<'_>) -> usize {
-    rows.len().max(usize::from(!job.has_enqueued))
+    rows.len().max(usize::from(!job.record.has_enqueued))
 }
 
-fn error_of(record: &JobRecord) -> &str {
+fn error_of(record: &JobRecord) -> Cell<'_> {
     match record.status {
-        JobStatus::Queued | JobStatus::Running => "the job has not finished yet",
-        _ => record.error.as_deref().unwrap_or_default(),
-    }
-}
-
-#[derive(Clone)]
-pub(super) enum Cell<'a> {
-    Empty,
-    Text(Cow<'a, str>),
-    /// As JSON writes it.
-    Number(Cow<'a, str>),
-    Bool(bool),
-}
-
-impl<'a> Cell<'a> {
-    fn of_json(json: &'a RawValue) -> Self {
-        let json = json.get();
-        match json.as_bytes().first() {
-            Some(b'"') if !json.contains('\\') => Self::Text(json[1..json.len() - 1].into()),
-            Some(b'"') => Self::Text(serde_json::from_str::<String>(json).map_or(json.into(), Cow::Owned)),
-            Some(b'[' | b'{') => Self::Text(json.into()),
-            Some(b't' | b'f') => Self::Bool(json == "true"),
-            Some(b'n') | None => Self::Empty,
-            Some(_) => Self::Number(json.into()),
-        }
-    }
-
-    fn of_value(value: &'a Value) -> Self {
-        match value {
-            Value::Null => Self::Empty,
-            Value::Bool(value) => Self::Bool(*value),
-            Value::Number(number) => Self::Number(number.to_string().into()),
-            Value::String(text) => Self::Text(text.into()),
-            deeper => Self::Text(deeper.to_string().into()),
-        }
-    }
-
-    pub fn text(&self) -> &str {
-        match self {
-            Self::Empty => "",
-            Self::Text(text) | Self::Number(text) => text,
-            Self::Bool(true) => "true",
-            Self::Bool(false) => "false",
-        }
+        JobStatus::Queued | JobStatus::Running => Cell::Text("the job has not finished yet".into()),
+        _ => record.error.as_deref().map_or(Cell::Empty, |error| Cell::Text(error.into())),
     }
 }
 
@@ -205,19 +168,41 @@ enum Source<'a> {
     Error,
 }
 
-pub(crate) struct Table<'a> {
-    /// Each column's heading, and the width of its values.
-    pub(super) headings: Vec<(String, usize)>,
-    places: std::collections::HashMap<Source<'a>, usize>,
+pub(super) struct Heading {
+    pub name: String,
+    /// Of its values.
+    pub width: usize,
+    pub kinds: Kinds,
+}
+
+/// What was asked of a table, and is not in it.
+#[derive(Clone, Default)]
+pub struct Omitted {
     /// The chosen columns that no row has.
-    pub(super) unknown: Vec<String>,
+    pub columns: Vec<String>,
+    /// Rows whose key an earlier row has.
+    pub repeats: u64,
+    /// Rows of completed jobs with an empty key, which a database could not update.
+    pub keyless: u64,
+}
+
+pub(crate) struct Table<'a> {
+    pub(super) headings: Vec<Heading>,
+    places: std::collections::HashMap<Source<'a>, usize>,
+    /// The places of the key's columns.
+    pub(super) key: Vec<usize>,
+    /// Where it is one of many that share their keys.
+    pub(super) earlier_keys: Option<Rc<KeySet>>,
+    /// Each row updates a stored one, so only those of completed jobs that have a key are wanted.
+    updates: bool,
+    omitted: std::cell::RefCell<Omitted>,
     exploded: Option<&'a str>,
     jobs: Jobs<'a>,
 }
 
 impl<'a> Table<'a> {
-    /// With only the `chosen` columns, if there are any.
-    pub(super) fn new(columns: &'a Columns, chosen: &[String], jobs: Jobs<'a>) -> Result<Self> {
+    pub(super) fn new(columns: &'a Columns, output: &Output, jobs: Jobs<'a>) -> Result<Self> {
+        let chosen = &output.columns;
         let error = (!columns.are_plain_rows).then(|| ("error".to_owned(), (Source::Error, &columns.error)));
         let mut all = IndexMap::<_, _>::from_iter(error);
         let inputs = columns.input.iter().map(|(name, column)| ("input", name, Source::Input(name), column));
@@ -240,48 +225,91 @@ impl<'a> Table<'a> {
 
         let repeats_input =
             |source: &Source, column: &Column| matches!(source, Source::Result(_)) && !column.differs_from_input;
-        let usual =
-            all.iter().filter(|(_, (source, column))| !repeats_input(source, column)).map(|(heading, _)| heading);
+        let usual = all
+            .iter()
+            .filter(|(heading, (source, column))| !repeats_input(source, column) || output.key.contains(heading));
+        let usual = usual.map(|(heading, _)| heading);
         let wanted: indexmap::IndexSet<_> = if chosen.is_empty() { usual.collect() } else { chosen.iter().collect() };
+        let is_final = columns.completed_rows > 0 && !columns.is_partial;
+        if let Some(name) = output.key.iter().find(|name| is_final && !all.contains_key(*name)) {
+            let known = Vec::from_iter(all.keys().take(30).map(String::as_str)).join(", ");
+            return Err(Error::Refused(format!("no row has the key `{name}`; the columns are {known}")));
+        }
         let mut table = Self {
             headings: Vec::new(),
             places: Default::default(),
-            unknown: Vec::new(),
+            key: output.key.iter().filter_map(|name| wanted.get_index_of(name)).collect(),
+            earlier_keys: None,
+            updates: !output.key.is_empty() && output.format()? == Some(Format::Db),
+            omitted: Default::default(),
             exploded: columns.exploded.as_deref(),
             jobs,
         };
         for (at, heading) in wanted.into_iter().enumerate() {
             match all.get(heading) {
                 Some((source, _)) => _ = table.places.insert(*source, at),
-                None => table.unknown.push(heading.clone()),
+                None => table.omitted.get_mut().columns.push(heading.clone()),
             }
-            table.headings.push((heading.clone(), all.get(heading).map_or(0, |(_, column)| column.width)));
+            let (width, kinds) = all.get(heading).map(|(_, column)| (column.width, column.kinds)).unwrap_or_default();
+            table.headings.push(Heading { name: heading.clone(), width, kinds });
         }
         Ok(table)
     }
 
+    /// As of the last pass over its rows.
+    pub(super) fn omitted(self) -> Omitted {
+        self.omitted.into_inner()
+    }
+
+    pub(super) fn updates(&self) -> bool {
+        self.updates
+    }
+
     pub(super) fn count_rows(&self) -> Result<u64> {
         let mut count = 0;
-        (self.jobs)(&mut |job| {
-            count += row_count(job, &Rows::of(job.record.result.as_deref(), self.exploded)) as u64;
+        self.each_row(|_, _| {
+            count += 1;
             Ok(())
         })?;
         Ok(count)
     }
 
-    /// Calls `each` with the job's index and the cells of every row.
+    /// Calls `each` with the job's index and the cells of every row. Of rows with one key, only the first comes.
     pub(super) fn each_row(&self, mut each: impl FnMut(u64, &[Cell<'_>]) -> Result<()>) -> Result<()> {
+        if self.key.is_empty() && !self.updates {
+            return self.each_of_all(|record, cells| each(record.index, cells));
+        }
+        let keys = self.earlier_keys.clone().map_or_else(|| KeySet::new().map(Rc::new), Ok)?;
+        let (mut repeats, mut keyless) = (0, 0);
+        self.each_of_all(|record, cells| {
+            let key: Vec<_> = self.key.iter().map(|at| cells[*at].text()).collect();
+            let (is_completed, is_empty) =
+                (record.status == JobStatus::Completed, key.iter().all(|part| part.is_empty()));
+            if !is_completed || is_empty {
+                keyless += u64::from(is_completed && self.updates);
+                return if self.updates { Ok(()) } else { each(record.index, cells) };
+            }
+            let is_new = keys.insert(to_json(&key).get())?;
+            repeats += u64::from(!is_new);
+            if is_new { each(record.index, cells) } else { Ok(()) }
+        })?;
+        let mut omitted = self.omitted.borrow_mut();
+        (omitted.repeats, omitted.keyless) = (repeats, keyless);
+        Ok(())
+    }
+
+    fn each_of_all(&self, mut each: impl FnMut(&JobRecord, &[Cell<'_>]) -> Result<()>) -> Result<()> {
         (self.jobs)(&mut |job| {
             let rows = Rows::of(job.record.result.as_deref(), self.exploded);
             let mut common = vec![Cell::Empty; self.headings.len()];
             let inputs = job.record.input.iter().map(|(name, value)| (Source::Input(name), Cell::of_value(value)));
-            for (source, cell) in inputs.chain([(Source::Error, Cell::Text(error_of(&job.record).into()))]) {
+            for (source, cell) in inputs.chain([(Source::Error, error_of(&job.record))]) {
                 if let Some(&at) = self.places.get(&source) {
                     common[at] = cell;
                 }
             }
             if rows.is_empty() && row_count(job, &rows) > 0 {
-                return each(job.record.index, &common);
+                return each(&job.record, &common);
             }
             rows.iter().try_for_each(|row| {
                 let mut cells = common.clone();
@@ -290,7 +318,7 @@ impl<'a> Table<'a> {
                         cells[at] = Cell::of_json(value);
                     }
                 }
-                each(job.record.index, &cells)
+                each(&job.record, &cells)
             })
         })
     }

@@ -29,7 +29,12 @@ fn returned(json: impl ToString) -> JobEnd {
 }
 
 fn export(fixture: &Fixture, name: &str, columns: &[&str]) -> Result<Summary> {
-    let output = Output::new(&fixture.path(name), columns.iter().map(|&name| name.into()).collect(), Explode::Sole)?;
+    let output = Output {
+        path: Some(fixture.path(name)),
+        columns: columns.iter().map(|&name| name.into()).collect(),
+        ..Output::default()
+    }
+    .checked()?;
     output.write(&fixture.store(), &fixture.run, Selection::default())
 }
 
@@ -67,9 +72,10 @@ async fn a_run_has_one_shape_whatever_each_job_returned() {
     let jobs = [json!([]), json!([{ "stars": 4 }])].map(|reviews| (json!({ "sku": "7" }), product(reviews)));
     let fixture = finished(jobs.into()).await;
     let table = |explode, selection| {
-        let output = Output::new(&fixture.path("out.tsv"), Vec::new(), explode).unwrap();
+        let output = Output { explode, ..Output::to(&fixture.path("out.tsv")).unwrap() };
         let summary = output.write(&fixture.store(), &fixture.run, selection).unwrap().to_string();
-        let text = fs::read_to_string(&output.path).unwrap().replace(['\u{feff}', '"'], "").replace('\t', " ");
+        let text =
+            fs::read_to_string(fixture.path("out.tsv")).unwrap().replace(['\u{feff}', '"'], "").replace('\t', " ");
         (text, summary.contains("--explode"))
     };
     let (all, images) = (Selection::default(), "[{src:a},{src:b}]");

@@ -5,8 +5,10 @@ use std::{fs::File, path::Path};
 use rust_xlsxwriter::{Color, Format, FormatAlign, FormatBorder, Url, Workbook, Worksheet, XlsxError};
 
 use super::{
-    Table, folder_of,
-    table::{Cell, WIDEST},
+    Table,
+    cell::Cell,
+    folder_of,
+    table::{Heading, WIDEST},
 };
 use crate::{Error, Result};
 
@@ -50,7 +52,7 @@ pub(super) fn write(table: &Table<'_>, file: &mut File, path: &Path) -> Result<(
                 return Err(refuse(format!(
                     "`{}` of job {index} is longer than the {LONGEST_TEXT} characters that a cell holds; \
                      export to .csv, or leave it out with --columns",
-                    table.headings[column].0
+                    table.headings[column].name
                 )));
             }
             writer.write(row, column as u16, cell).map_err(failed)?;
@@ -69,7 +71,7 @@ fn write_header(sheet: &mut Worksheet, table: &Table<'_>, rows: u64) -> Result<(
         .set_align(FormatAlign::Left);
     sheet.set_name("Results")?.set_freeze_panes(1, 0)?;
     sheet.autofilter(0, 0, rows as u32, table.headings.len().saturating_sub(1) as u16)?;
-    for (column, (heading, width)) in (0..).zip(&table.headings) {
+    for (column, Heading { name: heading, width, .. }) in (0..).zip(&table.headings) {
         let width = (heading.chars().count() + FILTER_BUTTON).max(*width).min(WIDEST) + 2;
         sheet.set_column_width(column, width as f64)?.write_string_with_format(0, column, heading, &style)?;
     }
@@ -94,7 +96,7 @@ impl CellWriter<'_> {
             Cell::Text(text) if text.contains('\n') => {
                 self.sheet.write_string_with_format(row, column, &**text, &self.lines).map(drop)
             }
-            Cell::Text(text) => self.sheet.write_string(row, column, &**text).map(drop),
+            Cell::Text(text) | Cell::Json(text) => self.sheet.write_string(row, column, &**text).map(drop),
         }
     }
 

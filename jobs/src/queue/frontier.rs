@@ -6,10 +6,10 @@ use rusqlite::{Connection, params};
 use serde_json::Value;
 use siphasher::sip128::SipHasher13;
 use tabwarden_config::Settings;
-use tabwarden_protocol::{Input, json::to_json, page_identity};
+use tabwarden_protocol::{Input, json::to_json, page_identity, stable_hash};
 use url::Url;
 
-use super::NewJob;
+use super::{NewJob, Skip};
 use crate::{
     Counts, Result,
     store::{Named, insert_job, json_column},
@@ -17,25 +17,50 @@ use crate::{
 
 /// An input that a job enqueued.
 pub struct Found {
-    job: NewJob,
+    /// Or why it is none.
+    job: Result<NewJob, Skip>,
     fingerprint: [u8; 16],
+    /// A hash of the fields that the fingerprint leaves out.
+    data: u64,
+}
+
+/// What tells a job from the others.
+pub(crate) enum Distinction<'a> {
+    Input(Input),
+    Key(&'a str),
+}
+
+fn hash(of: &impl serde::Serialize) -> [u8; 16] {
+    SipHasher13::new().hash(to_json(of).get().as_bytes()).as_bytes()
 }
 
 impl Found {
-    pub fn new(job: NewJob, input: Input) -> Self {
-        // Stored inputs are masked, and this one has to match them.
-        let input =
-            if job.input.cuts.is_empty() { input } else { serde_json::from_str(&job.input.masked).unwrap_or(input) };
-        Self { job, fingerprint: fingerprint(input) }
+    pub(crate) fn new(job: NewJob, distinction: Distinction<'_>, data: &Input) -> Self {
+        let fingerprint = match distinction {
+            Distinction::Input(input) => fingerprint(input),
+            Distinction::Key(key) => hash(&["key", key]),
+        };
+        Self { job: Ok(job), fingerprint, data: stable_hash(to_json(data).get()) }
     }
 
-    pub(crate) fn fingerprint(&self) -> [u8; 16] {
-        self.fingerprint
+    pub(crate) fn skipped(link: &Url, why: Skip) -> Self {
+        Self { job: Err(why), fingerprint: hash(&["skipped", &page_identity(link)]), data: 0 }
+    }
+
+    /// All of a job that a proof compares.
+    pub(crate) fn content(&self) -> Option<([u8; 16], u64)> {
+        self.job.is_ok().then_some((self.fingerprint, self.data))
     }
 
     pub(crate) fn bytes(&self) -> usize {
-        size_of::<Self>() + self.job.input.masked.len() + self.job.host.len()
+        size_of::<Self>() + self.job.as_ref().map_or(0, |job| job.input.masked.len() + job.host.len())
     }
+}
+
+/// A sitemap's row is the page that a link to its address leads to.
+pub(crate) fn seed_fingerprint(mut input: Input) -> [u8; 16] {
+    input.shift_remove("lastmod");
+    fingerprint(input)
 }
 
 /// The same for inputs that differ only in the order of their keys, or the spelling of their URL.
@@ -48,7 +73,7 @@ pub(super) fn fingerprint(input: Input) -> [u8; 16] {
     {
         *text = page_identity(&url);
     }
-    SipHasher13::new().hash(to_json(&fields).get().as_bytes()).as_bytes()
+    hash(&fields)
 }
 
 pub(super) struct Frontier {
@@ -84,7 +109,16 @@ impl Frontier {
     ) -> Result<Confirmations> {
         let mut confirmations = Confirmations::default();
         let Some(depth) = self.depth_below(db, parent, found)? else { return Ok(confirmations) };
-        for Found { job, fingerprint } in found {
+        for Found { job, fingerprint, .. } in found {
+            let job = match job {
+                Ok(job) => job,
+                Err(why) => {
+                    if db.change("see", params![self.run, fingerprint, parent])? > 0 {
+                        counts.skipped.add(*why);
+                    }
+                    continue;
+                }
+            };
             match db.first("seen", params![self.run, fingerprint], |row| row.get::<_, u64>(0))? {
                 // Jobs end in any order, so a shorter way to a page may turn up later.
                 Some(index) if !self.tentative.contains(&index) => {
@@ -121,7 +155,8 @@ impl Frontier {
         found: &[Found],
     ) -> Result<()> {
         let Some(depth) = self.depth_below(db, parent, found)? else { return Ok(()) };
-        for Found { job, fingerprint } in found {
+        for Found { job, fingerprint, .. } in found {
+            let Ok(job) = job else { continue };
             let (index, all) = (counts.next_index(), counts.total + self.tentative.len() as u64);
             if self.admits(all, depth) && db.change("see", params![self.run, fingerprint, index])? > 0 {
                 insert_job(db, self.run, counts, job, depth)?;
@@ -152,7 +187,11 @@ impl Frontier {
             let mut statement = db.statement("inputs")?;
             let mut seeds = statement.query([self.run])?;
             while let Some(seed) = seeds.next()? {
-                db.change("see", params![self.run, fingerprint(json_column(seed, 1)?), seed.get::<_, u64>(0)?])?;
+                let (index, input): (u64, Input) = (seed.get(0)?, json_column(seed, 1)?);
+                if input.contains_key("lastmod") {
+                    db.change("see", params![self.run, seed_fingerprint(input.clone()), index])?;
+                }
+                db.change("see", params![self.run, fingerprint(input), index])?;
             }
         }
         self.knows_seeds = true;

@@ -7,6 +7,7 @@ mod hosts;
 mod origins;
 mod outages;
 mod provisional;
+mod skipped;
 mod stored;
 #[cfg(test)]
 mod tests;
@@ -14,7 +15,9 @@ mod tests;
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 pub use frontier::Found;
+pub(crate) use frontier::{Distinction, seed_fingerprint};
 pub use origins::InputOrigins;
+pub use skipped::{Skip, Skipped};
 pub use stored::StoredQueue;
 use tabwarden_protocol::{
     Fault, Input, JobRecord, PageEngine,
@@ -57,7 +60,7 @@ pub struct Exchange {
     /// The jobs that have just ended for good.
     pub records: Vec<JobRecord>,
     pub claims: Vec<Claim>,
-    /// Tentative jobs that are not wanted after all, and leave no record.
+    /// Jobs that leave no record: tentative ones that are not wanted after all, and links that were refused.
     pub dropped: Vec<u64>,
     /// How soon there may be more to claim. With `None`, nothing comes free before a report does.
     pub more_in: Option<Duration>,
@@ -99,6 +102,8 @@ pub struct Claim {
     pub delay: Duration,
     /// Set if a crawl has led to an origin that no input row has, and the run has a use for knowing.
     pub off_site: Option<OffSite>,
+    /// No input row gave it.
+    pub is_link: bool,
     /// Its host has answered none of its latest jobs, through all of their retries.
     pub is_host_down: bool,
     /// Set if `--engine auto` wants a trial, and not an ordinary attempt.
@@ -201,4 +206,6 @@ pub struct JobEnd {
     pub http_status: Option<u16>,
     /// It ran in Chromium only because that is the default.
     pub could_be_light: bool,
+    /// It is a link that may not be followed, so it is counted and leaves no record.
+    pub skip: Option<Skip>,
 }

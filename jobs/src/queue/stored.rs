@@ -14,7 +14,7 @@ use tabwarden_config::EngineChoice;
 use tabwarden_protocol::{Code, Fault, JobRecord, JobStatus, PageEngine, Program, Service, json::to_json};
 
 use super::{
-    Change, Changed, Claim, Contact, Disposition, Exchange, InputOrigins, JobEnd, NewJob, OffSite, Queue, Report,
+    Change, Changed, Claim, Contact, Disposition, Exchange, InputOrigins, JobEnd, NewJob, OffSite, Queue, Report, Skip,
     Tally, after_write,
     frontier::Frontier,
     hosts::{Hosts, after},
@@ -236,6 +236,7 @@ impl Schedule {
             self.hosts.slow_down(host, now, delay);
         }
         match disposition {
+            Disposition::Ended(ended) if let Some(why) = ended.skip => self.skip(db, index, why).map(|()| None),
             Disposition::Ended(ended) => self.finish(db, claim, *ended, now).map(Some),
             Disposition::Tried(end) => self.review_trial(db, claim, *end, now).map(|()| None),
             _ => Ok(None),
@@ -268,6 +269,16 @@ impl Schedule {
         self.hosts.ended(host, now);
     }
 
+    fn skip(&mut self, db: &Connection, index: u64, why: Skip) -> Result<()> {
+        self.auto.iter_mut().for_each(|auto| auto.forget_job(index));
+        db.change("delete_job", params![self.run, index])?;
+        let counts = &mut self.owned.run.counts;
+        (counts.total, counts.unlisted) = (counts.total - 1, counts.unlisted + 1);
+        counts.skipped.add(why);
+        self.dropped.push(index);
+        Ok(())
+    }
+
     pub fn finish(&mut self, db: &Connection, claim: Claim, ended: JobEnd, now: u64) -> Result<JobRecord> {
         self.auto.iter_mut().for_each(|auto| auto.forget_job(claim.index));
         let confirmations = self.frontier.extend(db, &mut self.owned.run.counts, claim.index, &ended.found)?;
@@ -298,6 +309,7 @@ impl Schedule {
             final_url: ended.final_url,
             engine: ended.engine,
             http_status: ended.http_status,
+            has_enqueued: !ended.found.is_empty(),
             attempts: claim.attempt,
             duration_ms: ended.duration.map(|duration| duration.as_millis() as u64),
             trace_id: Some(claim.trace_id),
@@ -427,9 +439,9 @@ impl Schedule {
     }
 
     fn read_claim(&mut self, db: &Connection, index: u64) -> Result<Claim> {
-        let (claim, depth) = db.one("claimed_job", params![self.run, index], |row| {
+        let claim = db.one("claimed_job", params![self.run, index], |row| {
             let input = Sealed { cuts: json_column(row, 2)?, masked: row.get(3)? };
-            let claim = Claim {
+            Ok(Claim {
                 index,
                 attempt: row.get(4)?,
                 job: NewJob { input, host: row.get(0)?, defect: row.get(1)?, trace_parent: row.get(9)? },
@@ -440,11 +452,11 @@ impl Schedule {
                 delay: Duration::ZERO,
                 trial: None,
                 off_site: None,
+                is_link: row.get::<_, u32>(12)? > 0,
                 is_host_down: false,
-            };
-            Ok((claim, row.get::<_, u32>(12)?))
+            })
         })?;
-        let off_site = if depth > 0 { self.off_site(db, &claim.job)? } else { None };
+        let off_site = if claim.is_link { self.off_site(db, &claim.job)? } else { None };
         Ok(Claim { off_site, is_host_down: self.hosts.is_down(&claim.job.host), ..claim })
     }
 

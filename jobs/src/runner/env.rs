@@ -1,11 +1,16 @@
 //! What attempts get from the settings, whichever program they run.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use tabwarden_config::{DEFAULT_TIMEOUT, Isolation, Limits, Policy, Settings};
 use tabwarden_protocol::{
-    Attempt, Emulation, Executor, FirstPage, Identity, Input, Outcome, PageEngine, Plan, Program, SessionOwner,
-    SessionScope,
+    Attempt, CachePlan, Emulation, Executor, FirstPage, Identity, Input, Outcome, PageEngine, Plan, Program,
+    SessionOwner, SessionScope, json::to_json,
 };
 use tokio_util::sync::CancellationToken;
 use url::Url;
@@ -19,6 +24,7 @@ pub struct JobEnv {
     pub data_masker: Masker,
     /// For console output and errors. It masks the passwords of the settings too.
     pub message_masker: Arc<Masker>,
+    pub cache: Option<CachePlan>,
     pub(super) identities: Identities,
     policy: Arc<Policy>,
     limits: Arc<Limits>,
@@ -30,8 +36,9 @@ pub struct JobEnv {
 impl JobEnv {
     /// Reads the profiles and finds the context files, so that a fault in one shows before anything is stored.
     pub fn new(settings: Settings, secrets: Secrets) -> Result<Self> {
-        check_engine(&settings)?;
+        check_settings(&settings)?;
         Ok(Self {
+            cache: cache_plan(&settings, &secrets),
             policy: Arc::new(settings.policy()),
             limits: Arc::new(settings.limits()),
             context_files: context_files(&settings.context)?,
@@ -60,6 +67,7 @@ impl JobEnv {
             insecure: settings.insecure.unwrap_or(false),
             context_files: self.context_files.clone(),
             env: std::env::var("CI").into_iter().map(|value| ("CI".to_owned(), value)).collect(),
+            cache: self.cache.clone(),
             ..Plan::new(id, program)
         }
     }
@@ -112,8 +120,37 @@ impl JobEnv {
     }
 }
 
-fn check_engine(settings: &Settings) -> Result<()> {
+/// Where a data folder keeps the answers of `--cache`.
+pub fn cache_folder(data_dir: &Path) -> PathBuf {
+    data_dir.join("cache")
+}
+
+fn cache_plan(settings: &Settings, secrets: &Secrets) -> Option<CachePlan> {
+    // A proxy's country may choose the answer.
+    let proxies = settings.proxy.iter().chain(settings.site.values().flat_map(|site| &site.proxy));
+    let given: Vec<_> = settings.secret.iter().map(|name| secrets.get(name)).collect();
+    settings.uses_cache().then(|| CachePlan {
+        folder: cache_folder(&settings.data_dir()),
+        max_age: settings.cache.map(|age| age.0).filter(|age| !age.is_zero()),
+        is_offline: settings.offline == Some(true),
+        owner: to_json(&(given, proxies.collect::<Vec<_>>())).to_string(),
+        tally: Arc::default(),
+    })
+}
+
+/// Refuses settings that cannot hold together.
+pub fn check_settings(settings: &Settings) -> Result<()> {
     let engine = PageEngine::of(settings.engine);
+    let without_cache = [
+        ("--connect", settings.connect.is_some()),
+        ("--nats", settings.nats.is_some()),
+        ("--engine lightpanda", engine == PageEngine::Lightpanda),
+    ];
+    if let Some((option, _)) = without_cache.iter().find(|(_, is_given)| *is_given && settings.uses_cache()) {
+        return Err(Error::Refused(format!(
+            "--cache and --offline do not work with {option}; leave out one or the other"
+        )));
+    }
     let for_chromium = [
         ("--connect", settings.connect.is_some()),
         ("--headed", settings.headed == Some(true)),

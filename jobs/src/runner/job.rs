@@ -4,7 +4,7 @@ use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 use tabwarden_protocol::{
-    Attempt, Cause, Code, Fault, FirstPage, Input, Outcome, PageEngine, Reason, Service, SessionScope,
+    Attempt, Cause, Code, Enqueued, Fault, FirstPage, Input, Outcome, PageEngine, Reason, Service, SessionScope,
 };
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -18,10 +18,10 @@ use super::{
     writes::StoredWrites,
 };
 use crate::{
-    Purpose, Run,
+    Purpose, Run, RunKind,
     auto::obstacle,
     input::host_of,
-    queue::{Claim, Contact, Disposition, JobEnd, Report, Tally, after_write},
+    queue::{Claim, Contact, Disposition, JobEnd, Report, Skip, Tally, after_write},
     secrets::mask_of,
 };
 
@@ -237,7 +237,9 @@ impl RunContext {
         if self.batch.env.settings.for_host(host_of(Some(page))).robots != Some(true) {
             return Ok(());
         }
-        let delay = self.robots.admit(page, attempt, self).await?;
+        let denied = |fault: Fault| Outcome { was_own_page_denied: fault.code == Code::NET_DENIED, ..fault.into() };
+        let delay =
+            self.robots.admit(page, attempt, self).await.map_err(|fault| Progress::Ran(Box::new(denied(fault))))?;
         if delay > claim.delay { Err(Progress::TooSoon(delay)) } else { Ok(()) }
     }
 
@@ -287,11 +289,15 @@ impl RunContext {
         let cannot_crawl =
             || Fault::new(Code::UNSUPPORTED, "this call is one job, so it cannot enqueue; start a run to crawl");
         let fault = self.fault_of(&outcome).or_else(|| (is_one_job && !outcome.enqueued.is_empty()).then(cannot_crawl));
-        let leads_to_a_page = |input: &Input| {
-            let url = input.get("url").and_then(|url| url.as_str()).unwrap_or_default();
-            !NOT_PAGES.iter().any(|scheme| url.starts_with(scheme))
-        };
-        let found = outcome.enqueued.into_iter().filter(|input| fault.is_none() && leads_to_a_page(input));
+        let leads_to_a_page =
+            |item: &Enqueued| !NOT_PAGES.iter().any(|scheme| item.url().unwrap_or_default().starts_with(scheme));
+        let found = outcome.enqueued.into_iter().filter(|item| fault.is_none() && leads_to_a_page(item));
+        let skip = fault.as_ref().filter(|_| claim.is_link && spec.kind != RunKind::Check).and_then(|fault| match () {
+            () if fault.code == Code::ROBOTS_DENIED && fault.reason == Some(Reason::Forbidden) => Some(Skip::Robots),
+            // The guard has refused the link itself, or where it redirects to, and not something else that the script asked for.
+            () if fault.code == Code::NET_DENIED && outcome.was_own_page_denied => Some(Skip::Policy),
+            () => None,
+        });
 
         let result = outcome.result.filter(|result| result.get() != "null").map(|result| masker.json(result));
         result
@@ -302,7 +308,8 @@ impl RunContext {
         JobEnd {
             result,
             duration: Some(duration),
-            found: found.map(|input| self.batch.intake().found(input)).collect(),
+            found: found.map(|item| self.batch.intake().found(item, &self.plan.policy)).collect(),
+            skip,
             artifacts: outcome.artifacts.iter().map(|path| masker.text(path.to_string_lossy().into()).into()).collect(),
             denied: outcome.denied.into_iter().map(|(address, count)| (masker.text(address), count)).collect(),
             final_url: outcome.final_url.map(|url| masker.text(url)),

@@ -1,6 +1,7 @@
 //! Running a run's jobs: what they have in common, their attempts, and the loop that claims them as there is room.
 
 mod control;
+mod download;
 mod driver;
 mod env;
 mod healing;
@@ -25,7 +26,7 @@ use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tabwarden_protocol::{
-    Attempt, Executor, Fault, FirstPage, Input, JobRecord, PageChecks, Plan, Service, SessionScope,
+    Attempt, Executor, Fault, FirstPage, Input, JobRecord, PageChecks, Plan, Service, SessionScope, json::to_json,
 };
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
@@ -38,7 +39,8 @@ use self::{
 };
 pub use self::{
     control::{RunHandle, RunOptions},
-    env::JobEnv,
+    download::Downloader,
+    env::{JobEnv, cache_folder, check_settings},
     healing::{Healer, RepairRequest},
     identity::Identities,
     required::check_required,
@@ -76,7 +78,12 @@ pub struct Batch {
 
 impl Batch {
     pub fn prepare(spec: RunSpec, secrets: Secrets) -> Result<Self> {
-        let env = JobEnv::new(spec.settings.clone(), secrets)?;
+        let mut env = JobEnv::new(spec.settings.clone(), secrets)?;
+        if let Some(cache) = &mut env.cache {
+            // Its fields may choose who signs in.
+            let sign_in = spec.setup.as_ref().map(|script| (script, &spec.shape.set));
+            cache.owner += to_json(&(spec.caller.as_ref().map(|caller| &caller.key), sign_in)).get();
+        }
         Ok(Self { env, service: Service::of(&spec.program), retries: spec.retries(), spec })
     }
 

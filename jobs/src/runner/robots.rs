@@ -8,7 +8,9 @@ use std::{
 
 use serde::Deserialize;
 use tabwarden_config::Isolation;
-use tabwarden_protocol::{Attempt, Cause, Code, Fault, Identity, Input, PageChecks, Plan, Program, SessionScope};
+use tabwarden_protocol::{
+    Attempt, Cause, Code, Fault, Identity, Input, PageChecks, Plan, Program, Reason, SessionScope,
+};
 use tokio::{sync::OnceCell, time::Instant};
 use url::{Origin, Url};
 
@@ -38,6 +40,7 @@ impl Robots {
             policy: run.policy.clone(),
             emulation: run.emulation.clone(),
             insecure: run.insecure,
+            cache: run.cache.clone(),
             page_checks: PageChecks::Transient,
             ..Plan::new(format!("{}-robots", run.id), Program::script("robots.js", include_str!("../../js/robots.js")))
         };
@@ -61,7 +64,7 @@ impl Robots {
         };
         if !rules.allows(url) {
             let message = format!("{address} forbids {}; leave the row out, or run without --robots", url.path());
-            return Err(Fault::new(Code::ROBOTS_DENIED, message));
+            return Err(Fault::new(Code::ROBOTS_DENIED, message).with_reason(Reason::Forbidden));
         }
         Ok(Duration::try_from_secs_f32(rules.delay.unwrap_or(0.0).min(LONGEST_DELAY_SECONDS)).unwrap_or_default())
     }
@@ -114,8 +117,11 @@ impl Robots {
             }
         };
         let unread = |fault: Fault| Fault { message: format!("--robots could not read {address}: {fault}"), ..fault };
-        if let Some(fault) = outcome.fault {
-            return Err(unread(fault));
+        match outcome.fault {
+            // No error is cached, so that is how a site with no such file looks offline.
+            Some(fault) if fault.code == Code::NOT_CACHED => return Ok(None),
+            Some(fault) => return Err(unread(fault)),
+            None => {}
         }
         let garbled = |error: String| unread(Fault::new(Code::ROBOTS_DENIED, error));
         let reply = serde_json::from_str(outcome.result.unwrap_or_default().get());

@@ -121,7 +121,8 @@ impl RunContext {
         page: Option<&Url>,
         expired: Option<&Arc<SignIn>>,
     ) -> Result<Option<Arc<SignIn>>, Fault> {
-        let Some(script) = &self.batch.spec.setup else { return Ok(None) };
+        let is_online = self.batch.spec.settings.offline != Some(true);
+        let Some(script) = self.batch.spec.setup.as_ref().filter(|_| is_online) else { return Ok(None) };
         let own = self.sign_in.own.get_or_init(|| self.sign_in.all.for_page(page));
         let mut latest = own.latest.lock().await;
         let must_renew = |made| expired.is_some_and(|expired| Arc::ptr_eq(expired, made)) && made.is_renewable();
@@ -155,6 +156,7 @@ impl RunContext {
         let plan = Arc::new(Plan {
             page_checks: PageChecks::Transient,
             first_page: self.plan.first_page,
+            cache: None,
             ..env.plan(self.setup_id(), script.clone())
         });
         let mut input = self.batch.spec.shape.set.clone();

@@ -72,7 +72,7 @@ async fn a_missing_required_field_fails_the_job_and_its_enqueues() {
     let fixture = Fixture::new(json!({ "require": ["name", "price"], "jobs": 1 }), pages(5));
     drive(&fixture, |attempt| {
         let enqueuing =
-            |n: u64, outcome| Outcome { enqueued: vec![Input::from_iter([("n".into(), n.into())])], ..outcome };
+            |n: u64, outcome| Outcome { enqueued: vec![Input::from_iter([("n".into(), n.into())]).into()], ..outcome };
         match attempt.input["n"].as_u64().unwrap() {
             1 => enqueuing(8, returning(json!([{ "name": "a", "price": 1 }, { "name": " ", "price": 2 }]))),
             2 => returning(json!([])),
@@ -211,7 +211,7 @@ async fn an_enqueued_secret_is_stored_masked_and_reaches_its_job_whole() {
         secrets,
         |_| {},
         move |attempt| Outcome {
-            enqueued: vec![Input::from_iter([("url".into(), next.into())])],
+            enqueued: vec![Input::from_iter([("url".into(), next.into())]).into()],
             ..returning(attempt.url().into())
         },
     )

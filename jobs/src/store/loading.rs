@@ -9,9 +9,9 @@ use tabwarden_protocol::{
 
 use super::{Counts, Named, OwnedRun, Store, now_ms};
 use crate::{
-    Error, InputFile, Masker, Result, RunSpec,
+    Error, InputFile, Masker, Result, RunSpec, Sitemaps,
     input::{Intake, Place, Row, Sink, Stop, deliver_json},
-    queue::NewJob,
+    queue::{NewJob, seed_fingerprint},
     secrets::Sealed,
 };
 
@@ -25,6 +25,8 @@ pub enum Source<'a> {
     File(&'a InputFile),
     /// Objects and URLs.
     Rows(Vec<Json>),
+    /// For `crawl`, the page that was given comes before them.
+    Sitemaps(&'a Sitemaps<'a>),
     /// Jobs are added while it runs.
     Later,
 }
@@ -33,6 +35,8 @@ pub enum Source<'a> {
 #[derive(Default)]
 pub struct Loaded {
     pub notes: Vec<String>,
+    /// What was wrong with each sitemap that could not be read.
+    pub faults: Vec<String>,
 }
 
 pub(super) fn cuts_column(sealed: &Sealed) -> Option<String> {
@@ -76,7 +80,14 @@ impl Store {
             run: owned.run.key,
             spec,
             intake: Intake { spec, service: service.as_ref(), masker },
-            file_name: if let Source::File(file) = source { file.name() } else { "`inputs`".into() },
+            file_name: match source {
+                Source::File(file) => file.name(),
+                Source::Sitemaps(_) => "the sitemap".into(),
+                Source::Lone | Source::Rows(_) | Source::Later => "`inputs`".into(),
+            },
+            sitemaps: if let Source::Sitemaps(sitemaps) = source { Some(sitemaps) } else { None },
+            excluded: 0,
+            is_any_left_out: false,
             counts: Counts::default(),
             batch: Vec::new(),
             batch_bytes: 0,
@@ -105,7 +116,11 @@ struct Loader<'a> {
     intake: Intake<'a>,
     file_name: String,
     counts: Counts,
-    batch: Vec<NewJob>,
+    sitemaps: Option<&'a Sitemaps<'a>>,
+    excluded: u64,
+    is_any_left_out: bool,
+    /// With each job its depth, and its fingerprint if it may be a repeat.
+    batch: Vec<(NewJob, u32, Option<[u8; 16]>)>,
     batch_bytes: usize,
     /// How many there are, and what is wrong with the first.
     bad_rows: (u64, String),
@@ -127,9 +142,21 @@ impl Loader<'_> {
                     return Err(error);
                 }
             }
-            Source::Lone => self.batch.push(self.intake.job(&self.spec.lone_input()?, None)),
+            Source::Lone => self.add(self.spec.lone_input()?, None, 0),
+            Source::Sitemaps(sitemaps) => {
+                if let (Some(_), [start]) = (sitemaps.wanted, &sitemaps.given[..]) {
+                    self.add(Input::from_iter([("url".into(), start.as_str().into())]), None, 0);
+                }
+                let faults = sitemaps.read(&self.spec.settings.limits(), self)?;
+                self.loaded.faults = faults.into_iter().map(|fault| self.intake.masker.text(fault)).collect();
+            }
         }
-        if self.rows() == 0 {
+        self.left_out(self.excluded, "matching --exclude");
+        if self.rows() == 0 && !self.is_any_left_out {
+            if self.sitemaps.is_some() {
+                let fault = self.loaded.faults.first().cloned();
+                return Err(Error::Refused(fault.unwrap_or_else(|| "the sitemap lists no page".into())));
+            }
             return Err(Error::Refused(format!(
                 "{} has no rows; a table needs a header and a line below it",
                 self.file_name
@@ -145,10 +172,25 @@ impl Loader<'_> {
         self.counts.total + self.batch.len() as u64
     }
 
+    fn add(&mut self, input: Input, defect: Option<String>, depth: u32) {
+        let job = self.intake.job(&input, defect);
+        match (&job.defect, &mut self.bad_rows) {
+            (Some(defect), (0, _)) => self.bad_rows = (1, defect.clone()),
+            (Some(_), (count, _)) => *count += 1,
+            (None, _) => {}
+        }
+        self.batch_bytes += job.input.masked.len() + size_of::<NewJob>();
+        self.batch.push((job, depth, self.sitemaps.map(|_| seed_fingerprint(input))));
+    }
+
     fn flush(&mut self, whole: bool) -> Result<()> {
         let batch = self.db.transaction()?;
-        for job in self.batch.drain(..) {
-            insert_job(&batch, self.run, &mut self.counts, &job, 0)?;
+        for (job, depth, fingerprint) in self.batch.drain(..) {
+            if fingerprint.is_none()
+                || batch.change("see", params![self.run, fingerprint, self.counts.next_index()])? > 0
+            {
+                insert_job(&batch, self.run, &mut self.counts, &job, depth)?;
+            }
         }
         self.batch_bytes = 0;
         self.counts.save(&batch, self.run)?;
@@ -169,7 +211,12 @@ impl Loader<'_> {
 
 impl Sink for Loader<'_> {
     fn row(&mut self, Row { place, mut fields, defect }: Row) -> Result<(), Stop> {
-        if let Some(most) = self.spec.settings.max_jobs.filter(|most| self.rows() >= most.get().into()) {
+        let most = self.spec.settings.max_jobs.map_or(u64::MAX, |most| most.get().into());
+        if self.rows() >= most {
+            // Some may turn out to be repeats.
+            self.flush(false).map_err(Stop::Failed)?;
+        }
+        if self.rows() >= most {
             self.note(format!("stopped before {place}, at --max-jobs {most}"));
             return Err(Stop::Enough);
         }
@@ -177,19 +224,30 @@ impl Sink for Loader<'_> {
         if self.rows() == 0 && self.intake.service.is_none() {
             self.point_out_addresses(&fields);
         }
-        let defect = defect.or(misfit).map(|defect| format!("{} {place}: {defect}", self.file_name));
-        let job = self.intake.job(&fields, defect);
-        match (&job.defect, &mut self.bad_rows) {
-            (Some(defect), (0, _)) => self.bad_rows = (1, defect.clone()),
-            (Some(_), (count, _)) => *count += 1,
-            (None, _) => {}
+        let needs_page = self.sitemaps.is_some() || !self.spec.settings.exclude.is_empty();
+        let page = needs_page.then(|| self.intake.page(&fields)).flatten();
+        if page.as_ref().is_some_and(|page| self.spec.settings.excludes(page.as_str())) {
+            self.excluded += 1;
+            return Ok(());
         }
-        self.batch_bytes += job.input.masked.len() + size_of::<NewJob>();
-        self.batch.push(job);
+        // The site, and not the user, has named such a page, so it is treated as a link is.
+        let is_link = self
+            .sitemaps
+            .zip(page)
+            .is_some_and(|(sitemaps, page)| sitemaps.wanted.is_some() || sitemaps.is_off_site(&page));
+        let defect = defect.or(misfit).map(|defect| format!("{} {place}: {defect}", self.file_name));
+        self.add(fields, defect, is_link.into());
         if self.batch_bytes >= BATCH_BYTES {
             self.flush(false).map_err(Stop::Failed)?;
         }
         Ok(())
+    }
+
+    fn left_out(&mut self, count: u64, why: &str) {
+        if count > 0 {
+            self.is_any_left_out = true;
+            self.note(format!("left out {count} {why}"));
+        }
     }
 
     fn note(&mut self, note: String) {

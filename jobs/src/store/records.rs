@@ -14,7 +14,6 @@ use crate::Result;
 pub(crate) struct StoredJob {
     pub record: JobRecord,
     pub host: String,
-    pub has_enqueued: bool,
     pub could_be_light: bool,
     pub denied: BTreeMap<String, u64>,
 }
@@ -63,10 +62,10 @@ impl Store {
             final_url: row.get(15)?,
             engine: json_column(row, 16)?,
             http_status: row.get(17)?,
+            has_enqueued: row.get::<_, Option<u64>>(8)? > Some(0),
         };
-        let has_enqueued = row.get::<_, Option<u64>>(8)? > Some(0);
         let could_be_light = row.get::<_, Option<bool>>(21)? == Some(true);
-        Ok(StoredJob { record, host: row.get(1)?, has_enqueued, could_be_light, denied: json_column(row, 12)? })
+        Ok(StoredJob { record, host: row.get(1)?, could_be_light, denied: json_column(row, 12)? })
     }
 
     pub(crate) fn each_job(

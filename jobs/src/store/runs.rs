@@ -4,9 +4,10 @@ use std::fmt;
 
 use rusqlite::{Connection, Row, params};
 use serde::Serialize;
+use tabwarden_protocol::json::to_json;
 
 use super::{Named, OwnedRun, Store, json_column, loading::cuts_column, now_ms};
-use crate::{Error, Masker, Purpose, Result, RunSpec, read_secrets, secrets::Sealed};
+use crate::{Error, Masker, Purpose, Result, RunSpec, queue::Skipped, read_secrets, secrets::Sealed};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -17,7 +18,9 @@ pub struct Counts {
     pub cancelled: u64,
     /// Enqueued inputs that a crawl limit turned away, repeats included.
     pub left_out: u64,
-    /// Indexes that `total` leaves out: those of tentative jobs, and of tentative jobs that were dropped.
+    #[serde(skip_serializing_if = "Skipped::is_empty")]
+    pub skipped: Skipped,
+    /// Indexes that `total` leaves out: those of tentative jobs, and of jobs that were dropped.
     #[serde(skip)]
     pub(crate) unlisted: u64,
     /// Completed jobs, in the order of `PageEngine`.
@@ -39,10 +42,11 @@ impl Counts {
     }
 
     pub(crate) fn save(&self, db: &Connection, run: i64) -> Result<()> {
-        let Self { total, completed, failed, cancelled, left_out, unlisted, by_engine: [html, lightpanda, chromium] } =
-            self;
+        let Self { total, completed, failed, cancelled, left_out, unlisted, skipped, by_engine } = self;
+        let ([html, light, chromium], now) = (by_engine, now_ms());
+        let skipped = (!skipped.is_empty()).then(|| to_json(skipped).to_string());
         let row =
-            params![run, total, completed, failed, left_out, now_ms(), cancelled, unlisted, html, lightpanda, chromium];
+            params![run, total, completed, failed, left_out, now, cancelled, unlisted, html, light, chromium, skipped];
         db.change("set_counts", row)?;
         Ok(())
     }
@@ -109,6 +113,7 @@ impl Run {
                 failed: row.get("failed")?,
                 cancelled: row.get("cancelled")?,
                 left_out: row.get("left_out")?,
+                skipped: json_column(row, row.as_ref().column_index("skipped")?)?,
                 unlisted: row.get("unlisted")?,
                 by_engine: [row.get("in_html")?, row.get("in_lightpanda")?, row.get("in_chromium")?],
             },

@@ -95,8 +95,9 @@ fn a_store_of_schema_2_opens_whole() {
     let store = Store::open(folder.path()).unwrap();
     let run = store.find_whole_run(Some("prices")).unwrap();
     assert_eq!(store.spec(&run).unwrap().output.unwrap().columns, ["url", "price"]);
-    let mut lines = Vec::new();
-    crate::write_json_lines(&store, &run, &mut lines, &|error| panic!("{error}")).unwrap();
+    let exported = folder.path().join("all.jsonl");
+    crate::Output::to(&exported).unwrap().write(&store, &run, Selection::default()).unwrap();
+    let lines = std::fs::read(exported).unwrap();
     let brief = |line| {
         let record: serde_json::Value = serde_json::from_str(line).unwrap();
         json!([record["status"], record["result"], record["errorCode"], record["finalUrl"]])

@@ -224,7 +224,18 @@ SupervisorCall {
     Facade "enqueue" => Enqueue {
         /// An array of URLs and input objects.
         inputs: Json,
+        label: Option<String>,
+        /// An object.
+        user_data: Option<Json>,
+        unique_key: Option<String>,
+        /// Which links of the page `from` are followed. The others are counted.
+        strategy: Option<LinkStrategy>,
+        from: Option<String>,
     } -> "null",
+        |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None };
+
+    /// Says where the job's page can be read without loading it again.
+    Facade "enqueue.source" => EnqueueSource {} -> "{ shown: 'own' | 'other' | null, fetchedUrl: string | null }",
         |_| Traits { tab: None, deadline: Usual, effect: NoEffect, engines: Any, awaits: None, ignores: None };
 
     /// Ends the attempt with `SCRIPT_TIMEOUT` unless the call is abandoned within `timeoutMs`. It stops a step that

@@ -154,7 +154,7 @@ impl Engines {
             (Library::Dollar, "click" | "type") | (Library::Actions, "blur" | "fill" | "focus" | "selectOption") => {
                 Self::Scripting
             }
-            (Library::Capture | Library::Dollar | Library::Locator, _) => Self::Any,
+            (Library::Capture | Library::Dollar | Library::Locator | Library::Suggest, _) => Self::Any,
             (Library::Actions | Library::DollarMotion, _) => Self::Rendering,
         }
     }

@@ -110,7 +110,10 @@ choices! {
         LocalNetwork = "localNetworkAccess", WakeLock = "wakeLockScreen",
     }
     /// A set of operations that runs in the page.
-    Library { Dollar = "dollar", DollarMotion = "dollarMotion", Capture = "capture", Locator = "locator", Actions = "actions", }
+    Library { Dollar = "dollar", DollarMotion = "dollarMotion", Capture = "capture", Locator = "locator", Actions = "actions",
+        Suggest = "suggest", }
+    /// Which of a page's links a crawl follows.
+    LinkStrategy { None = "none", SameOrigin = "same-origin", SameHostname = "same-hostname", SameDomain = "same-domain", All = "all", }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

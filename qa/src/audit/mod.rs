@@ -8,7 +8,7 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::json;
-use tabwarden_jobs::RunSpec;
+use tabwarden_jobs::{RunKind, RunSpec};
 use tabwarden_protocol::{JobRecord, Program};
 
 use self::survey::{KINDS, NO_ROBOTS_STATUS, Survey, UNCHECKED};
@@ -58,7 +58,8 @@ pub async fn audit(env: &TestEnv, options: &AuditOptions) -> Result<bool> {
     settings.retry_writes = Some(true);
     // Unless a setup script can sign in again, a page that wants a sign-in is a finding like any other.
     settings.accept_status.extend([NO_ROBOTS_STATUS].into_iter().chain(settings.setup.is_none().then_some(401)));
-    let spec = || RunSpec::new(Program::script("visit.js", include_str!("../../js/visit.js")), settings.clone());
+    let program = || Program::script("visit.js", include_str!("../../js/visit.js"));
+    let spec = || RunSpec { kind: RunKind::Check, ..RunSpec::new(program(), settings.clone()) };
     let start = |site: &Site| survey::bare(site.url.as_str()).to_owned();
     let seed = |site: &Site| {
         let scope = options.scope.clone().or_else(|| site.url.join(".").ok().map(Into::into));
@@ -68,6 +69,8 @@ pub async fn audit(env: &TestEnv, options: &AuditOptions) -> Result<bool> {
         options.sites.iter().map(|site| (start(site), Survey::new(site, options.slow, is_signed_in))).collect();
     let seeds: Vec<_> = options.sites.iter().map(seed).collect();
     env.run(spec(), "check", &seeds, async |record, _| hear(&mut surveys, &record)).await?;
+
+    surveys.values_mut().for_each(|survey| survey.forget_links(|link| settings.excludes(link)));
 
     // A page's script may know a fragment that none of its elements has, so each is tried before it is blamed.
     let doubted = surveys.iter().flat_map(|(site, survey)| {

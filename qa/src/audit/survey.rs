@@ -196,6 +196,10 @@ impl Survey {
         Some(page)
     }
 
+    pub fn forget_links(&mut self, is_meant: impl Fn(&str) -> bool) {
+        self.links.retain(|link, _| !is_meant(link));
+    }
+
     /// The links to the site's pages whose fragment names no element.
     pub fn missing_anchors(&self) -> impl Iterator<Item = &String> {
         self.links.keys().filter(|link| {

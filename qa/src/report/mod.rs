@@ -79,7 +79,7 @@ impl Reports {
         let wrote = |path: &Path| say(&format!("Wrote {}", path.display()));
         if let Some(output) = &self.output {
             output.write_rows(rows)?;
-            wrote(&output.path);
+            output.path.iter().for_each(|path| wrote(path));
         }
         if let Some(path) = &self.junit {
             std::fs::write(path, junit::text_of(grid)?).with_context(|| format!("cannot write {}", path.display()))?;

@@ -27,7 +27,7 @@ const extractor = (caller, multi) => async (tab, containerSel, fieldMap, setting
   const selector = text(`${caller}: containerSel`, containerSel);
   const { allowEmpty } = knownOptions(`${caller}: options`, settings, ['allowEmpty']);
   const records = await tab.read('records', { selector, fields: fields(caller, fieldMap), multi });
-  if (records.length === 0 && !allowEmpty) throw noContainers(caller, selector);
+  if (records.length === 0 && !allowEmpty) throw await tab.withNearest(noContainers(caller, selector), selector);
   return records;
 };
 

@@ -1,4 +1,6 @@
 // The tab that a set of `$` functions works on.
+import { isService } from '../core/facts.js';
+import native from '../core/native.js';
 import { limits, syscall } from '../core/supervisor.js';
 
 /**
@@ -103,7 +105,21 @@ export class Tab {
    * @param {number} [timeoutMs]
    */
   async read(op, args, timeoutMs) {
-    return (await this.#call({ library: 'dollar', op, args, timeoutMs, repeat: true, what: args.selector })).value;
+    try {
+      return (await this.#call({ library: 'dollar', op, args, timeoutMs, repeat: true, what: args.selector })).value;
+    } catch (/** @type {any} */ error) {
+      throw error?.code === 'ELEMENT_NOT_FOUND' ? await this.withNearest(error, args.selector) : error;
+    }
+  }
+
+  /**
+   * Adds what the page has in the place of `selector`. Step services compare their errors' texts, so theirs stay.
+   * @param {Error} error
+   * @param {string} selector
+   */
+  async withNearest(error, selector) {
+    if (!isService) error.message += await native.require('core/nearest.js').nearestToCss(selector, this.id);
+    return error;
   }
 
   /**

@@ -90,6 +90,7 @@ function failure({ subject, isNot, promise, message: note }, name, verdict, valu
     !isMissing && `${kind ? 'Received string:'.padEnd(`Expected ${kind}:`.length) : 'Received:'} ${received()}`,
     timeout !== undefined && `Timeout:${gap}${timeout}ms`,
     isMissing && 'Error: element(s) not found',
+    verdict.nearest,
     detail?.(),
   ];
   const text = message ? (typeof message === 'function' ? message() : message) : `${call}\n\n${lines.filter(Boolean).join('\n')}`;

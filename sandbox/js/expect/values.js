@@ -14,6 +14,7 @@ import { firstDifference, print } from './print.js';
  * @property {() => string} [detail]
  * @property {'pattern' | 'substring'} [kind] What is expected of a text, unless it is the whole of it.
  * @property {number} [timeout]
+ * @property {string} [nearest] What the page has in its place.
  * @property {boolean} [isMissing] The locator has no element.
  * @property {string | (() => string)} [message] The whole text, from a script's own matcher.
  */

@@ -3,6 +3,7 @@
 import { renderAriaTree } from '../page/aria.js';
 import { TIMEOUT, badInput, check, checkOptions } from '../page/arguments.js';
 import { settings } from '../page/settings.js';
+import { nearest } from '../page/target.js';
 import { matchesTemplate, parseTemplate } from './aria-template.js';
 import { equals } from './equality.js';
 import { print } from './print.js';
@@ -84,8 +85,10 @@ async function awaitLocator(
     limit,
     options?.signal,
   );
+  const isAbsent = all ? !(seen.count ?? seen.values.length) : valueOf(seen) === undefined;
   return {
     pass: met !== isNot,
+    nearest: !met && isAbsent ? (await nearest(locator._target)).trim() : '',
     expected,
     kind,
     received: () => show(valueOf(seen)),

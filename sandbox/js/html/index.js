@@ -31,6 +31,9 @@ const offered = new Map();
 locator.offer = (args, call) => void offered.set(args.channel, freshly(() => findAll(args, call)));
 locator.takeElement = ({ store, channel }) => [Reflect.get(globalThis, store)[channel]];
 
+/** @param {number} tabId @param {number} index */
+export const nodeOf = (tabId, index) => pages.get(tabId)?.node(index);
+
 /** @param {unknown} value */
 const throughJson = value => JSON.parse(JSON.stringify(value) ?? 'null');
 

@@ -102,3 +102,6 @@ class Style {
 
 /** @param {unknown} element @param {string} [pseudoElement] */
 export const getComputedStyle = (element, pseudoElement) => new Style(element, pseudoElement);
+
+/** The guest has the tree already. @param {any} element */
+export const markupOf = element => ({ node: element[INDEX] });

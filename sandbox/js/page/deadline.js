@@ -11,6 +11,9 @@ const UNLIMITED_MS = 86_400_000;
 export const pause = ms => new Promise(resolve => setTimeout(resolve, ms));
 
 export class Deadline {
+  /** More time follows it. */
+  isSlice = false;
+
   /** @param {number} ms @param {Signal} [signal] */
   constructor(ms, signal) {
     this.ms = ms;
@@ -33,7 +36,7 @@ export class Deadline {
 
   /** A part of it, whose errors still name the whole. @param {number} ms */
   slice(ms) {
-    return Object.assign(new Deadline(Math.min(ms, this.left), this.signal), { ms: this.ms });
+    return Object.assign(new Deadline(Math.min(ms, this.left), this.signal), { ms: this.ms, isSlice: ms < this.left });
   }
 
   /** @param {string} what Completes "waiting for …". @param {string} [event] */

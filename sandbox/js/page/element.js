@@ -9,7 +9,7 @@ import { keyNamed, keysOf } from './keys.js';
 import { BUTTON, checkButton } from './mouse.js';
 import { pointAt } from './pointer.js';
 import { settings } from './settings.js';
-import { boxInViewport, isDocumentGone, runOn, sample, sampleUntil } from './target.js';
+import { boxInViewport, isDocumentGone, nearest, runOn, sample, sampleUntil } from './target.js';
 
 /** @typedef {import('./arguments.js').Options} Options */
 /** @typedef {Record<string, import('./arguments.js').Kind>} Kinds */
@@ -105,7 +105,7 @@ export class ElementActions {
       ? opposite
         ? `it is still ${opposite}`
         : `it is not ${state}`
-      : 'nothing matches it';
+      : `nothing matches it${await nearest(this._target)}`;
     throw deadline.error(`${this._target.label} to be ${state}: ${now}`);
   }
 

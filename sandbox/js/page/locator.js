@@ -255,6 +255,11 @@ export class Locator extends withFinders(ElementActions) {
     return (await this.#sampleAll('textContent')).values;
   }
 
+  /** @param {string} read */
+  async _readAll(read) {
+    return (await this.#sampleAll(read)).values;
+  }
+
   async allInnerTexts() {
     return (await this.#sampleAll('innerText')).values;
   }

@@ -4,7 +4,7 @@ import { fault } from '../core/supervisor.js';
 import { TIMEOUT, checkOptions } from './arguments.js';
 import { ElementActions } from './element.js';
 import { callInPage, decoded, evaluate, sourceOf, uniqueName } from './evaluate.js';
-import { tryOn } from './target.js';
+import { nearest, tryOn } from './target.js';
 
 /** @typedef {import('./target.js').Target} Target */
 /** @typedef {import('./evaluate.js').PageFunction} PageFunction */
@@ -37,7 +37,7 @@ export async function evaluateOnFirst(target, pageFunction, arg) {
   const source = sourceOf(pageFunction);
   const [handle] = await findHandles(target, false);
   if (handle) return decoded(await callInPage(handle._frame, source, [handle, arg]));
-  throw fault('ELEMENT_NOT_FOUND', `Failed to find element matching selector "${target.selector}"\nlocator.evaluate waits for one.`);
+  throw fault('ELEMENT_NOT_FOUND', `Failed to find element matching selector "${target.selector}"\nlocator.evaluate waits for one.${await nearest(target)}`);
 }
 
 /**

@@ -1,5 +1,6 @@
 // What a locator or an element handle points at, and how a call gets there through frames and navigations.
 
+import native from '../core/native.js';
 import { fault } from '../core/supervisor.js';
 import { hasCode, pause } from './deadline.js';
 import { unanswered } from './tab.js';
@@ -43,6 +44,16 @@ function explained(error, deadline, subject) {
 }
 
 /**
+ * What the page has in the place of a target that matches nothing, as a further line of the error.
+ * @param {Target} target
+ * @returns {Promise<string> | string}
+ */
+export function nearest({ frame, root, hops, steps }) {
+  const where = { tabId: frame._tab.isDefault ? undefined : frame._tab.id, frameId: frame._id, nodes: root && [root.nodeId], documentId: root?.documentId };
+  return hops.length ? '' : native.require('core/nearest.js').nearestTo(steps, where);
+}
+
+/**
  * Runs an in-page operation on a target. Without `wait`, a frame that is not there gives undefined.
  * @param {Target} target
  * @param {string} op
@@ -83,7 +94,11 @@ export async function tryOn(target, op, args, deadline, { wait, returnsNodes } =
       }
     } catch (error) {
       const canRetry = isDocumentGone(error) && hops.length && !frame.isDetached();
-      if (!canRetry) throw explained(error, deadline, subject);
+      if (!canRetry) {
+        const failure = explained(error, deadline, subject);
+        if (failure.message?.endsWith('nothing matches it') && !deadline.isSlice) failure.message += await nearest(target);
+        throw failure;
+      }
     }
     if (!wait) return undefined;
     if (deadline.passed) throw deadline.error(`the iframe of ${label} to have a document`);

@@ -68,6 +68,15 @@ function sourceOf(text) {
   return { url, charset };
 }
 
+/**
+ * As a browser that runs scripts parses a page.
+ * @param {string} html
+ * @param {{ url: string, charset: string }} [source]
+ */
+export function parsePage(html, source = sourceOf(html)) {
+  return new Owner(native.parse(asText(html), false, true), 'text/html', source).node(0);
+}
+
 export class DOMParser {
   /** @param {unknown[]} args */
   constructor(...args) {

@@ -21,6 +21,9 @@ export interface Tree {
   isRendered(node: number): boolean | undefined;
   applyStyles(sheets: [text: string, ...media: string[]][], width: number, height: number, hasTarget: boolean): void;
   markup(node: number, outer: boolean): string;
+  markdown(node: number, base: string, charset: string, onlyMain: boolean): string;
+  /** Whole web addresses, each once and without an anchor. */
+  links(node: number, base: string, charset: string, onlyMain: boolean): string[];
   byId(id: string): number | undefined;
   byTag(node: number, name: string, local: boolean): number[];
   select(node: number, selector: string): number[];

@@ -17,6 +17,8 @@ const LAZY_GLOBALS: &[(&str, &[&str])] = &[
     ("core/sys.js", &["sys"]),
     ("core/fs.js", &["fs"]),
     ("core/enqueue.js", &["enqueue"]),
+    ("crawl/links.js", &["enqueueLinks"]),
+    ("crawl/markdown.js", &["toMarkdown"]),
     ("core/retry.js", &["retry"]),
     ("core/console.js", &["console"]),
     ("core/timers.js", &["sleep", "setTimeout", "setInterval", "clearTimeout", "clearInterval"]),
@@ -67,6 +69,9 @@ pub fn likely_modules(program: &Program, is_html: bool) -> Vec<&'static str> {
         });
     }
     paths.extend(sources.iter().any(|source| source.contains("'tabwarden/test-runner'")).then_some("test/main.js"));
+    if sources.iter().any(|source| source.contains("'tabwarden/crawl'")) {
+        paths.extend(["crawl/site.js", "page/context.js", "web/url.js", "core/timers.js"]);
+    }
     paths.extend(is_html.then_some("html/index.js"));
     paths
 }
@@ -75,7 +80,7 @@ pub fn likely_modules(program: &Program, is_html: bool) -> Vec<&'static str> {
 fn library(parts: &[&str]) -> String {
     let names = "CSS, Element, HTMLElement, HTMLInputElement, HTMLOptionElement, HTMLSelectElement, HTMLSlotElement, \
                  HTMLTextAreaElement, MutationObserver, Node, SVGAElement, SVGElement, ShadowRoot, Text, XMLSerializer, \
-                 XPathResult, document, fault, getComputedStyle, isValidXPath, nextChange, rootsOf";
+                 XPathResult, document, fault, getComputedStyle, isValidXPath, markupOf, nextChange, rootsOf";
     format!("import {{ {names} }} from './scope.js';\nexport const ops = {{}};\n{}", parts.concat())
 }
 

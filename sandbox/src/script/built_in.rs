@@ -41,6 +41,7 @@ pub fn built_in(specifier: &str) -> Option<Target> {
     let (kind, name) = match specifier {
         API_MODULE => (Kind::Own, "core/api.js".to_owned()),
         "tabwarden/test-runner" => (Kind::Own, "test/main.js".to_owned()),
+        "tabwarden/crawl" => (Kind::Own, "crawl/site.js".to_owned()),
         _ if NODE.contains(&bare) => (Kind::Node, format!("node/{}.js", bare.replace(['/', '_'], "-"))),
         _ if bare != specifier => (Kind::Lacking, specifier.to_owned()),
         _ => match library.filter(|path| LIBRARIES.contains(path)) {

@@ -17,11 +17,15 @@ use crate::{
 #[derive(Clone, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Wanted {
-    /// Job records as `jsonl` (the default) or `json`; rows as `csv`, `tsv` or `xlsx`.
+    /// Job records as `jsonl` (the default) or `json`; rows as `csv`, `tsv`, `xlsx` or `db` (SQLite).
     #[param(value_type = Option<String>)]
     format: Option<Format>,
     /// The columns of a table, in this order, with commas between them.
     columns: Option<String>,
+    /// JSON holds flat rows, and not job records.
+    rows: Option<bool>,
+    /// One row for each value of these columns, with commas between them.
+    key: Option<String>,
     /// The field whose items become a table's rows, or `none`.
     explode: Option<String>,
     /// Only the jobs that are `queued`, `running`, `completed`, `failed` or `cancelled`.
@@ -45,26 +49,37 @@ pub fn attachment(file: File, name: &str, kind: &str) -> Result<HttpResponse> {
 
 /// They go to a file first, so that a slow reader holds neither memory nor the store.
 pub async fn results(stores: &Stores, run: Run, wanted: &Wanted) -> Result<HttpResponse> {
-    let Wanted { format, columns, explode, status, offset, limit } = wanted.clone();
+    let Wanted { format, columns, rows, key, explode, status, offset, limit } = wanted.clone();
     let (format, selection) = (format.unwrap_or_default(), Selection { status, offset: offset.unwrap_or(0), limit });
-    if !format.is_table() && (columns.is_some() || explode.is_some()) {
-        return Err(Refusal::bad("`columns` and `explode` shape a table; add format=csv, tsv or xlsx"));
+    if !format.is_table() && rows != Some(true) && key.is_none() && (columns.is_some() || explode.is_some()) {
+        return Err(Refusal::bad("`columns` and `explode` shape a table; add rows=true, or format=csv, tsv or xlsx"));
     }
-    let columns = columns.iter().flat_map(|names| names.split(',')).map(str::to_owned).collect();
+    let [columns, key] =
+        [columns, key].map(|names| names.iter().flat_map(|it| it.split(',')).map(str::to_owned).collect());
     let explode = explode.as_deref().map(Into::into).unwrap_or_default();
     let name = format!("{}.{}", run.id, format.extension());
     let (is_small, file_name) = (run.counts.total <= 100, name.clone());
     let write = move |store: &mut tabwarden_jobs::Store| {
         let folder = tempfile::tempdir_in(store.folder()).map_err(Refusal::unavailable)?;
-        let output = Output::new(&folder.path().join(file_name), columns, explode)?;
+        let (path, kind) = (folder.path().join(file_name), store.masked_spec(&run)?.kind);
+        let output = Output {
+            path: Some(path.clone()),
+            columns,
+            explode,
+            has_rows: rows == Some(true),
+            key,
+            kind,
+            ..Output::default()
+        };
+        let output = output.checked().map_err(Refusal::bad)?;
         let summary = output.write(store, &run, selection).map_err(|error| {
             if matches!(error, Error::Refused(_)) { Refusal::new(409, error) } else { error.into() }
         })?;
         // Until the run ends, a later result may bring the column.
-        if !summary.unknown_columns.is_empty() && summary.counts.unfinished() == 0 && summary.counts.completed > 0 {
-            return Err(Refusal::bad(format!("no row has the `columns` {:.200}", summary.unknown_columns.join(", "))));
+        if !summary.omitted.columns.is_empty() && summary.counts.unfinished() == 0 && summary.counts.completed > 0 {
+            return Err(Refusal::bad(format!("no row has the `columns` {:.200}", summary.omitted.columns.join(", "))));
         }
-        File::open(&output.path).map_err(Refusal::unavailable)
+        File::open(&path).map_err(Refusal::unavailable)
     };
     attachment(
         if is_small { stores.with(write).await } else { stores.at_length(write).await }?,

@@ -59,9 +59,16 @@ struct Paging {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Patience {
+pub struct Patience {
     /// In seconds: 120 by default, and 300 at most.
     timeout: Option<f64>,
+}
+
+impl Patience {
+    pub fn checked(&self) -> Result<Duration> {
+        let seconds = Some(self.timeout.unwrap_or(120.0)).filter(|seconds| *seconds >= 0.0);
+        Ok(Duration::from_secs_f64(seconds.ok_or_else(|| Refusal::bad("`timeout` is a number of seconds"))?.min(300.0)))
+    }
 }
 
 fn answer(hub: &Hub, job: Result<Job>, has_waited: bool) -> Result<HttpResponse> {
@@ -106,11 +113,7 @@ pub async fn wait_for_job(
     id: Path<String>,
     patience: Query<Patience>,
 ) -> Result<HttpResponse> {
-    let seconds = patience.timeout.unwrap_or(120.0);
-    if seconds.is_nan() || seconds < 0.0 {
-        return Err(Refusal::bad("`timeout` is a number of seconds"));
-    }
-    answer(&hub, hub.wait(&key, &id, Duration::from_secs_f64(seconds.min(300.0))).await, true)
+    answer(&hub, hub.wait(&key, &id, patience.checked()?).await, true)
 }
 
 /// Cancel a job, queued or running

@@ -49,7 +49,7 @@ api! {
     services::{list_services, import_services, remove_service, read_manual, list_versions, restore_version},
     services::{execute, add_step, change_step, remove_step},
     jobs::{list_jobs, read_job, wait_for_job, cancel_job, read_artifact},
-    runs::{start_run, list_runs, read_run, read_results, cancel_run},
+    runs::{start_run, list_runs, read_run, read_results, cancel_run, wait_for_run, retry_run, delete_run},
     events::{follow_run},
     sessions::{open_session, run_in_session, close_session},
     status::{health, ready},

@@ -99,6 +99,17 @@ impl Hub {
         ))
     }
 
+    /// Waits a while for a run that has nothing left to do to be given up.
+    pub(super) async fn let_close(&self, run: &Run) {
+        let is_gone = self.live.lock().get_mut(&run.id).map(|live| {
+            live.handle = None;
+            live.is_gone.clone()
+        });
+        if let Some(is_gone) = is_gone {
+            let _ = timeout(LINGER, is_gone.cancelled()).await;
+        }
+    }
+
     pub(crate) fn subscribe(&self, run: &str) -> Option<broadcast::Receiver<Arc<JobEnded>>> {
         Some(
             self.live

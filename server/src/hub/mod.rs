@@ -16,8 +16,9 @@ use std::{
 use parking_lot::Mutex;
 use tabwarden_author::Model;
 use tabwarden_config::{Limits, Settings};
-use tabwarden_jobs::{FairScheduler, Job, JobEnv, Masker, Run, RunState, Secrets, SignIns};
+use tabwarden_jobs::{FairScheduler, Job, JobEnv, Masker, Run, RunState, Secrets, SignIns, Store};
 use tabwarden_protocol::{AttemptEvent, Executor, JobStatus, Program};
+use tabwarden_telemetry::Traces;
 use tokio::{
     runtime::Handle,
     sync::{Semaphore, broadcast::error::RecvError, mpsc},
@@ -25,7 +26,10 @@ use tokio::{
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-pub use self::{live::JobEnded, submit::NewRun};
+pub use self::{
+    live::JobEnded,
+    submit::{Inputs, NewRun},
+};
 use self::{live::Live, sessions::Sessions, submit::ServiceRun};
 use crate::{
     keys::Key,
@@ -37,6 +41,7 @@ use crate::{
 const SWEEP: Duration = Duration::from_secs(3);
 /// A job may end where this process does not hear of it.
 const LOOK_AGAIN: Duration = Duration::from_millis(500);
+const RUN_LOOK_AGAIN: Duration = Duration::from_millis(50);
 const LAST_STEPS: Duration = Duration::from_secs(5);
 
 pub struct HubOptions {
@@ -170,6 +175,34 @@ impl Hub {
         let wanted = id.to_owned();
         let job = self.stores.with(move |store| Ok(store.job(&wanted)?)).await?;
         job.filter(|job| key.sees(job.run.owner.as_deref())).ok_or_else(|| Refusal::unknown("job", id))
+    }
+
+    /// The run once it has ended, or as it stands after `patience`.
+    pub(crate) async fn wait_for_run(&self, key: &Key, id: &str, patience: Duration) -> Result<Run> {
+        let deadline = Instant::now() + patience;
+        loop {
+            let run = self.run(key, id).await?;
+            if run.counts.unfinished() == 0 || Instant::now() >= deadline || self.is_stopping() {
+                return Ok(run);
+            }
+            sleep(RUN_LOOK_AGAIN.min(deadline - Instant::now())).await;
+        }
+    }
+
+    pub(crate) async fn delete(&self, run: Run) -> Result<()> {
+        if run.counts.unfinished() > 0 {
+            return Err(Refusal::new(409, "the run has jobs that have not ended; cancel it first"));
+        }
+        self.let_close(&run).await;
+        let removal = move |store: &mut Store| {
+            let owned = store.own(&run).map_err(|error| Refusal::new(409, error))?;
+            if owned.run.counts.unfinished() > 0 {
+                return Err(Refusal::new(409, "the run has just been given more to do; cancel it first"));
+            }
+            store.prune(owned)?;
+            Traces::prune(store.folder(), &run.id).map_err(Refusal::unavailable)
+        };
+        self.stores.at_length(removal).await
     }
 
     /// The job once it has ended, or as it stands after `patience`.

@@ -1,11 +1,15 @@
 //! Storing what callers ask for: batches, and calls of services.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use tabwarden_config::{Grants, Settings};
-use tabwarden_jobs::{Caller, Masker, Purpose, RowShape, Run, RunSpec, RunState, SavedService, Source, Store};
+use tabwarden_jobs::{
+    Batch, Caller, Downloader, Loaded, Masker, Purpose, RowShape, Run, RunSpec, RunState, SavedService, Since,
+    Sitemaps, Source, Store, check_settings,
+};
 use tabwarden_protocol::{Fault, Input, Program, json::Json};
 use tabwarden_sandbox::check_program;
+use url::Url;
 
 use super::Hub;
 use crate::{
@@ -16,17 +20,32 @@ use crate::{
 
 /// A service's calls go to a new run after so many, so that `prune` can remove the older ones.
 const CALLS_IN_A_RUN: u64 = 10_000;
+const ENTRY: &str = "script.js";
 const MOST_UNFINISHED_RUNS: usize = 10_000;
 
 pub struct NewRun {
     pub script: String,
-    pub inputs: Vec<Json>,
+    /// What it imports, by path.
+    pub files: BTreeMap<String, String>,
+    pub inputs: Inputs,
     /// As the caller asked for them.
     pub settings: Settings,
     pub name: Option<String>,
     pub trace_parent: Option<String>,
     /// The caller's key for this request, and the request's hash.
     pub idempotency: Option<(String, String)>,
+}
+
+pub enum Inputs {
+    Rows(Vec<Json>),
+    Sitemap(Url, Option<Since>),
+}
+
+impl NewRun {
+    pub fn new(script: String, inputs: Vec<Json>) -> Self {
+        let (files, settings, name, trace_parent, idempotency) = Default::default();
+        Self { script, inputs: Inputs::Rows(inputs), files, settings, name, trace_parent, idempotency }
+    }
 }
 
 /// The run that takes one key's calls of one service.
@@ -42,7 +61,7 @@ impl Hub {
         if script.len() > self.limits.source_bytes().as_usize() {
             return Err(Fault::too_large("the script", self.limits.source_bytes()).into());
         }
-        Ok(Program::script("script.js", script))
+        Ok(Program::script(ENTRY, script))
     }
 
     /// It blocks, while a guest process compiles the script.
@@ -50,6 +69,69 @@ impl Hub {
         let program = self.program(script)?;
         check_program(&program, &self.options.guest_exe, &self.limits)?;
         Ok(program)
+    }
+
+    /// As `checked_program`, with the files that the script imports.
+    fn checked_files(&self, script: String, files: BTreeMap<String, String>) -> Result<Program> {
+        let mut all = BTreeMap::from([(ENTRY.to_owned(), script)]);
+        for (path, source) in files {
+            let name = path.trim_start_matches("./");
+            if name.split('/').any(|part| ["", ".", ".."].contains(&part))
+                || all.insert(name.to_owned(), source).is_some()
+            {
+                return Err(Refusal::bad(format!(
+                    "`files` cannot have \"{path:.100}\"; give each once, by a path below the script such as lib/util.js, and none as {ENTRY}"
+                )));
+            }
+        }
+        if all.values().map(String::len).sum::<usize>() > self.limits.source_bytes().as_usize() {
+            return Err(Fault::too_large("the script", self.limits.source_bytes()).into());
+        }
+        let program = Program::of_files(ENTRY, all);
+        check_program(&program, &self.options.guest_exe, &self.limits)?;
+        Ok(program)
+    }
+
+    /// Also gives what its caller should know.
+    fn store_batch(
+        &self,
+        store: &mut Store,
+        spec: &RunSpec,
+        name: Option<&str>,
+        inputs: Inputs,
+    ) -> Result<(Run, Vec<String>)> {
+        let (owner, mut narrowed) =
+            (spec.caller.as_ref().map_or("", |caller| &caller.key), self.narrowed(spec.clone()));
+        check_settings(&narrowed.settings).map_err(Refusal::bad)?;
+        let masker = Masker::new(&self.options.secrets);
+        let load = |store: &mut Store, narrowed: &RunSpec, source: Source<'_>| {
+            let owned = store.create_run(spec, name, &masker)?;
+            let (owned, Loaded { notes, faults }) = store.load(owned, narrowed, source, &masker)?;
+            Ok::<_, Refusal>((owned, [notes, faults].concat()))
+        };
+        let (owned, warnings) = match inputs {
+            Inputs::Rows(rows) => {
+                self.check_room(store, owner, rows.len())?;
+                load(store, &narrowed, Source::Rows(rows))?
+            }
+            Inputs::Sitemap(url, since) => {
+                self.check_room(store, owner, 1)?;
+                // One more than there is room for shows that there are too many.
+                let room = self.limits.queued_jobs.saturating_sub(store.unfinished_jobs_of(owner)?) + 1;
+                let room = u32::try_from(room).ok().and_then(std::num::NonZeroU32::new);
+                narrowed.settings.max_jobs = narrowed.settings.max_jobs.into_iter().chain(room).min();
+                let (batch, _context) = (Batch::prepare(narrowed, self.options.secrets.clone())?, self.runtime.enter());
+                let downloader = Downloader::new(&batch, &*self.options.executor, self.draining.clone());
+                let download = |url: &Url, is_off_site| self.runtime.block_on(downloader.download(url, is_off_site));
+                let sitemaps = Sitemaps { given: vec![url], since, wanted: None, download: &download };
+                let (owned, warnings) = load(store, &batch.spec, Source::Sitemaps(&sitemaps))?;
+                if let Err(refusal) = self.check_room(store, owner, 0) {
+                    return store.prune(owned).map_err(Refusal::from).and(Err(refusal));
+                }
+                (owned, warnings)
+            }
+        };
+        Ok((owned.run, warnings))
     }
 
     fn check_room(&self, store: &Store, key: &str, more: usize) -> Result<()> {
@@ -75,10 +157,10 @@ impl Hub {
         Ok(store.load(owned, &self.narrowed(spec.clone()), source, &masker)?.0.run)
     }
 
-    pub(crate) async fn submit(self: &Arc<Self>, key: &Key, asked: NewRun) -> Result<Run> {
+    pub(crate) async fn submit(self: &Arc<Self>, key: &Key, asked: NewRun) -> Result<(Run, Vec<String>)> {
         self.check_open()?;
-        let NewRun { script, inputs, settings, name, trace_parent, idempotency } = asked;
-        if inputs.is_empty() {
+        let NewRun { script, files, inputs, settings, name, trace_parent, idempotency } = asked;
+        if matches!(&inputs, Inputs::Rows(rows) if rows.is_empty()) {
             return Err(Refusal::bad("`inputs` is empty; give an object for each job, or leave it out for one job"));
         }
         if self.live.lock().values().filter(|live| live.owner.as_ref() == Some(&key.name)).count()
@@ -92,7 +174,8 @@ impl Hub {
         let stripe =
             idempotency.as_ref().map(|(repeat, _)| usize::from(sha256(repeat).as_ref()[0]) % self.repeatable.len());
         let _turn = if let Some(stripe) = stripe { Some(self.repeatable[stripe].lock().await) } else { None };
-        let (hub, owner, is_large) = (self.clone(), key.name.clone(), inputs.len() > 1000);
+        let is_large = !matches!(&inputs, Inputs::Rows(rows) if rows.len() <= 1000);
+        let (hub, owner) = (self.clone(), key.name.clone());
         let grants = key.grants.clone();
         let storing = move |store: &mut Store| {
             if let Some((repeat, hash)) = &idempotency
@@ -100,7 +183,7 @@ impl Hub {
             {
                 match store.state(&run) {
                     RunState::Incomplete => store.prune(store.own(&run)?)?,
-                    _ if earlier == *hash => return Ok(run),
+                    _ if earlier == *hash => return Ok((run, Vec::new())),
                     _ => {
                         return Err(Refusal::new(
                             409,
@@ -109,14 +192,13 @@ impl Hub {
                     }
                 }
             }
-            hub.check_room(store, &owner, inputs.len())?;
             let caller = Some(Caller { key: owner, purpose: Purpose::Batch { idempotency }, grants });
-            let spec = RunSpec { caller, trace_parent, ..RunSpec::new(hub.checked_program(&script)?, settings) };
-            hub.store_run(store, &spec, name.as_deref(), Source::Rows(inputs))
+            let spec = RunSpec { caller, trace_parent, ..RunSpec::new(hub.checked_files(script, files)?, settings) };
+            hub.store_batch(store, &spec, name.as_deref(), inputs)
         };
-        let run = if is_large { self.stores.at_length(storing).await } else { self.stores.with(storing).await }?;
-        self.ensure_running(&run);
-        Ok(run)
+        let stored = if is_large { self.stores.at_length(storing).await } else { self.stores.with(storing).await }?;
+        self.ensure_running(&stored.0);
+        Ok(stored)
     }
 
     /// Gives the run that has the new job, and the job's index.

@@ -66,6 +66,17 @@ struct Snapshot {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+struct ReadPage {
+    /// A part of the page. The default is its main content, without menus and footers; `body` gives all of it.
+    selector: Option<String>,
+    /// Which part of a long text, from 1.
+    part: Option<std::num::NonZeroU16>,
+    #[serde(flatten)]
+    place: Place,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Screenshot {
     #[serde(default)]
     full_page: bool,
@@ -76,7 +87,7 @@ struct Screenshot {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RunBatch {
-    /// Runs once for each input, in a fresh context whose `page` opens `input.url`. `enqueue(url)` adds jobs.
+    /// Runs once for each input, in a fresh context whose `page` opens `input.url`. `enqueue(url)` and `enqueueLinks()` add jobs.
     script: Option<String>,
     /// An object for each job.
     #[serde(default)]
@@ -156,11 +167,7 @@ impl Tools {
         let (key, is_new) = (&key_of(context), script.is_some());
         let id = match (script, run_id) {
             (Some(script), None) => {
-                let (inputs, settings) = (inputs.iter().map(to_json).collect(), Settings::default());
-                self.0
-                    .submit(key, NewRun { script, inputs, settings, name: None, trace_parent: None, idempotency: None })
-                    .await?
-                    .id
+                self.0.submit(key, NewRun::new(script, inputs.iter().map(to_json).collect())).await?.0.id
             }
             (None, Some(id)) if inputs.is_empty() => id,
             _ => return Err(Refusal::bad("give either `script` and `inputs`, or `run_id`")),
@@ -226,7 +233,7 @@ impl Tools {
 
     #[tool(
         description = "The page of a session as an accessibility tree: its roles, names and text, from which to write locators.",
-        annotations(title = "Read the page", read_only_hint = true, open_world_hint = true)
+        annotations(title = "See the page's roles", read_only_hint = true, open_world_hint = true)
     )]
     async fn snapshot(
         &self,
@@ -237,6 +244,20 @@ impl Tools {
             .look(&context, asked.place, include_str!("../../js/snapshot.js"), ("selector", json!(asked.selector)))
             .await;
         answer(tree.map(|tree: String| CallToolResult::success(vec![text(&tree)])))
+    }
+
+    #[tool(
+        description = "The text of a session's page as Markdown, with its headings, links, tables and code. A long one comes in parts.",
+        annotations(title = "Read the page's text", read_only_hint = true, open_world_hint = true)
+    )]
+    async fn read_page(
+        &self,
+        Parameters(asked): Parameters<ReadPage>,
+        context: RequestContext<RoleServer>,
+    ) -> CallToolResult {
+        let wanted = json!({ "selector": asked.selector, "part": asked.part.map_or(1, u16::from) });
+        let read = self.look(&context, asked.place, include_str!("../../js/read-page.js"), ("wanted", wanted)).await;
+        answer(read.map(|markdown: String| CallToolResult::success(vec![text(&markdown)])))
     }
 
     #[tool(

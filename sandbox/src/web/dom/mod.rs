@@ -2,6 +2,7 @@
 
 mod html;
 mod inner_text;
+mod markdown;
 mod matcher;
 mod media;
 mod select;
@@ -63,6 +64,8 @@ fn expose<'js>(ctx: &Ctx<'js>, document: Document) -> Result<Object<'js>> {
         "style" => style(node: Index, name: String, pseudo_element: Option<String>);
         "isRendered" => is_rendered(node: Index);
         "markup" => markup(node: Index, outer: bool);
+        "markdown" => markdown(node: Index, base: String, charset: String, only_main: bool);
+        "links" => links(node: Index, base: String, charset: String, only_main: bool);
         "byId" => by_id(id: String);
         "byTag" => by_tag(&ctx, node: Index, name: String, local: bool);
         "select" => select(&ctx, node: Index, selector: String);

@@ -1,0 +1,1 @@
+await sys.fetch({ url: input.url, saveTo: '/artifacts/body', timeoutMs: input.timeoutMs });

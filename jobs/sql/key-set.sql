@@ -1,0 +1,4 @@
+PRAGMA journal_mode = OFF;
+PRAGMA cache_size = -16000;
+CREATE TABLE keys (hash BLOB PRIMARY KEY) WITHOUT ROWID;
+BEGIN;
