@@ -27,7 +27,7 @@ pub fn spec(settings: Value) -> RunSpec {
 
 pub fn found(input: Value) -> Found {
     Intake { spec: &spec(serde_json::json!({})), service: None, masker: &Masker::default() }
-        .found(serde_json::from_value(input).unwrap())
+        .found(serde_json::from_value::<tabwarden_protocol::Input>(input).unwrap().into(), &Default::default())
 }
 
 impl Fixture {

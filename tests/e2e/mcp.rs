@@ -14,6 +14,10 @@ fn call(id: usize, name: &str, arguments: Value) -> Value {
 fn an_agent_works_in_a_kept_session_over_stdio() {
     let site = Site::pages(&[
         ("/", "<button onclick='this.textContent = `Pressed`'>Press</button>"),
+        (
+            "/long",
+            &format!("<nav>Menu</nav><main>{}</main>", "<h2>Part</h2><p>Some words of the text.</p>".repeat(2000)),
+        ),
         ("/tall", "<body style='margin: 0; height: 20000px'>"),
     ]);
     let (case, (stdin, mut requests)) = (Case::new(), std::io::pipe().unwrap());
@@ -42,11 +46,15 @@ fn an_agent_works_in_a_kept_session_over_stdio() {
     let refused = ask(call(6, "run_script", json!({ "script": "return fs.readFile('/etc/passwd')" })));
     assert_eq!(refused["isError"], true);
     assert_contains(refused, "FS_DENIED");
+    let parts = [json!({ "url": site.url("/long") }), json!({ "part": 2 })]
+        .map(|asked| ask(call(20, "read_page", asked)).to_string());
+    assert!(parts[0].contains("Part 1 of 2") && !parts[0].contains("Menu"));
+    assert_eq!(parts.concat().matches("## Part").count(), 2000);
 
     let tools = ask(json!({ "jsonrpc": "2.0", "id": 7, "method": "tools/list" }))["tools"].take();
     let reads_only = |tool: &&Value| tool["annotations"]["readOnlyHint"].as_bool().unwrap();
     let readers: Vec<_> = tools.as_array().unwrap().iter().filter(reads_only).map(|tool| &tool["name"]).collect();
-    assert_eq!(readers, ["reference", "screenshot", "snapshot"]);
+    assert_eq!(readers, ["read_page", "reference", "screenshot", "snapshot"]);
     let tall = ask(call(8, "screenshot", json!({ "url": site.url("/tall"), "full_page": true })));
     assert_contains(&tall["content"][1]["text"], "1280x8000 of 1280x20000");
 

@@ -110,6 +110,8 @@ impl Listener for Page {
             | "Network.loadingFinished"
             | "Network.loadingFailed" => parse(params).map(|traffic| self.events().traffic(method, params, traffic)),
             "Network.requestWillBeSentExtraInfo" | "Network.responseReceivedExtraInfo" => {
+                let recorder = self.state().recorder().filter(|_| method.starts_with("Network.response"));
+                recorder.inspect(|recorder| recorder.hear_wire_headers(params));
                 return self.events().relay_wire_headers(method, params);
             }
             "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" | "Log.entryAdded" => {

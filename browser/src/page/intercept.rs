@@ -163,8 +163,9 @@ impl Interception<'_> {
             self.page.0.context.intercept_workers();
         }
         if state.recorder().is_some() {
-            // What a service worker answers never comes our way.
+            // What a service worker or the browser's own cache answers could not be kept.
             session.send(SetBypassServiceWorkerParams::new(true));
+            bypass_cache(session, true);
         }
         match self.interception_patterns(state) {
             patterns if patterns.is_empty() => session.send(DisableParams {}),
@@ -189,9 +190,7 @@ impl Interception<'_> {
         let (recorder, network_id) = (state.recorder(), paused.network_id.clone().unwrap_or_else(|| id.clone()));
         if paused.response_status_code.is_some() || paused.response_error_reason.is_some() {
             return match recorder {
-                Some(recorder) => {
-                    recorder.record(session, id, &network_id, paused.response_status_code, paused.response_headers)
-                }
+                Some(recorder) => recorder.record(session, id, paused.response_status_code, paused.response_headers),
                 None => drop(session.send(ContinueRequestParams::new(id))),
             };
         }

@@ -30,7 +30,7 @@ function likeness(wanted, found) {
   const [own, others] = /** @type {string[][]} */ ([wordsOf(wanted), wordsOf(found)]);
   const [one, other] = [own.join(''), others.join('')];
   if (!one || !other) return 0;
-  const shared = own.filter(word => others.includes(word)).join('').length;
+  const shared = other.startsWith(one) ? one.length : own.filter(word => others.includes(word)).join('').length;
   const byWords = shared > 2 ? (0.6 * shared) / one.length + (0.3 * shared) / other.length : 0;
   const longer = Math.max(one.length, other.length);
   const bySpelling = Math.min(one.length, other.length) * 2 < longer ? 0 : 1 - editDistance(one, other) / longer;

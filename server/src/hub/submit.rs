@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use tabwarden_config::{Grants, Settings};
 use tabwarden_jobs::{
-    Batch, Caller, Downloader, Loaded, Masker, Purpose, RowShape, Run, RunSpec, RunState, SavedService, Since,
+    Batch, Caller, Downloader, Error, Loaded, Masker, Purpose, RowShape, Run, RunSpec, RunState, SavedService, Since,
     Sitemaps, Source, Store, check_settings,
 };
 use tabwarden_protocol::{Fault, Input, Program, json::Json};
@@ -106,7 +106,11 @@ impl Hub {
         let masker = Masker::new(&self.options.secrets);
         let load = |store: &mut Store, narrowed: &RunSpec, source: Source<'_>| {
             let owned = store.create_run(spec, name, &masker)?;
-            let (owned, Loaded { notes, faults }) = store.load(owned, narrowed, source, &masker)?;
+            let (owned, Loaded { notes, faults }) =
+                store.load(owned, narrowed, source, &masker).map_err(|error| match error {
+                    Error::Refused(why) => Refusal::bad(why),
+                    error => error.into(),
+                })?;
             Ok::<_, Refusal>((owned, [notes, faults].concat()))
         };
         let (owned, warnings) = match inputs {
