@@ -1,4 +1,5 @@
+if (input.label === 'item') return `${await page.locator('h1').textContent()}, from ${input.listing}`;
 await page.locator('.item').first().waitFor();
-const next = page.getByRole('link', { name: 'Next page' });
-if (await next.isVisible()) await enqueue(await next.getAttribute('href'));
-return page.locator('.name').allTextContents();
+await enqueueLinks({ selector: '.item a', label: 'item', userData: { listing: new URL(page.url()).pathname } });
+await enqueueLinks({ selector: 'text=Next page' });
+return null;

@@ -7,7 +7,20 @@ declare var input: Record<string, any>;
 declare var secrets: Readonly<Record<string, string>>;
 
 /** Adds jobs to this run, once for each distinct input, if this attempt completes. A URL may be relative. */
-declare function enqueue(what: tabwarden.Enqueued | tabwarden.Enqueued[] | Set<tabwarden.Enqueued>): Promise<void>;
+declare function enqueue(
+  what: tabwarden.Enqueued | tabwarden.Enqueued[] | Set<tabwarden.Enqueued>,
+  options?: tabwarden.JobOptions & {
+    /** It alone tells the job from others. */
+    uniqueKey?: string;
+  },
+): Promise<void>;
+
+/** Adds a job for each link of this job's page that stays on its host. */
+declare function enqueueLinks(options?: tabwarden.LinkOptions): Promise<void>;
+
+/** Markdown, with absolute links, tables and fenced code. `main` leaves out menus and footers. */
+declare function toMarkdown(what: tabwarden.Page | tabwarden.Frame | tabwarden.Locator, options?: { main?: boolean }): Promise<string>;
+declare function toMarkdown(what: string | { nodeType: number }, options?: { main?: boolean }): string;
 
 /** An error to throw, which asks for another attempt, on the next proxy, within `--retries`. */
 declare function retry(why?: string | Error, options?: { afterMs?: number }): Error;
@@ -21,6 +34,24 @@ declare var fs: tabwarden.Files;
 declare namespace tabwarden {
   /** A URL or an input. Null, and a link to anything but a web page, are left out. */
   type Enqueued = string | Record<string, unknown> | null;
+
+  interface JobOptions {
+    /** The new job's `input.label`. One address with two labels is two jobs. */
+    label?: string;
+    /** Further fields of its `input`, which do not tell it from another job. */
+    userData?: Record<string, unknown>;
+  }
+
+  interface LinkOptions extends JobOptions {
+    /** The links, or elements in or around them. The default is every link. */
+    selector?: string;
+    /** An address must match one of these, or of `regexps`. */
+    globs?: string[];
+    regexps?: RegExp[];
+    exclude?: (string | RegExp)[];
+    strategy?: 'same-hostname' | 'same-origin' | 'same-domain' | 'all';
+  }
+
   type FileData = string | ArrayBuffer | ArrayBufferView | number[] | null;
   type Utf8 = 'utf8' | 'utf-8';
   type Written = { ok: true; path: string; bytes: number };

@@ -5,6 +5,8 @@ declare module 'tabwarden' {
   export const input: typeof globalThis.input;
   export const secrets: typeof globalThis.secrets;
   export const enqueue: typeof globalThis.enqueue;
+  export const enqueueLinks: typeof globalThis.enqueueLinks;
+  export const toMarkdown: typeof globalThis.toMarkdown;
   export const sleep: typeof globalThis.sleep;
   export const fs: typeof globalThis.fs;
   export const sys: typeof globalThis.sys;

@@ -84,7 +84,7 @@ impl Writer<'_> {
             }
             "pre" => other(self.fenced(index)),
             "table" => self.table(index, depth),
-            "hr" => other("---".into()),
+            "hr" => other(super::RULE.into()),
             "ul" | "ol" | "menu" => vec![Block { kind: Kind::List, text: self.list(index, depth) }],
             "blockquote" => other(
                 Some(joined(&inner()))

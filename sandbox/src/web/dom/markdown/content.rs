@@ -23,20 +23,22 @@ const CHROME_ROLES: [&str; 10] =
     ["alertdialog", "banner", "contentinfo", "dialog", "menu", "menubar", "navigation", "search", "toolbar", "tooltip"];
 /// Whole classes of what is there for the pointer, a printer or a screen reader alone.
 #[rustfmt::skip]
-const ASIDE_CLASSES: [&str; 16] = [
+const ASIDE_CLASSES: [&str; 14] = [
     "sr-only", "visually-hidden", "visuallyhidden", "screen-reader-text", "hideme", "noprint", "no-print", "mw-editsection",
-    "skip-link", "copybtn", "copy-button", "navheader", "navfooter", "breadcrumb", "breadcrumbs", "pagination",
+    "skip-link", "navheader", "navfooter", "breadcrumb", "breadcrumbs", "pagination",
 ];
 /// Words in a class or an id. They may also name a topic, so they count only where there is little but links.
 #[rustfmt::skip]
-const MENU_WORDS: [&str; 24] = [
+const MENU_WORDS: [&str; 22] = [
     "nav", "navbar", "navigation", "menu", "menubar", "sidebar", "sphinxsidebar", "breadcrumb", "breadcrumbs", "pager",
-    "pagination", "paginator", "related", "share", "sharing", "social", "toolbar", "topbar", "header", "masthead", "skip",
+    "pagination", "paginator", "related", "share", "sharing", "social", "toolbar", "topbar", "masthead",
     "navbox", "catlinks", "edit",
 ];
 /// These count with some text too.
 const NOTICE_WORDS: [&str; 8] =
     ["footer", "copyright", "consent", "gdpr", "newsletter", "advert", "advertisement", "feedback"];
+const COPY_CLASSES: [&str; 5] = ["copybtn", "copybutton", "copy-btn", "copy-button", "clipboard-button"];
+const HEADINGS: [&str; 6] = ["h1", "h2", "h3", "h4", "h5", "h6"];
 const LONGEST_NOTICE: u32 = 600;
 const LONGEST_MENU_TEXT: u32 = 200;
 
@@ -49,6 +51,7 @@ struct Facts {
     has_link: bool,
     has_block: bool,
     has_title: bool,
+    has_heading: bool,
     has_code: bool,
     is_dropped: bool,
 }
@@ -155,6 +158,7 @@ impl Content {
                 }
                 own.has_block |= BLOCKS.contains(&element.name());
                 own.has_title |= element.name() == "h1";
+                own.has_heading |= HEADINGS.contains(&element.name());
                 own.has_code |= element.name() == "pre";
             }
             let own = *own;
@@ -164,6 +168,7 @@ impl Content {
                 parent.has_link |= own.has_link;
                 parent.has_block |= own.has_block;
                 parent.has_title |= own.has_title;
+                parent.has_heading |= own.has_heading;
                 parent.has_code |= own.has_code;
             }
         }
@@ -189,77 +194,71 @@ impl Content {
         let main = largest(self.first, &|it| it.name() == "main" || role(it) == "main")
             .filter(|main| holds(*main, self.first, 5));
         let outer = main.unwrap_or(self.first);
+        // A mere name is no reason to leave the title behind.
         let is_content = |it: &Element| {
-            let is_so_named =
-                |name: &str| ["content", "main", "main-content", "maincontent", "content-main"].contains(&name);
+            let is_so_named = |name: &str| ["content", "main", "main-content", "maincontent"].contains(&name);
             it.name() == "article" || main.is_none() && attribute(it, "id").is_some_and(is_so_named)
         };
-        largest(outer, &is_content).filter(|inner| holds(*inner, outer, if main.is_some() { 90 } else { 75 })).or(main)
+        let has_title = |inner: &Index| self.facts(*inner).has_title || !self.facts(outer).has_title;
+        largest(outer, &is_content).filter(has_title).filter(|inner| holds(*inner, outer, if main.is_some() { 90 } else { 75 })).or(main)
     }
 
     fn keep_main(&mut self, document: &Document) {
         let landmark = self.landmark(document);
         let root = landmark.unwrap_or(self.first);
         let title = self.elements(document, root).find(|(_, element)| element.name() == "h1").map(|(index, _)| index);
+        let first_text = (root..document.end(root)).find(|index| document.text_node(*index).is_some() && self.facts(*index).text > 0);
+        let needs_title = title.is_none() && !first_text.is_some_and(|text| is_in(document, text, &HEADINGS));
         // The last one before it is the page's, and an earlier one the site's.
-        let before = self.elements(document, self.first).take_while(|(index, _)| *index < root && title.is_none());
-        let outer_title = before
-            .filter(|(index, it)| it.name() == "h1" && !self.facts(*index).has_link && document.end(*index) <= root)
-            .last();
-        self.roots = outer_title.map(|(index, _)| index).into_iter().chain([root]).collect();
+        let before = self.elements(document, self.first).take_while(|(index, _)| *index < root && needs_title);
+        let is_title = |(index, it): &(Index, &Element)| it.name() == "h1" && !self.facts(*index).has_link && document.end(*index) <= root;
+        self.roots = before.filter(is_title).last().map(|(index, _)| index).into_iter().chain([root]).collect();
 
-        let whole = self.facts(root);
-        self.drop_where(document, root, |content, index, element| {
-            let facts = content.facts(index);
-            let holds_most = facts.prose() * 2 > whole.prose() && facts.text * 2 > whole.text;
-            let is_in = |names: &[&str]| {
-                let above = std::iter::successors(document.parent(index), |at| document.parent(*at));
-                above.take(8).filter_map(|at| document.element(at)).any(|it| names.contains(&it.value().name()))
-            };
-            let is_control = |name| attribute(element, name).is_some();
-            match element.name() {
-                _ if holds_most && element.name() != "nav" => false,
-                "nav" if holds_most && landmark.is_some() => false,
-                "nav" | "search" | "dialog" | "textarea" => true,
-                // It may be the heading of what it opens.
-                "button" => {
-                    !(is_in(&["h1", "h2", "h3", "h4", "h5", "h6", "summary", "th", "dt"])
-                        && is_control("aria-expanded")
-                        || role(element) == "tab"
-                        || is_in(&["th"]))
-                }
-                _ if facts.has_title && title.is_some_and(|title| (index..document.end(index)).contains(&title)) => {
-                    false
-                }
-                _ if CHROME_ROLES.contains(&role(element))
-                    || classes(element).any(|name| ASIDE_CLASSES.contains(&name)) =>
-                {
-                    true
-                }
-                _ if attribute(element, "aria-hidden") == Some("true") && role(element) != "tabpanel" => {
-                    !facts.has_code
-                }
-                "header" | "footer" | "aside"
-                    if landmark.is_none() && !is_in(&["article", "section", "blockquote", "figure"]) =>
-                {
-                    true
-                }
-                "footer" | "aside" => {
-                    facts.is_mostly_links() && !role(element).starts_with("doc-") && !is_named(element, &["footnote"])
-                }
-                "div" | "ul" | "table" | "section" | "form" | "p" | "a"
-                    if !facts.has_code && !is_in(&["pre", "li", "td", "p"]) =>
-                {
-                    let is_before_title = landmark.is_none() && title.is_some_and(|title| document.end(index) <= title);
-                    let is_menu = facts.has_link && facts.prose() < LONGEST_MENU_TEXT.min(facts.in_links * 2 + 20);
-                    is_menu && (is_named(element, &MENU_WORDS) || is_before_title && facts.is_mostly_links())
-                        || facts.prose() < LONGEST_NOTICE
-                            && !is_in(&["table"])
-                            && is_named(element, &NOTICE_WORDS)
-                            && landmark.is_none()
-                }
-                _ => false,
+        let page = Page { document, whole: self.facts(root), has_landmark: landmark.is_some(), title };
+        self.drop_where(document, root, |content, index, element| page.is_chrome(index, element, content.facts(index)));
+    }
+}
+
+/// Whether one of the nearest elements above `index` has one of these names.
+fn is_in(document: &Document, index: Index, names: &[&str]) -> bool {
+    let above = std::iter::successors(document.parent(index), |at| document.parent(*at));
+    above.take(8).filter_map(|at| document.element(at)).any(|it| names.contains(&it.value().name()))
+}
+
+/// The part of a page that is being cleared of all but its content.
+struct Page<'a> {
+    document: &'a Document,
+    whole: Facts,
+    has_landmark: bool,
+    title: Option<Index>,
+}
+
+impl Page<'_> {
+    fn is_chrome(&self, index: Index, element: &Element, facts: Facts) -> bool {
+        let (end, is_in) = (self.document.end(index), |names: &[&str]| is_in(self.document, index, names));
+        let holds_most = facts.prose() * 2 > self.whole.prose() && facts.text * 2 > self.whole.text;
+        let is_for_copying = || facts.text < 30 && classes(element).any(|name| COPY_CLASSES.iter().any(|it| name.contains(it)));
+        match element.name() {
+            name if holds_most && (name != "nav" || self.has_landmark) => false,
+            "nav" | "search" | "dialog" | "textarea" => true,
+            // It may be the heading of what it opens.
+            "button" if attribute(element, "aria-expanded").is_some() => !is_in(&HEADINGS) && !is_in(&["summary", "dt", "th"]),
+            "button" => role(element) != "tab" && !is_in(&["th"]),
+            _ if self.title.is_some_and(|title| (index..end).contains(&title)) => false,
+            _ if CHROME_ROLES.contains(&role(element)) || classes(element).any(|name| ASIDE_CLASSES.contains(&name)) => true,
+            _ if is_for_copying() => true,
+            _ if attribute(element, "aria-hidden") == Some("true") && role(element) != "tabpanel" => !facts.has_code,
+            "header" | "footer" | "aside" if !self.has_landmark && !is_in(&["article", "section", "blockquote", "figure"]) => true,
+            "footer" | "aside" => facts.is_mostly_links() && !role(element).starts_with("doc-") && !is_named(element, &["footnote"]),
+            "a" => facts.text < 40 && is_named(element, &["skip"]),
+            "div" | "ul" | "table" | "section" | "form" | "p" if !facts.has_code && !is_in(&["pre", "li", "td", "p"]) => {
+                let is_before_title = !self.has_landmark && self.title.is_some_and(|title| end <= title);
+                let is_all_links = facts.has_link && facts.prose() < LONGEST_MENU_TEXT.min(facts.in_links * 2 + 20);
+                let is_site_header = !self.has_landmark && !facts.has_heading && is_named(element, &["header"]);
+                let is_notice = !self.has_landmark && facts.prose() < LONGEST_NOTICE && is_named(element, &NOTICE_WORDS);
+                is_all_links && (is_named(element, &MENU_WORDS) || is_site_header || is_before_title && facts.is_mostly_links()) || is_notice
             }
-        });
+            _ => false,
+        }
     }
 }

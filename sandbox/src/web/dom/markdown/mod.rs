@@ -16,6 +16,8 @@ use super::tree::{Document, Index};
 /// What is nested deeper is given as plain text.
 const DEEPEST: usize = 120;
 
+const RULE: &str = "---";
+
 struct Writer<'a> {
     document: &'a Document,
     content: Content,
@@ -59,7 +61,10 @@ impl Document {
     pub fn markdown(&self, node: Index, base: String, charset: String, only_main: bool) -> String {
         let (content, base) = (Content::of(self, node, only_main), LinkBase::new(base.parse().ok(), &charset));
         let writer = Writer { document: self, content, base };
-        blocks::joined(&writer.blocks_of(writer.content.roots.iter().copied(), 0))
+        let blocks = writer.blocks_of(writer.content.roots.iter().copied(), 0);
+        // A rule at either end parted the content from a menu.
+        let (first, last) = (blocks.iter().position(|it| it.text != RULE), blocks.iter().rposition(|it| it.text != RULE));
+        first.zip(last).map(|(first, last)| blocks::joined(&blocks[first..=last])).unwrap_or_default()
     }
 
     /// The web addresses that it links to, each once and without an anchor.
