@@ -38,6 +38,6 @@ export default [
     processor: guestScript,
   },
   // These are joined to a prelude and to the code that runs their cases.
-  { files: ['tests/e2e/page/*.js'], rules: { 'no-unused-vars': 'off' } },
+  { files: ['tests/e2e/page/*.js', 'tests/e2e/dashboard/prelude.js'], rules: { 'no-unused-vars': 'off' } },
   { files: ['**/*.mjs'], languageOptions: { globals: globals.node }, rules: { 'no-undef': 'error' } },
 ];

@@ -39,7 +39,7 @@ pub struct AppRuntime {
     pub runtime: Runtime,
     engine: Engine,
     cluster: Option<Arc<Cluster>>,
-    egress: Egress,
+    pub egress: Egress,
     reserved: Vec<Reservation>,
     listener: Option<Listener>,
     data_dir: PathBuf,

@@ -16,8 +16,10 @@ use crate::{
     author::{AskArguments, HealArguments, NewArguments},
     crawl::CrawlArguments,
     demo::DemoArguments,
+    diff::DiffArguments,
     fix::FixArguments,
     keys::KeysCommand,
+    notify::NotifyArguments,
     qa::CheckArguments,
     serve::ServeArguments,
     test::{MergeArguments, TestArguments},
@@ -59,6 +61,8 @@ pub enum Command {
         #[command(flatten)]
         output: OutputArguments,
     },
+    /// Show what has changed between two runs
+    Diff(DiffArguments),
     /// Remove runs, with their results and artifacts, and the cache
     Prune(PruneArguments),
     /// Write one job's trace as a page that needs nothing else
@@ -158,6 +162,8 @@ pub struct RunArguments {
     /// A name by which resume, export and prune can find the run
     #[arg(long)]
     pub name: Option<String>,
+    #[command(flatten)]
+    pub notify: NotifyArguments,
     #[command(flatten)]
     pub dashboard: DashboardArguments,
     #[command(flatten)]
@@ -285,6 +291,8 @@ pub struct ResumeArguments {
     pub script: Option<PathBuf>,
     #[command(flatten)]
     pub output: OutputArguments,
+    #[command(flatten)]
+    pub notify: NotifyArguments,
     #[command(flatten)]
     pub dashboard: DashboardArguments,
     #[command(flatten)]

@@ -14,6 +14,7 @@ use crate::{
     app::trace_parent,
     author::HealArguments,
     cli::{DashboardArguments, OutputArguments, Places, web_address},
+    notify::NotifyArguments,
     process::Exit,
     run::{load_setup, refuse_to_lose, with_places},
     run_driver::RunDriver,
@@ -45,6 +46,8 @@ pub struct CrawlArguments {
     #[arg(long)]
     name: Option<String>,
     #[command(flatten)]
+    notify: NotifyArguments,
+    #[command(flatten)]
     dashboard: DashboardArguments,
     #[command(flatten)]
     settings: Settings,
@@ -64,7 +67,8 @@ fn usual_scope(url: &Url) -> Url {
 }
 
 pub fn crawl(arguments: CrawlArguments, places: &Places) -> Result<Exit> {
-    let CrawlArguments { url, scope, whole_page, no_sitemap, output, table, name, dashboard, settings } = arguments;
+    let CrawlArguments { url, scope, whole_page, no_sitemap, output, table, name, notify, dashboard, settings } =
+        arguments;
     let mut settings = places.settings(settings)?;
     ensure!(settings.require.is_empty(), "--require is for a script's own fields; leave it out");
     settings.allow.extend([&url].into_iter().chain(&scope).filter_map(Rule::origin_of));
@@ -97,7 +101,7 @@ pub fn crawl(arguments: CrawlArguments, places: &Places) -> Result<Exit> {
     let spec = with_places(spec, output, places)?;
     refuse_to_lose(&spec, spec.files_read())?;
 
-    let driver = RunDriver::prepare(spec, places, dashboard, &HealArguments::default())?;
+    let driver = RunDriver::prepare(spec, places, dashboard, &HealArguments::default())?.notifying(notify)?;
     let is_below =
         |page: &Url| place_of(page).strip_prefix(&place).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
     match reads_sitemap {

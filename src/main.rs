@@ -5,11 +5,13 @@ mod author;
 mod cli;
 mod crawl;
 mod demo;
+mod diff;
 mod doctor;
 mod fix;
 mod keys;
 mod login;
 mod manage;
+mod notify;
 mod process;
 mod qa;
 mod run;
@@ -53,6 +55,7 @@ fn dispatch(Cli { command, places }: Cli) -> anyhow::Result<Exit> {
         Command::Resume(arguments) => run::resume(*arguments, &places),
         Command::Runs { json } => manage::runs(json, &places),
         Command::Export { run, failed, output } => manage::export(run.as_deref(), failed, output, &places),
+        Command::Diff(arguments) => diff::diff(arguments, &places),
         Command::Prune(arguments) => manage::prune(arguments, &places),
         Command::Types => types::print(),
         Command::Trace { job, output } => manage::trace(job.as_deref(), &output, &places),

@@ -4,15 +4,17 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use serde_json::json;
 use tabwarden_config::{Period, Rule, Settings};
-use tabwarden_jobs::{Output, RunOptions, files_read_by, refuse_to_replace};
+use tabwarden_jobs::{Output, RunOptions, Store, files_read_by, refuse_to_replace};
 use tabwarden_protocol::PageEngine;
-use tabwarden_qa::{AuditOptions, Console, Reports, Site, TestEnv};
+use tabwarden_qa::{AuditOptions, Console, Reports, Site, TestEnv, Verdict};
 use tabwarden_server::Control;
 
 use crate::{
     app::{self, AppRuntime},
     cli::{DashboardArguments, Places, ReadingArguments},
+    notify::{NotifyArguments, tell_ending},
     process::{Exit, Interrupt},
     run::load_setup,
     terminal::{Terminal, print, say},
@@ -29,7 +31,7 @@ pub struct CheckArguments {
     #[arg(long, value_name = "URL", conflicts_with = "input")]
     scope: Option<String>,
     /// A page that takes longer to load is a finding
-    #[arg(long, value_name = "TIME", default_value = "5s")]
+    #[arg(long, value_name = "TIME", default_value_t = Period(tabwarden_qa::USUAL_SLOW))]
     slow: Period,
     #[command(flatten)]
     common: Common,
@@ -44,6 +46,8 @@ pub struct Common {
     reading: ReadingArguments,
     #[command(flatten)]
     reports: ReportArguments,
+    #[command(flatten)]
+    notify: NotifyArguments,
     #[command(flatten)]
     dashboard: DashboardArguments,
     #[command(flatten)]
@@ -79,13 +83,13 @@ impl Common {
         self.input.is_some()
     }
 
-    /// `work` says whether all is well.
     pub fn perform(
         self,
+        command: &str,
         url: Option<&str>,
         places: &Places,
         is_quiet: bool,
-        work: impl AsyncFnOnce(&TestEnv, Vec<Site>, Reports) -> Result<bool>,
+        work: impl AsyncFnOnce(&TestEnv, Vec<Site>, Reports) -> Result<Verdict>,
     ) -> Result<Exit> {
         let mut settings = places.settings(self.settings)?;
         anyhow::ensure!(
@@ -98,6 +102,7 @@ impl Common {
         if let Some(path) = self.input {
             sites = Site::read_all(&self.reading.of(path), &settings.limits())?;
         }
+        let notify = self.notify.checked(&settings)?;
         let (secrets, setup, (socket, role)) =
             (app::secrets(&settings)?, load_setup(&settings)?, self.dashboard.bind()?);
         let (mut app, mut events) = AppRuntime::start(&settings, places, role)?;
@@ -112,6 +117,7 @@ impl Common {
         }
         let (executor, guest_exe, trace_parent) = (app.executor.clone(), app::guest_exe()?, app::trace_parent());
         let env = TestEnv {
+            served: None,
             settings,
             secrets,
             setup,
@@ -124,20 +130,33 @@ impl Common {
             flush_traces: app.telemetry.trace_flush(),
         };
         let masker = env.message_masker().into();
-        let is_well =
+        let verdict =
             app.runtime.block_on(Terminal::telling(masker, events, &interrupt.token, work(&env, sites, reports)))?;
-        Ok(match is_well {
-            _ if interrupt.token.is_cancelled() => Exit::Interrupted,
-            Ok(true) => Exit::Success,
-            Ok(false) => Exit::Partial,
-            Err(error) => return Err(error),
-        })
+        if interrupt.token.is_cancelled() {
+            return Ok(Exit::Interrupted);
+        }
+        let Verdict { is_well, summary, counts } = verdict?;
+        let exit = if is_well { Exit::Success } else { Exit::Partial };
+        if notify.is_empty() {
+            return Ok(exit);
+        }
+        drop((app, interrupt));
+        let (store, subject) = (Store::open(&env.settings.data_dir())?, format!("process {}", std::process::id()));
+        store.remove_notices(&subject)?;
+        store.promise_notices(&subject, &notify)?;
+        let text = env
+            .message_masker()
+            .text(format!("{command} has {}: {summary}", if is_well { "passed" } else { "failed" }));
+        let data = json!({ "name": command, "counts": counts, "success": is_well });
+        let exit = tell_ending(&store, &env.settings, &subject, &text, data, exit)?;
+        store.remove_notices(&subject)?;
+        Ok(exit)
     }
 }
 
 pub fn check(CheckArguments { url, scope, slow, common }: CheckArguments, places: &Places) -> Result<Exit> {
     let scope = scope.map(|scope| Site::new(&scope)).transpose()?.map(|site| site.url.into());
-    common.perform(url.as_deref(), places, false, async |env, sites, reports| {
+    common.perform("check", url.as_deref(), places, false, async |env, sites, reports| {
         let engine = PageEngine::of(env.settings.engine);
         if engine != PageEngine::Chromium {
             let refusal = format!("check needs Chromium; leave out --engine {engine}");

@@ -28,7 +28,8 @@ pub fn spec_of(
     set: Vec<(String, String)>,
     mut settings: Settings,
 ) -> Result<RunSpec> {
-    let shape = RowShape { url, set: set.into_iter().map(|(key, value)| (key, value.into())).collect() };
+    let set = set.into_iter().map(|(key, value)| (key, value.into())).collect();
+    let shape = RowShape { url, set, ..RowShape::default() };
     settings.allow.extend(shape.typed_origin().as_ref().and_then(Rule::origin_of));
     Ok(RunSpec {
         shape,
@@ -51,6 +52,7 @@ pub fn run(arguments: RunArguments, places: &Places) -> Result<Exit> {
         reading,
         output,
         name,
+        notify,
         dashboard,
         heal,
         settings,
@@ -61,7 +63,7 @@ pub fn run(arguments: RunArguments, places: &Places) -> Result<Exit> {
     let spec = with_places(spec_of(&file, service.as_deref(), url, set, settings)?, output, places)?;
     refuse_to_lose(&spec, spec.files_read().into_iter().chain([file]).chain(input.clone()))?;
 
-    let driver = RunDriver::prepare(spec, places, dashboard, &heal)?;
+    let driver = RunDriver::prepare(spec, places, dashboard, &heal)?.notifying(notify)?;
     match input.map(|path| InputFile { since, ..reading.of(path) }) {
         Some(file) => driver.start(name, Source::File(&file)),
         None if sitemap.is_empty() => driver.start(name, Source::Lone),
@@ -112,7 +114,7 @@ pub fn restored(mut spec: RunSpec, flags: Settings, places: &Places) -> Result<R
 }
 
 pub fn resume(arguments: ResumeArguments, places: &Places) -> Result<Exit> {
-    let ResumeArguments { run, retry_failed, script, output, dashboard, heal, settings: flags } = arguments;
+    let ResumeArguments { run, retry_failed, script, output, notify, dashboard, heal, settings: flags } = arguments;
     let mut store = Store::open(&places.settings(flags.clone())?.data_dir())?;
     let mut owned = store.own(&store.find_whole_run(run.as_deref())?)?;
     let mut spec = store.spec(&owned.run)?;
@@ -143,7 +145,7 @@ pub fn resume(arguments: ResumeArguments, places: &Places) -> Result<Exit> {
     }
     refuse_to_lose(&spec, [read_before, spec.files_read()].concat())?;
 
-    let driver = RunDriver::prepare(spec, places, dashboard, &heal)?;
+    let driver = RunDriver::prepare(spec, places, dashboard, &heal)?.notifying(notify)?;
     if script.is_some() {
         store.replace_program(&mut owned, &driver.batch.spec, &driver.batch.env.data_masker)?;
     }

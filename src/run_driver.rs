@@ -3,6 +3,7 @@
 use std::{net::TcpListener, sync::Arc, time::Instant};
 
 use anyhow::{Context, Result};
+use serde_json::json;
 use tabwarden_author::{Model, Repairer, keep_beside};
 use tabwarden_jobs::{
     Batch, Counts, Downloader, Loaded, OwnedRun, Run, RunKind, RunOptions, RunOutcome, RunSpec, Since, Sitemaps,
@@ -17,6 +18,7 @@ use crate::{
     app::{self, AppRuntime},
     author::HealArguments,
     cli::{DashboardArguments, Places},
+    notify::{NotifyArguments, tell_ending},
     process::{Exit, Interrupt},
     terminal::{Terminal, say},
 };
@@ -31,6 +33,9 @@ pub struct RunDriver {
     dashboard: Option<TcpListener>,
     lingers: bool,
     model: Option<Arc<Model>>,
+    notify: Vec<Url>,
+    /// How many of its sitemaps could not be read, though it needs them.
+    unread_sitemaps: usize,
 }
 
 impl RunDriver {
@@ -50,7 +55,13 @@ impl RunDriver {
             dashboard: socket,
             lingers: dashboard.lingers,
             model,
+            notify: Vec::new(),
+            unread_sitemaps: 0,
         })
+    }
+
+    pub fn notifying(self, notify: NotifyArguments) -> Result<Self> {
+        Ok(Self { notify: notify.checked(&self.batch.spec.settings)?, ..self })
     }
 
     /// Stores a new run, and takes it to its end.
@@ -89,17 +100,13 @@ impl RunDriver {
         notes.iter().for_each(|note| say(&format!("note: {note}")));
         faults.iter().take(SHOWN_SITEMAP_FAULTS).for_each(|fault| say(&format!("warning: {fault}")));
         // A crawl also finds its pages by their links.
-        let needs_them = self.batch.spec.kind != RunKind::Crawl;
-        let exit = self.drive(store, owned)?;
-        if faults.is_empty() || !needs_them {
-            return Ok(exit);
-        }
-        say(&format!("{} of the sitemaps could not be read, so pages may be missing.", faults.len()));
-        Ok(if matches!(exit, Exit::Success) { Exit::Partial } else { exit })
+        let unread_sitemaps = if self.batch.spec.kind == RunKind::Crawl { 0 } else { faults.len() };
+        Self { unread_sitemaps, ..self }.drive(store, owned)
     }
 
     pub fn drive(self, store: Store, owned: OwnedRun) -> Result<Exit> {
-        let Self { batch, mut app, events, dashboard, lingers, model } = self;
+        let Self { batch, mut app, events, dashboard, lingers, model, notify, unread_sitemaps } = self;
+        store.promise_notices(&owned.run.id, &notify)?;
         let (began, run, spec) = (Instant::now(), owned.run.clone(), batch.spec.clone());
         let artifacts_dir = store.artifacts_dir(&run);
 
@@ -125,7 +132,14 @@ impl RunDriver {
         drop(interrupt);
         let store = queue.close().context("the store is still in use")?;
         let of_cache = cache.iter().flat_map(CachePlan::report).map(|line| masker.text(line)).collect();
-        let exit = tell(&store, &run, &spec, RunReport { ending, printed, was_interrupted, began, of_cache });
+        let mut exit = tell(&store, &run, &spec, RunReport { ending, printed, was_interrupted, began, of_cache });
+        if unread_sitemaps > 0 {
+            say(&format!("{unread_sitemaps} of the sitemaps could not be read, so pages may be missing."));
+            exit = if matches!(exit, Exit::Success) { Exit::Partial } else { exit };
+        }
+        if let Some(run) = store.refresh(&run).ok().filter(|run| run.counts.unfinished() == 0 && !was_interrupted) {
+            exit = notify_of(&store, &run, &spec, exit)?;
+        }
         if let Some((app, url)) = lingering {
             let interrupt = Interrupt::catch();
             say(&format!("\nThe dashboard stays up until Ctrl-C: {url}"));
@@ -133,6 +147,24 @@ impl RunDriver {
         }
         Ok(exit)
     }
+}
+
+fn notify_of(store: &Store, run: &Run, spec: &RunSpec, exit: Exit) -> Result<Exit> {
+    let Run { id, name, script, counts, .. } = run;
+    let first = store.notable_job(run)?.and_then(|job| job.record.error).filter(|_| counts.failed > 0);
+    let text = format!(
+        "{} has ended: {} of {} jobs completed{}",
+        name.as_ref().unwrap_or(script),
+        counts.completed,
+        counts.total,
+        first.map(|error| format!("; the first failure: {error}")).unwrap_or_default()
+    );
+    let data = json!({ "runId": id, "name": name, "counts": counts, "success": matches!(exit, Exit::Success) });
+    let exit = tell_ending(store, &spec.settings, id, &text, data, exit)?;
+    if !store.undelivered(id)?.is_empty() {
+        say(&format!("`tabwarden resume {id}` sends the notice again."));
+    }
+    Ok(exit)
 }
 
 struct RunReport {

@@ -64,8 +64,9 @@ fn start(
     let (secrets, setup) = (app::secrets(&settings)?, load_setup(&settings)?);
     let (app, events) = AppRuntime::start(&settings, places, role)?;
     let (executor, local, guest_exe) = (app.executor.clone(), app.local.clone(), app::guest_exe()?);
+    let (egress, reference) = (app.egress.clone(), types::PARTS);
     let options =
-        HubOptions { settings, secrets, setup, executor, local, guest_exe, model, heals, reference: types::PARTS, say };
+        HubOptions { settings, secrets, setup, executor, local, guest_exe, egress, model, heals, reference, say };
     let hub = app.runtime.block_on(async { Hub::start(options, events) })?;
     Ok((app, hub))
 }
@@ -74,11 +75,12 @@ pub fn serve(arguments: ServeArguments, places: &Places) -> Result<Exit> {
     let ServeArguments { listen, port, host, services, drain, heal, settings } = arguments;
     let settings = places.settings(settings)?;
     let socket = app::bind(listen.unwrap_or((Ipv4Addr::LOCALHOST, port).into()))?;
-    let store = Store::open(&settings.data_dir())?;
+    let mut store = Store::open(&settings.data_dir())?;
     let (mut app, hub) = start(settings, places, Role::Watched, heal.any_model()?, heal.heal)?;
     if let Some(folder) = services {
         app.runtime.block_on(Folder::watch(folder, hub.clone()))?;
     }
+    hub.load_monitors(&mut store)?;
     let variable = |name| std::env::var(name).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
     let key = variable("TABWARDEN_API_KEY").or_else(|| variable("SCRAPEWRIGHT_API_KEY"));
     if key.is_none() && store.keys()?.iter().all(|key| key.role != "admin" && key.name != MAIN) {
@@ -91,6 +93,8 @@ pub fn serve(arguments: ServeArguments, places: &Places) -> Result<Exit> {
     let interrupt = Interrupt::catch();
     print(&format!("http://{}", app.listen(socket, Control::Hub(hub.clone()), key.as_deref(), host)?));
     app.runtime.block_on(async {
+        // Notices go on being sent while the server drains.
+        tokio::spawn(hub.clone().run_monitors());
         interrupt.token.run_until_cancelled(hub.clone().resume_runs()).await;
         say(&format!("Draining: running jobs have {drain} to end."));
         hub.drain(drain.0).await;

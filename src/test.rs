@@ -73,7 +73,7 @@ pub struct TestArguments {
     #[arg(long, value_name = "FILE", help_heading = CHOOSING)]
     last_failed_file: Option<PathBuf>,
     /// List the tests, and run none
-    #[arg(long, conflicts_with_all = ["watch", "reporter", "add_reporter"], help_heading = CHOOSING)]
+    #[arg(long, conflicts_with_all = ["watch", "notify", "reporter", "add_reporter"], help_heading = CHOOSING)]
     list: bool,
     /// Refuse to run if a test is marked `only`
     #[arg(long, help_heading = CHOOSING)]
@@ -113,7 +113,7 @@ pub struct TestArguments {
     #[arg(long, value_name = "MODE", value_parser = TRACE_MODES, help_heading = RUNNING)]
     trace: Option<String>,
     /// After the run, run each spec again when it or a file that it imports has changed
-    #[arg(long, help_heading = RUNNING)]
+    #[arg(long, conflicts_with = "notify", help_heading = RUNNING)]
     watch: bool,
     #[command(flatten)]
     common: Common,
@@ -175,7 +175,7 @@ pub fn test(mut given: TestArguments, places: &Places) -> Result<Exit> {
         add_reporter: given.add_reporter,
     };
     let has_site_list = given.common.has_site_list();
-    given.common.perform(given.base_url.as_deref(), &places, given.quiet, async |env, sites, reports| {
+    given.common.perform("test", given.base_url.as_deref(), &places, given.quiet, async |env, sites, reports| {
         let options = TestOptions {
             paths: given.paths,
             config: given.playwright_config.or(named),

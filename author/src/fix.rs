@@ -40,7 +40,8 @@ impl RepairTarget {
     /// With no input in `given`, that of the file's latest failure is taken.
     pub fn of_file(store: &Store, mut given: RunSpec, restore: Restore<'_>) -> Result<Self> {
         let is_its_own = |run: &Run| store.masked_spec(run).is_ok_and(|spec| spec.source_file == given.source_file);
-        let runs: Vec<_> = store.recent_runs(None, SEARCHED_RUNS)?.into_iter().filter(is_its_own).collect();
+        let runs: Vec<_> =
+            store.recent_runs(Default::default(), None, SEARCHED_RUNS)?.into_iter().filter(is_its_own).collect();
         let has_input = given.shape.url.is_some() || !given.shape.set.is_empty();
         if !has_input
             && let Some(run) = runs.iter().find(|run| run.counts.failed > 0)

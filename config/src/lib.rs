@@ -10,5 +10,5 @@ pub use limits::{Limit, Limits};
 pub use policy::{Denial, Endpoint, Permit, Policy, Range, Refusal, Rule, RuleError, Verdict};
 pub use settings::{
     Auth, Blocked, CallerOption, DEFAULT_RETRIES, DEFAULT_TIMEOUT, EngineChoice, Grants, Header, Isolation, LimitValue,
-    Period, Proxy, Settings, SettingsError, SettingsFile, Share, Site, SitePattern, UrlGlob, Viewport,
+    MonitorTable, Period, Proxy, Settings, SettingsError, SettingsFile, Share, Site, SitePattern, UrlGlob, Viewport,
 };

@@ -64,3 +64,25 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning }
             exp_annotations: { summary: "Guest processes keep dying, which no script should be able to cause." }
+  - interval: 1m
+    input_series:
+      - { series: 'tabwarden_monitor_up{monitor="prices"}', values: '1x5 0x30' }
+      - { series: 'tabwarden_monitor_up{monitor="links"}', values: '1x35' }
+    alert_rule_test:
+      - { alertname: TabwardenMonitorDown, eval_time: 5m, exp_alerts: [] }
+      - alertname: TabwardenMonitorDown
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { severity: warning, monitor: prices }
+            exp_annotations: { summary: "The monitor prices is down. Its page in the dashboard says why." }
+  - interval: 1m
+    input_series:
+      - { series: 'tabwarden_monitor_up{monitor="prices"}', values: '1x35' }
+      - { series: 'tabwarden_monitor_last_success_timestamp_seconds{monitor="prices"}', values: '-690600x35' }
+    alert_rule_test:
+      - { alertname: TabwardenMonitorStale, eval_time: 5m, exp_alerts: [] }
+      - alertname: TabwardenMonitorStale
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { severity: warning, monitor: prices }
+            exp_annotations: { summary: "The monitor prices has had no turn for over eight days." }

@@ -29,3 +29,12 @@ groups:
         expr: sum(increase(tabwarden_guest_kills_total{code="GUEST_CRASHED"}[15m])) > 3
         labels: { severity: warning }
         annotations: { summary: "Guest processes keep dying, which no script should be able to cause." }
+      - alert: TabwardenMonitorDown
+        expr: tabwarden_monitor_up == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations: { summary: "The monitor {{ $labels.monitor }} is down. Its page in the dashboard says why." }
+      - alert: TabwardenMonitorStale
+        expr: time() - tabwarden_monitor_last_success_timestamp_seconds > 8 * 86400 and tabwarden_monitor_up == 1
+        labels: { severity: warning }
+        annotations: { summary: "The monitor {{ $labels.monitor }} has had no turn for over eight days." }

@@ -27,10 +27,18 @@ impl Page {
             "steps",
             "job",
             "api",
+            "forms",
             "charts",
+            "runs",
             "overview",
+            "rows",
             "run",
             "live",
+            "inputs",
+            "services",
+            "monitors",
+            "monitor",
+            "monitor-form",
             "author",
             "app"
         );

@@ -1,6 +1,6 @@
 // Asking the server. The key is kept for this tab alone: a cookie would also go to the machine's other ports.
 
-/** Ends the requests and the polling of the view that is being left. */
+/** Ends the reading and the polling of the view that is being left. */
 let leaving = new AbortController();
 
 function leaveView() {
@@ -8,20 +8,26 @@ function leaveView() {
   leaving = new AbortController();
 }
 
-/** @param {string} path @param {object} [body] */
-async function request(path, body) {
-  const headers = { authorization: `Bearer ${encodeURI(sessionStorage.getItem('key') ?? '')}` };
+/** @typedef {{ method?: string, signal?: AbortSignal | null }} RequestOptions */
+
+/** Only reads end with their view. @param {string} path @param {object} [body] @param {RequestOptions} [options] */
+async function request(path, body, { method = body ? 'POST' : 'GET', signal = method === 'GET' ? leaving.signal : null } = {}) {
+  const key = sessionStorage.getItem('key') ?? '';
+  // No header can carry any other.
+  if (!/^[ -~]*$/.test(key)) throw Object.assign(new Error('Unauthorized'), { status: 401 });
   const response = await fetch(path, {
-    headers,
-    signal: leaving.signal,
-    ...(body && { method: 'POST', body: JSON.stringify(body) }),
+    method,
+    signal,
+    headers: { authorization: `Bearer ${key}` },
+    body: body instanceof Blob ? body : body && JSON.stringify(body),
   });
   if (response.ok) return response;
-  throw Object.assign(new Error((await response.json()).error), { status: response.status });
+  const { error = `The server answered ${response.status}.` } = await response.json().catch(() => ({}));
+  throw Object.assign(new Error(error), { status: response.status });
 }
 
-/** @param {string} path @param {object} [body] @returns {Promise<any>} */
-const ask = async (path, body) => (await request(path, body)).json();
+/** @param {string} path @param {object} [body] @param {RequestOptions} [options] @returns {Promise<any>} */
+const ask = async (path, body, options) => (await request(path, body, options)).json();
 
 /** @param {Blob} blob @param {string} name */
 function save(blob, name) {
@@ -30,22 +36,49 @@ function save(blob, name) {
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-/** @param {string} id @param {string} format */
-const exportRun = async (id, format) =>
-  save(await (await request(`dashboard/runs/${id}/results?format=${format}`)).blob(), `${id}.${format}`);
+/** It lies outside every view. */
+const downloads = document.body.appendChild(h('div.toasts', { role: 'status' }));
+addEventListener('beforeunload', event => downloads.querySelector('.busy') && event.preventDefault());
+
+/** Goes on after its view is left. @param {string} id @param {string} format @param {string} name */
+async function exportRun(id, format, name) {
+  const file = `${name.replace(/\.[cm]?[jt]s$/, '').replace(/[^\p{L}\p{N}._-]+/gu, '-').slice(0, 80)}.${format}`;
+  const toast = downloads.appendChild(h('div.card.busy', `Preparing ${file}…`));
+  try {
+    save(await (await request(`dashboard/runs/${id}/results?format=${format}`, undefined, { signal: null })).blob(), file);
+  } catch (error) {
+    const failure = h('div.card.bad', `${file}: ${reasonOf(error)}`, h('button', { onclick: () => failure.remove() }, 'Close'));
+    downloads.append(failure);
+  } finally {
+    toast.remove();
+  }
+}
 
 const trouble = h('div.notice', { role: 'alert', hidden: true });
+
+/** @param {any} error */
+const isUnanswered = error => !error.status && error instanceof TypeError;
+
+/** @param {any} error @returns {string} */
+const reasonOf = error => (isUnanswered(error) ? 'The server does not answer.' : error.message);
 
 /** @param {any} error */
 function complain(error) {
   if (error.name === 'AbortError') return;
   if (error.status === 401 || error.status === 403)
     return signIn(sessionStorage.getItem('key') ? 'That is not an admin key of this server.' : '');
-  trouble.textContent =
-    error.status || !(error instanceof TypeError)
-      ? error.message
-      : 'The server does not answer. It may have ended with its run.';
+  if (isUnanswered(error) && main.classList.contains('stale')) return;
+  const since = `since ${new Date().toLocaleTimeString()}`;
+  trouble.textContent = isUnanswered(error)
+    ? `The server does not answer ${since}, so this page is out of date. A command’s dashboard ends with its run.`
+    : error.message;
   trouble.hidden = false;
+  main.classList.toggle('stale', isUnanswered(error));
+}
+
+function clearTrouble() {
+  trouble.hidden = true;
+  main.classList.remove('stale');
 }
 
 /** Runs `update` now and after each pause, until it gives `false` or the view is left. @param {() => Promise<unknown>} update */
@@ -53,8 +86,9 @@ async function poll(update, pauseMs = 1000) {
   const { signal } = leaving;
   for (let hadFailed = false; !signal.aborted; await new Promise(resume => setTimeout(resume, pauseMs))) {
     try {
-      if ((await update()) === false) return;
-      if (hadFailed) trouble.hidden = true;
+      const isDone = (await update()) === false;
+      if (hadFailed) clearTrouble();
+      if (isDone) return;
       hadFailed = false;
     } catch (error) {
       hadFailed = true;
@@ -63,20 +97,10 @@ async function poll(update, pauseMs = 1000) {
   }
 }
 
-/** A button that waits for its work, and tells of its failure. @param {string} label @param {() => Promise<unknown>} work */
-function action(label, work) {
-  const onclick = async () => {
-    button.disabled = trouble.hidden = true;
-    await work().catch(complain);
-    button.disabled = false;
-  };
-  const button = h('button', { onclick, type: 'button' }, label);
-  return button;
-}
-
 /** @param {string} remark */
 function signIn(remark) {
   leaving.abort();
+  clearTrouble();
   const field = h('input', { type: 'password', autocomplete: 'off', required: true });
   /** @param {Event} event */
   const onsubmit = event => {
@@ -86,7 +110,8 @@ function signIn(remark) {
   };
   const advice = h(
     'p.dim',
-    'It is TABWARDEN_API_KEY, or what the server printed at its first start. `tabwarden keys create NAME --role admin` makes another.',
+    'It is TABWARDEN_API_KEY, or what the server printed at its first start. To make another, run ',
+    h('code', 'tabwarden keys create NAME --role admin'),
   );
   main.replaceChildren(
     h(

@@ -7,7 +7,7 @@ function previewOf({ script, url, table: { columns, rows }, count: total }) {
     const { runId } = await ask('api/v1/runs', { script, inputs: [{ url }], name: 'new script' });
     for (;;) {
       const { status } = await ask(`api/v1/runs/${runId}`);
-      if (status === 'completed') return exportRun(runId, format);
+      if (status === 'completed') return exportRun(runId, format, 'rows');
       if (status === 'failed' || status === 'cancelled') return void (location.hash = `#/jobs/${runId}-0`);
       await new Promise(resume => setTimeout(resume, 300));
     }
@@ -78,7 +78,7 @@ function showAuthor(hasModel) {
       row.children[0].value.trim() || `field${at + 1}`,
       row.children[1].value.trim(),
     ]);
-    submit.disabled = trouble.hidden = true;
+    submit.disabled = true;
     result.replaceChildren(h('p.dim', { role: 'status' }, 'Reading the page…'));
     const made = await ask('dashboard/author', {
       url: url.value,

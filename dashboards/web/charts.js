@@ -1,14 +1,18 @@
 // Charts of the last minutes, from one beat a second.
 
-/** @typedef {{ time: number, completed: number, failed: number, medianMs: number | null, slowMs: number | null }} Beat */
+/** @typedef {{ time: number, completed: number, failed: number, timesMs: number[] }} Beat */
 /** @typedef {{ label: string, tone: string, value: (beats: Beat[]) => number | null }} Series */
 
 const SLOTS = 60;
 
-/** @param {Beat[]} beats @param {keyof Beat} field */
-function mean(beats, field) {
-  const values = beats.flatMap(beat => beat[field] ?? []);
-  return values.length ? values.reduce((sum, value) => sum + value) / values.length : null;
+/** @param {Beat[]} beats @param {'completed' | 'failed'} field */
+const mean = (beats, field) => (beats.length ? beats.reduce((sum, beat) => sum + beat[field], 0) / beats.length : null);
+
+/** Of all the jobs of `beats`: each of a beat's times stands for its share of them. @param {Beat[]} beats @param {number} share */
+function percentile(beats, share) {
+  const times = beats.flatMap(({ timesMs, completed, failed }) => timesMs.map(ms => [ms, (completed + failed) / timesMs.length]));
+  let left = share * times.reduce((sum, [, jobs]) => sum + jobs, 0);
+  return times.sort(([a], [b]) => a - b).find(([, jobs]) => (left -= jobs) <= 1e-9)?.[0] ?? null;
 }
 
 /** @param {number} value */
@@ -74,19 +78,21 @@ function chart(title, beats, series, { bars, label }) {
 
 /** @param {Beat[]} beats */
 function charts(beats) {
-  /** @param {string} label @param {string} tone @param {keyof Beat} field @returns {Series} */
-  const of = (label, tone, field) => ({ label, tone, value: some => mean(some, field) });
+  /** @param {'completed' | 'failed'} field @returns {Series} */
+  const of = field => ({ label: field, tone: field, value: some => mean(some, field) });
+  /** @param {string} label @param {string} tone @param {number} share @returns {Series} */
+  const time = (label, tone, share) => ({ label, tone, value: some => percentile(some, share) });
   /** @param {Beat[]} some */
   const failing = some => {
     const [completed, failed] = [mean(some, 'completed') ?? 0, mean(some, 'failed') ?? 0];
     return failed ? (100 * failed) / (completed + failed) : null;
   };
   return [
-    chart('Jobs a second', beats, [of('completed', 'completed', 'completed'), of('failed', 'failed', 'failed')], {
+    chart('Jobs a second', beats, [of('completed'), of('failed')], {
       bars: true,
       label: count,
     }),
-    chart('Job time', beats, [of('median', 'running', 'medianMs'), of('95%', 'waiting', 'slowMs')], { label: lasting }),
+    chart('Job time', beats, [time('median', 'running', 0.5), time('95%', 'waiting', 0.95)], { label: lasting }),
     chart('Share that failed', beats, [{ label: 'failed', tone: 'failed', value: failing }], {
       bars: true,
       label: share => `${share}%`,

@@ -36,8 +36,28 @@ function h(name, first, ...children) {
   return element;
 }
 
+/** A click is lost if its element is replaced between the press and the release, so redrawing waits for that. */
+const held = { since: 0, fills: /** @type {Map<Element, Child[]>} */ (new Map()) };
+const LONGEST_PRESS_MS = 5000;
+
+addEventListener('pointerdown', () => (held.since = Date.now()), true);
+addEventListener('keydown', event => event.key === ' ' && !isTyping(event) && (held.since = Date.now()), true);
+for (const type of ['pointerup', 'pointercancel', 'keyup', 'change', 'blur']) {
+  addEventListener(type, event => (type !== 'blur' || event.target === window) && release(), true);
+}
+
+/** @param {Event} event */
+const isTyping = ({ target }) => target instanceof Element && target.matches('input, textarea');
+
+function release() {
+  held.since = 0;
+  setTimeout(() => held.since || held.fills.forEach((children, parent) => fill(parent, children)));
+}
+
 /** Replaces what `parent` holds, and keeps the keyboard's place. @param {Element} parent @param {Child[]} children */
 function fill(parent, ...children) {
+  if (Date.now() - held.since < LONGEST_PRESS_MS && parent.hasChildNodes()) return void held.fills.set(parent, children);
+  held.fills.delete(parent);
   const fresh = h('div', children);
   if (fresh.innerHTML === parent.innerHTML) return;
   const controls = () => [.../** @type {NodeListOf<HTMLElement>} */ (parent.querySelectorAll('a, button'))];
@@ -72,8 +92,21 @@ function lasting(ms) {
     : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
+/** @param {number | string} time */
+const dated = time => new Date(time).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' });
+
+/** From now, with the date as its tooltip. @param {number | null | undefined} time */
+function when(time) {
+  if (time == null) return '–';
+  const seconds = Math.round((time - Date.now()) / 1000);
+  const units = /** @type {const} */ ([['day', 86_400], ['hour', 3600], ['minute', 60], ['second', 1]]);
+  const [unit, length] = units.find(([, length]) => Math.abs(seconds) >= length) ?? units[3];
+  const words = new Intl.RelativeTimeFormat('en', { style: 'short' }).format(Math.round(seconds / length), unit);
+  return h('time', { title: new Date(time).toLocaleString() }, seconds ? words : 'now');
+}
+
 /** @param {string} status @param {Child} [label] */
-const badge = (status, label = status) => h(`span.badge.tone.${status}`, label);
+const badge = (status, label = status) => h(`span.badge.tone.${status.replace(' ', '-')}`, label);
 
 /** @param {Child} text */
 const dim = text => h('span.dim', text);
@@ -84,32 +117,28 @@ const clipped = (text, classes = '') => h(`span.clip${classes}`, { title: text }
 /** @param {Child} title @param {Child} aside @param {Child[]} children */
 const card = (title, aside, ...children) => h('section.card', h('div.row', h('h2.grow', title), aside), children);
 
-/** @param {string[]} headings @param {Child[][]} rows @param {string} [ifEmpty] */
+/**
+ * On a narrow screen each row becomes a block, in which every cell has its heading beside it.
+ * @param {Child[]} headings
+ * @param {Child[][]} rows A cell that is a `td` stays as it is.
+ * @param {Child} [ifEmpty]
+ */
 function table(headings, rows, ifEmpty) {
   if (!rows.length) return h('p.dim', ifEmpty);
-  const head = h(
-    'thead',
-    h(
-      'tr',
-      headings.map(heading => h('th', { scope: 'col' }, heading)),
-    ),
-  );
-  return h(
-    'div.scroll',
-    h(
-      'table',
-      head,
-      h(
-        'tbody',
-        rows.map(cells =>
-          h(
-            'tr',
-            cells.map(cell => h('td', cell)),
-          ),
-        ),
-      ),
-    ),
-  );
+  const heads = headings.map(heading => h('th', { scope: 'col' }, heading));
+  /** @param {Child[]} cells */
+  function row(cells) {
+    let at = 0;
+    const labelled = cells.map(content => {
+      const cell = content instanceof HTMLTableCellElement ? content : h('td', content);
+      cell.dataset.label ??= (heads[at]?.querySelector('b') ?? heads[at])?.textContent;
+      at += cell.colSpan;
+      return cell;
+    });
+    return h('tr', labelled);
+  }
+  const body = h('tbody', rows.map(row));
+  return h('div.scroll', h(heads.length > 2 ? 'table.stacks' : 'table', h('thead', h('tr', heads)), body));
 }
 
 /** @param {([string, Child, Child?] | false)[]} entries Each a name, its value and a remark. */

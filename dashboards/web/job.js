@@ -13,31 +13,41 @@ function jsonBlock(value) {
   );
 }
 
-/** @param {Record<string, string>} sources @param {string} error */
-function sourceView(sources, error) {
-  const [, blamedFile, blamedLine] =
-    [...error.matchAll(/\(([^()]+):(\d+)\)/g)].findLast(([, file]) => Object.hasOwn(sources, file)) ?? [];
-  const [title, box] = [h('span'), h('div.source.mono', { tabindex: 0, 'aria-label': 'Source' })];
+/** The file and the line at which a failure was thrown. @param {Record<string, string>} sources @param {string} location @param {string} error */
+function blameOf(sources, location, error) {
+  const places = [...error.matchAll(/\(([^()]+?):(\d+)(?::\d+)?\)/g), /^(.+?):(\d+)(?::\d+)?$/.exec(location)];
+  const [, file, line] = places.findLast(place => place && Object.hasOwn(sources, place[1])) ?? [];
+  return { file, line: Number(line) };
+}
+
+/** @param {Record<string, string>} sources @param {{ file?: string, line: number }} blamed @param {string} entry */
+function sourceView(sources, { file: blamedFile, line: blamedLine }, entry) {
+  const [names, box] = [Object.keys(sources), h('div.source.mono', { tabindex: 0, 'aria-label': 'Source' })];
+  /** @param {string} file */
+  const open = file => show(file, file === blamedFile ? blamedLine : undefined);
+  const files = h('select', { 'aria-label': 'File', onchange: () => open(files.value) }, names.map(name => h('option', name)));
   /** @param {string} file @param {number} [line] */
   function show(file, line) {
     if (!Object.hasOwn(sources, file)) return;
     /** @param {number} number */
     const mark = number =>
-      file === blamedFile && number === +blamedLine ? '.blamed' : number === line ? '.chosen' : '';
+      file === blamedFile && number === blamedLine ? '.blamed' : number === line ? '.chosen' : '';
     const first = Math.max(0, (line ?? 0) - 1000);
     const lines = sources[file]
       .trimEnd()
       .split('\n')
       .slice(first, first + 2000);
-    fill(title, file);
+    files.value = file;
     fill(
       box,
       lines.map((text, at) => h(`div${mark(first + at + 1)}`, { 'data-line': first + at + 1 }, text || ' ')),
     );
     requestAnimationFrame(() => box.scrollTo(0, (box.querySelector(`[data-line="${line}"]`)?.offsetTop ?? 0) - 160));
   }
-  show(blamedFile ?? Object.keys(sources)[0], blamedLine ? +blamedLine : undefined);
-  return { view: card(title, blamedLine && h('span.bad', `failed at line ${blamedLine}`), box), show };
+  open(blamedFile ?? (names.includes(entry) ? entry : names[0]));
+  const place = names.length > 1 ? `${blamedFile}:${blamedLine}` : `line ${blamedLine}`;
+  const blame = blamedFile && h('button.link.bad', { onclick: () => open(blamedFile) }, `failed at ${place}`);
+  return { view: card(names.length > 1 ? files : names[0], blame, box), show };
 }
 
 /** The frame runs nothing, and this page's policy lets it load nothing. Hints that would look up names are removed. @param {string} html */
@@ -124,13 +134,11 @@ function requestsView(spans, loaded) {
 }
 
 /** @param {any} story @param {any} attempt */
-function attemptView({ sources, job }, attempt) {
+function attemptView({ sources, entry, job }, attempt) {
   /** @type {Span[]} */
   const spans = attempt?.spans.kept ?? [];
-  const source = sourceView(
-    sources,
-    (spans.length > 0 && fieldsOf(spans[spans.length - 1])['error.message']) || (job.error ?? ''),
-  );
+  const ending = spans.length > 0 ? fieldsOf(spans[spans.length - 1]) : { 'error.message': job.error };
+  const source = sourceView(sources, blameOf(sources, ending['error.location'] ?? '', ending['error.message'] ?? ''), entry);
   if (!attempt) {
     const why = /queued|running/.test(job.status)
       ? 'A trace appears when its attempt has ended.'
@@ -144,7 +152,7 @@ function attemptView({ sources, job }, attempt) {
     attempt.spans.dropped > 0 && h('p.dim', `Its earliest ${several(attempt.spans.dropped, 'span')} were not kept.`);
   const steps = attempt.steps?.length > 0 && stepsView(attempt.steps, attempt.droppedSteps, source.show);
   const left = [
-    waterfall(spans, fields => source.show(fields['code.file.path'], fields['code.line.number'])),
+    waterfall(spans, ending, fields => source.show(fields['code.file.path'], fields['code.line.number'])),
     dropped,
     requestsView(spans, attempt.evidence?.requests ?? []),
   ];

@@ -68,28 +68,6 @@ function actorTree({ sessions, guests }) {
   ];
 }
 
-/** @param {any} run */
-const progressOf = ({ counts, running }) =>
-  meter(counts.total, [
-    ['completed', counts.completed],
-    ['failed', counts.failed],
-    ['cancelled', counts.cancelled],
-    ['running', running],
-  ]);
-
-/** @param {any[]} runs */
-function runsTable(runs) {
-  const rows = runs.map(run => [
-    h('a', { href: `#/runs/${run.id}` }, run.name ?? run.script, ' ', h('span.dim.mono', run.id.slice(0, 6))),
-    badge(run.state),
-    progressOf(run),
-    count(run.counts.total),
-    run.counts.failed ? h('span.bad', count(run.counts.failed)) : dim(0),
-    dim(new Date(run.createdAt).toLocaleString([], { dateStyle: 'short', timeStyle: 'short' })),
-  ]);
-  return table(['Run', 'State', 'Progress', 'Jobs', 'Failed', 'Started'], rows, 'There are no runs yet.');
-}
-
 function showOverview() {
   const [blocked, numbers, plots, recent, tree, machines] = [
     h('div.stack'),
@@ -112,7 +90,7 @@ function showOverview() {
     const [completed, failed] = /** @type {const} */ (['completed', 'failed']).map(
       field => mean(beats.slice(-10), field) ?? 0,
     );
-    const running = engine.workers.reduce(
+    const own = engine.workers.reduce(
       (/** @type {number} */ sum, /** @type {any} */ worker) => sum + worker.running,
       engine.guests.length,
     );
@@ -121,9 +99,9 @@ function showOverview() {
       numbers,
       figures([
         ['Jobs a second', (completed + failed).toFixed(1), 'last 10 s'],
-        ['Median job', lasting(mean(beats.slice(-10), 'medianMs'))],
+        ['Median job', lasting(percentile(beats.slice(-60), 0.5)), 'last minute'],
         ['Failing', completed + failed ? `${((100 * failed) / (completed + failed)).toFixed(1)}%` : '–'],
-        ['Running', count(running)],
+        ['Running', count(Math.max(own, now.running))],
         ['Queued', count(queued), queued > 0 && `oldest ${lasting(oldestMs)}`],
       ]),
     );
@@ -160,14 +138,4 @@ function showOverview() {
       ),
     );
   });
-}
-
-/** @param {string} [before] */
-function showRuns(before) {
-  const list = h('section.card');
-  main.append(h('h1', 'Runs'), list);
-  poll(async () => {
-    const runs = await ask(`dashboard/runs${before ? `?before=${before}` : ''}`);
-    fill(list, runsTable(runs), runs.length >= 30 && h('a', { href: `#/older/${runs.at(-1).id}` }, 'Older runs'));
-  }, 2000);
 }

@@ -14,8 +14,12 @@ const fieldsOf = span => Object.fromEntries(span.fields);
 const hasFailed = span =>
   span.fields.some(([name, value]) => name === 'error.type' || (name === 'verdict' && value !== 'allowed'));
 
-/** @param {Span[]} spans @param {(fields: Record<string, any>) => void} onChoose */
-function waterfall(spans, onChoose) {
+/**
+ * @param {Span[]} spans
+ * @param {Record<string, any>} ending The fields of the attempt's own span.
+ * @param {(fields: Record<string, any>) => void} onChoose
+ */
+function waterfall(spans, ending, onChoose) {
   const known = new Set(spans.map(span => span.id));
   const below = Map.groupBy(
     spans.toSorted((a, b) => a.start - b.start),
@@ -40,7 +44,6 @@ function waterfall(spans, onChoose) {
         fields.map(([name, value]) => [h('dt.dim', name), h('dd', String(value))]),
       ),
     );
-    onChoose(fieldsOf(span));
   }
 
   /** @param {number} parent @param {number} depth @returns {[Span, number][]} */
@@ -58,6 +61,7 @@ function waterfall(spans, onChoose) {
     const onclick = () => {
       if (!open.delete(span.id)) open.add(span.id);
       choose(span);
+      onChoose(fields);
       draw();
     };
     const style = `left:${(100 * (span.start - begin)) / whole}%;width:${(100 * span.length) / whole}%`;
@@ -91,7 +95,13 @@ function waterfall(spans, onChoose) {
     ];
     if (next) (event.preventDefault(), next.focus());
   });
-  const blamed = spans.findLast(span => span.name.startsWith('syscall') && hasFailed(span));
+  // A call whose failure the script caught is not why it ended.
+  const blamed = spans.findLast(span => {
+    const fields = fieldsOf(span);
+    const place = `${fields['code.file.path']}:${fields['code.line.number']}`;
+    const isThere = !ending['error.location'] || !fields['code.file.path'] || `${ending['error.location']}:`.startsWith(`${place}:`);
+    return span.name.startsWith('syscall') && hasFailed(span) && fields['error.type'] === ending['error.type'] && isThere;
+  });
   if (blamed) choose(blamed);
   draw();
   const expand = () => (spans.forEach(span => open.add(span.id)), draw());

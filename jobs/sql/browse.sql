@@ -18,7 +18,10 @@ SELECT created_ms FROM queue JOIN jobs USING (run, idx) WHERE run = ?1 AND +stat
 SELECT * FROM runs WHERE id = ?1 AND whole;
 
 -- name: recent_runs
-SELECT * FROM runs WHERE whole AND key < coalesce((SELECT key FROM runs WHERE id = ?1), 1e18) ORDER BY key DESC LIMIT ?2;
+SELECT * FROM runs
+WHERE whole AND key < coalesce((SELECT key FROM runs WHERE id = ?1), 1e18)
+    AND iif(purpose IN ('monitor', 'session'), purpose, 'batch') = ?3
+ORDER BY key DESC LIMIT ?2;
 
 -- name: batches_of_owner
 SELECT * FROM runs WHERE purpose = 'batch' AND owner = ?1 AND whole ORDER BY key DESC LIMIT ?2;
@@ -65,20 +68,17 @@ SELECT * FROM records WHERE run = ?1 AND idx IN (
     WHERE status = 'completed' LIMIT ?2
 );
 
--- name: search
-SELECT * FROM records
-WHERE run = ?1 AND idx >= ?2 AND idx < ?3
-    AND (?4 IS NULL OR coalesce(status, iif(state = 'claimed', 'running', 'queued')) = ?4)
-    AND (?5 IS NULL OR input LIKE ?5 ESCAPE '\' OR result LIKE ?5 ESCAPE '\' OR error LIKE ?5 ESCAPE '\')
+-- name: with_status
+SELECT idx FROM records
+WHERE run = ?1 AND idx >= ?2 AND idx < ?3 AND (?4 IS NULL OR coalesce(status, iif(state = 'claimed', 'running', 'queued')) = ?4)
 ORDER BY idx;
 
--- name: search_failures
-SELECT * FROM records
-WHERE run = ?1
-    AND idx IN (
-        SELECT idx FROM failures
-        WHERE run = ?1 AND idx >= ?2 AND idx < ?3 AND (?6 IS NULL OR +code = ?6) AND (?7 IS NULL OR +host = ?7)
-    )
-    AND status = ?4
-    AND (?5 IS NULL OR input LIKE ?5 ESCAPE '\' OR result LIKE ?5 ESCAPE '\' OR error LIKE ?5 ESCAPE '\')
-ORDER BY idx;
+-- name: with_cause
+SELECT idx FROM failures
+WHERE run = ?1 AND idx >= ?2 AND idx < ?3 AND (?4 IS NULL OR +code = ?4) AND (?5 IS NULL OR +host = ?5) ORDER BY idx;
+
+-- name: texts_of_inputs
+SELECT idx, input, NULL FROM jobs WHERE run = ?1 AND idx >= ?2 AND idx < ?3;
+
+-- name: texts_of_outcomes
+SELECT idx, result, error FROM outcomes WHERE run = ?1 AND idx >= ?2 AND idx < ?3;

@@ -1,6 +1,6 @@
 -- name: insert_run
-INSERT INTO runs (id, name, script, created_ms, changed_ms, owner, purpose, service, idempotency_key, request_hash)
-VALUES (?1, ?2, ?3, ?4, ?4, ?5, ?6, ?7, ?8, ?9) RETURNING key;
+INSERT INTO runs (id, name, script, created_ms, changed_ms, owner, purpose, service, idempotency_key, request_hash, turn)
+VALUES (?1, ?2, ?3, ?4, ?4, ?5, ?6, ?7, ?8, ?9, ?10) RETURNING key;
 
 -- name: insert_spec
 REPLACE INTO specs (run, spec, cuts) VALUES (?1, ?2, ?3);
@@ -25,8 +25,15 @@ UPDATE runs SET whole = ?2 WHERE key = ?1;
 
 -- name: set_counts
 UPDATE runs SET total = ?2, completed = ?3, failed = ?4, left_out = ?5, changed_ms = ?6, cancelled = ?7, unlisted = ?8,
-    in_html = ?9, in_lightpanda = ?10, in_chromium = ?11, skipped = ?12
+    in_html = ?9, in_lightpanda = ?10, in_chromium = ?11, skipped = ?12,
+    busy_ms = busy_ms + iif(total > completed + failed + cancelled, max(?6 - changed_ms, 0), 0)
 WHERE key = ?1;
+
+-- name: end_idleness
+UPDATE runs SET changed_ms = ?2 WHERE key = ?1 AND total > completed + failed + cancelled;
+
+-- name: namesakes
+SELECT * FROM runs WHERE name = ?1 AND whole ORDER BY key DESC LIMIT ?2;
 
 -- name: insert_job
 INSERT INTO jobs (run, idx, host, depth, defect, cuts, input, created_ms, trace_parent)
@@ -164,6 +171,9 @@ DELETE FROM failures WHERE run = ?1 AND idx IN (SELECT idx FROM failures WHERE r
 
 -- name: prune_engine_notes
 DELETE FROM engine_notes WHERE run = ?1;
+
+-- name: prune_notices
+DELETE FROM notices WHERE subject = (SELECT id FROM runs WHERE key = ?1);
 
 -- name: prune_holds
 DELETE FROM holds WHERE run = ?1;

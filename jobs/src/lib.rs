@@ -5,6 +5,7 @@
 
 mod apostrophe;
 mod auto;
+mod diff;
 mod error;
 #[cfg(test)]
 mod fixture;
@@ -22,6 +23,7 @@ mod spec;
 mod store;
 mod summary;
 
+pub use diff::{Change, ChangeKind, Comparison, DiffOptions, Tally};
 pub use error::{Error, Result};
 pub use input::{InputFile, RowShape, Since, Sitemaps, with_scheme};
 pub use output::{Explode, Format, Output, Stream, check_writable, is_filled, replace_file, rows_of};
@@ -35,7 +37,8 @@ pub use secrets::{Masker, Secrets, read_secrets};
 pub use sources::{files_read_by, refuse_to_replace};
 pub use spec::{Caller, Purpose, RunKind, RunSpec};
 pub use store::{
-    Counts, EngineUse, FailureGroup, FillRates, Job, Loaded, NewService, OwnedRun, Run, RunState, SavedService, Search,
-    SearchPage, Selection, Source, Store, StoredKey, Waiting, now_ms,
+    Counts, EngineUse, FailureGroup, FillRates, Job, Loaded, Monitor, MonitorGauges, Needle, NewMonitor, NewNotice,
+    NewService, Notice, OwnedRun, Run, RunGroup, RunState, SavedService, Search, SearchPage, Selection, Source, Store,
+    StoredChange, StoredKey, Turn, TurnEnd, Undelivered, Waiting, now_ms,
 };
 pub use summary::Summary;

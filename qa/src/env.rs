@@ -6,8 +6,8 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use tabwarden_config::Settings;
 use tabwarden_jobs::{
-    Batch, Masker, Observers, RunHandle, RunOptions, RunOutcome, RunSpec, Secrets, SignIns, Source, Store,
-    queue::StoredQueue,
+    Batch, Caller, FairScheduler, Masker, Observers, RunHandle, RunOptions, RunOutcome, RunSpec, Secrets, SignInHandle,
+    SignIns, Source, Store, queue::StoredQueue,
 };
 use tabwarden_protocol::{Executor, JobRecord, json::to_json};
 use tokio::sync::{mpsc, watch};
@@ -20,8 +20,18 @@ pub struct Console {
     pub say: fn(&str),
 }
 
+/// What a server adds to the runs that it makes for a monitor.
+#[derive(Clone)]
+pub struct Served {
+    pub caller: Caller,
+    pub name: String,
+    pub scheduler: FairScheduler,
+    pub sign_in: SignInHandle,
+}
+
 #[derive(Clone)]
 pub struct TestEnv {
+    pub served: Option<Served>,
     pub settings: Settings,
     pub secrets: Secrets,
     pub setup: Option<Arc<tabwarden_protocol::Program>>,
@@ -65,7 +75,9 @@ impl TestEnv {
         inputs: &[impl Serialize],
         mut hear: impl AsyncFnMut(JobRecord, &RunHandle) -> Result<()>,
     ) -> Result<()> {
-        let spec = RunSpec { setup: self.setup.clone(), trace_parent: self.trace_parent.clone(), ..spec };
+        let served = self.served.as_ref();
+        let (caller, name) = (served.map(|it| it.caller.clone()), served.map_or(name, |it| &it.name));
+        let spec = RunSpec { setup: self.setup.clone(), trace_parent: self.trace_parent.clone(), caller, ..spec };
         let batch = Batch::prepare(spec, self.secrets.clone())?;
         let mut store = Store::open(&self.settings.data_dir())?;
         let owned = store.create_run(&batch.spec, Some(name), &batch.env.data_masker)?;
@@ -81,7 +93,8 @@ impl TestEnv {
         let ((records, mut ended), (counts, counted)) = (mpsc::channel(16), watch::channel(run.counts));
         let (mut options, handle) = RunOptions::new(self.executor.clone(), self.interrupt.clone());
         options.awaits_commands = true;
-        options.sign_in = self.sign_ins.handle();
+        options.sign_in = served.map_or_else(|| self.sign_ins.handle(), |it| it.sign_in.clone());
+        options.slot = served.map(|it| it.scheduler.join(&it.caller.key));
         let listening = async move {
             let mut heard = 0;
             while heard < counted.borrow().total

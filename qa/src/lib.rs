@@ -9,8 +9,8 @@ mod report;
 mod sites;
 mod specs;
 
-pub use audit::{AuditOptions, audit};
-pub use env::{Console, TestEnv};
-pub use report::Reports;
+pub use audit::{AuditOptions, USUAL_SLOW, audit};
+pub use env::{Console, Served, TestEnv};
+pub use report::{Reports, Verdict};
 pub use sites::Site;
 pub use specs::{ConfigOverrides, Shard, TestOptions, merge_reports, test};

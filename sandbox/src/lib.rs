@@ -21,6 +21,6 @@ mod web;
 #[cfg(target_os = "linux")]
 pub use jail::program::{JAIL_ARGUMENT, ProgramJail, SocketRequests, jail_main};
 pub use jail::{Protection, protections};
-pub use load::{check_program, load_script, load_unchecked, project_of};
+pub use load::{PROJECT_FENCE, check_program, load_script, load_unchecked, project_of};
 pub use process::{GUEST_ARGUMENT, guest_command, guest_main};
 pub use template::send_descriptor;

@@ -9,6 +9,8 @@ use tabwarden_protocol::{Evidence, Fault, Program, is_packaged};
 use crate::{Result, Traces, recording::Recording};
 
 const TOLD_CALLS: usize = 12;
+/// Up to this size, a page shows all of a program's files.
+const WHOLE_SOURCE_BYTES: usize = 100 << 10;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -17,6 +19,8 @@ pub struct JobDetail {
     run_id: String,
     /// The source of each file or step, by the name that errors give it.
     sources: BTreeMap<String, String>,
+    /// The one among them with which it starts.
+    entry: String,
     attempts: Vec<Recording>,
 }
 
@@ -58,10 +62,11 @@ impl JobDetail {
                         || span.text("error.location").is_some_and(|location| names_file(location, name))
                 })
         };
-        if sources.keys().any(|name| is_used(name)) {
+        let is_large = sources.values().map(String::len).sum::<usize>() > WHOLE_SOURCE_BYTES;
+        if is_large && sources.keys().any(|name| is_used(name)) {
             sources.retain(|name, _| is_used(name));
         }
-        Ok(Self { run_id: job.run.id.clone(), sources, attempts, job })
+        Ok(Self { run_id: job.run.id.clone(), entry: job.run.script.clone(), sources, attempts, job })
     }
 
     /// The job's failure, if its last attempt was recorded.

@@ -1,4 +1,5 @@
-//! The metrics, counted from spans as they close and read from the sampler. Every label's values are a fixed set.
+//! The metrics, counted from spans as they close and read from the sampler. Every label but `monitor` has a fixed set
+//! of values.
 
 use std::sync::{
     Arc,
@@ -9,6 +10,8 @@ use opentelemetry::{
     KeyValue,
     metrics::{Counter, Histogram, Meter},
 };
+use opentelemetry_sdk::metrics::{Instrument, Stream};
+use tabwarden_jobs::{Monitor, MonitorGauges};
 use tabwarden_protocol::Code;
 
 use crate::{
@@ -73,6 +76,7 @@ impl Metrics {
             .with_callback(move |counter| counter.observe(export_failures.load(Ordering::Relaxed), &[]))
             .build();
         observe_gauges(meter, sampler);
+        observe_monitors(meter, sampler);
         metrics.start_at_zero();
         metrics
     }
@@ -147,5 +151,31 @@ fn observe_gauges(meter: &Meter, sampler: &Arc<Sampler>) {
     gauge("tabwarden.browsers", "", "Running browsers", |now| now.engine.browsers.len() as u64);
     gauge("tabwarden.browser.memory", "By", "The memory of the browsers, less their pages", |now| {
         now.engine.browsers.iter().filter_map(|browser| browser.bytes).sum()
+    });
+}
+
+/// The usual limit on a metric's series is lower than that on monitors.
+pub fn room_for_monitors(instrument: &Instrument) -> Option<Stream> {
+    let is_of_monitors = instrument.name().starts_with("tabwarden.monitor.");
+    is_of_monitors.then(|| Stream::builder().with_cardinality_limit(Monitor::MOST as usize).build().ok())?
+}
+
+fn observe_monitors(meter: &Meter, sampler: &Arc<Sampler>) {
+    let gauge =
+        |name: &'static str, unit: &'static str, about: &'static str, read: fn(&MonitorGauges) -> Option<f64>| {
+            let (gauge, sampler) =
+                (meter.f64_observable_gauge(name).with_description(about).with_unit(unit), sampler.clone());
+            let gauge = gauge.with_callback(move |gauge| {
+                for monitor in &sampler.reading().monitors {
+                    let label = [KeyValue::new("monitor", monitor.name.clone())];
+                    read(monitor).into_iter().for_each(|value| gauge.observe(value, &label));
+                }
+            });
+            gauge.build();
+        };
+    gauge("tabwarden.monitor.up", "", "Whether a monitor's last turn succeeded", |it| Some(it.is_up.into()));
+    gauge("tabwarden.monitor.duration", "s", "How long its last turn took", |it| Some(it.duration_ms as f64 / 1e3));
+    gauge("tabwarden.monitor.last_success_timestamp", "s", "When its last good turn ended", |it| {
+        Some(it.success_ms? as f64 / 1e3)
     });
 }

@@ -9,7 +9,7 @@ use std::{
 
 use parking_lot::Mutex;
 use serde::Serialize;
-use tabwarden_jobs::{Masker, Store};
+use tabwarden_jobs::{Masker, MonitorGauges, Store};
 use tabwarden_protocol::inspect::{Inspect, Snapshot, TabView};
 use tokio::time::{MissedTickBehavior, interval, timeout};
 
@@ -19,6 +19,7 @@ const BEAT: Duration = Duration::from_secs(1);
 const KEPT_BEATS: usize = 900;
 /// A beat's percentiles are of this many of its jobs.
 const SAMPLED_JOBS: usize = 1024;
+const KEPT_TIMES: usize = 40;
 /// The maskers of this many recent runs are applied to what the engine shows.
 const KEPT_MASKERS: usize = 64;
 
@@ -28,6 +29,10 @@ pub struct Reading {
     pub engine: Snapshot,
     pub queued: u64,
     pub oldest_ms: u64,
+    /// The jobs of every process that uses this data folder.
+    pub running: u64,
+    #[serde(skip)]
+    pub monitors: Vec<MonitorGauges>,
 }
 
 impl Reading {
@@ -43,8 +48,8 @@ pub struct Sample {
     pub time: u64,
     completed: u64,
     failed: u64,
-    median_ms: Option<f64>,
-    slow_ms: Option<f64>,
+    /// The times of its jobs at even steps of their order, from which the percentiles of any period follow.
+    times_ms: Vec<f64>,
 }
 
 #[derive(Default)]
@@ -120,17 +125,19 @@ impl Sampler {
             store = store.or_else(|| Store::open(&data_dir).ok());
             let waiting = store.as_ref().and_then(|store: &Store| store.waiting().ok()).unwrap_or_default();
             let oldest_ms = waiting.since.map_or(0, |since| (epoch_micros() / 1000).saturating_sub(since));
-            *self.reading.lock() = Arc::new(Reading { engine, queued: waiting.jobs, oldest_ms });
+            let monitors = store.as_ref().and_then(|store| store.monitor_gauges().ok()).unwrap_or_default();
+            let (queued, running) = (waiting.jobs, waiting.running);
+            *self.reading.lock() = Arc::new(Reading { engine, queued, oldest_ms, running, monitors });
         }
     }
 
     fn beat(&self) {
         let Tally { completed, failed, mut micros } = std::mem::take(&mut *self.tally.lock());
         micros.sort_unstable();
-        let percentile = |share: usize| micros.get(micros.len() * share / 100).map(|micros| *micros as f64 / 1000.0);
-        let (median_ms, slow_ms) = (percentile(50), percentile(95));
+        let steps = micros.len().min(KEPT_TIMES);
+        let times_ms = (0..steps).map(|at| micros[(2 * at + 1) * micros.len() / (2 * steps)] as f64 / 1000.0).collect();
         let mut beats = self.beats.lock();
-        beats.push_back(Sample { time: epoch_micros() / 1000, completed, failed, median_ms, slow_ms });
+        beats.push_back(Sample { time: epoch_micros() / 1000, completed, failed, times_ms });
         if beats.len() > KEPT_BEATS {
             beats.pop_front();
         }

@@ -19,7 +19,7 @@ use crate::{
     Error, Result,
     backlog::{Backlog, TraceWriter},
     log::Log,
-    metrics::Metrics,
+    metrics::{Metrics, room_for_monitors},
     otlp::{self, Client, Destination, SpanExport},
     recorder::Recorder,
     sampler::Sampler,
@@ -70,7 +70,7 @@ impl Telemetry {
             export = or_go_without("traces", say, started.transpose());
             if is_measured {
                 telemetry.prometheus = PrometheusExporter::builder().without_scope_info().build();
-                let mut meters = SdkMeterProvider::builder().with_resource(resource);
+                let mut meters = SdkMeterProvider::builder().with_resource(resource).with_view(room_for_monitors);
                 if is_watched {
                     meters = meters.with_reader(telemetry.prometheus.clone());
                 }

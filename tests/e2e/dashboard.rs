@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{Case, Client, Reply, Site, assert_contains, until};
+use crate::harness::{Case, Client, Reply, Running, Site, assert_contains, until};
 
 /// Its text and its markup would each call home, if the dashboard let them.
 fn hostile_site() -> Site {
@@ -20,11 +20,17 @@ const SCRAPE: &str = "const title = await $extract('h1');
 if (input.url.endsWith('/2')) throw new Error(title);
 return { title };";
 
-fn visit(script: &str, api: &Client, site: &Site) {
-    let key = format!("key={}", Case::KEY);
-    let arguments = ["--url", &api.origin, "--allow", &site.origin, "--set", &key, "--accept-status", "401"];
-    assert_eq!(Case::new().result(script, &arguments), json!({ "errors": [] }));
+fn visit_with(script: &str, key: &str, origin: &str, site: &Site) {
+    let (key, other) = (format!("key={key}"), format!("site={}", site.origin));
+    let arguments =
+        ["--url", origin, "--allow", &site.origin, "--set", &key, "--set", &other, "--accept-status", "401"];
+    let script = format!("{}{script}\nreturn {{ errors }};", include_str!("dashboard/prelude.js"));
+    assert_eq!(Case::new().result(&script, &arguments), json!({ "errors": [] }));
     assert!(!site.hits().contains(&"/home".to_owned()));
+}
+
+fn visit(script: &str, api: &Client, site: &Site) {
+    visit_with(script, Case::KEY, &api.origin, site);
 }
 
 #[test]
@@ -37,14 +43,13 @@ fn a_failure_is_two_clicks_away_and_nothing_of_its_page_runs() {
 }
 
 #[test]
-fn a_running_session_is_watched_and_its_run_cancelled() {
+fn a_run_is_watched_from_job_to_job_and_cancelled() {
     let (case, site) = (Case::new(), hostile_site());
     let (_server, api) = case.serve(&["--allow", &site.origin]);
-    let inputs = [json!({ "url": site.url("/0") })];
-    let run =
-        api.submit(json!({ "name": "stuck", "script": "await $wait('h1'); await sleep(100_000)", "inputs": inputs }));
+    let (inputs, script) = ([site.url("/0"), site.url("/1")], "await $wait('h1'); await sleep(100_000)");
+    let run = api.submit(json!({ "name": "stuck", "script": script, "inputs": inputs, "options": { "jobs": 1 } }));
     visit(include_str!("dashboard/live.js"), &api, &site);
-    assert_eq!(api.ended(&run, "status"), json!(["cancelled"]));
+    assert_eq!(api.ended(&run, "status"), json!(["cancelled", "cancelled"]));
 }
 
 #[test]
@@ -72,4 +77,87 @@ fn a_failed_job_says_how_to_get_its_trace_which_needs_no_server() {
         "throw new Error(title)",
     );
     assert_eq!((shelf.hits().len(), site.hits().len()), (1, 1));
+}
+
+#[test]
+fn a_job_opens_on_the_line_that_threw_and_the_tab_that_failed() {
+    let (case, site) = (Case::new(), hostile_site());
+    let (_server, api) = case.serve(&["--allow", &site.origin]);
+    visit(include_str!("dashboard/blame.js"), &api, &site);
+}
+
+#[test]
+fn rows_are_searched_exported_and_clicked_whatever_happens_meanwhile() {
+    let (case, site) = (Case::new(), hostile_site());
+    let (_server, api) = case.serve(&[]);
+    visit(include_str!("dashboard/rows.js"), &api, &site);
+}
+
+#[test]
+fn a_service_is_run_and_monitored_without_a_terminal() {
+    let (case, site) = (Case::new(), hostile_site());
+    let (_server, api) = case.serve(&["--allow", &site.origin]);
+    visit(include_str!("dashboard/services.js"), &api, &site);
+}
+
+#[test]
+fn any_key_signs_in_and_a_run_of_the_command_line_is_shown_as_one() {
+    let (case, site, key) = (Case::new(), hostile_site(), "a%41^b|{c} d");
+    let _run = case.start_run("await sys.fetch({ url: input.url })", &["--url", &site.url("/never")]);
+    let server = Running::spawn(case.command(&["serve", "--listen", "127.0.0.1:0"]).env("TABWARDEN_API_KEY", key));
+    until("the server's address", || server.stdout().ends_with('\n'));
+    visit_with(include_str!("dashboard/elsewhere.js"), key, server.stdout().trim(), &site);
+}
+
+#[test]
+fn the_dashboard_of_a_command_shows_its_last_counts() {
+    let (case, gate) = (Case::new(), crate::harness::Gate::default());
+    let site = Site::new(move |request| {
+        if request.path == "/go" {
+            _ = gate.arrive()
+        } else {
+            gate.wait_for(1)
+        }
+        Reply::text("")
+    });
+    let running = case
+        .start_run("await sys.fetch({ url: input.url, timeout: 90_000 })", &["--url", &site.url("/"), "--dashboard"]);
+    until("the dashboard", || running.stderr().contains("#key="));
+    let said = running.stderr();
+    let (origin, key) = said.split_whitespace().find_map(|word| word.split_once("/#key=")).unwrap();
+    visit_with(include_str!("dashboard/ending.js"), key, origin, &site);
+}
+
+#[test]
+fn the_time_of_a_run_leaves_out_the_wait_for_a_retry() {
+    let case = Case::new();
+    let (_server, api) = case.serve(&["--retries", "0"]);
+    let run = api.submit(json!({ "script": "throw new Error('always')" }));
+    api.ended(&run, "status");
+    let store = rusqlite::Connection::open(case.path("data/store.db")).unwrap();
+    store
+        .execute("UPDATE runs SET created_ms = created_ms - 86400000, changed_ms = changed_ms - 86400000", [])
+        .unwrap();
+    api.post(&format!("/api/v1/runs/{run}/retry"), json!({})).expect(200);
+    assert_eq!(api.ended(&run, "attempts"), json!([2]));
+    let busy = api.get(&format!("/dashboard/runs/{run}")).expect(200)["run"]["busyMs"].as_u64().unwrap();
+    assert!((1..86_400_000).contains(&busy), "{busy}");
+}
+
+#[test]
+fn a_report_says_when_where_and_what_was_not_reached() {
+    let case = Case::new();
+    let site = Site::new(|request| match request.path[1..].parse::<u32>() {
+        Ok(number) => Reply::html(format!("<a href=/gone>Gone</a><a href=/{}>Next</a>", (number + 1) % 55)),
+        Err(_) => Reply::not_found(),
+    });
+    let sites = case.file("sites.csv", format!("name,url\nOurs,{}\nAway,http://127.0.0.1:9/", site.url("/0")));
+    case.cli(&["check", "-i", &sites, "--allow", &site.origin, "--slow", "1m", "--html", "check"]).expect_code(1);
+    let spec = "import { test } from '@playwright/test'; test('later', () => test.skip(true, 'not ready'));
+        test('endless', () => new Promise(resolve => setTimeout(resolve, 100_000)));";
+    case.file("a.spec.js", spec);
+    case.cli(&["test", "--global-timeout", "8s", "--html", "test"]).expect_code(1);
+    let reports =
+        Site::pages(&[("/check", &case.read("check/index.html")), ("/test", &case.read("test/index.html")), ("/", "")]);
+    visit_with(include_str!("dashboard/report.js"), "", &reports.origin, &site);
 }

@@ -56,6 +56,7 @@ fn no_secret_cookie_or_typed_password_is_in_a_trace_or_a_log() {
 fn every_grafana_panel_has_data_in_prometheus() {
     let (case, site) = (Case::new(), Site::pages(&[("/", "<h1>Title</h1>")]));
     let (_server, api) = case.serve(&["--allow", &site.origin, "-j2"]);
+    api.post("/api/v1/monitors", json!({ "name": "m", "every": "1h", "script": "return 1" })).expect(201);
     let prometheus = Prometheus::scraping(&api);
     let dashboard: Value =
         serde_json::from_str(&std::fs::read_to_string(format!("{DASHBOARDS}/grafana/tabwarden.json")).unwrap())

@@ -118,15 +118,14 @@ async fn check_browser(
     execution.abort.fault().filter(ends_attempt).map_or(Ok(()), Err)
 }
 
-/// Of the page that a failure most likely concerns: the newest that the execution holds.
+/// Of the page that a failure most likely concerns.
 async fn evidence(Dispatcher { execution, leases, .. }: &Dispatcher, outcome: &Outcome) -> Option<Evidence> {
     let is_wanted = || match &outcome.fault {
         Some(fault) => matches!(fault.cause, Cause::Permanent | Cause::Transient { .. } | Cause::Requested { .. }),
         None => execution.attempt.rejects.as_ref().is_some_and(|rejects| rejects(outcome)),
     };
     let tab = leases
-        .held_pages()
-        .pop()
+        .page_to_blame(outcome.fault.as_ref().map(|fault| &fault.code))
         .filter(|_| execution.limits().trace_bytes > 0 && !execution.attempt.is_trial && is_wanted())?;
     let reading = async {
         let cx = CallContext::internal("the page's picture", LAST_READ_TIMEOUT, CancellationToken::new());

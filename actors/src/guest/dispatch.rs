@@ -100,6 +100,7 @@ impl Dispatcher {
             Some(tab) => self.within_trial(&cx, self.navigator.on_page(tab, traits.effect, &cx, work)).await,
             None => work.await,
         };
+        tab.into_iter().for_each(|tab| self.leases.note_call(tab, outcome.as_ref().err()));
         let is_transient = |fault: &Fault| traits.deadline.is_transient() && fault.code == Code::SYS_TIMEOUT;
         outcome.map(|output| output.json).map_err(|fault| if is_transient(&fault) { fault.transient() } else { fault })
     }

@@ -25,6 +25,9 @@ pub struct Leases {
     pub default: RefCell<Option<Tab>>,
     held: RefCell<HashMap<TabId, HeldTab>>,
     were_used: Cell<bool>,
+    /// The tab of the last call that ended, and that of the last one that failed, with its code.
+    last_used: Cell<Option<TabId>>,
+    last_failed: RefCell<Option<(TabId, Code)>>,
 }
 
 /// Closes a new tab that the script will never be told of.
@@ -38,7 +41,8 @@ impl Drop for CloseOnDrop<'_> {
 
 impl Leases {
     pub fn new(execution: Rc<Execution>, contexts: Rc<Contexts>) -> Self {
-        Self { execution, contexts, default: RefCell::default(), held: RefCell::default(), were_used: Cell::default() }
+        let (default, held, were_used, last_used, last_failed) = Default::default();
+        Self { execution, contexts, default, held, were_used, last_used, last_failed }
     }
 
     pub fn default_tab(&self) -> Option<Tab> {
@@ -56,6 +60,20 @@ impl Leases {
         let mut tabs: Vec<_> = self.held.borrow().values().filter(is_shown).cloned().collect();
         tabs.sort_by_key(HeldTab::id);
         tabs
+    }
+
+    pub fn note_call(&self, tab: TabId, fault: Option<&Fault>) {
+        self.last_used.set(Some(tab));
+        if let Some(fault) = fault {
+            self.last_failed.replace(Some((tab, fault.code.clone())));
+        }
+    }
+
+    /// The page on which a call failed with this code, or else the one that was used last.
+    pub fn page_to_blame(&self, code: Option<&Code>) -> Option<HeldTab> {
+        let failed = self.last_failed.borrow().as_ref().filter(|(_, own)| Some(own) == code).map(|(tab, _)| *tab);
+        let suspicion = |tab: &HeldTab| (Some(tab.id()) == failed, Some(tab.id()) == self.last_used.get());
+        self.held_pages().into_iter().max_by_key(suspicion)
     }
 
     pub fn were_used(&self) -> bool {

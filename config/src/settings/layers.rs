@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::{Site, SitePattern};
-
 pub trait Optional: Clone {
     fn is_set(&self) -> bool;
 }
@@ -28,6 +26,6 @@ pub fn add_up<T: Clone>(upper: Vec<T>, lower: Vec<T>) -> Vec<T> {
     [lower, upper].concat()
 }
 
-pub fn by_site(upper: BTreeMap<SitePattern, Site>, lower: BTreeMap<SitePattern, Site>) -> BTreeMap<SitePattern, Site> {
+pub fn by_key<K: Ord, V>(upper: BTreeMap<K, V>, lower: BTreeMap<K, V>) -> BTreeMap<K, V> {
     lower.into_iter().chain(upper).collect()
 }

@@ -6,6 +6,7 @@ mod credentials;
 mod declare;
 mod grants;
 mod layers;
+mod monitors;
 mod narrowing;
 mod sites;
 mod sources;
@@ -19,6 +20,7 @@ use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, sync::Arc, time
 
 pub use declare::CallerOption;
 pub use grants::Grants;
+pub use monitors::MonitorTable;
 use serde::{Deserialize, Serialize};
 pub use sites::{Site, SitePattern};
 use sources::{Concealed, limit_table, one_or_many};
@@ -206,7 +208,11 @@ settings! {
     data_dir: Option<PathBuf> = { layers: upper_wins, trust: if_set, caller: fixed },
     /// The `[site."…"]` tables.
     #[arg(skip)]
-    site: BTreeMap<SitePattern, Site> = { layers: by_site, trust: never, caller: fixed },
+    site: BTreeMap<SitePattern, Site> = { layers: by_key, trust: never, caller: fixed },
+    /// The `[monitor.NAME]` tables, which are for `serve` and no part of a run.
+    #[arg(skip)]
+    #[serde(skip_serializing)]
+    monitor: BTreeMap<String, MonitorTable> = { layers: by_key, trust: if_any, caller: dropped },
 }
 
 fn switch() -> clap::builder::BoolishValueParser {

@@ -11,6 +11,10 @@ pub fn fixed<T: Clone>(own: &T, _asked: &T) -> T {
     own.clone()
 }
 
+pub fn dropped<T: Default>(_own: &T, _asked: &T) -> T {
+    T::default()
+}
+
 /// For what gives no authority, such as the locale.
 pub fn chosen<T: Optional>(own: &T, asked: &T) -> T {
     upper_wins(asked.clone(), own.clone())

@@ -94,6 +94,8 @@ impl Settings {
             field.downcast_mut::<Vec<PathBuf>>().into_iter().flatten().for_each(anchor);
         }
         self.site.values_mut().flat_map(|site| &mut site.profile).for_each(anchor);
+        self.monitor.values_mut().for_each(|table| table.folder.push("."));
+        self.monitor.values_mut().map(|table| &mut table.folder).for_each(anchor);
         self.browser = program_on_path.or(self.browser);
         self
     }

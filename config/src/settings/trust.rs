@@ -10,6 +10,10 @@ pub fn if_set(value: &impl Optional) -> bool {
     value.is_set()
 }
 
+pub fn if_any<K, V>(tables: &std::collections::BTreeMap<K, V>) -> bool {
+    !tables.is_empty()
+}
+
 pub fn if_on(switch: &Option<bool>) -> bool {
     *switch == Some(true)
 }

@@ -16,13 +16,15 @@ pub struct RowShape {
     /// Every row's `url`, which may hold `{{column}}`.
     pub url: Option<String>,
     pub set: Input,
+    /// A row's own `url` wins.
+    pub is_url_default: bool,
 }
 
 impl RowShape {
     /// Completes a row of the input file, or says why it cannot be a job.
     pub(crate) fn seed(&self, input: &mut Input) -> Result<(), String> {
         input.extend(self.set.clone());
-        if let Some(template) = &self.url {
+        if let Some(template) = self.url.as_ref().filter(|_| !self.is_url_default || !input.contains_key("url")) {
             input.insert("url".into(), fill(template, input)?.into());
         }
         if let Some(Value::String(url)) = input.get_mut("url") {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::{Value, value::RawValue};
 
 #[derive(Clone)]
-pub(super) enum Cell<'a> {
+pub(crate) enum Cell<'a> {
     Empty,
     Text(Cow<'a, str>),
     /// As JSON writes it.

@@ -24,6 +24,7 @@ use std::{
 };
 
 use atomic_write_file::{AtomicWriteFile, unix::OpenOptionsExt as _};
+pub(crate) use cell::Cell;
 pub use format::Format;
 use json::Values;
 use keys::KeySet;
@@ -35,7 +36,7 @@ pub use stream::Stream;
 pub(crate) use table::{Columns, Jobs, Omitted, Table};
 use tabwarden_protocol::{JobRecord, JobStatus, json::to_json};
 
-use crate::{Error, Result, Run, RunKind, Selection, Store, Summary, store::StoredJob};
+use crate::{Comparison, Error, Result, Run, RunKind, Selection, Store, Summary, Tally, store::StoredJob};
 
 const USUAL_TABLE: &str = "rows";
 
@@ -63,6 +64,24 @@ impl Output {
     /// Writes rows that belong to no run. As JSON, they stand as they are.
     pub fn write_rows(&self, rows: &[impl Serialize]) -> Result<()> {
         self.write_plain(&|each| (0..).zip(rows).try_for_each(|(index, row)| each(&plain_row(index, row)))).map(drop)
+    }
+
+    /// In a table, each field has a column for before and one for after.
+    pub fn write_changes(&self, comparison: &Comparison) -> Result<Tally> {
+        let (is_table, tally) = (self.format()?.is_some_and(Format::is_table), std::cell::Cell::default());
+        let jobs: Jobs = &|each| {
+            let mut counted = Tally::default();
+            comparison.each_change(|change| {
+                let row = if is_table { change.flat() } else { to_json(change) };
+                each(&plain_row(counted.total(), &row)).map(|()| counted.count(change.change))
+            })?;
+            tally.set(counted);
+            Ok(())
+        };
+        // JSON has no columns to be learnt first.
+        let mut columns = Columns::of(if is_table { jobs } else { &|_| Ok(()) }, &Explode::Nothing, |_| {})?;
+        columns.are_plain_rows = true;
+        self.write_jobs(jobs, &columns).map(|_| tally.get())
     }
 
     /// Writes the inputs of the jobs that failed, as rows that can be the input of another run.

@@ -41,6 +41,7 @@ impl StoredQueue {
     pub fn open(mut store: Store, owned: OwnedRun, spec: &RunSpec) -> Result<Self> {
         let opened = (Instant::now(), now_ms());
         let takeover = store.db.transaction()?;
+        takeover.change("end_idleness", params![owned.run.key, opened.1])?;
         let mut schedule = Schedule::new(owned, spec, opened.1);
         schedule.take_over(&takeover, spec, opened.1)?;
         takeover.commit()?;

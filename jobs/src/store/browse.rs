@@ -12,29 +12,18 @@ use tabwarden_protocol::JobRecord;
 use super::{Job, Named, Run, Store};
 use crate::{Explode, Result, output::Columns};
 
-/// A search reads this many jobs at a time, until its time is up.
-const WINDOW: u64 = 2000;
-const SEARCH_TIME: Duration = Duration::from_millis(200);
+const SAMPLING_TIME: Duration = Duration::from_millis(200);
 const SAMPLED_BYTES: usize = 16 << 20;
 const SAMPLED_JOBS: u32 = 200;
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Search {
-    pub from: u32,
-    pub status: Option<String>,
-    /// These two narrow a search for failed jobs.
-    pub code: Option<String>,
-    pub host: Option<String>,
-    /// A part of the input, the result or the error.
-    pub text: Option<String>,
-}
-
-#[derive(Serialize)]
-pub struct SearchPage<T> {
-    pub jobs: Vec<T>,
-    /// Where to go on, unless the run's last job has been looked at.
-    pub next: Option<u64>,
+/// Monitors and kept sessions make so many runs that they are listed apart.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RunGroup {
+    #[default]
+    Batch,
+    Monitor,
+    Session,
 }
 
 /// The failures of one code on one host.
@@ -58,6 +47,8 @@ pub struct FillRates {
 #[derive(Default)]
 pub struct Waiting {
     pub jobs: u64,
+    /// Those that have one, in any process.
+    pub running: u64,
     /// When the oldest was stored, in milliseconds since the epoch.
     pub since: Option<u64>,
 }
@@ -75,7 +66,9 @@ impl Store {
             .iter()
             .filter(|run| run.owner.is_some() || self.is_owned(run))
         {
-            waiting.jobs += run.counts.unfinished().saturating_sub(self.running(run)?);
+            let running = self.running(run)?;
+            waiting.jobs += run.counts.unfinished().saturating_sub(running);
+            waiting.running += running;
             let oldest = self.db.first("oldest_waiting", [run.key], |row| row.get::<_, Option<u64>>(0))?;
             waiting.since =
                 waiting.since.into_iter().chain(oldest.map(|stored| stored.unwrap_or(run.created_at))).min();
@@ -88,8 +81,13 @@ impl Store {
     }
 
     /// The newest first, from the one after `before`.
-    pub fn recent_runs(&self, before: Option<&str>, most: u32) -> Result<Vec<Run>> {
-        Ok(self.db.all("recent_runs", params![before, most], Run::read)?)
+    pub fn recent_runs(&self, group: RunGroup, before: Option<&str>, most: u32) -> Result<Vec<Run>> {
+        let purpose = match group {
+            RunGroup::Batch => "batch",
+            RunGroup::Monitor => "monitor",
+            RunGroup::Session => "session",
+        };
+        Ok(self.db.all("recent_runs", params![before, most, purpose], Run::read)?)
     }
 
     /// The job that is most worth a look: the first that failed, or else the last that ended.
@@ -112,7 +110,7 @@ impl Store {
         let mut statement = self.db.statement("latest_completed")?;
         let mut rows = statement.query(params![run.key, SAMPLED_JOBS])?;
         while let Some(row) =
-            rows.next()?.filter(|_| sample.is_empty() || began.elapsed() < SEARCH_TIME && bytes < SAMPLED_BYTES)
+            rows.next()?.filter(|_| sample.is_empty() || began.elapsed() < SAMPLING_TIME && bytes < SAMPLED_BYTES)
         {
             let job = self.read_job(run, row)?;
             bytes += job.record.result.as_ref().map_or(0, |result| result.get().len());
@@ -125,34 +123,5 @@ impl Store {
 
     pub fn latest_completed(&self, run: &Run, most: u32) -> Result<Vec<JobRecord>> {
         Ok(self.db.all("latest_completed", params![run.key, most], |row| Ok(self.read_job(run, row)?.record))?)
-    }
-
-    /// Up to `most` jobs, each as `shorten` gives it. A search that takes long gives fewer, and says where to go on.
-    pub fn search<T>(
-        &self,
-        run: &Run,
-        search: &Search,
-        most: usize,
-        shorten: fn(JobRecord) -> T,
-    ) -> Result<SearchPage<T>> {
-        let Search { status, code, host, text, .. } = search;
-        let like = text
-            .as_ref()
-            .map(|text| format!("%{}%", text.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_")));
-        let only_failed = status.as_deref() == Some("failed");
-        let mut statement = self.db.statement(if only_failed { "search_failures" } else { "search" })?;
-        let (mut jobs, mut from, began) = (Vec::new(), u64::from(search.from), Instant::now());
-        while from < run.counts.next_index() && began.elapsed() < SEARCH_TIME {
-            let all = params![run.key, from, from + WINDOW, status, like, code, host];
-            let mut rows = statement.query(if only_failed { all } else { &all[..5] })?;
-            while let Some(row) = rows.next()? {
-                if jobs.len() == most {
-                    return Ok(SearchPage { jobs, next: Some(row.get(0)?) });
-                }
-                jobs.push(shorten(self.read_job(run, row)?.record));
-            }
-            from += WINDOW;
-        }
-        Ok(SearchPage { jobs, next: (from < run.counts.next_index()).then_some(from) })
     }
 }

@@ -5,14 +5,18 @@ mod engines;
 mod keys;
 mod loading;
 mod lock;
+mod monitors;
+mod notices;
 mod prune;
 mod records;
 mod runs;
+mod search;
 mod served;
 mod services;
 mod sql;
 #[cfg(test)]
 mod tests;
+mod turns;
 
 use std::{
     fs::File,
@@ -20,19 +24,23 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-pub use browse::{FailureGroup, FillRates, Search, SearchPage, Waiting};
+pub use browse::{FailureGroup, FillRates, RunGroup, Waiting};
 pub use engines::EngineUse;
 pub use keys::StoredKey;
 pub(crate) use loading::insert_job;
 pub use loading::{Loaded, Source};
 pub use lock::OwnedRun;
+pub use monitors::{Monitor, MonitorGauges, NewMonitor, StoredChange};
+pub use notices::{NewNotice, Notice, Undelivered};
 pub use records::Selection;
 pub(crate) use records::{StoredJob, json_column};
 pub use runs::{Counts, Run, RunState};
 use rusqlite::{Connection, TransactionBehavior};
+pub use search::{Needle, Search, SearchPage};
 pub use served::Job;
 pub use services::{NewService, SavedService};
 pub(crate) use sql::Named;
+pub use turns::{Turn, TurnEnd};
 
 use crate::{
     Error, Result,

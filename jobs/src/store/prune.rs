@@ -45,8 +45,17 @@ impl Store {
         Self::open_with(folder, super::MIGRATIONS)
     }
 
-    /// Removes a run with its results and artifacts, in steps short enough for other processes to work meanwhile.
+    /// Removes a run, and gives its room back to the disk.
     pub fn prune(&mut self, owned: OwnedRun) -> Result<()> {
+        self.remove_run(owned)?;
+        let mut pages = PAGES_AT_ONCE;
+        while self.within_room(&mut pages, give_back)? > 0 {}
+        self.empty_log();
+        Ok(())
+    }
+
+    /// Removes a run with its results and artifacts, in steps short enough for other processes to work meanwhile.
+    pub fn remove_run(&mut self, owned: OwnedRun) -> Result<()> {
         let run = &owned.run;
         let hidden = self.db.change("set_whole", params![run.key, false]);
         // Even if that failed: this is what makes room for it.
@@ -62,12 +71,9 @@ impl Store {
         for step in ["prune_calls", "prune_failures", "prune_outcomes", "prune_queue", "prune_jobs", "prune_seen"] {
             while self.within_room(&mut rows, |db, rows| db.change(step, params![run.key, rows]))? > 0 {}
         }
-        for step in ["prune_engine_notes", "prune_holds", "prune_spec", "prune_run"] {
+        for step in ["prune_engine_notes", "prune_notices", "prune_holds", "prune_spec", "prune_run"] {
             self.within_room(&mut 2, |db, _| db.change(step, [run.key]))?;
         }
-        let mut pages = PAGES_AT_ONCE;
-        while self.within_room(&mut pages, give_back)? > 0 {}
-        self.empty_log();
         let lock = self.lock_path(&run.id);
         fs::remove_file(&lock).map_err(Error::file("remove", &lock))
     }

@@ -15,6 +15,8 @@ pub(crate) struct StoredJob {
     pub record: JobRecord,
     pub host: String,
     pub could_be_light: bool,
+    /// Another job enqueued it.
+    pub is_found: bool,
     pub denied: BTreeMap<String, u64>,
 }
 
@@ -65,7 +67,8 @@ impl Store {
             has_enqueued: row.get::<_, Option<u64>>(8)? > Some(0),
         };
         let could_be_light = row.get::<_, Option<bool>>(21)? == Some(true);
-        Ok(StoredJob { record, host: row.get(1)?, could_be_light, denied: json_column(row, 12)? })
+        let is_found = row.get::<_, u32>(22)? > 0;
+        Ok(StoredJob { record, host: row.get(1)?, could_be_light, is_found, denied: json_column(row, 12)? })
     }
 
     pub(crate) fn each_job(

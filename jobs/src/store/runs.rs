@@ -84,6 +84,9 @@ pub struct Run {
     /// Milliseconds since the epoch.
     pub created_at: u64,
     pub updated_at: u64,
+    /// The time for which it has had jobs to do and a process to do them.
+    #[serde(skip)]
+    pub busy_ms: u64,
     #[serde(skip)]
     whole: bool,
     pub counts: Counts,
@@ -104,6 +107,7 @@ impl Run {
             script: row.get("script")?,
             created_at: row.get("created_ms")?,
             updated_at: row.get("changed_ms")?,
+            busy_ms: row.get("busy_ms")?,
             whole: row.get("whole")?,
             owner: row.get("owner")?,
             service: row.get("service")?,
@@ -121,6 +125,7 @@ impl Run {
     }
 
     pub(crate) fn requeue_failed(&mut self, db: &Connection) -> Result<()> {
+        db.change("end_idleness", params![self.key, now_ms()])?;
         for step in ["requeue_failed", "forget_failed", "forget_failures"] {
             db.change(step, [self.key])?;
         }
@@ -146,10 +151,12 @@ impl Store {
             Some(Purpose::Batch { idempotency }) => (Some("batch"), None, idempotency.clone()),
             Some(Purpose::Service { name }) => (Some("service"), Some(name), None),
             Some(Purpose::Session { .. }) => (Some("session"), None, None),
+            Some(Purpose::Turn { .. }) => (Some("monitor"), None, None),
             None => (None, None, None),
         };
+        let turn = if let Some(Purpose::Turn { turn, .. }) = spec.purpose() { Some(turn) } else { None };
         let (owner, (repeat_key, hash)) = (spec.caller.as_ref().map(|caller| &caller.key), repeatable.unzip());
-        let row = params![id, name, spec.label(), now_ms(), owner, purpose, service, repeat_key, hash];
+        let row = params![id, name, spec.label(), now_ms(), owner, purpose, service, repeat_key, hash, turn];
         let key: i64 = creation.one("insert_run", row, |row| row.get(0))?;
         creation.change("insert_spec", params![key, sealed.masked, cuts_column(&sealed)])?;
         creation.commit()?;
@@ -198,6 +205,11 @@ impl Store {
                 "run {id} was stopped while reading its input; start it again with `tabwarden run`"
             ))),
         }
+    }
+
+    /// The latest runs with this name, the newest first.
+    pub fn namesakes(&self, name: &str, most: u32) -> Result<Vec<Run>> {
+        Ok(self.db.all("namesakes", params![name, most], Run::read)?)
     }
 
     /// The newest first.

@@ -10,6 +10,9 @@ pub(super) static STATEMENTS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
         include_str!("../../sql/browse.sql"),
         include_str!("../../sql/catalog.sql"),
         include_str!("../../sql/provisional.sql"),
+        include_str!("../../sql/diff.sql"),
+        include_str!("../../sql/monitors.sql"),
+        include_str!("../../sql/notices.sql"),
     ];
     files.iter().flat_map(|file| file.split("-- name: ")).filter_map(|part| part.split_once('\n')).collect()
 });

@@ -32,7 +32,8 @@ const SCANS_AND_SORTS: &[(&str, &str)] = &[
 fn every_statement_fits_the_schema_and_scans_and_sorts_only_where_it_is_meant_to() {
     let store = Fixture::new(json!({}), [json!({})]);
     let (store, mut found) = (store.store(), Vec::new());
-    for (name, text) in sql::STATEMENTS.iter() {
+    // Those of a comparison are for a database of its own, all of which they read.
+    for (name, text) in sql::STATEMENTS.iter().filter(|(name, _)| !name.starts_with("diff_")) {
         let plan = store.db.prepare(&format!("EXPLAIN QUERY PLAN {}", text.trim()));
         let mut plan = plan.unwrap_or_else(|error| panic!("{name}: {error}"));
         let steps = plan.raw_query().mapped(|row| row.get::<_, String>("detail")).map(Result::unwrap);

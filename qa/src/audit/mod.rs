@@ -2,7 +2,7 @@
 
 mod survey;
 
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use indexmap::IndexMap;
@@ -13,12 +13,12 @@ use tabwarden_protocol::{JobRecord, Program};
 
 use self::survey::{KINDS, NO_ROBOTS_STATUS, Survey, UNCHECKED};
 use crate::{
-    Reports, Site, TestEnv,
-    report::{Case, Grid, Problem, Status},
+    Reports, Site, TestEnv, Verdict,
+    report::{Case, Grid, Problem, Status, indented, with_pages},
 };
 
+pub const USUAL_SLOW: Duration = Duration::from_secs(5);
 const SHOWN_PAGES: usize = 3;
-const REPORTED_PAGES: usize = 50;
 
 pub struct AuditOptions {
     pub sites: Vec<Site>,
@@ -38,20 +38,8 @@ struct Finding {
     site: String,
 }
 
-impl Finding {
-    fn describe(&self, most_pages: usize) -> String {
-        let mut text = self.detail.clone();
-        self.pages.iter().take(most_pages).for_each(|page| text += &format!("\non {page}"));
-        if self.pages.len() > most_pages {
-            text += &format!("\nand on {} more", self.pages.len() - most_pages);
-        }
-        text.trim_start().to_owned()
-    }
-}
-
-/// Says whether nothing was found.
-pub async fn audit(env: &TestEnv, options: &AuditOptions) -> Result<bool> {
-    let began = Instant::now();
+pub async fn audit(env: &TestEnv, options: &AuditOptions) -> Result<Verdict> {
+    let (began, started) = (Instant::now(), humantime::format_rfc3339_millis(SystemTime::now()).to_string());
     let mut settings = env.settings.clone();
     let is_signed_in = settings.profile.is_some() || settings.setup.is_some();
     // It only reads, whatever its pages send by themselves.
@@ -84,14 +72,14 @@ pub async fn audit(env: &TestEnv, options: &AuditOptions) -> Result<bool> {
     }
 
     let (mut findings, mut cases, is_stopped) = (Vec::new(), Vec::new(), env.is_stopped());
-    for survey in surveys.values() {
+    for (start, survey) in &surveys {
         let own = survey.findings(is_stopped);
-        cases.extend(KINDS.map(|kind| case_of(kind, &survey.label, &own)));
+        cases.extend(KINDS.map(|kind| case_of(kind, (start, survey), &own, is_stopped)));
         findings.extend(own);
     }
     // All that a stopped check did not reach would bury what it found.
     for finding in findings.iter().filter(|finding| !is_stopped || finding.kind != UNCHECKED) {
-        let details = crate::report::indented(&finding.describe(SHOWN_PAGES), 4);
+        let details = indented(&with_pages(&finding.detail, &finding.pages, SHOWN_PAGES), 4);
         env.print(&format!("{}  {}\n{details}", finding.kind, finding.target));
     }
     let unchecked = findings.iter().filter(|finding| finding.kind == UNCHECKED).count();
@@ -109,14 +97,21 @@ pub async fn audit(env: &TestEnv, options: &AuditOptions) -> Result<bool> {
     }
     let totals = [("Findings", faults), ("Pages", pages), ("Addresses", addresses), ("Unchecked", unchecked)];
     let totals = totals.map(|(name, count)| (name, count.to_string())).into_iter().chain([("Time", time)]).collect();
+    let cut_short = is_stopped.then(|| "Stopped early".to_owned());
     env.traces_stored().await;
     options.reports.write(
-        &Grid { title: "Site check", heading: "Kind", totals, cases },
+        &Grid { title: "Site check", heading: "Kind", started, cut_short, totals, cases },
         &findings,
         &env.settings.data_dir(),
         env.console.say,
     )?;
-    Ok(faults == 0 && unseen.is_empty())
+    let first = findings.iter().find(|finding| finding.kind != UNCHECKED || faults == 0 && !unseen.is_empty());
+    let first = first.map(|it| format!("; {} {}: {}", it.kind, it.target, it.detail)).unwrap_or_default();
+    Ok(Verdict {
+        is_well: faults == 0 && unseen.is_empty(),
+        summary: format!("findings: {faults}, pages: {pages}{first}"),
+        counts: json!({ "findings": faults, "pages": pages, "addresses": addresses, "unchecked": unchecked }),
+    })
 }
 
 fn hear(surveys: &mut IndexMap<String, Survey>, record: &JobRecord) -> Result<()> {
@@ -124,23 +119,30 @@ fn hear(surveys: &mut IndexMap<String, Survey>, record: &JobRecord) -> Result<()
     surveys.get_mut(text("site")).map_or(Ok(()), |survey| survey.hear(text("url"), record))
 }
 
-fn case_of(kind: &'static str, site: &str, findings: &[Finding]) -> Case {
+fn case_of(kind: &'static str, (start, survey): (&str, &Survey), findings: &[Finding], is_stopped: bool) -> Case {
     let problem = |finding: &Finding| Problem {
         title: finding.target.clone(),
-        text: finding.describe(REPORTED_PAGES),
-        pictures: Vec::new(),
-        trace: None,
+        text: finding.detail.clone(),
+        pages: finding.pages.clone(),
+        ..Problem::default()
     };
     let problems: Vec<_> = findings.iter().filter(|finding| finding.kind == kind).map(problem).collect();
-    let (status, label) = match problems.len() {
-        0 => (Status::Passed, "none".to_owned()),
-        count => (if kind == UNCHECKED { Status::Skipped } else { Status::Failed }, count.to_string()),
+    let (status, label, reason) = match problems.len() {
+        0 if survey.size().0 == 0 || survey.is_unseen(start) => {
+            (Status::Skipped, "not checked".to_owned(), Some("its first page was not reached"))
+        }
+        0 if is_stopped => (Status::Skipped, "none so far".to_owned(), None),
+        0 => (Status::Passed, "none".to_owned(), None),
+        count if kind == UNCHECKED && !survey.is_unseen(start) => (Status::Skipped, count.to_string(), None),
+        count => (Status::Failed, count.to_string(), None),
     };
     Case {
         suite: String::new(),
         name: kind.into(),
         line: None,
-        site: site.into(),
+        site: survey.label.clone(),
+        address: Some(start.to_owned()),
+        reason: reason.map(Into::into),
         status,
         label,
         duration: Duration::ZERO,

@@ -22,12 +22,15 @@ pub struct Attachments<'a> {
     store: Store,
     copies: IndexSet<PathBuf>,
     traces: IndexSet<String>,
+    /// Many faults are on the same pages, so each address is written once.
+    pages: IndexSet<String>,
 }
 
 impl<'a> Attachments<'a> {
     pub fn new(folder: &'a Path, data_dir: &Path) -> Result<Self> {
         fs::create_dir_all(folder)?;
-        Ok(Self { folder, store: Store::open(data_dir)?, copies: IndexSet::new(), traces: IndexSet::new() })
+        let (copies, traces, pages) = Default::default();
+        Ok(Self { folder, store: Store::open(data_dir)?, copies, traces, pages })
     }
 
     /// Gives the copy's name.
@@ -57,14 +60,15 @@ impl<'a> Attachments<'a> {
         Ok(Some(name))
     }
 
-    fn detail(&mut self, Problem { title, text, pictures, trace }: &Problem) -> Result<Value> {
+    fn detail(&mut self, Problem { title, text, pages, pictures, trace }: &Problem) -> Result<Value> {
         let mut copies = Vec::new();
         for (label, path) in pictures {
             copies.push((label, format!("{FILES}/{}", self.copy(path, "png")?)));
         }
         let trace = trace.as_ref().map(|trace| self.trace(trace)).transpose()?.flatten();
         let trace = trace.map(|name| format!("{FILES}/{name}"));
-        Ok(json!({ "title": title, "text": text, "pictures": copies, "trace": trace }))
+        let pages = Vec::from_iter(pages.iter().map(|page| self.pages.insert_full(page.clone()).0));
+        Ok(json!({ "title": title, "text": text, "pages": pages, "pictures": copies, "trace": trace }))
     }
 }
 
@@ -78,7 +82,11 @@ pub fn write(grid: &Grid, folder: &Path, data_dir: &Path) -> Result<PathBuf> {
     for trace in failures.filter_map(|problem| problem.trace.as_ref()) {
         attachments.trace(trace).with_context(failed)?;
     }
-    let sites: IndexSet<_> = grid.cases.iter().map(|case| &*case.site).collect();
+    let mut sites = IndexMap::new();
+    for case in &grid.cases {
+        let address: &mut Option<&str> = sites.entry(&*case.site).or_default();
+        *address = address.or(case.address.as_deref());
+    }
     let mut rows = IndexMap::new();
     for case in &grid.cases {
         let details = case
@@ -90,15 +98,18 @@ pub fn write(grid: &Grid, folder: &Path, data_dir: &Path) -> Result<PathBuf> {
         let place = case.line.map_or(case.suite.clone(), |line| format!("{}:{line}", case.suite));
         let cells = rows.entry((&case.name, place)).or_insert_with(|| vec![Value::Null; sites.len()]);
         cells[sites.get_index_of(&*case.site).unwrap_or(0)] =
-            json!({ "status": case.status, "label": case.label, "details": details });
+            json!({ "status": case.status, "label": case.label, "reason": case.reason, "details": details });
     }
     let rows: Vec<_> = rows
         .into_iter()
         .map(|((name, place), cells)| json!({ "name": name, "place": place, "cells": cells }))
         .collect();
-    let sites: Vec<_> = sites.into_iter().map(|site| if site.is_empty() { "Result" } else { site }).collect();
-    let report =
-        json!({ "title": grid.title, "heading": grid.heading, "totals": grid.totals, "sites": sites, "rows": rows });
+    let site = |(name, address): (&str, _)| json!({ "name": if name.is_empty() { "Result" } else { name }, "address": address });
+    let report = json!({
+        "title": grid.title, "heading": grid.heading, "started": grid.started, "cutShort": grid.cut_short,
+        "totals": grid.totals, "sites": Vec::from_iter(sites.into_iter().map(site)), "rows": rows,
+        "pages": Vec::from_iter(attachments.pages),
+    });
     let path = folder.join("index.html");
     fs::write(&path, Page::report(&report).html).with_context(failed)?;
     Ok(path)

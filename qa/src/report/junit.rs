@@ -2,12 +2,16 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite};
 
-use super::{Case, Grid, Problem, Status};
+use super::{Case, Grid, Problem, Status, with_pages};
+
+const MOST_PAGES: usize = 50;
 
 fn case_of(case: &Case, suite: &str) -> TestCase {
     let describe = |problems: &[Problem]| {
         let told = problems.iter().filter(|it| case.status != Status::Flaky || !it.text.is_empty());
-        told.map(|it| format!("{}\n{}", it.title, it.text)).collect::<Vec<_>>().join("\n\n")
+        told.map(|it| format!("{}\n{}", it.title, with_pages(&it.text, &it.pages, MOST_PAGES)))
+            .collect::<Vec<_>>()
+            .join("\n\n")
     };
     let summary = case.problems.iter().rev().find_map(|problem| problem.text.lines().next()).unwrap_or_default();
     let mut status = match case.status {
@@ -21,6 +25,8 @@ fn case_of(case: &Case, suite: &str) -> TestCase {
         status.add_rerun(rerun);
     } else if case.status != Status::Passed && !case.problems.is_empty() {
         status.set_message(summary).set_description(describe(&case.problems));
+    } else if let Some(reason) = &case.reason {
+        status.set_message(reason.as_str());
     }
     let mut written = TestCase::new(case.name.as_str(), status);
     written.set_classname(suite).set_time(case.duration);

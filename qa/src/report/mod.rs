@@ -19,6 +19,22 @@ pub struct Reports {
     pub output: Option<Output>,
 }
 
+/// How a suite or a check has gone, in brief.
+#[derive(Default)]
+pub struct Verdict {
+    pub is_well: bool,
+    /// One line, with the first thing that went wrong.
+    pub summary: String,
+    pub counts: serde_json::Value,
+}
+
+impl Verdict {
+    /// Of a command that has run nothing.
+    pub(crate) fn bare(is_well: bool) -> Self {
+        Self { is_well, ..Self::default() }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Status {
@@ -35,6 +51,9 @@ pub(crate) struct Case {
     pub name: String,
     pub line: Option<u32>,
     pub site: String,
+    pub address: Option<String>,
+    /// Why it was skipped.
+    pub reason: Option<String>,
     pub status: Status,
     /// What the cell says.
     pub label: String,
@@ -42,9 +61,12 @@ pub(crate) struct Case {
     pub problems: Vec<Problem>,
 }
 
+#[derive(Default)]
 pub(crate) struct Problem {
     pub title: String,
     pub text: String,
+    /// Those on which it was seen.
+    pub pages: Vec<String>,
     pub pictures: Vec<(String, PathBuf)>,
     pub trace: Option<Trace>,
 }
@@ -60,6 +82,10 @@ pub(crate) struct Grid {
     pub title: &'static str,
     /// What a row is.
     pub heading: &'static str,
+    /// As RFC 3339 writes it.
+    pub started: String,
+    /// Why it did not run to its end.
+    pub cut_short: Option<String>,
     pub totals: Vec<(&'static str, String)>,
     pub cases: Vec<Case>,
 }
@@ -95,4 +121,14 @@ impl Reports {
 /// Each of `text`'s lines, moved right.
 pub(crate) fn indented(text: &str, by: usize) -> String {
     text.lines().map(|line| format!("{:by$}{line}", "").trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+}
+
+/// `text`, and the first of the pages on which it was seen.
+pub(crate) fn with_pages(text: &str, pages: &[String], most: usize) -> String {
+    let mut text = text.to_owned();
+    pages.iter().take(most).for_each(|page| text += &format!("\non {page}"));
+    if pages.len() > most {
+        text += &format!("\nand on {} more", pages.len() - most);
+    }
+    text.trim_start().to_owned()
 }

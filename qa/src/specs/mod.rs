@@ -24,10 +24,9 @@ pub use self::{
     options::{ConfigOverrides, Shard, TestOptions},
     reporters::merge_reports,
 };
-use crate::TestEnv;
+use crate::{TestEnv, Verdict};
 
-/// Says whether every test passed.
-pub async fn test(env: &TestEnv, options: &TestOptions) -> Result<bool> {
+pub async fn test(env: &TestEnv, options: &TestOptions) -> Result<Verdict> {
     let found = Found::search(&options.paths, options.config.as_deref())?;
     let (mut servers, mut watched, mut affected) = (Servers::default(), Watched::default(), None);
     let verdict = loop {
@@ -38,7 +37,7 @@ pub async fn test(env: &TestEnv, options: &TestOptions) -> Result<bool> {
         let has_run = verdict.inspect_err(|error| env.say(&format!("error: {error:#}"))).is_ok();
         env.say("Waiting for changes. Ctrl-C ends it.");
         let Some(files) = env.interrupt.run_until_cancelled(watched.affected(&found.folders)).await else {
-            break Ok(true);
+            break Ok(Verdict::bare(true));
         };
         let concerns_all = !has_run || found.config.as_ref().is_some_and(|config| files.contains(config));
         affected = (!concerns_all).then_some(files);

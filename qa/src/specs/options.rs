@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Reports, Site};
 
+#[derive(Default)]
 pub struct TestOptions {
     /// Files, folders, `file:line`, or patterns for paths.
     pub paths: Vec<String>,

@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::json;
-use tabwarden_config::{Endpoint, Rule, Verdict};
+use tabwarden_config::{Endpoint, Rule};
 use tabwarden_protocol::Program;
 use tokio::sync::mpsc;
 use url::Url;
@@ -26,12 +26,12 @@ use super::{
     load::{Loaded, program_of},
     outcome::{SuiteError, SuiteOutcome},
     plan::{Plan, Planner},
-    reporters::Reporters,
+    reporters::{Reporters, verdict_of},
     run::Runner,
     servers::{Servers, WebServer},
     watch::Watched,
 };
-use crate::TestEnv;
+use crate::{TestEnv, Verdict};
 
 const NAMED_FILES: usize = 3;
 
@@ -50,18 +50,18 @@ pub struct Round<'a> {
 }
 
 impl<'a> Round<'a> {
-    /// Says whether every test passed. With `affected`, only those files' tests are chosen.
+    /// With `affected`, only those files' tests are chosen.
     pub async fn play(
         env: &TestEnv,
         (options, found): (&'a TestOptions, &'a Found),
         affected: Option<&BTreeSet<String>>,
         servers: &mut Servers,
         watched: &mut Watched,
-    ) -> Result<bool> {
+    ) -> Result<Verdict> {
         let (began, start_time) = (Instant::now(), humantime::format_rfc3339_millis(SystemTime::now()).to_string());
         let (mut round, mut progress) = Self::prepare(env, options, found, affected, watched).await?;
         if affected.is_some() && round.chosen.iter().all(|project| round.files[project].is_empty()) {
-            return Ok(true);
+            return Ok(Verdict::bare(true));
         }
         let reporters =
             Reporters::of(&round.config.reporters, Some((&found.folders, options.is_trusted)), env.console)?;
@@ -71,7 +71,7 @@ impl<'a> Round<'a> {
         let program = program_of(env, options, found, &files, &round.test_dirs).await?;
         watched.add_program(&found.folders, &program);
         if options.only_lists {
-            return round.list(program).await;
+            return round.list(program).await.map(Verdict::bare);
         }
 
         round.admit_sites()?;
@@ -102,7 +102,7 @@ impl<'a> Round<'a> {
         env.traces_stored().await;
         reporters.write(&outcome, &options.reports, &env.settings.data_dir())?;
         round.last_run().store(&outcome)?;
-        Ok(outcome.has_passed())
+        Ok(verdict_of(&outcome))
     }
 
     async fn prepare(
@@ -210,7 +210,9 @@ impl<'a> Round<'a> {
         }
         let policy = env.settings.policy();
         for url in self.configured_sites() {
-            if let Some(Verdict::Denied(denial)) = Endpoint::of(&url).map(|endpoint| policy.judge(&endpoint)) {
+            if let Some(tabwarden_config::Verdict::Denied(denial)) =
+                Endpoint::of(&url).map(|endpoint| policy.judge(&endpoint))
+            {
                 let advice = if self.options.is_trusted { "" } else { "; --trust allows it too" };
                 bail!("the config's baseURL is not allowed: {denial}{advice}");
             }

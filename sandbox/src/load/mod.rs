@@ -18,7 +18,7 @@ use std::{
 use tabwarden_config::Limits;
 use tabwarden_protocol::{Fault, Layout, Program, Resolved, wire::ImportRequest};
 
-pub use self::scope::project_of;
+pub use self::scope::{PROJECT_FENCE, project_of};
 use self::{checker::Checker, resolve::Resolver, scope::ImportScope};
 use crate::script::names;
 

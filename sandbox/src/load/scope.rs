@@ -11,6 +11,8 @@ use crate::script::names;
 
 /// What marks the top of a repository.
 const TOP_MARKS: [&str; 2] = [".git", "pnpm-workspace.yaml"];
+/// A folder with this file is a whole project, whatever lies around it.
+pub const PROJECT_FENCE: &str = ".tabwarden-project";
 
 /// The repository that holds `folder`, a real path; or the working folder, if that holds more; or else `folder`.
 pub fn project_of(folder: &Path) -> io::Result<PathBuf> {
@@ -19,6 +21,9 @@ pub fn project_of(folder: &Path) -> io::Result<PathBuf> {
 
 pub(super) fn top_of(folder: &Path, working: &Path, home: Option<&Path>) -> PathBuf {
     let above = || folder.ancestors().filter(|above| above.parent().is_some());
+    if let Some(fenced) = above().find(|above| above.join(PROJECT_FENCE).exists()) {
+        return fenced.to_owned();
+    }
     // Some keep their home folder in Git.
     let is_top = |above: &&Path| Some(*above) != home && TOP_MARKS.iter().any(|mark| above.join(mark).exists());
     let tops = [above().find(is_top), above().find(|above| *above == working)];

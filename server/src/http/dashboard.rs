@@ -1,5 +1,7 @@
 //! The dashboard's page, and what it asks for. These routes belong to that page, and are no stable API.
 
+use std::time::Instant;
+
 use actix_web::{
     HttpResponse, get,
     http::{StatusCode, header},
@@ -9,8 +11,8 @@ use actix_web::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tabwarden_dashboards::Page;
-use tabwarden_jobs::{Error, Run, RunHandle, Search, Store};
-use tabwarden_protocol::{JobRecord, syscall::TabId};
+use tabwarden_jobs::{Error, Run, RunGroup, RunHandle, RunState, Search, Store};
+use tabwarden_protocol::syscall::TabId;
 use tabwarden_telemetry::JobDetail;
 
 use super::{
@@ -54,10 +56,24 @@ async fn overview(state: Data<State>, since: Query<Since>) -> Json<Value> {
     Json(overview)
 }
 
-fn describe(store: &Store, run: &Run) -> Result<Value> {
-    let mut fields = json!(run);
-    fields["state"] = store.state(run).to_string().into();
-    fields["running"] = store.running(run)?.into();
+fn describe(state: &State, store: &Store, run: &Run) -> Result<Value> {
+    *state.last_watched.lock() = Some(Instant::now());
+    let (mut fields, running, counts) = (json!(run), store.running(run)?, run.counts);
+    fields["state"] = match store.state(run) {
+        RunState::Finished if counts.cancelled > 0 => "cancelled".into(),
+        RunState::Finished if counts.failed > 0 && counts.completed == 0 => "failed".into(),
+        RunState::Finished if counts.failed > 0 => "partly failed".into(),
+        RunState::Finished => "completed".into(),
+        // A server takes it up by itself.
+        RunState::Stopped if run.owner.is_some() && matches!(state.site.control, Control::Hub(_)) => "queued".into(),
+        other => other.to_string().into(),
+    };
+    fields["isControlledHere"] = match &state.site.control {
+        Control::Hub(_) => run.owner.is_some(),
+        Control::Run(own, _) => *own == run.id && counts.unfinished() > 0,
+    }
+    .into();
+    (fields["running"], fields["busyMs"]) = (running.into(), run.busy_ms.into());
     fields["owner"] = run.owner.clone().into();
     Ok(fields)
 }
@@ -69,42 +85,44 @@ fn find(store: &Store, id: &str) -> Result<Run> {
 #[derive(Deserialize)]
 struct Older {
     before: Option<String>,
+    #[serde(default)]
+    group: RunGroup,
 }
 
 #[get("/dashboard/runs")]
 async fn runs(state: Data<State>, Query(older): Query<Older>) -> Result<Json<Vec<Value>>> {
+    let stores = state.stores.clone();
     let list = move |store: &mut Store| {
-        store.recent_runs(older.before.as_deref(), PAGE_OF_RUNS)?.iter().map(|run| describe(store, run)).collect()
+        let found = store.recent_runs(older.group, older.before.as_deref(), PAGE_OF_RUNS)?;
+        found.iter().map(|run| describe(&state, store, run)).collect()
     };
-    state.stores.with(list).await.map(Json)
+    stores.with(list).await.map(Json)
 }
 
 #[get("/dashboard/runs/{id}")]
 async fn one_run(state: Data<State>, id: Path<String>) -> Result<Json<Value>> {
+    let stores = state.stores.clone();
     let read = move |store: &mut Store| {
         let found = find(store, &id)?;
         Ok(json!({
-            "run": describe(store, &found)?,
+            "run": describe(&state, store, &found)?,
             "causes": store.causes(&found)?,
             "engines": store.engine_use(&found)?,
             "filling": store.filling(&found)?,
             "canRetry": store.masked_spec(&found)?.check_repeatable().is_ok(),
         }))
     };
-    state.stores.with(read).await.map(Json)
+    stores.with(read).await.map(Json)
 }
 
 #[get("/dashboard/runs/{id}/jobs")]
 async fn rows(state: Data<State>, id: Path<String>, Query(search): Query<Search>) -> Result<Json<Value>> {
-    let brief = |JobRecord { id, index: row, input, status, result, error, attempts, duration_ms, .. }| {
-        let input = input.get("url").and_then(Value::as_str).map_or_else(|| json!(input).to_string(), Into::into);
-        let outcome = error.as_deref().or(result.as_ref().map(|result| result.get())).unwrap_or_default();
-        let (input, outcome) = (format!("{input:.300}"), format!("{outcome:.300}"));
-        json!({ "id": id, "index": row, "input": input, "status": status, "outcome": outcome, "attempts": attempts, "durationMs": duration_ms })
-    };
     state
         .stores
-        .with(move |store| Ok(json!(store.search(&find(store, &id)?, &search, PAGE_OF_JOBS, brief)?)))
+        .with(move |store| {
+            let found = store.search(&find(store, &id)?, &search, PAGE_OF_JOBS, super::rows::brief);
+            found.map(|page| json!(page)).map_err(Refusal::bad)
+        })
         .await
         .map(Json)
 }

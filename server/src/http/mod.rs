@@ -8,7 +8,9 @@ mod files;
 mod gate;
 mod jobs;
 mod mcp;
+mod monitors;
 mod openapi;
+mod rows;
 mod runs;
 mod services;
 mod sessions;
@@ -29,6 +31,7 @@ use actix_web::{
     middleware::{DefaultHeaders, NormalizePath, from_fn},
     web::{self, Data},
 };
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::json;
 use tabwarden_jobs::RunHandle;
@@ -38,6 +41,8 @@ use utoipa::ToSchema;
 use crate::{Hub, Keyring, Refusal, stores::Stores};
 
 const MOST_CONNECTIONS: usize = 4096;
+/// Longer than a page's pause between two requests.
+const LAST_LOOK: Duration = Duration::from_millis(2200);
 
 /// Who carries out what is asked of a run.
 pub enum Control {
@@ -60,9 +65,11 @@ struct State {
     stores: Stores,
     is_loopback: bool,
     began: Instant,
+    /// When a page last asked about a run.
+    last_watched: Mutex<Option<Instant>>,
 }
 
-pub struct Listener(ServerHandle);
+pub struct Listener(ServerHandle, Data<State>);
 
 impl Listener {
     /// Answers on threads of its own, so that no run can make it slow.
@@ -70,7 +77,9 @@ impl Listener {
         let address: SocketAddr = socket.local_addr()?;
         let hub = if let Control::Hub(hub) = &site.control { Some(hub.clone()) } else { None };
         let stores = hub.as_ref().map_or_else(|| Stores::new(site.data_dir.clone()), |hub| hub.stores.clone());
-        let state = Data::new(State { site, stores, is_loopback: address.ip().is_loopback(), began: Instant::now() });
+        let (is_loopback, began) = (address.ip().is_loopback(), Instant::now());
+        let state = Data::new(State { site, stores, is_loopback, began, last_watched: Mutex::default() });
+        let kept = state.clone();
         let app = move || {
             let refuse = |error: &dyn std::fmt::Display, status| actix_web::Error::from(Refusal::new(status, error));
             let headers = DefaultHeaders::new()
@@ -87,7 +96,10 @@ impl Listener {
                 .configure(dashboard::routes)
                 .configure(|routes| {
                     if let Some(hub) = &hub {
-                        routes.app_data(Data::from(hub.clone())).service(authoring::author).configure(openapi::routes);
+                        routes
+                            .app_data(Data::from(hub.clone()))
+                            .service((authoring::author, rows::read_upload))
+                            .configure(openapi::routes);
                         mcp::mount(routes, hub.clone());
                     }
                 })
@@ -105,11 +117,15 @@ impl Listener {
             thread::Builder::new().name("http".into()).spawn(move || actix_web::rt::System::new().block_on(serve))?;
         let failure =
             || thread.join().ok().and_then(Result::err).unwrap_or_else(|| io::Error::other("it did not start"));
-        handle.recv().map(Self).map_err(|_| failure())
+        handle.recv().map(|handle| Self(handle, kept)).map_err(|_| failure())
     }
 
-    /// Lets the answers that are under way go out.
+    /// Lets the answers that are under way go out, and a page that watches a command's run read its last counts.
     pub async fn stop(self) {
+        let is_watched = self.1.last_watched.lock().is_some_and(|time| time.elapsed() < LAST_LOOK);
+        if is_watched && matches!(self.1.site.control, Control::Run(..)) {
+            tokio::time::sleep(LAST_LOOK).await;
+        }
         self.0.stop(true).await;
     }
 }

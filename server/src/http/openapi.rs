@@ -13,7 +13,7 @@ use utoipa::{
     },
 };
 
-use super::{Failure, events, jobs, runs, services, sessions, status};
+use super::{Failure, events, jobs, monitors, runs, services, sessions, status};
 use crate::Refusal;
 
 const FAILURES: [(&str, &str); 8] = [
@@ -50,6 +50,7 @@ api! {
     services::{execute, add_step, change_step, remove_step},
     jobs::{list_jobs, read_job, wait_for_job, cancel_job, read_artifact},
     runs::{start_run, list_runs, read_run, read_results, cancel_run, wait_for_run, retry_run, delete_run},
+    monitors::{create_monitor, list_monitors, read_monitor, change_monitor, remove_monitor, run_monitor, list_changes},
     events::{follow_run},
     sessions::{open_session, run_in_session, close_session},
     status::{health, ready},

@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{
     Hub,
-    hub::{Inputs, NewRun},
+    hub::{Code, Inputs, NewRun},
     keys::{Key, sha256},
     options::Options,
     refusal::{Refusal, Result},
@@ -37,7 +37,10 @@ const LONGEST_LABEL: usize = 255;
 struct Batch {
     /// JavaScript or TypeScript source.
     #[schema(example = "return input.n * 2")]
-    script: String,
+    script: Option<String>,
+    /// In place of `script`: the name of a service, whose latest version runs.
+    #[schema(example = json!(null))]
+    service: Option<String>,
     /// The files that the script imports, by their paths from its own folder.
     #[serde(default)]
     #[schema(example = json!({}))]
@@ -151,7 +154,7 @@ pub async fn start_run(
 ) -> Result<HttpResponse> {
     let repeat = header_text(&request, "idempotency-key").filter(|repeat| !repeat.is_empty());
     let idempotency = repeat.map(|repeat| (repeat.to_owned(), BASE64_STANDARD.encode(sha256(&body.bytes))));
-    let Batch { script, files, sitemap, since, inputs, options, name } = body.json().await?;
+    let Batch { script, service, files, sitemap, since, inputs, options, name } = body.json().await?;
     if repeat.into_iter().chain(name.as_deref()).any(|label| label.len() > LONGEST_LABEL) {
         return Err(Refusal::bad(format!("`name` and Idempotency-Key may have {LONGEST_LABEL} bytes at most")));
     }
@@ -163,7 +166,12 @@ pub async fn start_run(
         _ if since.is_some() => return Err(Refusal::bad("`since` needs a `sitemap`")),
         (inputs, None) => Inputs::Rows(inputs.unwrap_or_else(|| vec![to_json(&serde_json::Map::new())])),
     };
-    let asked = NewRun { script, files, inputs, settings, name, trace_parent: trace_parent(&request), idempotency };
+    let code = match (script, service) {
+        (Some(script), None) => Code::Script(script, files),
+        (None, Some(service)) if files.is_empty() => Code::Service(service),
+        _ => return Err(Refusal::bad("give a `script`, with its `files` if it has any, or a `service`")),
+    };
+    let asked = NewRun { code, inputs, settings, name, trace_parent: trace_parent(&request), idempotency };
     let (run, warnings) = hub.submit(&key, asked).await?;
     Ok(HttpResponse::Accepted().json(Accepted { success: true, run_id: run.id, warnings }))
 }
@@ -235,6 +243,9 @@ pub async fn wait_for_run(
 pub async fn retry_run(hub: Data<Hub>, key: ReqData<Key>, id: Path<String>) -> Result<Json<RunView>> {
     let run = hub.run(&key, &id).await?;
     if run.counts.failed > 0 {
+        let failed = run.clone();
+        let check = move |store: &mut Store| Ok(store.masked_spec(&failed)?.check_repeatable());
+        hub.stores.with(check).await?.map_err(|error| Refusal::new(409, error))?;
         hub.command(&run, async |handle| handle.retry_failed().await).await?;
     }
     view(&hub, run).await.map(Json)

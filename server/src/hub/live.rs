@@ -74,6 +74,13 @@ impl Hub {
         (live.handle.clone(), live.is_gone.clone())
     }
 
+    /// Opens `run` ahead of its key's batches, and waits until it has closed.
+    pub(crate) async fn drive_now(self: &Arc<Self>, run: &Run) {
+        let (_, is_gone) = self.ensure_running(run);
+        self.live.lock().get(&run.id).into_iter().for_each(|live| live.is_needed.cancel());
+        is_gone.cancelled().await;
+    }
+
     pub(crate) async fn command(
         self: &Arc<Self>,
         run: &Run,
@@ -100,7 +107,7 @@ impl Hub {
     }
 
     /// Waits a while for a run that has nothing left to do to be given up.
-    pub(super) async fn let_close(&self, run: &Run) {
+    pub(crate) async fn let_close(&self, run: &Run) {
         let is_gone = self.live.lock().get_mut(&run.id).map(|live| {
             live.handle = None;
             live.is_gone.clone()
@@ -160,13 +167,15 @@ impl Hub {
         let (mut queue, batch, artifacts, counts) = opening.await.map_err(|_| Error::Stopped)??;
 
         let owner = run.owner.as_deref().unwrap_or_default();
-        if let Some(Purpose::Session { id }) = batch.spec.purpose() {
-            let Some((session, sign_in)) = self.sessions.find(id) else {
-                // The session ended with an earlier server, and the script means nothing in another.
-                queue.change(vec![Change::Cancel(None)]).await?;
-                queue.close();
-                return Ok(RunOutcome::Finished);
-            };
+        let session =
+            if let Some(Purpose::Session { id }) = batch.spec.purpose() { Some(self.sessions.find(id)) } else { None };
+        if matches!(session, Some(None)) || matches!(batch.spec.purpose(), Some(Purpose::Turn { is_suite: true, .. })) {
+            // The session or the suite ended with an earlier server, and its jobs mean nothing in another.
+            queue.change(vec![Change::Cancel(None)]).await?;
+            queue.close();
+            return Ok(RunOutcome::Finished);
+        }
+        if let Some(Some((session, sign_in))) = session {
             options.executor = self.options.local.clone();
             options.slot = Some(self.local_scheduler.join(owner));
             options.kept_session = Some(session);
@@ -192,7 +201,7 @@ impl Hub {
     }
 
     /// A caller's run, with the server's settings as the caller has narrowed them.
-    pub(super) fn narrowed(&self, spec: RunSpec) -> RunSpec {
+    pub(crate) fn narrowed(&self, spec: RunSpec) -> RunSpec {
         let mut spec = spec.under(&self.options.settings, self.options.setup.clone());
         if matches!(spec.purpose(), Some(Purpose::Session { .. })) {
             (spec.settings.retries, spec.settings.nats, spec.settings.require) = (Some(0), None, Vec::new());

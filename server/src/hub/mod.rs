@@ -16,6 +16,7 @@ use std::{
 use parking_lot::Mutex;
 use tabwarden_author::Model;
 use tabwarden_config::{Limits, Settings};
+use tabwarden_egress::Egress;
 use tabwarden_jobs::{FairScheduler, Job, JobEnv, Masker, Run, RunState, Secrets, SignIns, Store};
 use tabwarden_protocol::{AttemptEvent, Executor, JobStatus, Program};
 use tabwarden_telemetry::Traces;
@@ -28,11 +29,13 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use self::{
     live::JobEnded,
-    submit::{Inputs, NewRun},
+    submit::{Code, Inputs, NewRun},
 };
 use self::{live::Live, sessions::Sessions, submit::ServiceRun};
 use crate::{
+    Notifier,
     keys::Key,
+    monitors::Turns,
     refusal::{Refusal, Result},
     stores::Stores,
 };
@@ -52,6 +55,8 @@ pub struct HubOptions {
     /// Runs the scripts of kept sessions, which cannot move between machines.
     pub local: Arc<dyn Executor>,
     pub guest_exe: PathBuf,
+    /// For notices.
+    pub egress: Egress,
     pub model: Option<Arc<Model>>,
     pub heals: bool,
     /// The declarations of the script API, by the name of each part.
@@ -64,12 +69,14 @@ pub struct Hub {
     pub(crate) limits: Limits,
     pub(crate) stores: Stores,
     pub(crate) masker: Arc<Masker>,
-    /// Held while a service is read, changed and saved.
+    pub(crate) turns: Turns,
+    pub(crate) notifier: Notifier,
+    /// Held while a service or a monitor is read, changed and saved.
     pub(crate) editing: tokio::sync::Mutex<()>,
-    scheduler: FairScheduler,
+    pub(crate) scheduler: FairScheduler,
     /// For the `local` executor.
     local_scheduler: FairScheduler,
-    sign_ins: SignIns,
+    pub(crate) sign_ins: SignIns,
     live: Mutex<HashMap<String, Live>>,
     /// For each key, the places of its batches that are open at once.
     open_batches: Mutex<HashMap<String, Arc<Semaphore>>>,
@@ -81,8 +88,8 @@ pub struct Hub {
     trouble: Mutex<Option<String>>,
     runtime: Handle,
     tasks: TaskTracker,
-    draining: CancellationToken,
-    stopping: CancellationToken,
+    pub(crate) draining: CancellationToken,
+    pub(crate) stopping: CancellationToken,
 }
 
 impl Hub {
@@ -95,6 +102,11 @@ impl Hub {
         let hub = Arc::new(Self {
             limits: settings.limits(),
             stores: Stores::new(settings.data_dir()),
+            turns: Turns::new(
+                Stores::new(settings.data_dir()),
+                settings.jobs.map_or_else(|| options.executor.capacity(), |jobs| jobs.get() as usize),
+            ),
+            notifier: Notifier::new(options.egress.clone(), settings)?,
             masker: env.message_masker.clone(),
             sign_ins: SignIns::with_env(env),
             editing: Default::default(),
@@ -147,6 +159,11 @@ impl Hub {
         self.stopping.cancel();
         self.tasks.close();
         let _ = timeout(LAST_STEPS, self.tasks.wait()).await;
+    }
+
+    /// The server's end waits a moment for it.
+    pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn_on(task, &self.runtime);
     }
 
     pub(crate) fn running(&self) -> usize {

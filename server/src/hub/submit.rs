@@ -23,10 +23,14 @@ const CALLS_IN_A_RUN: u64 = 10_000;
 const ENTRY: &str = "script.js";
 const MOST_UNFINISHED_RUNS: usize = 10_000;
 
+pub enum Code {
+    /// With what it imports, by path.
+    Script(String, BTreeMap<String, String>),
+    Service(String),
+}
+
 pub struct NewRun {
-    pub script: String,
-    /// What it imports, by path.
-    pub files: BTreeMap<String, String>,
+    pub code: Code,
     pub inputs: Inputs,
     /// As the caller asked for them.
     pub settings: Settings,
@@ -44,7 +48,14 @@ pub enum Inputs {
 impl NewRun {
     pub fn new(script: String, inputs: Vec<Json>) -> Self {
         let (files, settings, name, trace_parent, idempotency) = Default::default();
-        Self { script, inputs: Inputs::Rows(inputs), files, settings, name, trace_parent, idempotency }
+        Self {
+            code: Code::Script(script, files),
+            inputs: Inputs::Rows(inputs),
+            settings,
+            name,
+            trace_parent,
+            idempotency,
+        }
     }
 }
 
@@ -56,6 +67,13 @@ pub(super) struct ServiceRun {
     calls: u64,
 }
 
+fn spec_of(service: &SavedService, caller: Caller, settings: Settings) -> RunSpec {
+    let is_script = matches!(*service.program, Program::Script { .. });
+    let url = service.definition["targetUrl"].as_str().filter(|_| is_script).map(Into::into);
+    let shape = RowShape { url, is_url_default: true, ..RowShape::default() };
+    RunSpec { shape, caller: Some(caller), ..RunSpec::new(service.program.clone(), settings) }
+}
+
 impl Hub {
     pub(crate) fn program(&self, script: &str) -> Result<Program> {
         if script.len() > self.limits.source_bytes().as_usize() {
@@ -65,14 +83,17 @@ impl Hub {
     }
 
     /// It blocks, while a guest process compiles the script.
-    pub(crate) fn checked_program(&self, script: &str) -> Result<Program> {
-        let program = self.program(script)?;
-        check_program(&program, &self.options.guest_exe, &self.limits)?;
-        Ok(program)
+    pub(crate) fn check_syntax(&self, program: &Program) -> Result<()> {
+        Ok(check_program(program, &self.options.guest_exe, &self.limits)?)
     }
 
-    /// As `checked_program`, with the files that the script imports.
-    fn checked_files(&self, script: String, files: BTreeMap<String, String>) -> Result<Program> {
+    pub(crate) fn checked_program(&self, script: &str) -> Result<Program> {
+        let program = self.program(script)?;
+        self.check_syntax(&program).map(|()| program)
+    }
+
+    /// With the files that the script imports.
+    pub(crate) fn program_of_files(&self, script: String, files: BTreeMap<String, String>) -> Result<Program> {
         let mut all = BTreeMap::from([(ENTRY.to_owned(), script)]);
         for (path, source) in files {
             let name = path.trim_start_matches("./");
@@ -87,31 +108,52 @@ impl Hub {
         if all.values().map(String::len).sum::<usize>() > self.limits.source_bytes().as_usize() {
             return Err(Fault::too_large("the script", self.limits.source_bytes()).into());
         }
-        let program = Program::of_files(ENTRY, all);
-        check_program(&program, &self.options.guest_exe, &self.limits)?;
-        Ok(program)
+        Ok(Program::of_files(ENTRY, all))
+    }
+
+    /// `None` for a key that has been revoked.
+    pub(crate) fn grants_of(&self, store: &Store, key: &str) -> Result<Option<Grants>> {
+        let stored = || Ok(store.keys()?.into_iter().find(|stored| stored.name == key).map(|stored| stored.grants));
+        if key == MAIN { Ok(Some(Grants::All)) } else { stored() }
+    }
+
+    /// One key chooses the input and another the script, so either could take what the job is given.
+    fn grants_for(&self, store: &Store, service: &SavedService, callers: &Grants) -> Result<Grants> {
+        Ok(callers.and(&self.grants_of(store, &service.owner)?.unwrap_or(Grants::NONE)))
+    }
+
+    /// A batch of a service's latest version.
+    pub(crate) fn service_spec(
+        &self,
+        store: &Store,
+        name: &str,
+        caller: Caller,
+        settings: Settings,
+    ) -> Result<RunSpec> {
+        let service = store.service(name)?.ok_or_else(|| Refusal::unknown("service", name))?;
+        services::check_enabled(&service)?;
+        let caller = Caller { grants: self.grants_for(store, &service, &caller.grants)?, ..caller };
+        Ok(spec_of(&service, caller, settings))
     }
 
     /// Also gives what its caller should know.
-    fn store_batch(
+    pub(crate) fn store_batch(
         &self,
         store: &mut Store,
         spec: &RunSpec,
         name: Option<&str>,
         inputs: Inputs,
-    ) -> Result<(Run, Vec<String>)> {
+    ) -> Result<(Run, Loaded)> {
         let (owner, mut narrowed) =
             (spec.caller.as_ref().map_or("", |caller| &caller.key), self.narrowed(spec.clone()));
         check_settings(&narrowed.settings).map_err(Refusal::bad)?;
         let masker = Masker::new(&self.options.secrets);
         let load = |store: &mut Store, narrowed: &RunSpec, source: Source<'_>| {
             let owned = store.create_run(spec, name, &masker)?;
-            let (owned, Loaded { notes, faults }) =
-                store.load(owned, narrowed, source, &masker).map_err(|error| match error {
-                    Error::Refused(why) => Refusal::bad(why),
-                    error => error.into(),
-                })?;
-            Ok::<_, Refusal>((owned, [notes, faults].concat()))
+            store.load(owned, narrowed, source, &masker).map_err(|error| match error {
+                Error::Refused(why) => Refusal::bad(why),
+                error => error.into(),
+            })
         };
         let (owned, warnings) = match inputs {
             Inputs::Rows(rows) => {
@@ -163,7 +205,7 @@ impl Hub {
 
     pub(crate) async fn submit(self: &Arc<Self>, key: &Key, asked: NewRun) -> Result<(Run, Vec<String>)> {
         self.check_open()?;
-        let NewRun { script, files, inputs, settings, name, trace_parent, idempotency } = asked;
+        let NewRun { code, inputs, settings, name, trace_parent, idempotency } = asked;
         if matches!(&inputs, Inputs::Rows(rows) if rows.is_empty()) {
             return Err(Refusal::bad("`inputs` is empty; give an object for each job, or leave it out for one job"));
         }
@@ -196,9 +238,19 @@ impl Hub {
                     }
                 }
             }
-            let caller = Some(Caller { key: owner, purpose: Purpose::Batch { idempotency }, grants });
-            let spec = RunSpec { caller, trace_parent, ..RunSpec::new(hub.checked_files(script, files)?, settings) };
-            hub.store_batch(store, &spec, name.as_deref(), inputs)
+            let caller = Caller { key: owner, purpose: Purpose::Batch { idempotency }, grants };
+            let (spec, name) = match code {
+                Code::Service(service) => {
+                    (hub.service_spec(store, &service, caller, settings)?, name.or(Some(service)))
+                }
+                Code::Script(script, files) => {
+                    let program = hub.program_of_files(script, files)?;
+                    hub.check_syntax(&program)?;
+                    (RunSpec { caller: Some(caller), ..RunSpec::new(program, settings) }, name)
+                }
+            };
+            let (run, loaded) = hub.store_batch(store, &RunSpec { trace_parent, ..spec }, name.as_deref(), inputs)?;
+            Ok((run, [loaded.notes, loaded.faults].concat()))
         };
         let stored = if is_large { self.stores.at_length(storing).await } else { self.stores.with(storing).await }?;
         self.ensure_running(&stored.0);
@@ -216,14 +268,12 @@ impl Hub {
         self.check_open()?;
         let service = self.service(name).await?;
         services::check_call(&service, &input)?;
-        let (hub, caller, author) = (self.clone(), key.name.clone(), service.owner.clone());
-        let authors_grants = move |store: &mut Store| {
-            hub.check_room(store, &caller, 1)?;
-            let stored = store.keys()?.into_iter().find(|key| key.name == author);
-            Ok(if author == MAIN { Grants::All } else { stored.map_or(Grants::NONE, |key| key.grants) })
+        let (hub, caller, called) = (self.clone(), key.clone(), service.clone());
+        let grants = move |store: &mut Store| {
+            hub.check_room(store, &caller.name, 1)?;
+            hub.grants_for(store, &called, &caller.grants)
         };
-        // One chooses the input and the other the script, so either could take what the job is given.
-        let key = &Key { grants: key.grants.and(&self.stores.with(authors_grants).await?), ..key.clone() };
+        let key = &Key { grants: self.stores.with(grants).await?, ..key.clone() };
         let mut is_second_try = false;
         loop {
             let run = self.service_run(key, &service, is_second_try).await?;
@@ -247,19 +297,9 @@ impl Hub {
             known.calls += 1;
             return Ok(known.run.clone());
         }
-        let is_script = matches!(*service.program, Program::Script { .. });
-        let spec = RunSpec {
-            shape: RowShape {
-                url: service.definition["targetUrl"].as_str().filter(|_| is_script).map(Into::into),
-                ..RowShape::default()
-            },
-            caller: Some(Caller {
-                key: key.name.clone(),
-                grants: key.grants.clone(),
-                purpose: Purpose::Service { name: service.name.clone() },
-            }),
-            ..RunSpec::new(service.program.clone(), Settings::default())
-        };
+        let purpose = Purpose::Service { name: service.name.clone() };
+        let caller = Caller { key: key.name.clone(), grants: key.grants.clone(), purpose };
+        let spec = spec_of(service, caller, Settings::default());
         let (hub, name) = (self.clone(), format!("{} v{}", service.name, service.version));
         let run = self.stores.with(move |store| hub.store_run(store, &spec, Some(&name), Source::Later)).await?;
         service_runs.insert(

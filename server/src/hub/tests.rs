@@ -41,6 +41,7 @@ impl Server {
             executor: attempts.clone(),
             local: attempts.clone(),
             guest_exe: PathBuf::new(),
+            egress: Egress::system(),
             model: None,
             heals: false,
             reference: &[],

@@ -189,7 +189,11 @@ impl Tools {
             let line = json!({ "index": record.index, "input": record.input, "status": record.status, "result": record.result, "error": record.error });
             (record.index, format!("{:.MOST_CHARS$}\n", line.to_string()))
         };
-        let found = self.0.stores.with(move |store| Ok(store.search(&run, &search, RECORDS_AT_ONCE, brief)?)).await?;
+        let found = self
+            .0
+            .stores
+            .with(move |store| Ok(store.search(&run, &search, RECORDS_AT_ONCE, |record, _| brief(record))?))
+            .await?;
         let (mut lines, mut next) = (String::new(), found.next);
         for (index, line) in found.jobs {
             if !lines.is_empty() && lines.len() + line.len() > MOST_CHARS {

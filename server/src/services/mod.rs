@@ -38,10 +38,13 @@ fn input_schema(definition: &Value) -> Result<InputSchema> {
     schema.map(Option::unwrap_or_default).map_err(|error| Refusal::bad(format!("`inputSchema`: {error}")))
 }
 
+pub fn check_enabled(service: &SavedService) -> Result<()> {
+    let refusal = || Refusal::new(409, format!("the service {} is disabled by its `config.enabled`", service.name));
+    is_enabled(service).then_some(()).ok_or_else(refusal)
+}
+
 pub fn check_call(service: &SavedService, input: &Input) -> Result<()> {
-    if !is_enabled(service) {
-        return Err(Refusal::new(409, format!("the service {} is disabled by its `config.enabled`", service.name)));
-    }
+    check_enabled(service)?;
     Ok(input_schema(&service.definition)?.check(input, |_| "give it in `input`".to_owned())?)
 }
 

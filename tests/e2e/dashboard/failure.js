@@ -1,5 +1,3 @@
-const errors = [];
-page.on('pageerror', error => errors.push(error.message));
 await page.goto(input.url);
 await page.getByLabel('Key').fill('wrong');
 await page.keyboard.press('Enter');
@@ -8,7 +6,7 @@ await page.getByLabel('Key').fill(input.key);
 await page.keyboard.press('Enter');
 
 await page.getByRole('link', { name: 'nightly' }).click();
-await expect(page.getByRole('row', { name: /^title/ })).toContainText('100%');
+await expect(page.getByRole('row', { name: /^title.*%/ })).toContainText('100%');
 const rows = page.locator('section', { has: page.getByRole('heading', { name: 'Rows' }) }).locator('tbody tr');
 await expect(rows).toHaveCount(3);
 await page.getByLabel('Search the rows').fill('> /1');
@@ -27,6 +25,4 @@ await page.getByRole('button', { name: 'Page', exact: true }).click();
 await expect(page.locator('iframe')).toHaveAttribute('sandbox', '');
 await expect(page.locator('iframe')).toHaveAttribute('srcdoc', /<h1>/);
 
-await page.setViewportSize({ width: 380, height: 700 });
-expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(380);
-return { errors };
+await expectToFit();

@@ -6,6 +6,7 @@ mod collector;
 mod processes;
 mod programs;
 mod servers;
+mod shop;
 mod site;
 
 use std::{
@@ -19,6 +20,7 @@ pub use collector::Collector;
 pub use processes::{Process, descendants, kill, processes};
 pub use programs::{Display, OwnChrome, Proxy};
 pub use servers::{Nats, Prometheus};
+pub use shop::{Receiver, Shop};
 pub use site::{Gate, Reply, Request, Site, tls_builder};
 
 /// Gives a guest `codeOf(call)` and `messageOf(call)`, for calls that should fail. It is one line long.

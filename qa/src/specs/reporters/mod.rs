@@ -14,6 +14,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
+pub use self::grid::verdict_of;
 use self::terminal::Style;
 pub use self::{blob::merge_reports, terminal::ProgressLines};
 use super::{find::Folders, outcome::SuiteOutcome};

@@ -200,18 +200,24 @@ impl Content {
             it.name() == "article" || main.is_none() && attribute(it, "id").is_some_and(is_so_named)
         };
         let has_title = |inner: &Index| self.facts(*inner).has_title || !self.facts(outer).has_title;
-        largest(outer, &is_content).filter(has_title).filter(|inner| holds(*inner, outer, if main.is_some() { 90 } else { 75 })).or(main)
+        largest(outer, &is_content)
+            .filter(has_title)
+            .filter(|inner| holds(*inner, outer, if main.is_some() { 90 } else { 75 }))
+            .or(main)
     }
 
     fn keep_main(&mut self, document: &Document) {
         let landmark = self.landmark(document);
         let root = landmark.unwrap_or(self.first);
         let title = self.elements(document, root).find(|(_, element)| element.name() == "h1").map(|(index, _)| index);
-        let first_text = (root..document.end(root)).find(|index| document.text_node(*index).is_some() && self.facts(*index).text > 0);
+        let first_text = (root..document.end(root))
+            .find(|index| document.text_node(*index).is_some() && self.facts(*index).text > 0);
         let needs_title = title.is_none() && !first_text.is_some_and(|text| is_in(document, text, &HEADINGS));
         // The last one before it is the page's, and an earlier one the site's.
         let before = self.elements(document, self.first).take_while(|(index, _)| *index < root && needs_title);
-        let is_title = |(index, it): &(Index, &Element)| it.name() == "h1" && !self.facts(*index).has_link && document.end(*index) <= root;
+        let is_title = |(index, it): &(Index, &Element)| {
+            it.name() == "h1" && !self.facts(*index).has_link && document.end(*index) <= root
+        };
         self.roots = before.filter(is_title).last().map(|(index, _)| index).into_iter().chain([root]).collect();
 
         let page = Page { document, whole: self.facts(root), has_landmark: landmark.is_some(), title };
@@ -237,26 +243,44 @@ impl Page<'_> {
     fn is_chrome(&self, index: Index, element: &Element, facts: Facts) -> bool {
         let (end, is_in) = (self.document.end(index), |names: &[&str]| is_in(self.document, index, names));
         let holds_most = facts.prose() * 2 > self.whole.prose() && facts.text * 2 > self.whole.text;
-        let is_for_copying = || facts.text < 30 && classes(element).any(|name| COPY_CLASSES.iter().any(|it| name.contains(it)));
+        let is_for_copying =
+            || facts.text < 30 && classes(element).any(|name| COPY_CLASSES.iter().any(|it| name.contains(it)));
         match element.name() {
             name if holds_most && (name != "nav" || self.has_landmark) => false,
             "nav" | "search" | "dialog" | "textarea" => true,
             // It may be the heading of what it opens.
-            "button" if attribute(element, "aria-expanded").is_some() => !is_in(&HEADINGS) && !is_in(&["summary", "dt", "th"]),
+            "button" if attribute(element, "aria-expanded").is_some() => {
+                !is_in(&HEADINGS) && !is_in(&["summary", "dt", "th"])
+            }
             "button" => role(element) != "tab" && !is_in(&["th"]),
             _ if self.title.is_some_and(|title| (index..end).contains(&title)) => false,
-            _ if CHROME_ROLES.contains(&role(element)) || classes(element).any(|name| ASIDE_CLASSES.contains(&name)) => true,
+            _ if CHROME_ROLES.contains(&role(element))
+                || classes(element).any(|name| ASIDE_CLASSES.contains(&name)) =>
+            {
+                true
+            }
             _ if is_for_copying() => true,
             _ if attribute(element, "aria-hidden") == Some("true") && role(element) != "tabpanel" => !facts.has_code,
-            "header" | "footer" | "aside" if !self.has_landmark && !is_in(&["article", "section", "blockquote", "figure"]) => true,
-            "footer" | "aside" => facts.is_mostly_links() && !role(element).starts_with("doc-") && !is_named(element, &["footnote"]),
+            "header" | "footer" | "aside"
+                if !self.has_landmark && !is_in(&["article", "section", "blockquote", "figure"]) =>
+            {
+                true
+            }
+            "footer" | "aside" => {
+                facts.is_mostly_links() && !role(element).starts_with("doc-") && !is_named(element, &["footnote"])
+            }
             "a" => facts.text < 40 && is_named(element, &["skip"]),
-            "div" | "ul" | "table" | "section" | "form" | "p" if !facts.has_code && !is_in(&["pre", "li", "td", "p"]) => {
+            "div" | "ul" | "table" | "section" | "form" | "p"
+                if !facts.has_code && !is_in(&["pre", "li", "td", "p"]) =>
+            {
                 let is_before_title = !self.has_landmark && self.title.is_some_and(|title| end <= title);
                 let is_all_links = facts.has_link && facts.prose() < LONGEST_MENU_TEXT.min(facts.in_links * 2 + 20);
                 let is_site_header = !self.has_landmark && !facts.has_heading && is_named(element, &["header"]);
-                let is_notice = !self.has_landmark && facts.prose() < LONGEST_NOTICE && is_named(element, &NOTICE_WORDS);
-                is_all_links && (is_named(element, &MENU_WORDS) || is_site_header || is_before_title && facts.is_mostly_links()) || is_notice
+                let is_notice =
+                    !self.has_landmark && facts.prose() < LONGEST_NOTICE && is_named(element, &NOTICE_WORDS);
+                is_all_links
+                    && (is_named(element, &MENU_WORDS) || is_site_header || is_before_title && facts.is_mostly_links())
+                    || is_notice
             }
             _ => false,
         }

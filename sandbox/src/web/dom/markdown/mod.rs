@@ -63,7 +63,8 @@ impl Document {
         let writer = Writer { document: self, content, base };
         let blocks = writer.blocks_of(writer.content.roots.iter().copied(), 0);
         // A rule at either end parted the content from a menu.
-        let (first, last) = (blocks.iter().position(|it| it.text != RULE), blocks.iter().rposition(|it| it.text != RULE));
+        let (first, last) =
+            (blocks.iter().position(|it| it.text != RULE), blocks.iter().rposition(|it| it.text != RULE));
         first.zip(last).map(|(first, last)| blocks::joined(&blocks[first..=last])).unwrap_or_default()
     }
 

@@ -1,0 +1,54 @@
+// The list of monitors.
+
+const PAGE_OF_MONITORS = 200;
+
+/** One that has not ended a turn yet is not known to be up. @param {any} monitor */
+const stateOf = ({ state, lastSuccessAt }) => badge(state === 'up' && !lastSuccessAt ? 'new' : state);
+
+/** @param {any} turn */
+const resultOf = ({ endedAt, error }) => (endedAt ? (error ? 'failed' : 'passed') : 'running');
+
+/** @param {any} turn */
+const lengthOf = ({ startedAt, endedAt }) => endedAt && endedAt - startedAt;
+
+/** @param {any[]} turns The newest first. */
+function strip(turns) {
+  const label = `${turns.filter(turn => turn.error).length} of the last ${several(turns.length, 'turn')} failed`;
+  return h('span.strip', { role: 'img', 'aria-label': label, title: label }, turns.toReversed().map(turn => h(`i.tone.${resultOf(turn)}`)));
+}
+
+function showMonitors() {
+  const [numbers, list] = [h('div.stack'), h('div.stack')];
+  const search = h('input', { type: 'search', placeholder: 'Name', 'aria-label': 'Search the monitors', oninput: () => draw() });
+  /** @type {any[]} */
+  let monitors = [];
+  /** @param {any} monitor */
+  function row(monitor) {
+    const last = monitor.turns.find((/** @type {any} */ turn) => turn.endedAt);
+    return [
+      h('a.cell', { href: pageAt('monitors', monitor.name) }, monitor.name),
+      stateOf(monitor),
+      strip(monitor.turns),
+      when(last?.endedAt),
+      lasting(last && lengthOf(last)),
+      dim(monitor.schedule),
+      monitor.error ? clipped(monitor.error, '.bad') : last?.changes > 0 && several(last.changes, 'change'),
+    ];
+  }
+  function draw() {
+    const found = monitors.filter(({ name }) => name.toLowerCase().includes(search.value.trim().toLowerCase()));
+    found.sort((a, b) => Number(b.state === 'down') - Number(a.state === 'down'));
+    const none = monitors.length ? 'No monitor has such a name.' : 'A monitor runs a script, a test or a site check on a schedule, and tells you what changed or broke. There is none yet.';
+    const headings = ['Monitor', 'State', 'History', 'Last turn', 'Took', 'Schedule', 'News'];
+    const more = found.length - PAGE_OF_MONITORS;
+    fill(list, table(headings, found.slice(0, PAGE_OF_MONITORS).map(row), none), more > 0 && dim(`Search to find the other ${count(more)}.`));
+    const inState = (/** @type {string} */ state) => monitors.filter(monitor => monitor.state === state).length;
+    const down = h(inState('down') ? 'span.bad' : 'span', count(inState('down')));
+    fill(numbers, monitors.length > 0 && figures([['Up', count(inState('up'))], ['Down', down], ['Paused', count(inState('paused'))]]));
+  }
+  main.append(heading('Monitors', null, search, linkButton('#/monitor', 'New monitor')), numbers, h('section.card', list));
+  poll(async () => {
+    ({ monitors } = await ask('api/v1/monitors'));
+    draw();
+  }, 2000);
+}

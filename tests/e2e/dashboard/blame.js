@@ -1,0 +1,18 @@
+await signIn();
+const script = `import { check } from './lib/check.js';
+await page.goto(input.url);
+const other = await page.context().newPage();
+await other.goto(input.url + 'other');
+await other.locator('#absent').click({ timeout: 50 }).catch(() => {});
+check(await page.title());`;
+const files = { 'lib/check.js': `export function check() {\n  throw new Error('not as it should be');\n}` };
+const run = await batch({ script, files, inputs: [`${input.site}/first`], options: { retries: 0 } });
+await open(`#/jobs/${run}-0`);
+await eventually(page.locator('.source .blamed')).toContainText('not as it should be');
+await expect(page.locator('.span[aria-current]')).toHaveCount(0);
+await expect(section('At the failure').locator('.clip')).toHaveText(`${input.site}/first`);
+await page.getByLabel('File').selectOption('script.js');
+await expect(page.getByLabel('Source')).toContainText('#absent');
+await expectToFit();
+await open(`#/runs/${run}`);
+await eventually(page.locator('.heading .badge')).toHaveText('failed');
