@@ -22,7 +22,7 @@ export default [
   },
   {
     // The files of a page or an in-page library are joined into one scope, where they use each other's names.
-    files: ['author/js/page/*.js', '{browser,inpage}/js/**/*.js', 'dashboards/web/*.js'],
+    files: ['author/js/{page,saved}/*.js', '{browser,inpage}/js/**/*.js', 'dashboards/web/*.js'],
     languageOptions: { sourceType: 'script' },
     rules: { 'no-unused-vars': ['error', { vars: 'local', argsIgnorePattern: '^_' }] },
   },

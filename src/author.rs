@@ -6,23 +6,27 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use tabwarden_author::{DocumentKind, Example, Goal, Model, Trials, Written, by_example, write};
+use tabwarden_author::{
+    DocumentKind, Example, Examples, Goal, Inferred, Model, Question, Trials, Written, by_example, write,
+};
 use tabwarden_config::{Period, Rule, Settings};
 use tabwarden_jobs::{
-    Format, JobEnv, NewService, Output, check_writable, files_read_by, refuse_to_replace, replace_file, rows_of,
+    Admission, Batch, Format, NewService, Output, RunSpec, check_writable, files_read_by, refuse_to_replace,
+    replace_file, rows_of,
 };
-use tabwarden_protocol::{Executor, Program};
+use tabwarden_protocol::Program;
 use tabwarden_qa::Site;
 use tabwarden_server::{MAIN, script_service};
-use tokio_util::sync::CancellationToken;
 
 use crate::{
     app::{self, AppRuntime, Role},
     cli::{Places, has_extension, key_and_value},
+    command_line::{quoted, run_command},
     manage::open,
     process::{Exit, Interrupt},
+    run::load_setup,
     terminal::{Terminal, print, say},
 };
 
@@ -80,14 +84,14 @@ pub struct NewArguments {
     /// What the script is to get, for a model to write it
     #[arg(required_unless_present_any = ["example", "pick"])]
     goal: Option<String>,
-    /// A field of one record, as the page shows it. Repeat it for each field
+    /// A field of one record, as the page shows it. Repeat it for each field; a name that comes again starts another record
     #[arg(long, value_name = "NAME=VALUE", value_parser = key_and_value)]
     example: Vec<Example>,
     /// Click the values in a visible browser
     #[arg(long, conflicts_with = "example")]
     pick: bool,
-    /// Do not follow a list's "next" link
-    #[arg(long)]
+    /// Read the first page of a list alone
+    #[arg(long, conflicts_with = "goal")]
     one_page: bool,
     /// Save the script here [default: stdout]
     #[arg(short, long, value_name = "FILE.js")]
@@ -120,15 +124,15 @@ pub struct AskArguments {
 }
 
 /// Starts the engine for `work`. `None` if it was interrupted.
-pub fn with_executor<T>(
-    env: &JobEnv,
+pub fn with_admission<T>(
+    batch: Batch,
     places: &Places,
-    work: impl AsyncFnOnce(Arc<dyn Executor>, CancellationToken) -> Result<T>,
+    work: impl AsyncFnOnce(Admission) -> Result<T>,
 ) -> Result<Option<T>> {
-    let ((app, events), interrupt) = (AppRuntime::start(&env.settings, places, Role::Plain)?, Interrupt::catch());
-    let working = work(app.executor.clone(), interrupt.token.clone());
-    let done =
-        app.runtime.block_on(Terminal::telling(env.message_masker.clone(), events, &interrupt.token, working))?;
+    let (app, events) = AppRuntime::start(&batch.env.settings, places, Role::Plain)?;
+    let (interrupt, masker) = (Interrupt::catch(), batch.env.message_masker.clone());
+    let working = async { work(Admission::new(batch, app.executor.clone(), None, interrupt.token.clone())).await };
+    let done = app.runtime.block_on(Terminal::telling(masker, events, &interrupt.token, working))?;
     (!interrupt.token.is_cancelled()).then_some(done).transpose()
 }
 
@@ -162,10 +166,11 @@ impl Subject {
         );
         settings.allow.extend(page.as_ref().and_then(Rule::origin_of));
         settings.headed = settings.headed.or(is_shown.then_some(true));
-        let secrets = app::secrets(&settings)?;
-        let (env, url) = (JobEnv::new(settings, secrets)?, page.map(String::from));
-        with_executor(&env, places, async |executor, cancel| {
-            work(Trials::on_page(&env, url.as_deref(), executor, cancel, say)).await
+        let (secrets, setup, url) = (app::secrets(&settings)?, load_setup(&settings)?, page.map(String::from));
+        let batch =
+            Batch::prepare(RunSpec { setup, ..RunSpec::new(Program::script("script.js", ""), settings) }, secrets)?;
+        with_admission(batch, places, async |admission| {
+            work(Trials::on_page(admission, url.as_deref(), Arc::new(say))).await
         })
     }
 }
@@ -183,6 +188,21 @@ async fn with_model(trials: &Trials, model: &Model, goal: &Goal<'_>) -> Result<W
     Ok(written?)
 }
 
+fn put(Question { field, row, known, choices }: &Question, was_picked: bool) -> String {
+    let flag = |name: &str, value: &str| format!(" --example {}", quoted(&format!("{name}={value}")));
+    let others: String = known.iter().map(|(name, value)| flag(name, value)).collect();
+    let lines: String = choices.iter().map(|value| format!("\n {others}{}", flag(field, value))).collect();
+    let doubt = match &choices[..] {
+        [only] => format!("in row {row}, {field} would be {only:?}, which is of another kind. If that is right"),
+        _ => format!(
+            "the example fits several ways to read {field}, and they disagree in row {row}. For the one that is right"
+        ),
+    };
+    let how =
+        if was_picked { "give the values that you clicked as --example, and add" } else { "add this second example" };
+    format!("nothing was saved: {doubt}, {how}:{lines}")
+}
+
 pub fn new(
     NewArguments { goal, example, pick, one_page, output, force, name, subject }: NewArguments,
     places: &Places,
@@ -194,37 +214,39 @@ pub fn new(
         if pick {
             say("In the browser, click each value of one record and name it. Then press Done.");
         }
-        let inferred = if pick || goal.is_none() {
-            Some(by_example(&mut trials, &example, !one_page && goal.is_none()).await?)
-        } else {
-            None
-        };
-        let examples = inferred.as_ref().map_or(&example, |inferred| &inferred.examples);
+        let (examples, mut inferred) = (Examples::of(&example), None);
+        if pick || goal.is_none() {
+            match by_example(&mut trials, &examples, !one_page && goal.is_none()).await? {
+                Inferred::Written(written) => inferred = Some(*written),
+                Inferred::Question(question) => bail!(put(&question, pick)),
+            }
+        }
+        let examples = inferred.as_ref().map_or(&examples, |inferred| &inferred.examples);
         match goal.as_deref().zip(model) {
             Some((text, model)) => with_model(&trials, &model, &Goal { text, examples, is_prose: false }).await,
             None => inferred.context("give a goal, examples or --pick"),
         }
     };
-    let Some(Written { script, url, rows, .. }) = subject.with_trials(pick, places, making)? else {
+    let Some(Written { script, one_job_script, url, rows, is_one_long_job, notes, .. }) =
+        subject.with_trials(pick, places, making)?
+    else {
         return Ok(Exit::Interrupted);
     };
 
     if output.is_none() && name.is_none() {
         say(&rows.preview());
+        notes.iter().for_each(|note| say(note));
         print(script.trim_end());
         return Ok(Exit::Success);
     }
     print(&rows.preview());
+    notes.iter().for_each(|note| say(note));
     if let Some(path) = output {
         save(&path, script.as_bytes())?;
-        say(&format!(
-            "Run it with: tabwarden run {} --url '{}' -o rows.xlsx",
-            path.display(),
-            url.replace('\'', "%27")
-        ));
+        say(&format!("Run it with: {}", run_command(&path, &url, is_one_long_job)));
     }
     if let Some(name) = name {
-        let store = open(places)?;
+        let (store, script) = (open(places)?, one_job_script.unwrap_or(script));
         let owner = store.service_named(&name)?.map_or(MAIN.into(), |earlier| earlier.owner);
         let (definition, program) =
             (script_service(&name, &script, Some(&url), goal.as_deref()), Program::script("script.js", &script).into());
@@ -245,14 +267,19 @@ pub fn ask(AskArguments { goal, output, script, force, subject }: AskArguments, 
     let table = document.is_none().then(|| Output::to(&output)).transpose()?;
     script.iter().try_for_each(|path| subject.check_script_file(path, force, places))?;
     subject.check_output(&output, places)?;
-    let (model, asked) = (subject.model.open()?, Goal { text: &goal, examples: &[], is_prose: document.is_some() });
+    let (model, asked) =
+        (subject.model.open()?, Goal { text: &goal, examples: &Examples::default(), is_prose: document.is_some() });
     let Some(written) = subject.with_trials(false, places, async |trials| with_model(&trials, &model, &asked).await)?
     else {
         return Ok(Exit::Interrupted);
     };
 
     print(&written.rows.preview());
-    script.map(|path| save(&path, written.script.as_bytes())).transpose()?;
+    written.notes.iter().for_each(|note| say(note));
+    if let Some(path) = script {
+        save(&path, written.script.as_bytes())?;
+        say(&format!("Run it again with: {}", run_command(&path, &written.url, false)));
+    }
     if let Some(kind) = document {
         save(&output, &kind.render(&goal, &written.url, &written.rows)?)?;
     } else if let Some(table) = table {

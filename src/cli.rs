@@ -251,6 +251,9 @@ pub struct OutputArguments {
     /// Keep one row for each value of these columns. In a database, rows update those that have their key
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub key: Vec<String>,
+    /// In a workbook, write columns of texts such as $1,299.00 as numbers
+    #[arg(long)]
+    pub numbers: bool,
     /// The database's table [default: rows]
     #[arg(long, value_name = "NAME")]
     pub table: Option<String>,
@@ -262,13 +265,14 @@ pub struct OutputArguments {
 impl OutputArguments {
     /// What is given takes the place of what is `stored`, and another file starts afresh.
     pub fn over(self, stored: Option<Output>, kind: RunKind) -> tabwarden_jobs::Result<Output> {
-        let Self { output, rows, columns, explode, key, table, files_to } = self;
+        let Self { output, rows, columns, explode, key, numbers, table, files_to } = self;
         let stored = stored.filter(|_| output.is_none()).unwrap_or_default();
         let either = |given: Vec<String>, stored| if given.is_empty() { stored } else { given };
         let output = Output {
             path: output.or(stored.path).filter(|path| path != Path::new("-")),
             columns: either(columns, stored.columns),
             explode: explode.as_deref().map_or(stored.explode, Into::into),
+            has_numbers: numbers || stored.has_numbers,
             has_rows: rows || stored.has_rows,
             key: either(key, stored.key),
             table: table.or(stored.table),

@@ -10,7 +10,7 @@ use tabwarden_jobs::Batch;
 
 use crate::{
     app,
-    author::{ModelArguments, with_executor},
+    author::{ModelArguments, with_admission},
     cli::{Places, key_and_value},
     manage::{find_job, open},
     process::Exit,
@@ -57,8 +57,8 @@ pub fn fix(
     };
     let batch = Batch::prepare(target.spec.clone(), app::secrets(&target.spec.settings)?)?;
     let (attempt, passed) = target.attempts(&store, &batch)?;
-    let repaired = with_executor(&batch.env, places, async |executor, cancel| {
-        let trials = Trials::new(&batch.env, attempt, executor, cancel, say);
+    let repaired = with_admission(batch, places, async |admission| {
+        let trials = Trials::new(admission, attempt, std::sync::Arc::new(say));
         Ok(target.repair(&trials, &model, passed).await?)
     })?;
     let Some(repaired) = repaired else { return Ok(Exit::Interrupted) };

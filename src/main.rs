@@ -3,6 +3,7 @@
 mod app;
 mod author;
 mod cli;
+mod command_line;
 mod crawl;
 mod demo;
 mod diff;

@@ -63,7 +63,7 @@ fn markdown(block: &Block<'_>) -> String {
     match block {
         Block::Title(text) => format!("# {}\n", plain(text)),
         Block::Text(text) => format!("{}\n", plain(text)),
-        Block::Table(Rows { columns, rows }) => {
+        Block::Table(Rows { columns, rows, .. }) => {
             format!("{}{}|\n{}", row(columns), "|---".repeat(columns.len()), rows.iter().map(row).collect::<String>())
         }
     }
@@ -77,7 +77,7 @@ fn html(block: &Block<'_>) -> String {
     match block {
         Block::Title(text) => element("h1", text) + "\n",
         Block::Text(text) => element("p", text) + "\n",
-        Block::Table(Rows { columns, rows }) => {
+        Block::Table(Rows { columns, rows, .. }) => {
             format!(
                 "<table>\n{}{}</table>\n",
                 row("th", columns),
@@ -102,7 +102,7 @@ fn word(blocks: &[Block<'_>]) -> Result<Vec<u8>> {
             document.add_paragraph(paragraph(run(text)).style("Heading1")).add_paragraph(Paragraph::new())
         }
         Block::Text(text) => document.add_paragraph(paragraph(run(text))).add_paragraph(Paragraph::new()),
-        Block::Table(Rows { columns, rows }) => {
+        Block::Table(Rows { columns, rows, .. }) => {
             let row = |cells: &[String], style: fn(Run) -> Run| {
                 TableRow::new(
                     cells.iter().map(|cell| TableCell::new().add_paragraph(paragraph(style(run(cell))))).collect(),
@@ -125,8 +125,11 @@ mod tests {
 
     #[test]
     fn text_from_a_page_stays_text() {
-        let rows =
-            Rows { columns: vec!["a".into(), "b".into()], rows: vec![vec!["<b>x|y".into(), "[l](u)\nz".into()]] };
+        let rows = Rows {
+            count: 1,
+            columns: vec!["a".into(), "b".into()],
+            rows: vec![vec!["<b>x|y".into(), "[l](u)\nz".into()]],
+        };
         let render =
             |kind: DocumentKind| String::from_utf8(kind.render("T<i>", "https://a.test", &rows).unwrap()).unwrap();
         assert!(render(DocumentKind::Markdown).contains("| \\<b\\>x\\|y | \\[l\\](u)<br>z |\n"));

@@ -11,11 +11,12 @@ mod repair;
 mod revision;
 mod rows;
 mod survey;
+mod tools;
 mod trial;
 mod write;
 
 pub use document::DocumentKind;
-pub use examples::{Example, by_example};
+pub use examples::{Example, Examples, Inferred, Question, by_example, picture};
 pub use fix::RepairTarget;
 pub use model::Model;
 pub use repair::{Keep, Repair, Repairer};

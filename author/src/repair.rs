@@ -6,7 +6,6 @@ use serde_json::Value;
 use similar::TextDiff;
 use tabwarden_jobs::{Healer, RepairRequest};
 use tabwarden_protocol::{Attempt, Executor, Fault, Pending, Program, json::to_json};
-use tokio_util::sync::CancellationToken;
 
 use crate::{
     Error, Model, Result, Rows, Say, Trials,
@@ -87,7 +86,9 @@ impl Proving<'_> {
         let outcome = self.trials.try_on(program.clone(), attempt).await?;
         Ok(check(self.trials, script, &outcome, &self.seen).await.and_then(|rows| {
             match self.usual_fields().into_iter().find(|name| !rows.rows.is_empty() && !rows.columns.contains(name)) {
-                Some(name) => Err(Objection { reason: format!("the field `{name}` is gone"), details: rows.preview() }),
+                Some(name) => {
+                    Err(Objection { details: rows.preview(), ..format!("the field `{name}` is gone").into() })
+                }
                 None => Ok(rows),
             }
         }))
@@ -108,13 +109,14 @@ impl Judge for Proving<'_> {
             Err(objection) => return Ok(Err(objection)),
         };
         for (attempt, _) in &request.passed {
-            if let Err(Objection { reason, mut details }) = self.prove_on(&program, &script, attempt).await? {
-                let other = Trials { attempt: attempt.clone(), ..self.trials.clone() };
+            if let Err(Objection { reason, mut details, .. }) = self.prove_on(&program, &script, attempt).await? {
+                let other = self.trials.on(attempt.clone());
                 details.extend(Survey::of_page(&other, "").await.map(|survey| survey.describe()));
                 let input = Value::from(attempt.input.clone()).to_string();
                 return Ok(Err(Objection {
                     reason: format!("it must also work on {input:.300}, which passed before: {reason}"),
                     details,
+                    is_step: false,
                 }));
             }
         }
@@ -172,16 +174,8 @@ pub struct Repairer {
 impl Healer for Repairer {
     fn heal(&self, request: RepairRequest) -> Pending<'_, Option<Arc<Program>>> {
         Box::pin(async move {
-            let RepairRequest { attempt, masker, required, fault, .. } = &request;
-            let (executor, say, cancel) = (self.executor.clone(), self.say, CancellationToken::new());
-            let trials = Trials {
-                executor,
-                attempt: attempt.clone(),
-                masker: masker.clone(),
-                required: required.clone(),
-                cancel,
-                say,
-            };
+            let (RepairRequest { attempt, masker, fault, .. }, say) = (&request, self.say);
+            let trials = Trials::within_run(&request, self.executor.clone(), say);
             let tell = |text: String| say(&masker.text(text));
             tell(format!(
                 "note: job {} failed, so its script is being repaired: {:.300}",

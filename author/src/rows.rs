@@ -4,16 +4,34 @@ use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::value::RawValue;
 use tabwarden_jobs::{is_filled, rows_of};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::Example;
 
 const PREVIEWED_ROWS: usize = 8;
 const PREVIEWED_CHARS: usize = 40;
 /// A result with more is a mistake, such as a record's text used as a key.
 const MOST_COLUMNS: usize = 200;
+/// Words such as "Free" and "Sold out", in a column of numbers.
+const MOST_PLACEHOLDERS: usize = 3;
 
 #[derive(Default, Serialize)]
 pub struct Rows {
     pub columns: Vec<String>,
     pub rows: Vec<Vec<String>>,
+    /// How many there are. `rows` may hold only the first.
+    pub count: usize,
+}
+
+/// As people type it: in any case, with plain quotes and dashes, and without every space.
+pub(crate) fn folded(text: &str) -> String {
+    let plain = |c: char| match c {
+        '‘' | '’' => '\'',
+        '“' | '”' => '"',
+        '‐' | '–' | '—' | '−' => '-',
+        c => c,
+    };
+    text.nfkc().filter(|c| !c.is_whitespace()).flat_map(char::to_lowercase).map(plain).collect()
 }
 
 impl Rows {
@@ -32,7 +50,8 @@ impl Rows {
             }
             cells
         };
-        Self { rows: fields.iter().map(cells).collect(), columns: names.into_iter().take(MOST_COLUMNS + 1).collect() }
+        let (rows, count) = (fields.iter().map(cells).collect(), fields.len());
+        Self { rows, count, columns: names.into_iter().take(MOST_COLUMNS + 1).collect() }
     }
 
     /// The columns that have a value in some row.
@@ -57,9 +76,42 @@ impl Rows {
         are_alike.then(|| format!("all {} rows are the same", self.rows.len()))
     }
 
-    pub(crate) fn holds(&self, value: &str) -> bool {
-        let folded = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase();
-        self.rows.iter().flatten().any(|cell| folded(cell).contains(&folded(value)))
+    /// Whether one row has exactly these fields. A number may have lost its last zeros.
+    pub(crate) fn has(&self, example: &[Example]) -> bool {
+        let is_same = |cell: &str, value: &str| {
+            folded(cell) == folded(value) || cell.parse::<f64>().is_ok_and(|number| value.parse() == Ok(number))
+        };
+        let place = |name: &String| self.columns.iter().position(|own| own == name);
+        let fits = |row: &Vec<String>| {
+            example.iter().all(|(name, value)| place(name).is_some_and(|at| is_same(&row[at], value)))
+        };
+        self.rows.iter().any(fits)
+    }
+
+    /// Why these rows, though they came without an error, are likely to be wrong. `struck` is the page's struck-out texts.
+    pub(crate) fn doubt(&self, struck: &[String]) -> Option<String> {
+        for (at, name) in self.columns.iter().enumerate() {
+            let values =
+                IndexSet::<_>::from_iter(self.rows.iter().map(|row| &row[at]).filter(|value| !value.is_empty()));
+            let has_old = |value: &str, old: &str| {
+                value.split_whitespace().any(|word| word == old) || folded(value) == folded(old)
+            };
+            if let Some(value) = values.iter().find(|value| struck.iter().any(|old| has_old(value, old))) {
+                return Some(format!("`{name:.80}` has the text {value:.80}, which the page strikes out"));
+            }
+            let is_number =
+                |value: &&String| value.contains(|c: char| c.is_ascii_digit()) && !value.contains(char::is_alphabetic);
+            let words = Vec::from_iter(values.iter().filter(|value| !value.contains(|c: char| c.is_ascii_digit())));
+            if words.len() > MOST_PLACEHOLDERS && values.iter().copied().filter(is_number).count() >= words.len() {
+                return Some(format!(
+                    "`{name:.80}` has numbers in some rows and words in others, such as {:.80}",
+                    words[0]
+                ));
+            }
+        }
+        let repeats = self.rows.len() - IndexSet::<_>::from_iter(&self.rows).len();
+        let is_suspect = self.columns.len() > 1 && repeats > 2 && repeats * 4 >= self.rows.len();
+        is_suspect.then(|| format!("{repeats} of its {} rows repeat an earlier one", self.rows.len()))
     }
 
     /// The first rows, in columns.
@@ -78,7 +130,7 @@ impl Rows {
             let cells: String = line.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
             cells.trim_end().to_owned() + "\n"
         };
-        let count = self.rows.len();
+        let count = self.count;
         let table: String = lines.iter().map(align).collect();
         format!("{table}({count} {})", if count == 1 { "row" } else { "rows" })
     }

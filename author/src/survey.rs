@@ -15,6 +15,8 @@ pub struct Survey {
     selection: String,
     outline: String,
     counts: Vec<(String, u64)>,
+    /// The texts that the page shows only struck out.
+    pub struck: Vec<String>,
 }
 
 /// The quoted texts of a script that may be selectors.
@@ -45,6 +47,10 @@ impl Survey {
 
     pub async fn of_html(trials: &Trials, url: &str, html: &str, script: &str) -> Result<Self> {
         trials.tool("survey.js", json!({ "url": url, "html": html, "selectors": selectors_in(script) }), true).await
+    }
+
+    pub fn looks_like(&self, other: &Self) -> bool {
+        (&self.url, &self.outline) == (&other.url, &other.outline)
     }
 
     pub fn describe(&self) -> String {

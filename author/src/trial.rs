@@ -10,27 +10,14 @@ use std::{
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tabwarden_jobs::{JobEnv, Masker};
+use tabwarden_jobs::{Admission, Masker, RepairRequest};
 use tabwarden_protocol::{Attempt, Cause, Code, Executor, Fault, FirstPage, Outcome, Pending, Plan, Program, WriteLog};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Error, Result, Say};
+use crate::{Error, Result, tools};
 
-/// The guest scripts of this crate, which import each other.
-const TOOLS: [(&str, &str); 4] = [
-    ("by-example.js", include_str!("../js/guest/by-example.js")),
-    ("emit.js", include_str!("../js/guest/emit.js")),
-    ("settle.js", include_str!("../js/guest/settle.js")),
-    ("survey.js", include_str!("../js/guest/survey.js")),
-];
-
-const PAGE_CODE: [&str; 5] = [
-    include_str!("../js/page/1-values.js"),
-    include_str!("../js/page/2-selectors.js"),
-    include_str!("../js/page/3-records.js"),
-    include_str!("../js/page/4-next.js"),
-    include_str!("../js/page/5-pick.js"),
-];
+const RETRY_PAUSE: std::time::Duration = std::time::Duration::from_secs(1);
+const SIGN_IN_ADVICE: &str = "sign in with `tabwarden login` and pass --profile, or pass --setup";
 
 #[derive(Clone)]
 pub struct Trials {
@@ -42,14 +29,12 @@ pub struct Trials {
     /// The fields that every row must have.
     pub required: Vec<String>,
     pub cancel: CancellationToken,
-    pub say: Say,
-}
-
-fn tool_program(entry: &str) -> Program {
-    let library = serde_json::json!({ "code": PAGE_CODE.concat(), "style": include_str!("../js/pick.css") });
-    let files = TOOLS.iter().map(|(name, source)| (name.to_string(), source.to_string()));
-    let files = files.chain([("library.json".to_owned(), library.to_string())]).collect();
-    Program::of_files(entry, files)
+    /// Tells the user of progress.
+    pub say: Arc<dyn Fn(&str) + Send + Sync>,
+    /// What to do about a page that wants a sign-in.
+    pub sign_in_advice: &'static str,
+    /// `None` where the attempt is that of a running job, which has been through all that.
+    admission: Option<Arc<Admission>>,
 }
 
 /// A repair is tried several times, on inputs that have run or will run.
@@ -66,30 +51,32 @@ impl WriteLog for RefuseWrites {
 }
 
 impl Trials {
-    /// For a script that exists.
-    pub fn new(
-        env: &JobEnv,
-        attempt: Attempt,
-        executor: Arc<dyn Executor>,
-        cancel: CancellationToken,
-        say: Say,
-    ) -> Self {
+    /// For a script that exists. Its tries sign in, wait and obey robots.txt as the batch's jobs would.
+    pub fn new(admission: Admission, attempt: Attempt, say: Arc<dyn Fn(&str) + Send + Sync>) -> Self {
+        let (env, executor, cancel) = (admission.env(), admission.executor(), admission.stop());
         let (masker, required) = (env.message_masker.clone(), env.settings.require.clone());
-        Self { executor, attempt, masker, required, cancel, say }
+        let admission = Some(Arc::new(admission));
+        Self { executor, attempt, masker, required, cancel, say, sign_in_advice: SIGN_IN_ADVICE, admission }
     }
 
     /// For a script that is still to be written. With no `url`, the page is the tab that the user is looking at.
-    pub fn on_page(
-        env: &JobEnv,
-        url: Option<&str>,
-        executor: Arc<dyn Executor>,
-        cancel: CancellationToken,
-        say: Say,
-    ) -> Self {
-        let first_page = if url.is_some() { FirstPage::Input } else { FirstPage::Front };
-        let plan = Plan { first_page, ..env.plan("new", tool_program("survey.js")) };
+    pub fn on_page(admission: Admission, url: Option<&str>, say: Arc<dyn Fn(&str) + Send + Sync>) -> Self {
+        let (env, first_page) = (admission.env(), if url.is_some() { FirstPage::Input } else { FirstPage::Front });
+        let plan = Plan { first_page, ..env.plan("new", tools::program("survey.js")) };
         let input = url.map(|url| ("url".to_owned(), url.into())).into_iter().collect();
-        Self::new(env, env.lone_attempt(plan, input, PathBuf::new()), executor, cancel, say)
+        let attempt = env.lone_attempt(plan, input, PathBuf::new());
+        Self::new(admission, attempt, say)
+    }
+
+    /// For the script of a job that is running.
+    pub(crate) fn within_run(request: &RepairRequest, executor: Arc<dyn Executor>, say: fn(&str)) -> Self {
+        let (attempt, masker, required) = (request.attempt.clone(), request.masker.clone(), request.required.clone());
+        let (cancel, say) = (CancellationToken::new(), Arc::new(say));
+        Self { executor, attempt, masker, required, cancel, say, sign_in_advice: SIGN_IN_ADVICE, admission: None }
+    }
+
+    pub(crate) fn on(&self, attempt: Attempt) -> Self {
+        Self { attempt, ..self.clone() }
     }
 
     /// An error is a reason to try nothing more.
@@ -99,9 +86,13 @@ impl Trials {
         let id = format!("{}-trial-{}", like.plan.id, TRIALS.fetch_add(1, Ordering::Relaxed));
         let plan = Arc::new(Plan { id: id.clone(), program, ..Plan::clone(&like.plan) });
         let writes = like.writes.as_ref().map(|_| Arc::new(RefuseWrites) as _);
-        let attempt = Attempt { plan, writes, artifacts_dir: scratch.path().join("artifacts"), ..like.clone() };
+        let mut attempt = Attempt { plan, writes, artifacts_dir: scratch.path().join("artifacts"), ..like.clone() };
+        if let Some(admission) = &self.admission {
+            admission.admit(&mut attempt).await.map_err(|fault| self.explain(&fault))?;
+        }
         let outcome = self.executor.execute(attempt, self.cancel.child_token()).await;
         self.executor.forget(&id);
+        self.admission.iter().for_each(|admission| admission.note_end());
         match &outcome.fault {
             Some(fault) if matches!(fault.cause, Cause::Fatal | Cause::Cancelled) => Err(self.explain(fault)),
             _ => Ok(outcome),
@@ -118,13 +109,23 @@ impl Trials {
         let url = attempt.page().map_err(|fault| self.explain(&fault))?.url;
         attempt.input = url.map(|url| ("url".to_owned(), url.into())).into_iter().collect();
         attempt.input.extend(extra.as_object().cloned().unwrap_or_default());
+        let delay = self.admission.as_ref().map(|admission| admission.delay(&attempt)).unwrap_or_default();
+        attempt.input.insert("delayMs".into(), (delay.as_millis() as u64).into());
         attempt.writes = None;
-        attempt.timeout = attempt.timeout.filter(|_| is_timed);
-        let outcome = self.try_on(Arc::new(tool_program(entry)), &attempt).await?;
-        if let Some(fault) = outcome.fault {
-            // The line would be one of our own scripts'.
-            return Err(Error(self.masker.text(fault.without_location().to_owned())));
-        }
+        attempt.timeout = attempt.timeout.filter(|_| is_timed).map(|timeout| timeout + 4 * delay);
+        let mut retries = self.admission.as_ref().filter(|_| is_timed).map_or(0, |admission| admission.retries());
+        let outcome = loop {
+            let outcome = self.try_on(Arc::new(tools::program(entry)), &attempt).await?;
+            let Some(fault) = &outcome.fault else { break outcome };
+            if retries == 0 || !matches!(fault.cause, Cause::Transient { .. }) || fault.code == Code::JOB_TIMEOUT {
+                // The line would be one of our own scripts'.
+                let why = self.masker.text(fault.without_location().to_owned());
+                let cause = why.split("; ").next().filter(|_| fault.code == Code::LOGIN_REQUIRED);
+                return Err(Error(cause.map_or(why.clone(), |cause| format!("{cause}; {}", self.sign_in_advice))));
+            }
+            retries -= 1;
+            tokio::time::sleep(RETRY_PAUSE).await;
+        };
         serde_json::from_str(outcome.result.unwrap_or_default().get())
             .map_err(|error| Error(format!("the page could not be read: {error}")))
     }

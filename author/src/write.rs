@@ -3,19 +3,21 @@
 use std::sync::Arc;
 
 use tabwarden_jobs::check_required;
-use tabwarden_protocol::{Outcome, Program, json::Json};
+use tabwarden_protocol::{Attempt, Outcome, Program, json::Json};
 
 use crate::{
-    Error, Example, Model, Result, Rows, Trials,
+    Error, Examples, Model, Result, Rows, Trials,
     model::Message,
     survey::{Survey, quote_page},
 };
 
 const TRIES: usize = 4;
+/// Further tries, for those that only reach a new page.
+const STEPS: usize = 4;
 
 pub struct Goal<'a> {
     pub text: &'a str,
-    pub examples: &'a [Example],
+    pub examples: &'a Examples,
     /// The result is for a document, so it may be prose.
     pub is_prose: bool,
 }
@@ -26,7 +28,13 @@ pub struct Written {
     pub url: String,
     pub result: Option<Json>,
     pub rows: Rows,
-    pub examples: Vec<Example>,
+    pub examples: Examples,
+    /// For a service, whose call cannot enqueue, if `script` does.
+    pub one_job_script: Option<String>,
+    /// It clicks or scrolls through the whole list, which may take longer than a job usually may.
+    pub is_one_long_job: bool,
+    /// What the user should know of the rows.
+    pub notes: Vec<String>,
 }
 
 /// Why a script will not do.
@@ -34,11 +42,13 @@ pub(crate) struct Objection {
     pub reason: String,
     /// More for the model: a sample of the rows, match counts.
     pub details: String,
+    /// It has come to a page that the model had not seen, so the try was not in vain.
+    pub is_step: bool,
 }
 
 impl From<String> for Objection {
     fn from(reason: String) -> Self {
-        Self { reason, details: String::new() }
+        Self { reason, details: String::new(), is_step: false }
     }
 }
 
@@ -59,13 +69,14 @@ pub(crate) async fn converse<J: Judge>(
 ) -> Result<J::Accepted> {
     let message = |role, content| Message { role, content: trials.masker.text(content) };
     let mut messages = vec![message("system", include_str!("../prompts/system.md").into()), message("user", request)];
-    let mut last_reason = String::new();
-    for number in 1..=TRIES {
-        (trials.say)(&format!("Asking the model (try {number} of {TRIES})"));
+    let (mut last_reason, mut number, mut tries) = (String::new(), 0, TRIES);
+    while number < tries {
+        number += 1;
+        (trials.say)(&format!("Asking the model (try {number} of {tries})"));
         let reply = trials.cancel.run_until_cancelled(model.ask(&messages)).await;
         let reply = reply.ok_or_else(|| Error("it was cancelled".into()))??;
         let script = reply.script();
-        let Objection { reason, details } = match script.clone() {
+        let Objection { reason, details, is_step } = match script.clone() {
             None if reply.is_cut_off => {
                 "the reply was cut off at the model's limit on tokens; it must be shorter".to_owned().into()
             }
@@ -75,6 +86,7 @@ pub(crate) async fn converse<J: Judge>(
                 Err(objection) => objection,
             },
         };
+        tries = (tries + usize::from(is_step)).min(TRIES + STEPS);
         last_reason = trials.masker.text(format!("{reason:.1000}"));
         (trials.say)(&format!("  That will not do: {last_reason}"));
         let said = match script {
@@ -90,7 +102,7 @@ pub(crate) async fn converse<J: Judge>(
         messages.extend([message("assistant", said), message("user", feedback)]);
     }
     Err(Error(format!(
-        "the model wrote no script that works in {TRIES} tries, so nothing was saved. The last: {last_reason}"
+        "the model wrote no script that works in {tries} tries, so nothing was saved. The last: {last_reason}"
     )))
 }
 
@@ -102,19 +114,31 @@ pub(crate) async fn check(trials: &Trials, script: &str, outcome: &Outcome, seen
         outcome.fault.clone().or_else(|| check_required(&trials.required, outcome.result.as_deref(), has_enqueued));
     let flaw = || rows.flaw().filter(|_| !(has_enqueued && rows.rows.is_empty()));
     let Some(reason) = fault.map(|fault| format!("{}: {fault}", fault.code)).or_else(flaw) else { return Ok(rows) };
-    let at_failure = outcome.evidence.as_ref().and_then(|evidence| Some((&evidence.url, evidence.html.as_ref()?)));
-    let (url, html) = at_failure.unwrap_or((&seen.url, &seen.html));
+    Err(object(trials, reason, script, &rows, outcome, seen).await)
+}
+
+/// Shows the model the page as the script left it.
+async fn object(
+    trials: &Trials,
+    reason: String,
+    script: &str,
+    rows: &Rows,
+    outcome: &Outcome,
+    seen: &Survey,
+) -> Objection {
+    let (url, html) = last_page(outcome).unwrap_or((&seen.url, &seen.html));
     let survey = Survey::of_html(trials, url, html, script).await.ok();
     let mut details = survey.as_ref().map(Survey::match_counts).unwrap_or_default();
     if !rows.rows.is_empty() {
         details += &format!("Its first rows:\n{}\n", rows.preview());
     }
-    details.extend(
-        survey
-            .filter(|survey| survey.url != seen.url)
-            .map(|survey| format!("It failed on this page:\n{}", survey.describe())),
-    );
-    Err(Objection { reason, details })
+    let other = survey.filter(|survey| !survey.looks_like(seen));
+    details.extend(other.iter().map(|survey| format!("It ended on this page:\n{}", survey.describe())));
+    Objection { reason, details, is_step: other.is_some() }
+}
+
+fn last_page(outcome: &Outcome) -> Option<(&String, &String)> {
+    outcome.evidence.as_ref().and_then(|evidence| Some((&evidence.url, evidence.html.as_ref()?)))
 }
 
 /// Made-up rows would pass every other check.
@@ -127,17 +151,20 @@ struct Writing<'a> {
     trials: &'a Trials,
     goal: &'a Goal<'a>,
     seen: Survey,
+    doubted: parking_lot::Mutex<Option<String>>,
 }
 
 impl Judge for Writing<'_> {
     type Accepted = Written;
 
     async fn judge(&self, script: String) -> Result<Review<Written>> {
-        let Self { trials, goal, seen } = self;
-        let outcome = trials.try_on(Arc::new(Program::script("script.js", &script)), &trials.attempt).await?;
+        let Self { trials, goal, seen, .. } = self;
+        // So that the page is kept, whatever the script gives.
+        let attempt = Attempt { rejects: Some(Arc::new(|_| true)), ..trials.attempt.clone() };
+        let outcome = trials.try_on(Arc::new(Program::script("script.js", &script)), &attempt).await?;
         let rows = match check(trials, &script, &outcome, seen).await {
-            Ok(rows) if rows.rows.is_empty() => {
-                return Ok(Err("it must return the rows itself, and not enqueue".to_owned().into()));
+            Ok(rows) if rows.rows.is_empty() || !outcome.enqueued.is_empty() => {
+                return Ok(Err("it must return all the rows itself, and not enqueue".to_owned().into()));
             }
             Ok(rows) => rows,
             Err(objection) => return Ok(Err(objection)),
@@ -145,22 +172,34 @@ impl Judge for Writing<'_> {
         if let Some(objection) = reads_nothing(&script).filter(|_| !goal.is_prose) {
             return Ok(Err(objection));
         }
-        if let Some((name, value)) = goal.examples.iter().find(|(_, value)| !rows.holds(value)) {
-            return Ok(Err(Objection {
-                reason: format!("no row has the example {name}={value}"),
-                details: rows.preview(),
-            }));
+        let lacking = goal.examples.0.iter().find(|example| !rows.has(example));
+        let reason = lacking.map(|example| format!("no row is exactly the example {}", serde_json::json!(example)));
+        // The goal may be about just that, as with old prices, so a doubt is put to the model only once.
+        let doubt = rows.doubt(&seen.struck).filter(|_| reason.is_none() && !goal.is_prose);
+        let is_new = |doubt: &&String| self.doubted.lock().replace((*doubt).clone()).as_ref() != Some(*doubt);
+        let asking =
+            doubt.as_ref().filter(is_new).map(|doubt| format!("{doubt}; if the goal means that, send the same script"));
+        if let Some(reason) = reason.or(asking) {
+            return Ok(Err(object(trials, reason, &script, &rows, &outcome, seen).await));
         }
-        let result = outcome.result.map(|result| trials.masker.json(result));
-        Ok(Ok(Written { script, url: seen.url.clone(), result, rows, examples: goal.examples.to_vec() }))
+        Ok(Ok(Written {
+            script,
+            url: seen.url.clone(),
+            result: outcome.result.map(|result| trials.masker.json(result)),
+            rows,
+            examples: goal.examples.clone(),
+            one_job_script: None,
+            is_one_long_job: false,
+            notes: Vec::from_iter(doubt.map(|doubt| format!("The model holds that this is right: {doubt}."))),
+        }))
     }
 }
 
 pub async fn write(trials: &Trials, model: &Model, goal: &Goal<'_>) -> Result<Written> {
     let seen = Survey::of_page(trials, "").await?;
     let mut request = format!("Goal: {}\n", goal.text);
-    if !goal.examples.is_empty() {
-        request += &format!("One row must have these fields and values: {}\n", serde_json::json!(goal.examples));
+    for example in &goal.examples.0 {
+        request += &format!("One row must have exactly these fields and values: {}\n", serde_json::json!(example));
     }
     if !trials.required.is_empty() {
         request += &format!("Every row must have: {}\n", trials.required.join(", "));
@@ -168,5 +207,11 @@ pub async fn write(trials: &Trials, model: &Model, goal: &Goal<'_>) -> Result<Wr
     if goal.is_prose {
         request += "The result becomes a document. Return rows for a table, or one string of plain paragraphs.\n";
     }
-    converse(trials, model, format!("{request}\n{}", seen.describe()), &Writing { trials, goal, seen }).await
+    converse(
+        trials,
+        model,
+        format!("{request}\n{}", seen.describe()),
+        &Writing { trials, goal, seen, doubted: Default::default() },
+    )
+    .await
 }

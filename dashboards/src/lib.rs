@@ -39,6 +39,8 @@ impl Page {
             "monitors",
             "monitor",
             "monitor-form",
+            "author-picture",
+            "author-preview",
             "author",
             "app"
         );

@@ -40,12 +40,12 @@ function save(blob, name) {
 const downloads = document.body.appendChild(h('div.toasts', { role: 'status' }));
 addEventListener('beforeunload', event => downloads.querySelector('.busy') && event.preventDefault());
 
-/** Goes on after its view is left. @param {string} id @param {string} format @param {string} name */
-async function exportRun(id, format, name) {
+/** Goes on after its view is left. @param {string} id @param {string} format @param {string} name @param {string} [query] */
+async function exportRun(id, format, name, query = '') {
   const file = `${name.replace(/\.[cm]?[jt]s$/, '').replace(/[^\p{L}\p{N}._-]+/gu, '-').slice(0, 80)}.${format}`;
   const toast = downloads.appendChild(h('div.card.busy', `Preparing ${file}…`));
   try {
-    save(await (await request(`dashboard/runs/${id}/results?format=${format}`, undefined, { signal: null })).blob(), file);
+    save(await (await request(`dashboard/runs/${id}/results?format=${format}${query}`, undefined, { signal: null })).blob(), file);
   } catch (error) {
     const failure = h('div.card.bad', `${file}: ${reasonOf(error)}`, h('button', { onclick: () => failure.remove() }, 'Close'));
     downloads.append(failure);
@@ -60,7 +60,13 @@ const trouble = h('div.notice', { role: 'alert', hidden: true });
 const isUnanswered = error => !error.status && error instanceof TypeError;
 
 /** @param {any} error @returns {string} */
-const reasonOf = error => (isUnanswered(error) ? 'The server does not answer.' : error.message);
+function reasonOf(error) {
+  if (isUnanswered(error)) return 'The server does not answer.';
+  // Advice that names a flag is of no use on a page.
+  const advice = /NET_DENIED|network policy/.test(error.message) ? '. Whoever runs this server can allow it' : '';
+  const said = error.message.replace(/[;,] [^;]*\s--[a-z][^;]*/g, advice).replace(/^[A-Z_]+: /, '');
+  return /^[a-z]+ [a-z]/.test(said) ? said[0].toUpperCase() + said.slice(1) : said;
+}
 
 /** @param {any} error */
 function complain(error) {

@@ -30,8 +30,8 @@ pub use output::{Explode, Format, Output, Stream, check_writable, is_filled, rep
 pub use private::make_private_database;
 pub use profile::{read_profile, write_profile};
 pub use runner::{
-    Batch, Downloader, FairScheduler, Healer, Identities, JobEnv, Observers, RepairRequest, RunHandle, RunOptions,
-    RunOutcome, SchedulerSlot, SignInHandle, SignIns, cache_folder, check_required, check_settings,
+    Admission, Batch, Downloader, FairScheduler, Healer, Identities, JobEnv, Observers, RepairRequest, RunHandle,
+    RunOptions, RunOutcome, SchedulerSlot, SignInHandle, SignIns, cache_folder, check_required, check_settings,
 };
 pub use secrets::{Masker, Secrets, read_secrets};
 pub use sources::{files_read_by, refuse_to_replace};

@@ -114,14 +114,13 @@ fn the_dashboard_of_a_command_shows_its_last_counts() {
     let (case, gate) = (Case::new(), crate::harness::Gate::default());
     let site = Site::new(move |request| {
         if request.path == "/go" {
-            _ = gate.arrive()
-        } else {
-            gate.wait_for(1)
+            gate.arrive();
         }
+        gate.wait_for(1);
         Reply::text("")
     });
     let running = case
-        .start_run("await sys.fetch({ url: input.url, timeout: 90_000 })", &["--url", &site.url("/"), "--dashboard"]);
+        .start_run("await sys.fetch({ url: input.url, timeoutMs: 90_000 })", &["--url", &site.url("/"), "--dashboard"]);
     until("the dashboard", || running.stderr().contains("#key="));
     let said = running.stderr();
     let (origin, key) = said.split_whitespace().find_map(|word| word.split_once("/#key=")).unwrap();

@@ -42,7 +42,7 @@ fn only_a_real_change_is_one_and_each_state_is_told_once() {
     assert_eq!(make(&api, definition)["state"], "up");
     for (rows, error) in [
         (json!([]), "allowEmpty"),
-        (json!(null), "JSON"),
+        (json!(null), "HTTP 500"),
         (Shop::priced(&[("1", "5"), ("1", "6")]), r#"two rows have the key {"sku":"1"}"#),
     ] {
         shop.set("a", rows);

@@ -30,7 +30,7 @@ fn a_notice_keeps_its_id_and_the_standard_webhooks_library_accepts_its_signature
 #[test]
 fn a_notice_outlives_a_kill_before_the_end_of_its_run_and_one_after_it() {
     let (case, site, hook) = (Case::new(), Site::echo_stalling_once_at("/0"), Receiver::failing(usize::MAX));
-    let running = case.start_run(FETCH, &["--url", &site.url("/0"), "--notify", &hook.url()]);
+    let running = case.start_run(FETCH, &["--url", &site.url("/0"), "--notify", &hook.url(), "--retries", "1"]);
     site.wait_for("/0");
     running.signal(Signal::KILL);
     running.finish();

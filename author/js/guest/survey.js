@@ -77,12 +77,16 @@ export default async function () {
       return [];
     }
   });
+  const shown = fitted(parsed.body);
+  const old = [...parsed.querySelectorAll('s, del, strike, [style*=line-through]')].map(element => (element.remove(), short(element.textContent, 200)));
+  const rest = short(parsed.body.textContent, Infinity);
   return {
+    struck: [...new Set(old)].slice(0, 200).filter(text => text && !rest.includes(text)),
     url,
     html,
     title: short(parsed.title, 200),
     selection: short(selection, 4000),
-    outline: fitted(parsed.body),
+    outline: shown,
     counts,
   };
 }

@@ -1,5 +1,6 @@
 //! Writing a run's results, in input order and one job at a time.
 
+mod amounts;
 mod cell;
 mod csv;
 mod files;
@@ -147,7 +148,9 @@ impl Output {
             (Format::Db, Some(table)) => sqlite::write(table, path, self.table.as_deref().unwrap_or(USUAL_TABLE)),
             (Format::Csv, Some(table)) => replace_file(path, None, |file| csv::write(table, b',', file, &failed)),
             (Format::Tsv, Some(table)) => replace_file(path, None, |file| csv::write(table, b'\t', file, &failed)),
-            (Format::Xlsx, Some(table)) => replace_file(path, None, |file| xlsx::write(table, file, path)),
+            (Format::Xlsx, Some(table)) => {
+                replace_file(path, None, |file| xlsx::write(table, self.has_numbers, file, path))
+            }
             _ => replace_file(path, None, |file| as_json(file, &failed)),
         }?;
         Ok(table.map(Table::omitted).unwrap_or_default())

@@ -34,6 +34,8 @@ pub struct Output {
     pub explode: Explode,
     /// JSON holds flat rows, and not job records.
     pub has_rows: bool,
+    /// In a workbook, a column of texts such as prices becomes numbers.
+    pub has_numbers: bool,
     /// The columns that tell one row from another.
     pub key: Vec<String>,
     /// Of a database.
@@ -117,6 +119,9 @@ impl Output {
         }
         if let Some(lacking) = self.key.iter().find(|name| !self.columns.is_empty() && !self.columns.contains(name)) {
             return refuse(&format!("the key `{lacking}` is not among --columns; add it there"));
+        }
+        if self.has_numbers && format != Some(Format::Xlsx) {
+            return refuse("--numbers is for a workbook; end the name of -o with .xlsx");
         }
         if self.table.is_some() && format != Some(Format::Db) {
             return refuse("--table names a table of a database; end the name of -o with .db");

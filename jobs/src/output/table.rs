@@ -265,15 +265,6 @@ impl<'a> Table<'a> {
         self.updates
     }
 
-    pub(super) fn count_rows(&self) -> Result<u64> {
-        let mut count = 0;
-        self.each_row(|_, _| {
-            count += 1;
-            Ok(())
-        })?;
-        Ok(count)
-    }
-
     /// Calls `each` with the job's index and the cells of every row. Of rows with one key, only the first comes.
     pub(super) fn each_row(&self, mut each: impl FnMut(u64, &[Cell<'_>]) -> Result<()>) -> Result<()> {
         if self.key.is_empty() && !self.updates {

@@ -6,6 +6,7 @@ use rust_xlsxwriter::{Color, Format, FormatAlign, FormatBorder, Url, Workbook, W
 
 use super::{
     Table,
+    amounts::Amounts,
     cell::Cell,
     folder_of,
     table::{Heading, WIDEST},
@@ -21,10 +22,16 @@ const LONGEST_LINK: usize = 2_000;
 /// A spreadsheet would round away the end of a longer whole number, such as an id.
 const MOST_DIGITS: usize = 15;
 
-pub(super) fn write(table: &Table<'_>, file: &mut File, path: &Path) -> Result<()> {
+pub(super) fn write(table: &Table<'_>, has_numbers: bool, file: &mut File, path: &Path) -> Result<()> {
     let refuse = |reason: String| Error::Refused(format!("cannot write {}: {reason}", path.display()));
     let failed = |error: XlsxError| refuse(error.to_string());
-    let rows = table.count_rows()?;
+    let (mut rows, mut amounts) = (0, vec![Amounts::new(); if has_numbers { table.headings.len() } else { 0 }]);
+    table.each_row(|_, cells| {
+        rows += 1;
+        amounts.iter_mut().zip(cells).for_each(|(column, cell)| column.add(cell.text()));
+        Ok(())
+    })?;
+    let formats = Vec::from_iter(amounts.iter().map(|column| Some(Format::new().set_num_format(column.format()?))));
     if rows >= MOST_ROWS {
         return Err(refuse(format!(
             "a sheet holds {MOST_ROWS} rows, and there are {rows} and a header; export to .csv"
@@ -55,7 +62,14 @@ pub(super) fn write(table: &Table<'_>, file: &mut File, path: &Path) -> Result<(
                     table.headings[column].name
                 )));
             }
-            writer.write(row, column as u16, cell).map_err(failed)?;
+            let format = formats.get(column).and_then(Option::as_ref).filter(|_| matches!(cell, Cell::Text(_)));
+            match format.and_then(|format| Some((amounts[column].value(cell.text())?, format))) {
+                Some((number, format)) => {
+                    writer.sheet.write_number_with_format(row, column as u16, number, format).map(drop)
+                }
+                None => writer.write(row, column as u16, cell),
+            }
+            .map_err(failed)?;
         }
         Ok(())
     })?;

@@ -1,5 +1,6 @@
 //! Running a run's jobs: what they have in common, their attempts, and the loop that claims them as there is room.
 
+mod admission;
 mod control;
 mod download;
 mod driver;
@@ -31,13 +32,8 @@ use tabwarden_protocol::{
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
-use self::{
-    control::{CommandRequest, WAITING_COMMANDS},
-    driver::Driver,
-    healing::Healing,
-    robots::Robots,
-};
 pub use self::{
+    admission::Admission,
     control::{RunHandle, RunOptions},
     download::Downloader,
     env::{JobEnv, cache_folder, check_settings},
@@ -46,6 +42,12 @@ pub use self::{
     required::check_required,
     scheduler::{FairScheduler, SchedulerSlot},
     setup::{SignInHandle, SignIns},
+};
+use self::{
+    control::{CommandRequest, WAITING_COMMANDS},
+    driver::Driver,
+    healing::Healing,
+    robots::Robots,
 };
 use crate::{Counts, Result, RunSpec, Secrets, input::Intake, queue::Queue};
 
@@ -117,25 +119,11 @@ impl Batch {
         observers: Observers,
         options: RunOptions,
     ) -> Result<RunOutcome> {
-        let RunOptions { executor, interrupt, slot, healer, kept_session, sign_in, awaits_commands, commands } =
-            options;
-        let slot = slot.unwrap_or_else(|| FairScheduler::new(self.spec.settings.jobs).join(""));
-        let (plan, isolation) = (Arc::new(self.plan(run_id)), self.spec.settings.isolation.unwrap_or_default());
         let (writes, written) = mpsc::channel(WAITING_COMMANDS);
-        let run = RunContext {
-            writes,
-            noted_secrets: Mutex::default(),
-            robots: Robots::new(&plan, &self.env),
-            healing: healer.map(|healer| Healing::new(healer, plan.clone())),
-            session: kept_session.map_or_else(|| self.env.scope(isolation), SessionScope::Kept),
-            sign_in,
-            plan,
-            batch: self,
-            artifacts_dir,
-            executor,
-            notes: observers.notes.clone(),
-            stop: interrupt.child_token(),
-        };
+        let jobs = self.spec.settings.jobs;
+        let run = RunContext::new(self, run_id, artifacts_dir, &options, writes, observers.notes.clone());
+        let RunOptions { slot, awaits_commands, commands, .. } = options;
+        let slot = slot.unwrap_or_else(|| FairScheduler::new(jobs).join(""));
         let mut driver = Driver::new(run, observers, slot, (commands, written), awaits_commands);
         let ending = driver.drive(queue).await;
         driver.wind_down().await;
@@ -162,6 +150,31 @@ struct RunContext {
 }
 
 impl RunContext {
+    fn new(
+        batch: Batch,
+        run_id: &str,
+        artifacts_dir: PathBuf,
+        RunOptions { executor, interrupt, healer, kept_session, sign_in, .. }: &RunOptions,
+        writes: mpsc::Sender<CommandRequest>,
+        notes: mpsc::Sender<String>,
+    ) -> Self {
+        let (plan, isolation) = (Arc::new(batch.plan(run_id)), batch.spec.settings.isolation.unwrap_or_default());
+        Self {
+            writes,
+            noted_secrets: Mutex::default(),
+            robots: Robots::new(&plan, &batch.env),
+            healing: healer.clone().map(|healer| Healing::new(healer, plan.clone())),
+            session: kept_session.clone().map_or_else(|| batch.env.scope(isolation), SessionScope::Kept),
+            sign_in: sign_in.clone(),
+            plan,
+            batch,
+            artifacts_dir,
+            executor: executor.clone(),
+            notes,
+            stop: interrupt.child_token(),
+        }
+    }
+
     fn setup_id(&self) -> String {
         format!("{}-setup", self.plan.id)
     }

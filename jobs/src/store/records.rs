@@ -97,7 +97,7 @@ impl Store {
     }
 
     /// Runs `read` against one state of the store, while another process may be adding to it.
-    pub(crate) fn snapshot<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn snapshot<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
         let _snapshot = rusqlite::Transaction::new_unchecked(&self.db, rusqlite::TransactionBehavior::Deferred)?;
         read()
     }

@@ -24,6 +24,8 @@ pub struct Wanted {
     columns: Option<String>,
     /// JSON holds flat rows, and not job records.
     rows: Option<bool>,
+    /// In a workbook, columns of texts such as prices become numbers.
+    numbers: Option<bool>,
     /// One row for each value of these columns, with commas between them.
     key: Option<String>,
     /// The field whose items become a table's rows, or `none`.
@@ -49,7 +51,7 @@ pub fn attachment(file: File, name: &str, kind: &str) -> Result<HttpResponse> {
 
 /// They go to a file first, so that a slow reader holds neither memory nor the store.
 pub async fn results(stores: &Stores, run: Run, wanted: &Wanted) -> Result<HttpResponse> {
-    let Wanted { format, columns, rows, key, explode, status, offset, limit } = wanted.clone();
+    let Wanted { format, columns, rows, numbers, key, explode, status, offset, limit } = wanted.clone();
     let (format, selection) = (format.unwrap_or_default(), Selection { status, offset: offset.unwrap_or(0), limit });
     if !format.is_table() && rows != Some(true) && key.is_none() && (columns.is_some() || explode.is_some()) {
         return Err(Refusal::bad("`columns` and `explode` shape a table; add rows=true, or format=csv, tsv or xlsx"));
@@ -66,6 +68,7 @@ pub async fn results(stores: &Stores, run: Run, wanted: &Wanted) -> Result<HttpR
             path: Some(path.clone()),
             columns,
             explode,
+            has_numbers: numbers == Some(true),
             has_rows: rows == Some(true),
             key,
             kind,

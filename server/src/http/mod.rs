@@ -98,7 +98,8 @@ impl Listener {
                     if let Some(hub) = &hub {
                         routes
                             .app_data(Data::from(hub.clone()))
-                            .service((authoring::author, rows::read_upload))
+                            .service(rows::read_upload)
+                            .configure(authoring::routes)
                             .configure(openapi::routes);
                         mcp::mount(routes, hub.clone());
                     }

@@ -135,7 +135,10 @@ impl MonitorView {
 }
 
 async fn view(hub: Data<Hub>, monitor: Monitor) -> Result<MonitorView> {
-    hub.stores.clone().with(move |store| MonitorView::of(&hub, store, monitor, false)).await
+    // Its state and its turns must be of one moment.
+    let (stores, gone) = (hub.stores.clone(), Refusal::unknown("monitor", &monitor.name));
+    let read = move |store: &Store| MonitorView::of(&hub, store, store.monitor(monitor.key)?.ok_or(gone)?, false);
+    stores.with(move |store| store.snapshot(|| Ok(read(store)))?).await
 }
 
 /// Make a monitor

@@ -15,7 +15,7 @@ await link('Make a monitor of it').click();
 await page.getByLabel('Addresses').fill(`${input.site}/0`);
 await page.getByLabel('Watched columns').fill('at');
 await page.getByLabel('How often').selectOption('cron');
-await page.getByLabel('Cron line').fill('soon');
+await page.getByRole('textbox', { name: 'Cron line' }).fill('soon');
 await button('Make the monitor').click();
 await eventually(page.locator('form').getByRole('alert')).toContainText('“Cron line”');
 await expectToFit();

@@ -45,20 +45,17 @@ function pick(style) {
   let hovered;
   /** @type {Match | undefined} */
   let unnamed;
-  /** @type {Recipe | undefined} */
-  let recipe;
   /** @param {Match} match */
-  const valueOf = ({ element, readings }) => read(element, readings[0]);
+  const valueOf = ({ element, readings }) => valuesOf(element, { ...SEEN, ...readings[0] })[0];
 
   function show() {
     marks.forEach(old => old.cancel());
-    const made = (recipe = picked.size
-      ? infer([...picked].map(([name, match]) => ({ name, matches: [match] })))
-      : undefined);
-    const records = made ? [...document.querySelectorAll(made.record)] : [];
+    const examples = [...picked].map(([name, match]) => ({ name, value: valueOf(match), matches: [match] }));
+    const [made] = picked.size ? hypothesesOf(examples, descendants(document.body)) : [];
+    const records = made?.peers ?? [];
     marks = (made?.fields ?? []).flatMap((field, at) => {
-      const elements = records.flatMap(record => elementOf(record, made?.start ?? '', field) ?? []);
-      return elements.map(element => mark(element, `2px solid ${PICK_COLOURS[at % PICK_COLOURS.length]}`));
+      const hits = records.flatMap(record => hitsOf(record, made.scope.list, field));
+      return hits.map(({ element }) => mark(element, `2px solid ${PICK_COLOURS[at % PICK_COLOURS.length]}`));
     });
     const item = (/** @type {[string, Match]} */ [key, match], /** @type {number} */ at) => {
       const remove = make('button', { ariaLabel: `Remove ${key}`, onclick: () => picked.delete(key) && show() }, '×');
@@ -75,8 +72,10 @@ function pick(style) {
   }
 
   /** @param {Event} event */
-  const targetOf = ({ target }) =>
-    target instanceof Element && target !== host && !browsing.checked ? target : undefined;
+  const targetOf = event => {
+    const [target] = event.composedPath();
+    return target instanceof Element && event.target !== host && !browsing.checked ? target : undefined;
+  };
   const listening = new AbortController();
   /** @param {string} type @param {(element: Element, event: Event) => void} action */
   const on = (type, action) =>
@@ -96,9 +95,10 @@ function pick(style) {
     on(type, (element, event) => {
       event.stopImmediatePropagation();
       if (type !== 'pointerdown') event.preventDefault();
-      const reading = [{}, { attribute: 'src' }, { attribute: 'href' }].find(reading => read(element, reading));
+      const ways = [{}, { attribute: 'src', isAddress: true }, { attribute: 'href', isAddress: true }];
+      const reading = ways.find(reading => valuesOf(element, { ...SEEN, ...reading }).length);
       if (type !== 'click' || !reading) return;
-      unnamed = { element, readings: [reading], isWhole: true };
+      unnamed = { element, readings: [reading], tier: 'attribute' in reading ? 1 : 0 };
       hint.textContent = `What is “${valueOf(unnamed).slice(0, 60)}”?`;
       Object.assign(name, { hidden: false, value: '' }).focus();
     });
@@ -117,7 +117,9 @@ function pick(style) {
       listening.abort();
       host.remove();
       [hovered, ...marks].forEach(old => old?.cancel());
-      resolve({ recipe, next: nextControl(), examples: [...picked].map(([key, match]) => [key, valueOf(match)]) });
+      /** @type {[string, string][][]} */
+      const examples = [[...picked].map(([key, match]) => [key, valueOf(match)])];
+      resolve({ examples, proposal: propose(examples, picked) });
     }),
   );
 }

@@ -1,0 +1,132 @@
+// The rule by which a script is saved. Of the ways to read a field that fit the examples, each must match once at most
+// in a record and give values of one kind, and those that are left must agree on every row. Otherwise the user is asked.
+
+/** A candidate of `page/fields.js`, with its column over all the pages that were read. @typedef {any} Way */
+
+/** @param {string} text */
+const folded = text => text.normalize('NFKC').toLowerCase().replace(/\s/g, '').replace(/[‘’]/g, "'").replace(/[“”]/g, '"').replace(/[‐–—−]/g, '-');
+
+/** @param {string} value */
+function kindOf(value) {
+  if (/^https?:\/\/\S+$/.test(value)) return 'address';
+  const [digits, letters] = [/\d/g, /\p{L}/gu].map(pattern => value.match(pattern)?.length ?? 0);
+  return digits > 0 && digits >= letters ? 'number' : digits ? 'mixed' : letters ? 'text' : 'sign';
+}
+
+/** The rows whose values are of another kind than any example's. @param {Way} way @param {string[]} given */
+function oddRows({ values }, given) {
+  const kinds = new Set(given.filter(Boolean).map(kindOf));
+  /** @param {string} kind */
+  const fits = kind => kinds.has(kind) || kind === 'sign' || (kind === 'mixed' ? !kinds.has('address') : kinds.has('mixed') && kind !== 'address');
+  return values.flatMap((/** @type {string} */ value, /** @type {number} */ row) => (value && !fits(kindOf(value)) ? [row] : []));
+}
+
+/** @param {Way} way */
+const filledOf = way => way.values.filter(Boolean).length;
+
+/** Whether `other` shows that `way` is not what was meant. @param {Way} way @param {Way} other */
+function yieldsTo(way, other) {
+  const differing = way.values.flatMap((/** @type {string} */ value, /** @type {number} */ row) => (value === other.values[row] ? [] : [[value, other.values[row]]]));
+  const every = (/** @type {(own: string, theirs: string) => unknown} */ test) => differing.every((/** @type {string[]} */ [own, theirs]) => test(own, theirs));
+  if (!differing.length) return false;
+  /** A text that is cut short, where an attribute has it whole. @param {string} cut @param {string} whole */
+  const isCut = (cut, whole) => /(…|\.\.\.)$/.test(cut) && whole.startsWith(cut.replace(/\s*(…|\.\.\.)$/, ''));
+  if (every(isCut) || every((own, theirs) => isCut(theirs, own))) return every(isCut);
+  if (way.reserve !== other.reserve) {
+    const [whole, own] = way.reserve < other.reserve ? [way, other] : [other, way];
+    const isRival = own.reserve === 0.5 && whole.hasAppendage && whole.match === own.match && whole.level === 0 && filledOf(own) === filledOf(whole);
+    return !isRival && way.reserve > other.reserve;
+  }
+  if (way.hidden.length !== other.hidden.length && filledOf(way) <= filledOf(other) && !other.hidden.length) return true;
+  if (way.match !== other.match) return false;
+  if (way.rank < 0 !== other.rank < 0) return other.rank < 0;
+  if (way.field.pattern !== other.field.pattern && way.field.css === other.field.css && way.level === other.level) return every(own => !own);
+  if (every(own => !own)) return other.rank <= 0 || !other.unlike;
+  if (way.level !== other.level && every((own, theirs) => (way.level > other.level ? own.includes(theirs) : theirs.includes(own)))) {
+    const [inner, outer] = way.level < other.level ? [way, other] : [other, way];
+    if (!inner.isTelling || inner.rank > 1) return way === inner;
+    return way === outer && !outer.hasLooseText && filledOf(inner) === filledOf(outer);
+  }
+  return way.rank > other.rank && !every((_, theirs) => !theirs);
+}
+
+/** What is shown nowhere and is the same throughout is a spare label, and no collapsed value. @param {Way} way */
+function withoutSpareLabels(way) {
+  const isSpare = way.hidden.length > 0 && way.hidden.length < filledOf(way) && new Set(way.values.filter(Boolean)).size <= 2 && way.hidden.length > 1;
+  const orHidden = (way.hidden.length > 0 && !isSpare) || undefined;
+  const values = isSpare ? way.values.map((/** @type {string} */ value, /** @type {number} */ row) => (way.isShown[row] ? value : '')) : way.values;
+  return { ...way, values, hidden: isSpare ? [] : way.hidden, field: { ...way.field, orHidden }, plain: way.plain && { ...way.plain, orHidden } };
+}
+
+/** @param {Way[]} ways @param {number} rows @returns {Way[]} */
+function sound(ways, rows) {
+  const isRare = (/** @type {Way} */ way) => (way.source && filledOf(way) * 2 <= way.source.filter(Boolean).length) || (way.rank < 0 && rows > 2 && filledOf(way) < 2);
+  return ways.filter(way => !way.several && !isRare(way) && !(way.isForeign && way.rank > 0)).map(withoutSpareLabels);
+}
+
+/**
+ * @param {string[]} names
+ * @param {Way[][]} candidates Those of each field.
+ * @param {[string, string][][]} examples
+ * @returns {{ chosen: Way[], notes: string[] } | { question: any } | { problem: string, part?: any }}
+ */
+export function verify(names, candidates, examples) {
+  const rows = candidates[0][0].values.length;
+  let left = candidates.map(ways => sound(ways, rows));
+  const lost = left.findIndex(ways => !ways.length);
+  if (lost >= 0) {
+    const [name, value] = examples[0][lost];
+    const several = candidates[lost].find(way => way.several)?.several;
+    const whole = candidates[lost].find(way => way.source)?.source.find((/** @type {string} */ text) => folded(text).includes(folded(value)));
+    if (whole) return { problem: '', part: { name, value, nearest: whole.slice(0, 200) } };
+    const which = several ? `some have several (${several.join(' | ')})` : 'its place holds something else in some';
+    return { problem: `${name} cannot be told in every record: ${which}; take another record, or leave ${name} out` };
+  }
+  for (const example of examples.slice(1)) {
+    const places = example.map(([name]) => names.indexOf(name));
+    const gives = (/** @type {Way} */ way, /** @type {number} */ row, /** @type {number} */ at) => folded(way.values[row]) === folded(example[at][1]);
+    const fitting = [...Array(rows).keys()].filter(row => places.every((place, at) => left[place].some(way => gives(way, row, at))));
+    if (!fitting.length) {
+      const told = example.map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(', ');
+      return { problem: `no record of the first example's list has ${told}; check it against the first three pages` };
+    }
+    left = left.map((ways, place) => (places.includes(place) ? ways.filter(way => fitting.some(row => gives(way, row, places.indexOf(place)))) : ways));
+  }
+
+  const given = names.map(name => examples.flat().filter(([own]) => own === name).map(([, value]) => value));
+  const finalists = left.map((all, place) => {
+    const isDoubted = (/** @type {Way} */ way) => way.rank > 0 && oddRows(way, given[place]).length > 0;
+    let ways = all.filter(way => !isDoubted(way) || !all.some(other => other.match === way.match && !isDoubted(other) && other.reserve <= way.reserve));
+    for (const way of ways.toSorted((a, b) => b.rank - a.rank || b.cost - a.cost)) {
+      if (ways.some(other => yieldsTo(way, other))) ways = ways.filter(other => other !== way);
+    }
+    // A whole cell loses nothing on a page where some row has no link.
+    return ways.sort((a, b) => a.reserve - b.reserve || Number(!a.isPlainRight) - Number(!b.isPlainRight) || a.cost - b.cost);
+  });
+  const chosen = finalists.map(([first]) => first);
+  /** @param {number} place @param {number} row @param {string[]} choices */
+  const ask = (place, row, choices) => {
+    const isSettled = (/** @type {number} */ at) => at !== place && chosen[at].values[row] && finalists[at].every(way => way.values[row] === chosen[at].values[row]);
+    const known = names.flatMap((name, at) => (isSettled(at) ? [[name, chosen[at].values[row]]] : []));
+    return { question: { field: names[place], row: row + 1, known, choices: [...new Set(choices)] } };
+  };
+  const notes = [];
+  for (const [place, ways] of finalists.entries()) {
+    const [{ values, source, rank, isOneOfSeveral }, name] = [ways[0], names[place]];
+    const disputed = [...values.keys()].filter(row => ways.some(way => way.values[row] !== values[row]));
+    const row = disputed.find(row => ways.every(way => way.values[row])) ?? disputed[0];
+    if (row !== undefined) return ask(place, row, ways.map(way => way.values[row]));
+    const odd = oddRows(ways[0], given[place]);
+    const kinds = new Set(odd.map((/** @type {number} */ row) => values[row]));
+    const isText = given[place].some(value => kindOf(value) === 'text');
+    if (odd.length && (rank > 1 || (kinds.size > 3 && !isText))) return ask(place, odd[0], [values[odd[0]]]);
+    if (odd.length && !isText) notes.push(`In ${odd.length} of the rows, ${name} is of another kind: ${[...kinds].map(value => JSON.stringify(value)).join(', ')}.`);
+    const around = source?.flatMap((/** @type {string} */ text, /** @type {number} */ row) => (text ? [{ text, rest: values[row] ? text.replace(/[\d.,\s]|s\b/g, '') : text }] : []));
+    const unusual = around?.find((/** @type {any} */ { rest }) => rest !== around[0].rest);
+    if (unusual && kindOf(given[place][0]) === 'number' && new Set(around.map((/** @type {any} */ { rest }) => rest)).size <= 8) {
+      notes.push(`${name} is the number alone, and the text around it varies: ${JSON.stringify(around[0].text.slice(0, 60))}, ${JSON.stringify(unusual.text.slice(0, 60))}.`);
+    }
+    if (isOneOfSeveral && rank > 1) notes.push(`A record can have several values like ${name}, and only the one in the example's place is read.`);
+  }
+  return { chosen, notes };
+}

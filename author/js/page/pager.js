@@ -1,0 +1,73 @@
+// What may lead to more of a list. Whether it does is found out by trying it.
+
+const NEXT_WORDS =
+  /^[›»>→❯⟩\s]*(go to )?(next( page| results| \d+( \p{L}+)?)?|older( posts| entries| articles)?|weiter|nächste( seite)?|ältere( beiträge)?|(page )?suivante?|(página )?siguiente|próxima|successiv[ao]|volgende|далее|下一页|次へ|다음)[›»>→❯⟩\s]*$/iu;
+const MORE_WORDS = /^(\+\s*)?((load|show|see|view|get)( \d+)? more( \p{L}+)?|more( results| posts| items| products)?|mehr( laden| anzeigen)?|(voir|afficher|charger) plus|(ver|cargar|mostrar) más)[\s.…↓]*(\(.*\))?$/iu;
+const SLIDING = /carousel|slider|slick|swiper|splide|glide|slideshow|owl-|datepicker|calendar|lightbox/i;
+const CONTROLS = 'a, button, [role=button], input[type=button], input[type=submit]';
+
+/** @param {Element} control @returns {{ css: string, text?: string, rank: number } | undefined} */
+function asNext(control) {
+  const [text, tag] = [tidy(control.textContent), control.localName];
+  if (control.matches('[rel~=next]')) return { css: `${tag}[rel~="next"]`, rank: 0 };
+  const label = ['aria-label', 'title', 'value'].find(name => NEXT_WORDS.test(control.getAttribute(name) ?? ''));
+  if (label) return { css: `${tag}[${label}=${JSON.stringify(control.getAttribute(label))}]`, rank: 1 };
+  if (NEXT_WORDS.test(text)) return { css: tag, text: literally(text).replace(/\d+/g, '\\d+'), rank: 1 };
+  for (const holder of [control, control.parentElement ?? control]) {
+    const name = [...holder.classList].find(name => /(^|[-_])next($|[-_])|[a-z]Next|^next[A-Z]/.test(name));
+    if (name) return { css: `.${CSS.escape(name)}${holder === control ? '' : ` > ${tag}`}`, rank: 2 };
+  }
+  if (control.querySelector('img[alt^=next i]')) return { css: `${tag}:has(img[alt^="next" i])`, rank: 2 };
+  return /^[›>→❯⟩»]$/.test(text) ? { css: tag, text, rank: text === '»' ? 4 : 3 } : undefined;
+}
+
+/** @param {Element[]} records */
+function pagerOf(records) {
+  const members = new Set(records);
+  const list = commonAncestor([records[0], records[records.length - 1]]);
+  /** @param {Element} control */
+  const isOfList = control => {
+    const around = [control, ...ancestors(control, commonAncestor([control, list]))];
+    const isSliding = around.some(at => SLIDING.test(`${at.getAttribute('class')} ${at.getAttribute('aria-roledescription')}`));
+    return !isSliding && !around.some(at => members.has(at)) && control.checkVisibility({ visibilityProperty: true });
+  };
+  const controls = descendants(document.body).filter(element => element.matches(CONTROLS) && isOfList(element));
+  const distance = (/** @type {Element} */ control) => -ancestors(commonAncestor([control, list])).length;
+  /** @param {string} css */
+  const piercing = css => css.replaceAll(' >>> :host > ', ' > ').replaceAll(' >>> ', ' ');
+  /** So that it does not find its like in a carousel or a record. @param {Element} control @param {{ css: string, text?: string }} way */
+  function scoped(control, { css, text }) {
+    const isLike = (/** @type {Element} */ other) => other.matches(css) && (!text || new RegExp(`^${text}$`, 'iu').test(tidy(other.textContent)));
+    const isSame = (/** @type {Element} */ other) => other === control || (controls.includes(other) && other.getAttribute('href') === control.getAttribute('href') && other.hasAttribute('href'));
+    const hasRivals = descendants(document.body).some(other => isLike(other) && other.checkVisibility() && !isSame(other));
+    const holder = ancestors(control).find(at => scopeDescriptors(at).some(({ rank }) => rank === 0)) ?? parentOf(control) ?? control;
+    const named = hasRivals && descriptors(control).find(way => all(document, way.css).length === 1);
+    return { css: named ? named.css : hasRivals ? `${piercing(exactSelector(holder))} ${css}` : css, ...(text && { text }) };
+  }
+  const nexts = controls.flatMap(control => [asNext(control)].filter(way => way !== undefined).map(way => ({ control, way })));
+  const next = best(nexts, ({ control, way }) => [Number(way.rank > 2), distance(control), way.rank]);
+  const more = best(controls.filter(control => MORE_WORDS.test(tidy(control.textContent))), control => [distance(control)]);
+
+  const numberOf = (/** @type {Element} */ control) => Number(/^(?:page\s*)?(\d{1,6})$/i.exec(tidy(control.textContent))?.[1]);
+  const numbered = controls.filter(numberOf);
+  const holders = [...new Set(numbered.flatMap(control => ancestors(control, document.body).slice(0, 3)))];
+  const numbersIn = (/** @type {Element} */ holder) => (holder.textContent?.length ?? 0) > 2000 ? [] : descendants(holder).filter(at => !at.children.length).map(numberOf).filter(Boolean);
+  /** Years and sizes of pages are numbers too. @param {Element} holder */
+  const isPager = holder => {
+    const numbers = [...numbersIn(holder), ...(ownText(holder).match(/\d+/g) ?? []).map(Number)];
+    return !holds(holder, records[0]) && numbers.includes(1) && numbers.some(number => numbers.includes(number + 1));
+  };
+  const pager = best(holders.filter(isPager), holder => [distance(holder), -ancestors(holder).length]);
+  const near = tidy([pager, next?.control].map(at => at && ancestors(at).slice(0, 3).findLast(above => !holds(above, records[0]))?.textContent).join(' '));
+  const told = Number(/\bpage\s*\d+\s*(?:of|\/)\s*([\d,]+)/i.exec(near)?.[1].replaceAll(',', ''));
+  const holderSelector = (/** @type {Element} */ holder) => {
+    const named = scopeDescriptors(holder).find(({ css, rank }) => rank === 0 && all(document, css).every(isPager) && all(document, css).length > 0);
+    return named?.css ?? piercing(exactSelector(holder));
+  };
+  return {
+    next: next && scoped(next.control, next.way),
+    numbers: pager && holderSelector(pager),
+    more: more && scoped(more, { css: more.localName, text: literally(tidy(more.textContent)).replace(/\d+/g, '\\d+') }),
+    pages: told || (pager && Math.max(...numbered.filter(control => holds(pager, control)).map(numberOf))) || undefined,
+  };
+}

@@ -1,0 +1,162 @@
+/**
+ * Where a value stands in a record, and how it is read. This file is also a part of every saved script.
+ * @typedef {object} Field
+ * @property {string} [css] Below the record, its cell or its sibling. ` >>> ` enters a shadow root.
+ * @property {number} [column] Of a table, from 0, with spans counted.
+ * @property {string} [after] A later sibling of the record, as a `dd` follows its `dt`.
+ * @property {number} [step] Which of those, from 0.
+ * @property {string} [above] The nearest such element before the record, as a heading is.
+ * @property {string} [label] The text of the element before it.
+ * @property {string} [attribute]
+ * @property {boolean} [isAddress] The attribute is made absolute.
+ * @property {boolean} [own] Its text, without that of its children.
+ * @property {number | 'any'} [line] One of the lines that `<br>` makes.
+ * @property {string} [pattern] The value is its first group.
+ * @property {string} [hidden] What the page's styles hide.
+ * @property {string} [struck] What they strike out.
+ * @property {boolean} [apart] Each child stands apart, as a word.
+ * @property {boolean} [styled] The browser is asked about those three.
+ * @property {boolean} [orHidden] Where nothing is shown, what is collapsed counts.
+ * @property {boolean} [deep] Its text may be in shadow roots.
+ */
+/**
+ * @typedef {object} List
+ * @property {string} record
+ * @property {Record<string, Field>} fields
+ * @property {string} [start] Tells a record from its siblings and from what it holds.
+ * @property {boolean} [nests] Records hold records.
+ * @property {string} [headings] Those of the tables that count.
+ * @property {string[]} [required] What lacks one of these is no record.
+ */
+
+/** @param {List} list @returns {Record<string, string>[]} */
+function rowsOf(list) {
+  const rows = recordsOf(list).map((record, at) => {
+    const values = Object.entries(list.fields).map(([name, field]) => {
+      const found = [...new Set(hitsOf(record, list, field).map(hit => hit.value))];
+      if (found.length > 1) throw new Error(`record ${at + 1} has several values for ${name}: ${found.join(' | ')}`);
+      return [name, found[0] ?? ''];
+    });
+    return Object.fromEntries(values);
+  });
+  const own = Object.keys(list.fields).filter(name => !list.fields[name].above);
+  return rows.filter(row => own.some(name => row[name]) && (list.required ?? []).every(name => row[name]));
+}
+
+/** @param {Pick<List, 'record' | 'headings'>} list */
+function recordsOf({ record, headings }) {
+  return all(document, record).filter(found => headings === undefined || headingsOf(found) === headings);
+}
+
+/** @param {any} base @param {string | undefined} css @returns {Element[]} */
+function all(base, css) {
+  const [own, ...inner] = (css ?? '').split(' >>> ');
+  const found = own ? [...base.querySelectorAll(own)] : [base];
+  return inner.length ? found.flatMap(host => (host.shadowRoot ? all(host.shadowRoot, inner.join(' >>> ')) : [])) : found;
+}
+
+/** @param {Element} record @param {Partial<List>} list @param {Field} field */
+function hitsOf(record, list, field) {
+  const hits = basesOf(record, list, field).flatMap(base =>
+    all(base, field.css).flatMap(element => {
+      const path = [];
+      for (let at = /** @type {any} */ (element); at && at !== record; at = at.parentNode?.host ?? at.parentElement) {
+        path.push(at);
+        if (at === base) break;
+      }
+      const before = element.previousElementSibling;
+      if (field.label && (!before || tidy(textOf(before, {})) !== field.label)) return [];
+      if (path.some(at => isStruck(at, field) || (list.nests && at.matches(list.start)))) return [];
+      return valuesOf(element, field).map(value => ({ element, value, isShown: !path.some(at => isHidden(at, field)) }));
+    }),
+  );
+  return field.orHidden && !hits.some(hit => hit.isShown) ? hits : hits.filter(hit => hit.isShown);
+}
+
+/** @param {Element} record @param {Partial<List>} list @param {Field} field @returns {Element[]} */
+function basesOf(record, { start = '' }, { column, after, step, above }) {
+  if (column !== undefined) return cellsOf(record).slice(column, column + 1).filter(cell => cell != null);
+  const found = [];
+  if (after) {
+    for (let at = record.nextElementSibling; at && !at.matches(start); at = at.nextElementSibling) found.push(at);
+    return found.filter(sibling => sibling.matches(after)).filter((_, at) => step === undefined || at === step);
+  }
+  for (let at = /** @type {Element | null} */ (record); above && at; at = at.parentElement) {
+    for (let other = at.previousElementSibling; other; other = other.previousElementSibling) {
+      const heading = other.matches(above) ? other : all(other, above).at(-1);
+      if (heading) return [heading];
+    }
+  }
+  return above ? [] : [record];
+}
+
+/** @param {Element} element @param {Field} field */
+function valuesOf(element, field) {
+  const { attribute, isAddress, line, pattern } = field;
+  const text = attribute ? (element.getAttribute(attribute) ?? '') : textOf(element, field);
+  const lines = (line === undefined ? [text] : text.split('\0')).map(tidy).filter(Boolean);
+  const chosen = typeof line === 'number' ? [lines.at(line) ?? ''] : lines;
+  const values = chosen.map(value => (pattern ? (new RegExp(pattern, 'u').exec(value)?.[1] ?? '') : value));
+  return values.filter(Boolean).map(value => (isAddress ? new URL(value, element.baseURI).href : value));
+}
+
+/** With a NUL for each `<br>`. @param {any} element @param {Field} field @returns {string} */
+function textOf(element, field) {
+  const nodes = (field.deep && (element.shadowRoot?.childNodes ?? element.assignedNodes?.({ flatten: true }))) || element.childNodes;
+  const parts = [...nodes].map(node => {
+    if (node.nodeType !== 1) return node.nodeType === 3 ? node.nodeValue : '';
+    if (node.localName === 'br') return '\0';
+    if (field.own || isStruck(node, field) || isHidden(node, field)) return '';
+    const isBlock = field.styled
+      ? !/^(inline|contents|ruby)/.test(getComputedStyle(node).display)
+      : field.apart || /^(address|article|blockquote|d[dlt]|div|h[1-6r]|li|[ou]l|p|pre|section|t[dhr])$/.test(node.localName);
+    return isBlock ? ` ${textOf(node, field)} ` : textOf(node, field);
+  });
+  return parts.join('');
+}
+
+/** @param {Element} element @param {Field} field */
+function isStruck(element, { struck, styled }) {
+  if (element.matches(`s, del, strike, [style*=line-through]${struck ? `, ${struck}` : ''}`)) return true;
+  return Boolean(styled) && getComputedStyle(element).textDecorationLine.includes('line-through');
+}
+
+/** @param {Element} element @param {Field} field */
+function isHidden(element, { hidden, styled }) {
+  if (element.matches(`script, style, noscript, template, svg, [hidden]${hidden ? `, ${hidden}` : ''}`)) return true;
+  if (!styled) return false;
+  const { display, visibility, position, clip, clipPath, width } = getComputedStyle(element);
+  const isForScreenReaders = position === 'absolute' && (clip !== 'auto' || clipPath === 'inset(50%)' || width === '1px');
+  const isInvisible = visibility === 'hidden' && getComputedStyle(element.parentElement ?? element).visibility !== 'hidden';
+  return display === 'none' || isForScreenReaders || isInvisible;
+}
+
+/** A row's cells by column. One that spans rows is in each of them. @param {Element} row @returns {(Element | null)[]} */
+function cellsOf(row) {
+  /** @type {Map<Element, (Element | null)[]>} */
+  const known = (/** @type {any} */ (cellsOf).known ??= new Map());
+  /** @type {{ cell: Element | null, left: number }[]} */
+  const open = [];
+  for (const each of known.has(row) ? [] : (row.parentElement?.children ?? [])) {
+    let column = 0;
+    for (const cell of [...each.children].filter(child => /^t[dh]$/.test(child.localName))) {
+      while (open[column]?.left > 0) column++;
+      const [wide, high] = ['colspan', 'rowspan'].map(name => Math.min(Number(cell.getAttribute(name)) || 1, 1000));
+      for (let part = 0; part < wide; part++) open[column++] = { cell: part ? null : cell, left: high };
+    }
+    known.set(each, open.map(span => (span.left-- > 0 ? span.cell : null)));
+  }
+  return known.get(row) ?? [];
+}
+
+/** @param {Element} row */
+function headingsOf(row) {
+  const head = row.closest('table')?.querySelector(':scope > thead > tr, :scope > * > tr:first-child');
+  const isHead = head && (head.parentElement?.localName === 'thead' || ![...head.children].some(cell => cell.localName === 'td'));
+  return isHead ? [...head.children].map(cell => tidy(textOf(cell, {}))).join('|') : '';
+}
+
+/** @param {string | null | undefined} text */
+function tidy(text) {
+  return (text ?? '').replaceAll('\0', ' ').replace(/[\u200b\u00ad]/g, '').replace(/\s+/g, ' ').trim();
+}

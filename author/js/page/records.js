@@ -1,0 +1,150 @@
+// From the values of one record to the list that it is in.
+
+/** @typedef {{ name: string, value: string, matches: Match[] }} Example */
+/** `fields` has the likeliest of each field's `candidates`. @typedef {{ scope: Scope, peers: Element[], candidates: Candidate[][], fields: Field[], score: number }} Hypothesis */
+
+const MOST_SEEDS = 25;
+const HEADING = 'h1, h2, h3, h4, h5, h6, caption, legend, summary, dt, th[colspan], td[colspan]';
+
+/** For each example, the match that is nearest to `seed`. @param {Example[]} examples @param {Match} seed @param {Map<Element, number>} order */
+function anchorsAround(examples, seed, order) {
+  const [chain, place] = [[seed.element, ...ancestors(seed.element)], order.get(seed.element) ?? 0];
+  return examples.map(({ matches }) => {
+    if (matches.includes(seed)) return seed;
+    const distance = (/** @type {Match} */ { element }) => Math.abs((order.get(element) ?? 0) - place - 0.4);
+    const near = matches.toSorted((a, b) => distance(a) - distance(b)).slice(0, 30);
+    // Of two records in a row, a field belongs to the one that it follows.
+    return best(near, match => [chain.findIndex(at => holds(at, match.element)) + (match.tier === 2 || match.element === seed.element ? 0.5 : 0), distance(match)]);
+  });
+}
+
+/** Whether values of these kinds take turns below `top`, which then holds several records. @param {Element} top @param {Match[]} anchors */
+function holdsSeveral(top, anchors) {
+  /** @param {Element} element */
+  const pathOf = element => [element, ...ancestors(element, top)].map(at => (at instanceof HTMLTableCellElement ? at.cellIndex : parentOf(at) === top ? at.localName : signatureOf(at))).join('<') + (parentOf(element) === top ? signatureOf(element) : '');
+  const inner = anchors.filter(({ element }) => element !== top);
+  const paths = new Set(inner.map(({ element }) => pathOf(element)));
+  if (paths.size < 2) return inner.length > 1 && inner.every(({ tier }) => tier === 2) && new Set(inner.map(({ element }) => element)).size > 1 && inner[0].element.matches('li');
+  const tags = new Set(inner.map(({ element }) => element.localName));
+  const isFilled = (/** @type {Element} */ at) => at.textContent?.trim() || at.matches('img');
+  const turns = descendants(top).filter(at => tags.has(at.localName) && isFilled(at)).map(pathOf).filter(path => paths.has(path));
+  const changes = turns.filter((path, at) => path !== turns[at - 1]);
+  return [...paths].filter(path => changes.filter(other => other === path).length > 1).length > 1;
+}
+
+/** A cell, or a bare bit of text among its like, is a part of a record. @param {Element} element @param {number} fields */
+function isPart(element, fields) {
+  const texts = [element, ...descendants(element)].filter(at => ownText(at)).length;
+  if (element.matches('td, th')) return fields < 2 || texts < 2 || siblingsOf(element).some(other => !areAlike(other, element)) || headingsOf(element) !== '';
+  const parent = parentOf(element);
+  if (texts > 1 || !parent || element.matches('dt, tr, option')) return false;
+  const holder = [parent, ...ancestors(parent).slice(0, 2)].find(at => at !== document.body && siblingsOf(at).filter(other => areAlike(other, at)).length > 1);
+  if (!holder) return false;
+  const count = (/** @type {Element} */ at) => [...at.querySelectorAll(CSS.escape(element.localName))].filter(other => areAlike(other, element)).length;
+  const counts = siblingsOf(holder).filter(other => areAlike(other, holder)).map(count);
+  if (element.matches('li')) return holder !== parent && counts.length > 2 && counts.every(own => own === counts[0] && own > 1 && own <= 4);
+  return holder === parent && (counts.every(own => own === counts[0]) ? counts[0] > 1 && !lastingClasses(element).some(name => !isLayout(name)) : holder.matches('li, p, dt, dd, tr'));
+}
+
+/** A word of running text, such as a link, mentions a record and is none. @param {Element} element @returns {boolean} */
+function isInSentence(element) {
+  const parent = parentOf(element);
+  if (!parent || getComputedStyle(element).display !== 'inline') return false;
+  return /\p{L}+ \p{L}+ \p{L}/u.test(ownText(parent)) || isInSentence(parent);
+}
+
+/** @param {Example[]} examples @param {Scope} scope @param {Element[]} peers @param {(Match | undefined)[]} headings @returns {Hypothesis | undefined} */
+function hypothesisFor(examples, scope, peers, headings) {
+  const { record, parts, list } = scope;
+  const cells = record.localName === 'tr' ? cellsOf(record).filter(cell => cell !== null) : [];
+  const isInside = (/** @type {Match} */ { element }) => [...parts, ...cells].some(part => holds(part, element));
+  const candidates = examples.map(({ matches, value }, at) => candidatesFor(scope, headings[at] ? [headings[at]] : matches.filter(isInside), value));
+  const sample = [...new Set([record, ...sampleOf(peers, 40)])];
+  const chosen = candidates.map(own => {
+    const tried = own.map(candidate => {
+      const hits = sample.map(peer => hitsOf(peer, list, candidate.field));
+      const tag = candidate.signature.split('.')[0];
+      const values = hits.map(([first, ...others]) => (first?.element.localName === tag && others.every(hit => hit.value === first.value) ? first.value : ''));
+      const isAmbiguous = hits.some(own => own.some(hit => hit.value !== own[0].value));
+      return { candidate, values, filled: values.filter(Boolean).length - (isAmbiguous ? 0.5 : 0) };
+    });
+    const most = Math.max(...tried.map(({ filled }) => filled));
+    return best(tried, ({ candidate, filled }) => [Number(filled < 0.6 * most), Number(filled % 1 > 0), Math.max(candidate.rank, 0), -filled, candidate.reserve, candidate.cost]);
+  });
+  if (chosen.some(field => !field)) return undefined;
+  const rows = sample.map((_, at) => chosen.map(({ values }) => values[at])).filter(row => row.every(Boolean));
+  const distinct = new Set(rows.map(row => row.join('\0'))).size;
+  const weight = chosen.reduce((weight, { candidate }) => weight * (candidate.reserve >= 2 ? 0.3 : 1) * (candidate.reserve === 1 ? 0.7 : 1), 1);
+  const prominence = (landmarkOf(record) || isInSentence(record) ? 0.02 : 1) * (record.checkVisibility() ? 1 : 0.3) * (isAside(record, document.body) ? 0.7 : 1);
+  const score = (distinct - 1) * (peers.length / sample.length) * weight * prominence * (parts.length > 1 ? 0.99 : 1);
+  return { scope, peers, candidates, fields: chosen.map(({ candidate }) => candidate.field), score };
+}
+
+/** The ways to see `anchors` as one record among several. @param {Example[]} examples @param {Match[]} anchors @param {Element[]} elements @param {Set<Element>} tried */
+function hypothesesFor(examples, anchors, elements, tried) {
+  /** @type {(Hypothesis | undefined)[]} */
+  const found = [];
+  /** @param {Match[]} inner @param {(Match | undefined)[]} headings */
+  function climb(inner, headings) {
+    const common = commonAncestor(inner.map(({ element }) => element));
+    if (holdsSeveral(common, inner)) return;
+    for (const record of [common, ...ancestors(common, document.body)].filter(at => at !== document.body && !isPart(at, inner.length)).slice(0, 5)) {
+      if (tried.has(record)) return;
+      tried.add(record);
+      const peers = peersOf(record, elements);
+      const nests = peers.some((peer, at) => at > 0 && holds(peers[at - 1], peer));
+      const list = nests ? { nests, start: [CSS.escape(record.localName), ...kindOf(record).map(CSS.escape)].join('.') } : {};
+      const hypothesis = hypothesisFor(examples, { record, parts: [record], list }, peers, headings);
+      found.push(hypothesis);
+      // Further out are only groups of records. A few pieces of one item are not such a group.
+      const isPiece = record.matches('a, span, code, b, i') && parentOf(record)?.matches('li, dt');
+      if (hypothesis && hypothesis.score > 0 && !isPiece && peers.filter(peer => peer.parentNode === record.parentNode).length > 1) return;
+    }
+  }
+  climb(anchors, []);
+
+  const common = commonAncestor(anchors.map(({ element }) => element));
+  const run = childrenOf(common).filter(child => anchors.some(({ element }) => holds(child, element)));
+  if (run.length > 1 && !run[0].matches('td, th')) {
+    const [record, ...later] = run;
+    const start = descriptors(record).find(({ css }) => !later.some(part => part.matches(css)))?.css;
+    const following = siblingsOf(record).slice(siblingsOf(record).indexOf(record) + 1);
+    const end = following.findIndex(other => other.matches(start ?? '*'));
+    const parts = [record, ...following.slice(0, end < 0 ? undefined : end)];
+    const isAmongItsLike = later.some(part => part.matches('li, tr') && parts.filter(other => signatureOf(other) === signatureOf(part)).length > 1);
+    if (start && !isAmongItsLike) found.push(hypothesisFor(examples, { record, parts, list: { start } }, peersOf(record, elements, start), []));
+  }
+
+  // A value may be the heading of a group of records, or a cell that spans their rows.
+  const inner = anchors.filter(({ element }) => !element.closest(`${HEADING}, [rowspan]`));
+  const outer = anchors.filter(anchor => !inner.includes(anchor));
+  const first = outer.length > 1 || !inner.length ? best(outer, ({ element }) => [elements.indexOf(element)]) : outer[0];
+  const rest = anchors.filter(anchor => anchor !== first);
+  if (first && rest.length) {
+    const below = commonAncestor(rest.map(({ element }) => element));
+    const record = [below, ...ancestors(below, common)].find(at => !at.matches('td, th') && siblingsOf(at).filter(other => areAlike(other, at)).length > 1);
+    const isGrouped = record && !holds(record, first.element) && elements.indexOf(first.element) < elements.indexOf(record) && (rest.length > 1 || record.matches('li, tr, article')) && !isPart(record, rest.length);
+    const spans = record && record.localName === 'tr' && cellsOf(record).some(cell => cell && holds(cell, first.element));
+    if (isGrouped) found.push(hypothesisFor(examples, { record, parts: [record], list: {} }, peersOf(record, elements), anchors.map(anchor => (anchor === first && !spans ? anchor : undefined))));
+  }
+  return found.filter(hypothesis => hypothesis !== undefined);
+}
+
+/** The likeliest first. With no list, the page is the one record. @param {Example[]} examples @param {Element[]} elements @returns {Hypothesis[]} */
+function hypothesesOf(examples, elements) {
+  const order = new Map(elements.map((element, at) => [element, at]));
+  const rarest = best(examples, ({ matches }) => [matches.filter(match => match.tier === 0).length || 1e6, matches.length]);
+  const tried = new Set();
+  const seeds = rarest.matches.toSorted((a, b) => a.tier - b.tier || Number(Boolean(landmarkOf(a.element))) - Number(Boolean(landmarkOf(b.element))));
+  const size = (/** @type {Match[]} */ anchors) => -ancestors(commonAncestor(anchors.map(({ element }) => element))).length;
+  const groups = seeds.slice(0, 10 * MOST_SEEDS).map(seed => anchorsAround(examples, seed, order));
+  const closest = examples.length > 1 ? groups.toSorted((a, b) => size(a) - size(b)) : groups;
+  const lists = closest.slice(0, MOST_SEEDS).flatMap(anchors => hypothesesFor(examples, anchors, elements, tried));
+  // Of two that give the same rows, the outer one has room for what other records have.
+  const found = lists.filter(({ score }) => score > 0).reverse().sort((a, b) => b.score - a.score);
+  if (found.length) return found;
+  const isOneRecord = (/** @type {Match[]} */ anchors) => anchors.every(({ tier }) => tier < 2 || examples.length > 1) && !holdsSeveral(commonAncestor(anchors.map(({ element }) => element)), anchors);
+  const record = document.body;
+  const alone = closest.slice(0, 1).some(isOneRecord) && hypothesisFor(examples, { record, parts: [record], list: {} }, [record], []);
+  return alone ? [alone] : [];
+}

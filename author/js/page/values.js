@@ -1,0 +1,115 @@
+// Finding where a page shows a value. It must be whole: a text, a line, a number, or a part that something sets off.
+
+/** `tier` is 0 for a whole text, 1 for an attribute and 2 for a part. @typedef {{ element: Element, readings: Field[], tier: number }} Match */
+
+const MOST_MATCHES = 3000;
+const UNSHOWN = 'head, script, style, noscript, template, svg';
+const DIGITS = String.raw`\d+(?:[.,'’]\d+|\s\d{3}(?!\d))*`;
+const NUMBER = String.raw`(?:(?<![\p{L}\d])[-−])?${DIGITS}`;
+/** What may stand between two values in one text. */
+const SEPARATOR = /(?:\s[-–—/]\s|\s?[,;:|·•()[\]"“”«»]+\s?)+/u.source;
+
+/** People type plain quotes and dashes, in any case, and do not see every space. @param {string} text */
+const folded = text =>
+  text
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[\s\u200b\u00ad]/g, '')
+    .replace(/[‘’]/g, "'")
+    .replace(/[“”]/g, '"')
+    .replace(/[‐–—−]/g, '-');
+
+/** @param {string} text */
+const literally = text => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
+
+/** Patterns that take `value` out of `text`. @param {string} text @param {string} value */
+function patternsFor(text, value) {
+  const whole = new RegExp(String.raw`(?<![\p{L}\d]|\d[.,])${literally(value)}(?![\p{L}\d]|[.,]\d)`, 'giu');
+  const patterns = [];
+  if (text.length > 1000) return [];
+  if (new RegExp(`^${NUMBER}$`, 'u').test(value)) {
+    const numbers = [...text.matchAll(new RegExp(NUMBER, 'gu'))];
+    for (const [earlier, { 0: number, index }] of numbers.entries()) {
+      if (number !== value) continue;
+      const skipped = earlier ? String.raw`(?:\D*?${DIGITS}(?![.,'’]?\d)){${earlier}}` : '';
+      patterns.push(String.raw`^${skipped}\D*?(${NUMBER})`);
+      if (earlier === numbers.length - 1) patterns.push(String.raw`(${NUMBER})\D*$`);
+      const unit = /^\s?\p{L}+?(?=s?(?!\p{L}))/u.exec(text.slice(index + number.length))?.[0];
+      if (unit && numbers.length > 1) patterns.push(`(${NUMBER})${literally(unit)}`);
+    }
+  } else {
+    for (const { 0: found, index } of text.matchAll(whole)) {
+      const [before, after] = [text.slice(0, index), text.slice(index + found.length)];
+      const [opening, closing] = [new RegExp(`${SEPARATOR}$`, 'u').exec(before)?.[0], new RegExp(`^${SEPARATOR}`, 'u').exec(after)?.[0]];
+      // A repeated `.*?` would try every way to split a text that does not match.
+      const counted = opening && `^(?:(?:(?!${literally(opening)}).)*${literally(opening)}){${before.split(opening).length - 1}}`;
+      const [word, next] = [/(?:^|\s)(\p{Ll}+ )$/u.exec(before)?.[1], /^ \p{Ll}+(?= |$)/u.exec(after)?.[0]];
+      const starts = before ? [before.length < 40 && `^${literally(before)}`, counted, word && `(?:^| )${word}`] : ['^'];
+      const ends = after ? [after.length < 40 && `${literally(after)}$`, closing && `(?:${literally(closing)}|$)`, next && `${next}(?: |$)`] : ['$'];
+      for (const start of starts.filter(Boolean)) patterns.push(...ends.filter(Boolean).map(end => `${start}(.+?)${end}`));
+      if (opening && !after) patterns.push(`^.*${literally(opening)}(.+)$`);
+    }
+  }
+  return patterns.filter(pattern => folded(new RegExp(pattern, 'u').exec(text)?.[1] ?? '') === folded(value));
+}
+
+/** The ways in which `element`'s text gives `value`. @param {Element} element @param {string} value @returns {Match | undefined} */
+function matchIn(element, value) {
+  const gives = (/** @type {Field} */ reading) => valuesOf(element, { ...SEEN, ...reading }).map(folded).join('\0') === folded(value);
+  const lines = valuesOf(element, { ...SEEN, line: 'any' });
+  const at = lines.length > 1 ? lines.findIndex(line => folded(line) === folded(value)) : -1;
+  /** @type {Field[]} */
+  const whole = [{}, { own: true }, ...(at < 0 ? [] : [{ line: at }]), ...(at > 0 ? [{ line: at - lines.length }] : [])].filter(gives);
+  if (whole.length) return { element, readings: whole, tier: 0 };
+  /** @type {[Field, string[]][]} */
+  const texts = [[{}, [shownText(element)]], [{ own: true }, element.children.length ? [ownText(element)] : []], [{ line: 'any' }, lines.length > 1 ? lines : []]];
+  const parts = texts.flatMap(([reading, own]) => own.flatMap(text => patternsFor(text, tidy(value))).map(pattern => ({ ...reading, pattern })));
+  const readings = parts.filter(gives);
+  return readings.length ? { element, readings, tier: 2 } : undefined;
+}
+
+/** @param {Element} element @param {string} value @returns {Match | undefined} */
+function attributeMatchIn(element, value) {
+  const readings = [...element.attributes].flatMap(({ name: attribute, value: given }) => {
+    if (/^(class|style)$/.test(attribute) || !given.trim()) return [];
+    if (folded(given) === folded(value)) return [{ attribute, ...(/(href|src)$/.test(attribute) && /^https?:/.test(given) && { isAddress: true }) }];
+    return /(href|src)$/.test(attribute) && URL.parse(given, element.baseURI)?.href === value ? [{ attribute, isAddress: true }] : [];
+  });
+  return readings.length ? { element, readings, tier: 1 } : undefined;
+}
+
+/** The innermost places that show `value`, those that are struck out apart. @param {string} value @param {Element[]} elements */
+function matchesOf(value, elements) {
+  const wanted = folded(value);
+  /** @type {Set<Element | null>} */
+  const withText = new Set([document.body]);
+  /** @type {Match[]} */
+  const matches = [];
+  for (const element of elements.filter(element => !element.closest(UNSHOWN))) {
+    matches.push(...[attributeMatchIn(element, value)].filter(match => match !== undefined));
+    const isTop = element.parentNode instanceof ShadowRoot;
+    if ((isTop || withText.has(element.parentElement)) && folded(element.textContent ?? '').includes(wanted)) withText.add(element);
+  }
+  for (const element of [...withText].filter(element => element !== null).slice(0, 10 * MOST_MATCHES)) {
+    const isInnermost = ![...element.children].some(child => withText.has(child)) || folded(ownText(element)).includes(wanted);
+    if (isInnermost) matches.push(...[matchIn(element, value)].filter(match => match !== undefined));
+  }
+  const isOut = (/** @type {Match} */ { element }) => [element, ...ancestors(element).slice(0, 3)].some(at => isStruck(at, SEEN));
+  const sorted = matches.sort((a, b) => a.tier - b.tier).slice(0, MOST_MATCHES);
+  return { matches: sorted.filter(match => !isOut(match)), isStruck: sorted.some(isOut) };
+}
+
+/** The text that is most like `value` but is not it, by the pairs of letters that they share. @param {string} value @param {Element[]} elements */
+function nearestText(value, elements) {
+  /** @param {string} text */
+  const pairs = text => new Set([...`^${folded(text)}`].map((letter, at, all) => letter + (all[at + 1] ?? '$')));
+  const wanted = pairs(value);
+  let nearest = { text: '', likeness: 0 };
+  for (const element of elements.filter(element => !element.closest(UNSHOWN))) {
+    const text = ownText(element).slice(0, 200);
+    const own = pairs(text);
+    const likeness = text ? [...own].filter(pair => wanted.has(pair)).length / (own.size + wanted.size) : 0;
+    if (likeness > nearest.likeness && folded(text) !== folded(value)) nearest = { text, likeness };
+  }
+  return nearest.text;
+}

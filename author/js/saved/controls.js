@@ -1,0 +1,40 @@
+/** What is shown and not disabled, with its address if it has one. @param {any} root @param {{ css: string, text?: string }} [wanted] */
+async function controlOf(root, wanted) {
+  if (!wanted) return undefined;
+  const hasText = wanted.text && new RegExp(`^\\s*${wanted.text.replaceAll(' ', '\\s*')}\\s*$`, 'i');
+  return (await controlsAt(root.locator(wanted.css, hasText ? { hasText } : {}))).find(control => !control.isOff);
+}
+
+/** @param {any} locator @returns {Promise<{ locator: any, url?: string, text: string, isOff: boolean, isCurrent: boolean }[]>} */
+async function controlsAt(locator) {
+  const shown = locator.filter({ visible: true });
+  const found = await shown.evaluateAll((/** @type {any[]} */ elements) =>
+    elements.map(element => {
+      const near = [element, element.parentElement, element.parentElement?.parentElement].filter(at => at?.textContent.trim() === element.textContent.trim());
+      const control = element.closest('a, button, [role=button], [onclick]');
+      const href = control?.getAttribute('href') ?? '';
+      return {
+        url: /^(#(?![/!])|javascript:|$)/.test(href) ? undefined : new URL(href, element.baseURI).href,
+        text: element.textContent.trim(),
+        isOff: near.some(at => at.matches('[disabled], [aria-disabled=true], [class*=disabled i]')),
+        isCurrent: !control || near.some(at => at.matches('[aria-current]:not([aria-current=false]), [disabled], .active, [class*=current i], [class*=-active], [class*=selected i]')),
+      };
+    }),
+  );
+  return found.map((/** @type {any} */ control, /** @type {number} */ at) => ({ ...control, locator: shown.nth(at) }));
+}
+
+/** What leads to the pages after this one, in their order. @param {any} tab @param {any} list @param {number} [number] Of this page, if the pager does not say. */
+async function pagesAfter(tab, list, number = 1) {
+  const [root, { next, numbers }] = [await rootOf(tab, list), list.pager];
+  const all = numbers ? await controlsAt(root.locator(numbers).first().locator('*')) : [];
+  const pages = all.map(control => ({ ...control, number: Number(/^(?:page\s*)?(\d+)(?:\s*\(current\))?$/i.exec(control.text)?.[1]) })).filter(page => page.number);
+  const linked = new Map(pages.toSorted((a, b) => Number(Boolean(a.url)) - Number(Boolean(b.url))).map(page => [page.number, page]));
+  // A wrapper around a link is no link either, so a page is current only if its innermost element says so.
+  const innermost = [...new Map(pages.map(page => [page.number, page])).values()];
+  const gap = [0, ...linked.keys()].map(before => before + 1).find(own => !linked.has(own) && linked.has(own + 1));
+  const current = innermost.find(page => page.isCurrent || page.url === tab.url())?.number ?? gap ?? number;
+  const following = [];
+  while (linked.has(current + following.length + 1)) following.push(linked.get(current + following.length + 1));
+  return following.length ? following.slice(0, list.pager.ahead ?? 1) : [await controlOf(root, next)].filter(Boolean);
+}
