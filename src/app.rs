@@ -11,6 +11,7 @@ use tabwarden_actors::{BrowserChoice, Engine, EngineOptions};
 use tabwarden_cluster::{Broker, Cluster, check_submitter};
 use tabwarden_config::Settings;
 use tabwarden_egress::{Egress, Reservation};
+use tabwarden_gateway::Gateway;
 use tabwarden_jobs::{Secrets, read_secrets, with_scheme};
 use tabwarden_protocol::{AttemptEvent, Executor};
 use tabwarden_server::{Control, Keyring, Listener, Site, new_key};
@@ -40,6 +41,7 @@ pub struct AppRuntime {
     engine: Engine,
     cluster: Option<Arc<Cluster>>,
     pub egress: Egress,
+    pub gateway: Arc<Gateway>,
     reserved: Vec<Reservation>,
     listener: Option<Listener>,
     data_dir: PathBuf,
@@ -127,7 +129,8 @@ impl AppRuntime {
         let join = |broker| runtime.block_on(Cluster::join(broker, local.clone(), events, say));
         let cluster = broker.clone().filter(|_| submits).map(join).transpose()?;
         let executor: Arc<dyn Executor> = cluster.clone().map_or(local.clone(), |cluster| cluster);
-        telemetry.watch(cluster.clone().map_or(local.clone(), |cluster| cluster));
+        let gateway = Gateway::new(settings.browser.clone(), egress.clone(), settings.limits().page_bytes());
+        telemetry.watch(gateway.clone().beside(cluster.clone().map_or(local.clone(), |cluster| cluster)));
         let data_dir = settings.data_dir();
         Ok((
             Self {
@@ -138,6 +141,7 @@ impl AppRuntime {
                 engine,
                 cluster,
                 egress,
+                gateway,
                 reserved,
                 listener: None,
                 data_dir,
@@ -192,7 +196,7 @@ impl Drop for AppRuntime {
                     cluster.leave().await
                 }
             };
-            tokio::join!(closing, leaving, engine.shutdown());
+            tokio::join!(closing, leaving, engine.shutdown(), self.gateway.shutdown());
         });
     }
 }

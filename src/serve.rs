@@ -64,9 +64,21 @@ fn start(
     let (secrets, setup) = (app::secrets(&settings)?, load_setup(&settings)?);
     let (app, events) = AppRuntime::start(&settings, places, role)?;
     let (executor, local, guest_exe) = (app.executor.clone(), app.local.clone(), app::guest_exe()?);
-    let (egress, reference) = (app.egress.clone(), types::PARTS);
-    let options =
-        HubOptions { settings, secrets, setup, executor, local, guest_exe, egress, model, heals, reference, say };
+    let (egress, gateway, reference) = (app.egress.clone(), app.gateway.clone(), types::PARTS);
+    let options = HubOptions {
+        settings,
+        secrets,
+        setup,
+        executor,
+        local,
+        guest_exe,
+        egress,
+        gateway,
+        model,
+        heals,
+        reference,
+        say,
+    };
     let hub = app.runtime.block_on(async { Hub::start(options, events) })?;
     Ok((app, hub))
 }

@@ -12,7 +12,6 @@ mod connect;
 mod cookies;
 mod loads;
 mod registry;
-mod workspace;
 
 mod ledger;
 mod network;

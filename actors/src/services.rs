@@ -5,13 +5,11 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use tabwarden_browser::{Executable, locate, locate_lightpanda};
+use tabwarden_browser::{Executable, Workspace, locate, locate_lightpanda};
 use tabwarden_egress::{Egress, EgressLog, Guard, Route};
 use tabwarden_protocol::{AttemptEvent, Code, Fault};
 use tokio::sync::{OnceCell, Semaphore, mpsc};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-
-use crate::workspace::Workspace;
 
 /// Over all guests: the bytes of calls in flight, and the large bodies being read.
 pub const CALL_BYTES: usize = 256 << 20;
@@ -77,11 +75,7 @@ impl Services {
 
     /// One that `browser` can use.
     pub fn workspace_for(&self, browser: &Executable) -> &Workspace {
-        let of_snap = || {
-            let folder = browser.snap_folder(&std::env::home_dir()?)?;
-            std::fs::create_dir_all(&folder).ok().map(|()| Workspace::new(folder))
-        };
-        self.snap_workspace.get_or_init(of_snap).as_ref().unwrap_or(&self.workspace)
+        self.snap_workspace.get_or_init(|| Workspace::of_snap(browser)).as_ref().unwrap_or(&self.workspace)
     }
 
     pub fn remove_workspaces(&self) {

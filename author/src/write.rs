@@ -175,7 +175,13 @@ impl Judge for Writing<'_> {
         let lacking = goal.examples.0.iter().find(|example| !rows.has(example));
         let reason = lacking.map(|example| format!("no row is exactly the example {}", serde_json::json!(example)));
         // The goal may be about just that, as with old prices, so a doubt is put to the model only once.
-        let doubt = rows.doubt(&seen.struck).filter(|_| reason.is_none() && !goal.is_prose);
+        let struck = match last_page(&outcome) {
+            Some((url, html)) => {
+                Survey::of_html(trials, url, html, "").await.map(|last| last.struck).unwrap_or_default()
+            }
+            None => Vec::new(),
+        };
+        let doubt = rows.doubt(&[&seen.struck[..], &struck].concat()).filter(|_| reason.is_none() && !goal.is_prose);
         let is_new = |doubt: &&String| self.doubted.lock().replace((*doubt).clone()).as_ref() != Some(*doubt);
         let asking =
             doubt.as_ref().filter(is_new).map(|doubt| format!("{doubt}; if the goal means that, send the same script"));

@@ -112,9 +112,18 @@ pub(crate) fn admit(method: &str, params: Option<&RawValue>, limits: &Limits) ->
         "Input.dispatchMouseEvent" if text(&params, "button") == "middle" || flags(&params, "buttons") & 4 != 0 => {
             return Err(denied(SHARED_CLIPBOARD));
         }
+        _ => check_pixels(method, &params, limits)?,
+    }
+    Ok(params)
+}
+
+/// Refuses a viewport or a screenshot that would take too much memory.
+pub fn check_pixels(method: &str, params: &Params, limits: &Limits) -> Result<(), Fault> {
+    let denied = |why: &str| Fault::new(Code::CDP_DENIED, format!("{method} is denied: {why}"));
+    match method {
         "Emulation.setDeviceMetricsOverride" => {
-            let scale = number(&params, "deviceScaleFactor").max(1.0) * number(&params, "scale").max(1.0);
-            let side = number(&params, "width").max(number(&params, "height")).max(1280.0) * scale;
+            let scale = number(params, "deviceScaleFactor").max(1.0) * number(params, "scale").max(1.0);
+            let side = number(params, "width").max(number(params, "height")).max(1280.0) * scale;
             if side > MAX_VIEWPORT_SIDE.into() || params.contains_key("viewport") {
                 return Err(denied(&format!("a viewport has at most {MAX_VIEWPORT_SIDE} pixels a side")));
             }
@@ -129,7 +138,7 @@ pub(crate) fn admit(method: &str, params: Option<&RawValue>, limits: &Limits) ->
         }
         _ => {}
     }
-    Ok(params)
+    Ok(())
 }
 
 fn pastes(key: &Params) -> bool {

@@ -9,13 +9,13 @@ use tokio_util::{
 const HEAD_BYTES: usize = 32;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Incoming {
+pub enum Incoming {
     Whole(BytesMut),
     /// The start of a message that is over the limit. The rest is skipped as it arrives.
     Oversized(BytesMut),
 }
 
-pub(crate) struct NulDelimited {
+pub struct NulDelimited {
     limit: usize,
     searched: usize,
     skipping: bool,
@@ -61,7 +61,7 @@ impl Decoder for NulDelimited {
 }
 
 /// The id of a reply that cannot be parsed. Chromium writes it first.
-pub(crate) fn leading_id(message: &[u8]) -> Option<u64> {
+pub fn leading_id(message: &[u8]) -> Option<u64> {
     let digits = message.strip_prefix(br#"{"id":"#)?.split(|byte| !byte.is_ascii_digit()).next()?;
     str::from_utf8(digits).ok()?.parse().ok()
 }

@@ -34,6 +34,13 @@ pub enum Doubt {
     Crash,
 }
 
+/// Kills a renderer of the browser `first_process` that has passed the limit, and says whether it did.
+pub fn kill_if_over(renderer: u32, first_process: u32, page_bytes: Limit) -> bool {
+    stat(renderer).is_some_and(|stat| stat.resident_bytes > page_bytes.value)
+        && descends_from(renderer, first_process)
+        && Pid::from_raw(renderer.cast_signed()).is_some_and(|id| kill_process(id, Signal::KILL).is_ok())
+}
+
 pub(crate) struct Health {
     connection: Connection,
     first_process: u32,
@@ -74,9 +81,8 @@ impl Health {
         for Process { id, r#type: kind } in asked.decode::<Processes>().await?.process_info {
             let is_ours = || descends_from(id, self.first_process);
             if kind == "renderer" {
-                if stat(id).is_some_and(|stat| stat.resident_bytes > self.page_bytes.value) && is_ours() {
+                if kill_if_over(id, self.first_process, self.page_bytes) {
                     *self.killed_at.lock() = Some(Instant::now());
-                    Pid::from_raw(id.cast_signed()).map(|id| kill_process(id, Signal::KILL));
                 }
             } else if STATEFUL_SERVICES.contains(&&*kind) && !self.services.lock().contains(&id) && is_ours() {
                 self.services.lock().insert(id);

@@ -122,7 +122,7 @@ pub struct LaunchOptions {
     pub headed: bool,
     /// A new folder for the profile, downloads and temporary files. It goes with the process.
     pub folder: PathBuf,
-    /// A proxy that refuses everything, for traffic that belongs to no session.
+    /// The proxy of every context that names none of its own.
     pub backstop_proxy: String,
     /// The hash of the one key that is trusted for any host: the guards', for a WebSocket that needs credentials.
     pub guard_pin: String,
@@ -140,25 +140,36 @@ pub struct Process {
 impl Process {
     /// A browser that ends before it answers is `BROWSER_LOST`.
     pub async fn launch(options: &LaunchOptions) -> Result<(Self, CdpBrowser), Fault> {
+        let (downloads, sized_by_flag) =
+            (options.folder.join("downloads"), options.headed || options.executable.is_shell());
+        let greet = |id, pipe| {
+            let connection = Connection::over_pipe(pipe);
+            let health = Health::new(connection.clone(), id, options.page_bytes);
+            CdpBrowser::launched(connection, downloads, sized_by_flag, health)
+        };
+        Self::launch_with(options, greet).await
+    }
+
+    /// For a caller that speaks the protocol itself. `greet` gets the pipe, and returns once the browser has answered.
+    pub async fn launch_with<T, F: Future<Output = Result<T, Fault>>>(
+        options: &LaunchOptions,
+        greet: impl FnOnce(u32, tokio::net::UnixStream) -> F,
+    ) -> Result<(Self, T), Fault> {
         let name = options.executable.path.display();
         let failed =
             |why: &str, advice: &str| unavailable(format!("the browser {name} did not start: {why}; {advice}"));
         let (mut process, pipe) = Self::spawn(options).map_err(|error| failed(&error.to_string(), INSTALL_ADVICE))?;
-        let connection = Connection::over_pipe(pipe);
-        let health = Health::new(connection.clone(), process.id(), options.page_bytes);
-        let sized_by_flag = options.headed || options.executable.is_shell();
-        let greeting = CdpBrowser::launched(connection, options.folder.join("downloads"), sized_by_flag, health);
-        let greeted = process.await_greeting(greeting).await;
-        match greeted {
-            Ok(browser) => Ok((process, browser)),
+        let greeting = greet(process.id(), pipe);
+        match process.await_greeting(greeting).await {
+            Ok(greeted) => Ok((process, greeted)),
             Err(why) => Err(process.explain_failure(why, |why, log| failed(why, advice_for(log))).await),
         }
     }
 
-    pub(crate) async fn await_greeting(
+    pub(crate) async fn await_greeting<T>(
         &mut self,
-        greeting: impl Future<Output = Result<CdpBrowser, Fault>>,
-    ) -> Result<CdpBrowser, &'static str> {
+        greeting: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, &'static str> {
         tokio::select! {
             outcome = timeout(START_TIMEOUT, greeting) => outcome.map_err(|_| "it gave no answer")?.map_err(|_| ENDED),
             () = self.exited() => Err(ENDED),

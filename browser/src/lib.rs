@@ -21,14 +21,16 @@ mod storage;
 mod transport;
 mod user_agent;
 mod wipe;
+mod workspace;
 
-pub use allow_list::CDP_ALLOW_LIST;
+pub use allow_list::{CDP_ALLOW_LIST, check_pixels};
 pub use backend::{
     BodyStream, ContextBackend, Navigate, PageBackend, PageCommand, PageFetch, PageInfo, PageOutput, PageStatus,
 };
 pub use cdp_browser::CdpBrowser;
 pub use context::{ContextHooks, ContextOptions, Opened};
-pub use health::Doubt;
+pub use framing::{Incoming, NulDelimited, leading_id};
+pub use health::{Doubt, kill_if_over};
 pub use launch::{LaunchOptions, Process};
 pub use lightpanda::{LightpandaOptions, locate_lightpanda};
 pub use locate::{Executable, INSTALL_ADVICE, locate};
@@ -37,5 +39,7 @@ pub use page::{
     PageResponse, SentRequest, Until, WriteWatcher, page_url, web_url,
 };
 pub use processes::renderers_are_sandboxed;
+pub use storage::cookie_params;
+pub use workspace::Workspace;
 
 use self::{context::Context, page::Page};

@@ -9,6 +9,23 @@ use tabwarden_protocol::{Code, Cookie, Fault, OriginState, StorageState};
 
 use crate::{Context, Page};
 
+/// As DevTools takes them.
+pub fn cookie_params(cookies: &[Cookie]) -> Vec<CookieParam> {
+    let params = cookies.iter().map(|cookie| CookieParam {
+        url: cookie.url.clone(),
+        domain: cookie.domain.clone(),
+        path: cookie.path.clone(),
+        secure: Some(cookie.secure),
+        http_only: Some(cookie.http_only),
+        same_site: cookie.same_site.as_deref().and_then(|name| name.parse().ok()),
+        expires: cookie.expires.filter(|seconds| *seconds >= 0.0).map(TimeSinceEpoch::new),
+        partition_key: (cookie.partition_key.as_ref())
+            .map(|site| CookiePartitionKey::new(site, cookie.has_cross_site_ancestor.unwrap_or(true))),
+        ..CookieParam::new(&cookie.name, &cookie.value)
+    });
+    params.collect()
+}
+
 impl Context {
     pub async fn cookies(&self) -> Result<Vec<Cookie>, Fault> {
         #[derive(Deserialize)]
@@ -38,19 +55,7 @@ impl Context {
         if cookies.is_empty() {
             return Ok(());
         }
-        let cookies = cookies.iter().map(|cookie| CookieParam {
-            url: cookie.url.clone(),
-            domain: cookie.domain.clone(),
-            path: cookie.path.clone(),
-            secure: Some(cookie.secure),
-            http_only: Some(cookie.http_only),
-            same_site: cookie.same_site.as_deref().and_then(|name| name.parse().ok()),
-            expires: cookie.expires.filter(|seconds| *seconds >= 0.0).map(TimeSinceEpoch::new),
-            partition_key: (cookie.partition_key.as_ref())
-                .map(|site| CookiePartitionKey::new(site, cookie.has_cross_site_ancestor.unwrap_or(true))),
-            ..CookieParam::new(&cookie.name, &cookie.value)
-        });
-        let set = SetCookiesParams { cookies: cookies.collect(), browser_context_id: self.state.id.clone() };
+        let set = SetCookiesParams { cookies: cookie_params(cookies), browser_context_id: self.state.id.clone() };
         self.state.browser.send(set).await.map(drop).map_err(|fault| match fault.code == Code::CDP_FAILED {
             true => {
                 Fault::bad_input(format!("a cookie was refused ({fault}); each needs a url, or a domain and a path"))

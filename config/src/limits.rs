@@ -122,8 +122,18 @@ limits! {
     request_bytes = 32 * MIB,
     /// The unfinished jobs that one key may have on the server
     queued_jobs = 1_000_000,
-    /// The sessions that one key may keep on the server
+    /// The sessions that one key may keep on the server, and its connections to `/cdp`
     sessions = 64,
     /// How long a kept session may go unused
     session_idle_ms = 600_000,
+    /// How long a connection to `/cdp` waits for room
+    connection_wait_ms = 20_000,
+    /// How long it may last
+    connection_ms = 3_600_000,
+    /// How long it may go without a command
+    connection_idle_ms = 600_000,
+    /// How long its client may leave a ping unanswered, or a message unread
+    connection_silence_ms = 45_000,
+    /// One of its messages, in either direction
+    connection_message_bytes = 96 * MIB,
 }

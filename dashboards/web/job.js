@@ -164,6 +164,9 @@ function attemptView({ sources, entry, job }, attempt) {
   return h('div.stack', steps, h('div.columns.wide-first', h('div.stack', left), h('div.stack', right)));
 }
 
+/** A script's call, or the command of a client, which has no guest. @param {Span} span */
+const isCall = ({ name, parent }) => name.startsWith('syscall') || (name.startsWith('cdp') && parent === 1);
+
 /** @param {any} story @param {Child} runLabel */
 function jobView(story, runLabel) {
   const { job, attempts } = story;
@@ -189,9 +192,7 @@ function jobView(story, runLabel) {
       [
         'Calls',
         attempts.length
-          ? count(
-              attempts.at(-1).spans.kept.filter((/** @type {Span} */ span) => span.name.startsWith('syscall')).length,
-            )
+          ? count(attempts.at(-1).spans.kept.filter(isCall).length)
           : '–',
       ],
     ]),

@@ -2,6 +2,8 @@
 
 const KEPT_BEATS = 900;
 const SHOWN_ACTORS = 60;
+/** The gateway numbers its sessions and browsers from here. */
+const FIRST_CONNECTION = 1e12;
 
 /** @type {Beat[]} */
 let beats = [];
@@ -55,9 +57,9 @@ function actorTree({ sessions, guests }) {
       );
     return h(
       'li',
-      h('b', `Session ${id}`),
+      h('b', id < FIRST_CONNECTION ? `Session ${id}` : 'A client’s connection'),
       ' ',
-      dim(isolation),
+      id < FIRST_CONNECTION && dim(isolation),
       h('ul', guests.flatMap((/** @type {number} */ id) => byId.get(id) ?? []).map(guestItem), tabs.map(tabItem)),
     );
   };
@@ -110,7 +112,7 @@ function showOverview() {
     fill(tree, actorTree(engine));
     const browsers = engine.browsers.map(
       (/** @type {any} */ { number, processId, contexts, uses, bytes, retiring }) => [
-        [`Browser ${number} `, retiring && badge('waiting', 'retiring')],
+        [number < FIRST_CONNECTION ? `Browser ${number} ` : 'A client’s ', retiring && badge('waiting', 'retiring')],
         processId ?? '–',
         contexts,
         count(uses),

@@ -52,7 +52,7 @@ pub struct Guard {
 }
 
 struct State {
-    dialer: Dialer,
+    dialer: Mutex<Dialer>,
     log: Mutex<EgressLog>,
     origin_headers: Mutex<OriginHeaders>,
     /// Cancelled while the guard is shut.
@@ -66,7 +66,7 @@ impl Guard {
         let (web, websockets) = (Port::open(&dialer)?, Port::open(&dialer)?);
         let (address, websocket_address) = (web.listener.local_addr()?, websockets.listener.local_addr()?);
         let state = Arc::new(State {
-            dialer,
+            dialer: Mutex::new(dialer),
             log: Mutex::new(log),
             origin_headers: Mutex::default(),
             open: Mutex::default(),
@@ -93,6 +93,11 @@ impl Guard {
     /// The headers that later WebSockets get, by `http:` or `https:` origin.
     pub fn set_origin_headers(&self, headers: OriginHeaders) {
         *lock(&self.state.origin_headers) = headers;
+    }
+
+    /// Later connections are judged by `route`, for a browser that was started before its owner was known.
+    pub fn set_route(&self, route: crate::Route) {
+        lock(&self.state.dialer).route = route;
     }
 
     /// Sends later verdicts to `log`, and lets go of the one before.
@@ -157,6 +162,10 @@ async fn serve(web: Port, websockets: Port, state: Arc<State>) {
 }
 
 impl State {
+    fn dialer(&self) -> Dialer {
+        lock(&self.dialer).clone()
+    }
+
     async fn tunnel(self: Arc<Self>, mut browser: TcpStream, is_websocket: bool) -> io::Result<()> {
         if !is_own_user(browser.peer_addr()?, browser.local_addr()?)? {
             return browser.set_zero_linger();
@@ -168,7 +177,7 @@ impl State {
             // Boxed, so that an open tunnel does not keep the memory of its handshake.
             let Some(site) = Box::pin(self.open(&mut browser, &endpoint)).await? else { return Ok(()) };
             match is_websocket.then(|| Credentials::at(&endpoint, &lock(&self.origin_headers))).flatten() {
-                Some(credentials) => Box::pin(credentials.carry(&mut browser, site, &endpoint, &self.dialer))
+                Some(credentials) => Box::pin(credentials.carry(&mut browser, site, &endpoint, &self.dialer()))
                     .await
                     .inspect_err(|error| {
                         lock(&self.log).begin(&endpoint).broke(&format!("a WebSocket was not opened: {error}"));
@@ -182,7 +191,7 @@ impl State {
 
     async fn open(&self, browser: &mut TcpStream, endpoint: &Endpoint) -> io::Result<Option<TcpStream>> {
         let report = lock(&self.log).begin(endpoint);
-        let error = match self.dialer.connect(endpoint).await {
+        let error = match self.dialer().connect(endpoint).await {
             Ok(Link { stream, permit }) => {
                 report.allowed(&permit);
                 self.note(endpoint, None);
@@ -192,7 +201,7 @@ impl State {
         };
         if error.is_refused_tunnel()
             && endpoint.port != 443
-            && let Some((upstream, permit)) = self.dialer.forwarder(endpoint)
+            && let Some((upstream, permit)) = self.dialer().forwarder(endpoint)
         {
             socks::reply(browser, Reply::Connected).await?;
             let forwarded = self.forward(browser, endpoint, &upstream).await;
@@ -211,7 +220,7 @@ impl State {
 
     async fn forward(&self, browser: &mut TcpStream, endpoint: &Endpoint, upstream: &Upstream) -> Option<TcpStream> {
         let head = timeout(HANDSHAKE_TIMEOUT, upstream.readdress(browser, endpoint)).await.ok()??;
-        let mut proxy = self.dialer.reach(upstream).await.ok()?;
+        let mut proxy = self.dialer().reach(upstream).await.ok()?;
         proxy.write_all(&head).await.ok().map(|()| proxy)
     }
 

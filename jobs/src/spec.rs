@@ -81,6 +81,8 @@ pub enum Purpose {
     Service { name: String },
     /// Its one job runs in a kept session.
     Session { id: String },
+    /// Its one job is a client's connection to a browser.
+    Connection { id: String },
     /// A monitor's. The jobs of a suite or a check mean nothing without the process that began it.
     Turn { turn: i64, is_suite: bool },
 }
@@ -134,6 +136,9 @@ impl RunSpec {
             Some(Purpose::Session { .. }) => Err(Error::Refused(
                 "this script ran in a kept session, whose page has moved on; send it to a session again".into(),
             )),
+            Some(Purpose::Connection { .. }) => {
+                Err(Error::Refused("this run was a client's connection; run that client's program again".into()))
+            }
             Some(Purpose::Turn { .. }) => {
                 Err(Error::Refused("this run is a monitor's turn, which is judged once; run the monitor again".into()))
             }

@@ -160,3 +160,18 @@ fn a_report_says_when_where_and_what_was_not_reached() {
         Site::pages(&[("/check", &case.read("check/index.html")), ("/test", &case.read("test/index.html")), ("/", "")]);
     visit_with(include_str!("dashboard/report.js"), "", &reports.origin, &site);
 }
+
+#[test]
+fn a_script_is_made_by_clicks_and_its_page_survives_a_reload() {
+    let table =
+        "<table><tr><td>Mug<td>$5.00<td>$5.00<tr><td>Pot<td>$9.00<td>$1,207.50<tr><td>Jug<td>$4.00<td>$3.00</table>";
+    let site =
+        Site::new(move |request| if request.path == "/never" { Reply::stall_after("") } else { Reply::html(table) });
+    let case = Case::new();
+    let (_server, api) = case.serve(&["--allow", &site.origin]);
+    visit(include_str!("dashboard/author.js"), &api, &site);
+    case.cli(&["export", "-o", "rows.xlsx", "--numbers", "--columns", "price"]).expect_code(0);
+    let sheet =
+        calamine::Reader::worksheet_range_at(&mut calamine::open_workbook_auto(case.path("rows.xlsx")).unwrap(), 0);
+    assert_eq!(sheet.unwrap().unwrap()[(2, 0)], calamine::Data::Float(1207.5));
+}

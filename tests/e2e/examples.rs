@@ -4,15 +4,54 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Case, Display, Reply, Site, assert_contains, until};
+use crate::harness::{Case, Display, Finished, Reply, Site, assert_contains, until};
+
+fn new(case: &Case, site: &Site, examples: &[&str], options: &[&str]) -> Finished {
+    let (url, examples) = (site.url("/"), examples.iter().flat_map(|example| ["--example", example]));
+    let arguments = ["new", "--url", &url, "-o", "made.js", "--force"].into_iter().chain(examples);
+    case.cli(&Vec::from_iter(arguments.chain(options.iter().copied())))
+}
+
+/// The rows of all the jobs of the script that was made, in their order.
+fn run_made(case: &Case, site: &Site, options: &[&str]) -> Value {
+    let mut records = case.run(&case.read("made.js"), &[&["--url", &site.url("/")], options].concat()).records();
+    records.sort_by_key(|record| record["index"].as_u64());
+    records
+        .iter()
+        .flat_map(|record| record["result"].as_array().cloned().unwrap_or(vec![record["errorCode"].clone()]))
+        .collect()
+}
 
 /// Makes a script from `examples`, and gives what it returns.
 fn rows(site: &Site, examples: &[&str]) -> Value {
-    let (case, url) = (Case::new(), site.url("/"));
-    let examples = examples.iter().flat_map(|example| ["--example", example]);
-    case.cli(&["new", "--url", &url, "-o", "made.js"].into_iter().chain(examples).collect::<Vec<_>>()).expect_code(0);
-    case.result(&case.read("made.js"), &["--url", &url])
+    let case = Case::new();
+    new(&case, site, examples, &[]).expect_code(0);
+    run_made(&case, site, &[])
 }
+
+/// Each row as its values, with `|` between them.
+fn lines(rows: &Value) -> Vec<String> {
+    let values = |row: &Value| Some(Vec::from_iter(row.as_object()?.values().filter_map(Value::as_str)).join("|"));
+    rows.as_array().unwrap().iter().map(|row| values(row).unwrap_or_else(|| row.to_string())).collect()
+}
+
+fn page(html: &str) -> Site {
+    Site::pages(&[("/", html)])
+}
+
+fn items(numbers: std::ops::Range<usize>) -> String {
+    numbers.map(|n| format!("<li class=item><b>Item {n}</b> <i>{n}.50</i></li>")).collect()
+}
+
+fn expected(numbers: impl Iterator<Item = usize>) -> Vec<String> {
+    numbers.map(|n| format!("Item {n}|{n}.50")).collect()
+}
+
+fn number_in(target: &str) -> usize {
+    target.rsplit('=').next().unwrap().parse().unwrap_or(1)
+}
+
+const ITEM: [&str; 2] = ["name=Item 1", "price=1.50"];
 
 #[test]
 fn cards_are_read_over_all_pages_and_nothing_beside_them_is() {
@@ -56,6 +95,165 @@ fn mentions_pieces_and_long_texts_do_not_mislead() {
     let page = format!("{prose}<table><tr><td>one<td>two<tr><td>three<td>four</table>");
     let expected = json!([{ "a": "one", "b": "two" }, { "a": "three", "b": "four" }]);
     assert_eq!(rows(&Site::pages(&[("/", &page)]), &["a=one", "b=two"]), expected);
+}
+
+#[test]
+fn what_is_struck_out_or_hidden_in_a_record_is_not_its_value_in_any_engine() {
+    let site = page(
+        "<style>.was { text-decoration: line-through } .off { display: none } .tag { display: block }</style><main>
+        <a class=card><h3>Mug<span class=off>0001</span></h3><p class=price><span>12.50</span></p></a>
+        <a class=card><h3>Lamp<span class=off>0002</span></h3><p class=price><span class=was>99.00</span> <span>49.00</span></p></a>
+        <a class=card><h3>Vase</h3></a><a class=card hidden><h3>Jug</h3><p class=price><s>3.00</s><span>2.00</span></p></a></main>",
+    );
+    let case = Case::new();
+    let said = new(&case, &site, &["name=Mug", "price=12.50"], &[]).expect_code(0).stderr;
+    assert_contains(&said, "price is empty in 1 of the 4 rows");
+    for engine in ["chromium", "html"] {
+        assert_eq!(
+            lines(&run_made(&case, &site, &["--engine", engine])),
+            ["Mug|12.50", "Lamp|49.00", "Vase|", "Jug|2.00"]
+        );
+    }
+    assert_contains(new(&case, &site, &["name=Lamp", "price=99.00"], &[]).expect_code(2).stderr, "is struck out");
+}
+
+#[test]
+fn headings_are_no_rows_and_like_tables_are_one_list() {
+    let table = |rows: &str| format!("<table><tr><th>Land<th>Town<th>People{rows}</table>");
+    let first = table("<tr><td colspan=3>A<tr><td rowspan=2>Chile<td>Arica<td>222<tr><td>Talca<td>220");
+    let other = "<table><tr><th>Ship<th>Flag<th>Tons<tr><td>Ada<td>Peru<td>900</table>";
+    let site = page(&format!(
+        "{first}{other}<details><summary>More</summary>{}</details>",
+        table("<tr><td>Peru<td>Ica<td>282")
+    ));
+    let case = Case::new();
+    let said = new(&case, &site, &["land=Chile", "town=Arica", "people=222"], &[]).expect_code(0).stderr;
+    assert_contains(said, "1 like ones elsewhere on the page are left out, such as \"Ada, Peru, 900\"");
+    assert_eq!(
+        lines(&run_made(&case, &site, &["--engine", "html"])),
+        ["Chile|Arica|222", "Chile|Talca|220", "Peru|Ica|282"]
+    );
+
+    let index = "<ul><li class=letter>A<li>Apple<li>Apricot<li class=letter>B<li>Banana</ul><nav><ul><li>Home<li>Apple</ul></nav>";
+    assert_eq!(lines(&rows(&page(index), &["fruit=Apple"])), ["Apple", "Apricot", "Banana"]);
+    let grouped = "<h2>Tea</h2><ul><li><b>Assam</b> <i>4</i><li><b>Sencha</b> <i>6</i></ul><h2>Coffee</h2><ul><li><b>Java</b> <i>5</i></ul>";
+    assert_eq!(
+        lines(&rows(&page(grouped), &["kind=Tea", "name=Assam", "price=4"])),
+        ["Tea|Assam|4", "Tea|Sencha|6", "Coffee|Java|5"]
+    );
+}
+
+#[test]
+fn a_value_goes_by_its_label_and_not_by_its_place() {
+    let site = page(
+        "<article><h3>Ash</h3><dl><dt>Height<dd>30<dt>Age<dd>200</dl></article><article><h3>Box</h3><dl><dt>Age<dd>500</dl></article>
+        <article><h3>Elm</h3><dl><dt>Height<dd>35<dt>Age<dd>300</dl></article>",
+    );
+    assert_eq!(lines(&rows(&site, &["name=Ash", "height=30"])), ["Ash|30", "Box|", "Elm|35"]);
+}
+
+#[test]
+fn rivals_that_disagree_bring_a_question_which_a_second_example_settles() {
+    let (case, site) =
+        (Case::new(), page("<table><tr><td>Mug<td>5<td>5<tr><td>Tea pot<td>9<td>7<tr><td>Jug<td>4<td>3</table>"));
+    let asked = new(&case, &site, &["name=Mug", "price=5"], &[]).expect_code(2).stderr;
+    assert_contains(&asked, "--example 'name=Tea pot' --example price=9\n  --example 'name=Tea pot' --example price=7");
+    assert!(!case.path("made.js").exists());
+    assert_eq!(
+        lines(&rows(&site, &["name=Mug", "price=5", "name=Tea pot", "price=7"])),
+        ["Mug|5", "Tea pot|7", "Jug|3"]
+    );
+}
+
+#[test]
+fn values_of_two_records_and_parts_of_a_value_are_refused() {
+    let (case, site) = (Case::new(), page(&format!("<ul>{}</ul><ul>{}</ul>", items(1..4), items(4..7))));
+    for (examples, why) in [
+        (["name=Item 1", "price=2.50"], "not in one record"),
+        (["name=Item 1", "price=1.5"], "the nearest text is \"1.50\""),
+        (["name=Ite", "price=1.50"], "the nearest text is \"Item 1\""),
+    ] {
+        assert_contains(new(&case, &site, &examples, &[]).expect_code(2).stderr, why);
+    }
+}
+
+#[test]
+fn numbered_pages_are_jobs_and_a_bad_one_loses_itself_alone() {
+    let site = Site::new(|request| {
+        let at = number_in(&request.target);
+        let link = |n: usize| if n == at { format!("<b>{n}</b>") } else { format!("<a href='?p={n}'>{n}</a>") };
+        let pager: String = (1..=9).filter(|n| at.abs_diff(*n) <= 2 || [1, 9].contains(n)).map(link).collect();
+        Reply::html(format!("<ul>{}</ul><p>{pager}</p>", items(2 * at - 2..2 * at))).status(if at == 5 {
+            500
+        } else {
+            200
+        })
+    });
+    let case = Case::new();
+    let said = new(&case, &site, &ITEM, &["--name", "items", "--delay", "10ms", "--only"]).expect_code(0).stderr;
+    assert_contains(&said, "about 9 pages");
+    assert_contains(&said, "--only --delay 10ms -o rows.xlsx");
+    assert!(site.requests().iter().all(|request| number_in(&request.target) <= 3));
+    let all = [expected(0..8), vec!["\"HTTP_ERROR\"".into()], expected(10..18)].concat();
+    assert_eq!(lines(&run_made(&case, &site, &["--engine", "html"])), all);
+    // A service's call is one job, so it reads every page itself.
+    let (_server, api) = case.serve(&["--allow", &site.origin]);
+    assert_eq!(lines(&api.call("items", json!({ "url": site.url("/?p=6") }))["result"]), expected(10..18));
+}
+
+#[test]
+fn a_list_that_scrolls_or_turns_in_place_gives_each_row_once() {
+    let more = "let p = 1; const more = async () => p < 5 && (ul.innerHTML = (KEEPS ? ul.innerHTML : '') + await (await fetch('/more?p=' + ++p)).text());";
+    for (keeps, rest) in [
+        (
+            true,
+            "<style>li { height: 400px }</style><script>let busy; onscroll = async () => busy || (busy = true, await more(), busy = false)</script>",
+        ),
+        (
+            false,
+            "<div class=slider><button>Next</button></div><button id=on onclick='more().then(() => on.disabled = p === 5)'>Next</button>",
+        ),
+    ] {
+        let first = format!(
+            "<ul id=ul>{}</ul><script>{}</script>{rest}",
+            items(0..3),
+            more.replace("KEEPS", &keeps.to_string())
+        );
+        let site = Site::new(move |request| match number_in(&request.target) {
+            1 => Reply::html(&first),
+            at => Reply::text(items(3 * at - 3..3 * at)),
+        });
+        assert_eq!(lines(&rows(&site, &ITEM)), expected(0..15), "{rest}");
+    }
+}
+
+#[test]
+fn lists_in_frames_and_shadow_roots_are_found() {
+    let list = format!("<ul>{}</ul>", items(0..3));
+    let framed = Site::pages(&[("/", "<h1>Shop</h1><iframe src=/list></iframe>"), ("/list", &list)]);
+    let whole = page(&format!("<x-list><template shadowrootmode=open>{list}</template></x-list>"));
+    let card = |n| {
+        format!("<x-card><template shadowrootmode=open><b><slot></slot></b><i>{n}.50</i></template>Item {n}</x-card>")
+    };
+    for site in [framed, whole, page(&String::from_iter((0..3).map(card)))] {
+        assert_eq!(lines(&rows(&site, &ITEM)), expected(0..3));
+    }
+}
+
+#[test]
+fn a_sign_in_page_is_named_and_setup_gets_past_it() {
+    let site = Site::new(|request| match (&*request.path, request.header("cookie")) {
+        ("/login", _) => Reply::html("<input type=password>"),
+        ("/in", _) => Reply::html("in").header("set-cookie", "s=1"),
+        (_, "") => Reply::redirect("/login"),
+        _ => Reply::html(items(0..3)),
+    });
+    let case = Case::new();
+    let said = new(&case, &site, &ITEM, &[]).expect_code(2).stderr;
+    assert!(said.contains("sign-in") && said.contains("--setup"), "{said}");
+    let setup = case.file("in.js", format!("await page.goto('{}')", site.url("/in")));
+    assert_contains(new(&case, &site, &ITEM, &["--setup", &setup]).expect_code(0).stderr, &format!("--setup {setup}"));
+    assert_eq!(site.hits().iter().filter(|hit| *hit == "/in").count(), 1);
 }
 
 #[test]

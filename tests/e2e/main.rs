@@ -23,6 +23,7 @@ mod expect;
 mod exports;
 mod faults;
 mod fetch;
+mod gateway;
 mod guard;
 mod guide;
 mod identity;

@@ -61,6 +61,22 @@ fn the_model_hears_what_was_wrong_until_its_script_runs_well() {
 }
 
 #[test]
+fn the_model_sees_the_page_after_its_steps_and_hears_of_struck_out_prices() {
+    let site = Site::pages(&[(
+        "/",
+        "<button onclick='this.outerHTML = atob(`PGxpPjxiPk11ZzwvYj48cz45LjAwPC9zPjxpPjUuMDA8L2k+`)'>Search</button>",
+    )]);
+    let reading = |tag: &str| {
+        writes(&format!("await $click('button'); return $extractList('li', {{ name: 'b', price: '{tag}' }});"))
+    };
+    let (case, model) = with_model(vec![writes("await $click('button');"), reading("s"), reading("i")]);
+    case.cli(&["ask", "prices", "--url", &site.url("/"), "-o", "prices.csv"]).expect_code(0);
+    assert!(!prompt(&model, 0).contains("Mug") && prompt(&model, 1).contains("Mug"));
+    assert_contains(prompt(&model, 2), "strikes out");
+    assert_contains(case.read("prices.csv"), "Mug,5.00");
+}
+
+#[test]
 fn a_script_that_never_works_is_confined_and_not_saved() {
     let (site, private) = (shop(), Site::echo());
     let (case, model) = with_model(vec![writes(&format!("return sys.fetch({{ url: '{}' }})", private.origin))]);

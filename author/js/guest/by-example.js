@@ -87,7 +87,7 @@ function decide(proposal, pages, examples) {
 }
 
 /** What the user should know of the rows. @param {any} facts @param {Record<string, string>[]} rows */
-function notesOn({ leftOut, lists, hidden, rival }, rows) {
+function notesOn({ leftOut, strays, lists, hidden, rival }, rows) {
   const [names, quoted] = [Object.keys(rows[0]), (/** @type {string[]} */ row) => JSON.stringify(row.filter(Boolean).join(', ').slice(0, 80))];
   const gaps = names.map(name => ({ name, empty: rows.filter(row => !row[name]) })).filter(({ empty }) => empty.length);
   const repeats = rows.length - new Set(rows.map(row => JSON.stringify(row))).size;
@@ -96,6 +96,7 @@ function notesOn({ leftOut, lists, hidden, rival }, rows) {
     lists > 1 && `The rows come from ${lists} like lists on the page.`,
     hidden > 0 && `${hidden} of them are hidden or collapsed on the page.`,
     leftOut && `${leftOut.count} like ones elsewhere on the page are left out, such as ${quoted(leftOut.first)}. To have them too, give one as a second example.`,
+    strays && `Something like a record stands apart from the list, in other markup, and is left out: ${quoted([strays])}.`,
     rival && !leftOut && `Another list, of ${rival}, has the example too, and is left out.`,
     ...gaps.map(({ name, empty }) => `${name} is empty in ${empty.length} of the ${rows.length} rows, such as ${quoted(Object.values(empty[0]))}.`),
     repeats > 0 && names.length > 1 && `${repeats} of the rows repeat an earlier one.`,

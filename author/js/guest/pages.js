@@ -101,5 +101,6 @@ export async function explore(list, proposal) {
     isElsewhere ||= Boolean(found);
     notes.push(...(found?.notes ?? []));
   }
-  return { pages: [], notes };
+  const isUntold = !notes.length && (proposal.pager.isNextOn || proposal.pager.pages > 1);
+  return { pages: [], notes: isUntold ? ['The page has a pager that gave no further rows, so the script reads this page alone.'] : notes };
 }

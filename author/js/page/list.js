@@ -45,7 +45,7 @@ function membersOf({ scope: { record, list }, peers, fields }, examples, element
   const members = joined.filter(peer => !out.has(holderOf(peer)));
   const wanted = new Set(members);
   const partial = members.filter(peer => isSaid(peer) && !rowOf(peer).every(Boolean));
-  const isLetter = (/** @type {Element} */ peer) => /^(.|0.9)$/u.test(rowOf(peer).join(''));
+  const isLetter = (/** @type {Element} */ peer) => /^(.|0.9|(\.\.\/?|parent directory\/?)-*)$/iu.test(rowOf(peer).join(''));
   const lacked = partial.length && partial.every(isLetter) ? examples.filter((_, at) => partial.every(peer => !rowOf(peer)[at])) : [];
   const keys = new Set(members.map(peer => rowOf(peer).join('\0')));
   const leftOut = [...peers, ...like].filter(other => !wanted.has(other) && isFull(other) && !keys.has(rowOf(other).join('\0')));
@@ -54,9 +54,24 @@ function membersOf({ scope: { record, list }, peers, fields }, examples, element
     isSaid,
     required: lacked.slice(0, 1).map(({ name }) => name),
     leftOut: leftOut.length > 0 && { count: leftOut.length, first: rowOf(leftOut[0]) },
+    strays: leftOut.length ? undefined : strayOf(members, list, fields, elements),
     lists: isSmall ? 1 : new Set(members.filter(isSaid).map(holderOf)).size,
     hidden: members.filter(peer => isSaid(peer) && !peer.checkVisibility()).length,
   };
+}
+
+/** A record in other markup, such as a leading article, shows by its fields' own names. @param {Element[]} members @param {Partial<List>} list @param {Field[]} fields @param {Element[]} elements */
+function strayOf(members, list, fields, elements) {
+  const own = new Set(members);
+  const [first] = members.filter(member => fields.every(field => hitsOf(member, list, field).length));
+  const named = fields.filter(field => !field.above && !field.after && field.column === undefined).flatMap(field => {
+    const element = first && hitsOf(first, list, field)[0].element;
+    return (element ? [element, ...ancestors(element, first)] : []).filter(at => at !== first && lastingClasses(at).some(name => !isLayout(name))).slice(0, 1);
+  });
+  const isOutside = (/** @type {Element} */ at) => ![at, ...ancestors(at)].some(above => own.has(above)) && at.checkVisibility() && shownText(at);
+  const kinds = [...new Set(named.map(signatureOf))].map(kind => elements.filter(at => signatureOf(at) === kind && isOutside(at))).filter(found => found.length);
+  const top = kinds.length > 1 && commonAncestor(kinds.map(([found]) => found));
+  return top && !members.some(member => holds(top, member)) ? shownText(top).slice(0, 80) : undefined;
 }
 
 /** Selectors that give exactly the `members` that say anything. @param {Element} record @param {Element[]} members @param {(peer: Element) => boolean} isSaid @returns {RecordChoice[]} */

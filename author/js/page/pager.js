@@ -1,10 +1,19 @@
 // What may lead to more of a list. Whether it does is found out by trying it.
 
 const NEXT_WORDS =
-  /^[›»>→❯⟩\s]*(go to )?(next( page| results| \d+( \p{L}+)?)?|older( posts| entries| articles)?|weiter|nächste( seite)?|ältere( beiträge)?|(page )?suivante?|(página )?siguiente|próxima|successiv[ao]|volgende|далее|下一页|次へ|다음)[›»>→❯⟩\s]*$/iu;
+  /^[[(›»>→❯⟩\s]*(go to )?(next( page| results| \d+( \p{L}+)?)?|older( posts| entries| articles)?|weiter|nächste( seite)?|ältere( beiträge)?|(page )?suivante?|(página )?siguiente|próxima|successiv[ao]|volgende|далее|下一页|次へ|다음)[\])›»>→❯⟩\s]*$/iu;
 const MORE_WORDS = /^(\+\s*)?((load|show|see|view|get)( \d+)? more( \p{L}+)?|more( results| posts| items| products)?|mehr( laden| anzeigen)?|(voir|afficher|charger) plus|(ver|cargar|mostrar) más)[\s.…↓]*(\(.*\))?$/iu;
 const SLIDING = /carousel|slider|slick|swiper|splide|glide|slideshow|owl-|datepicker|calendar|lightbox/i;
 const CONTROLS = 'a, button, [role=button], input[type=button], input[type=submit]';
+
+/** @param {Element} control */
+const addressOf = control => (control instanceof HTMLAnchorElement && !/^(#(?![/!])|javascript:|$)/.test(control.getAttribute('href') ?? '') ? control.href : '');
+
+/** The page or offset that an address asks for, and the address without it. @param {string} address */
+function pagingOf(address) {
+  const paging = /(?:[?&;](?:p|pg|page|paged|pagina|seite|offset|ofs|start|skip)=|\/page\/)(\d+)\/?/i;
+  return { number: Number(paging.exec(address)?.[1] ?? 0), rest: address.replace(paging, '').replace(/[?&/]/g, '') };
+}
 
 /** @param {Element} control @returns {{ css: string, text?: string, rank: number } | undefined} */
 function asNext(control) {
@@ -18,7 +27,11 @@ function asNext(control) {
     if (name) return { css: `.${CSS.escape(name)}${holder === control ? '' : ` > ${tag}`}`, rank: 2 };
   }
   if (control.querySelector('img[alt^=next i]')) return { css: `${tag}:has(img[alt^="next" i])`, rank: 2 };
-  return /^[›>→❯⟩»]$/.test(text) ? { css: tag, text, rank: text === '»' ? 4 : 3 } : undefined;
+  if (/^[›>→❯⟩»]$/.test(text)) return { css: tag, text, rank: text === '»' ? 4 : 3 };
+  // In any language, its address tells it. The lowest number is not the last page's.
+  const [here, there] = [location.href, addressOf(control)].map(pagingOf);
+  const leadsOn = there.rest === here.rest && there.number > Math.max(1, here.number) && /^\D{1,30}$/.test(text);
+  return leadsOn ? { css: tag, text: literally(text), rank: 5 - 1 / there.number } : undefined;
 }
 
 /** @param {Element[]} records */
@@ -38,7 +51,7 @@ function pagerOf(records) {
   /** So that it does not find its like in a carousel or a record. @param {Element} control @param {{ css: string, text?: string }} way */
   function scoped(control, { css, text }) {
     const isLike = (/** @type {Element} */ other) => other.matches(css) && (!text || new RegExp(`^${text}$`, 'iu').test(tidy(other.textContent)));
-    const isSame = (/** @type {Element} */ other) => other === control || (controls.includes(other) && other.getAttribute('href') === control.getAttribute('href') && other.hasAttribute('href'));
+    const isSame = (/** @type {Element} */ other) => other === control || (controls.includes(other) && addressOf(other) !== '' && addressOf(other) === addressOf(control));
     const hasRivals = descendants(document.body).some(other => isLike(other) && other.checkVisibility() && !isSame(other));
     const holder = ancestors(control).find(at => scopeDescriptors(at).some(({ rank }) => rank === 0)) ?? parentOf(control) ?? control;
     const named = hasRivals && descriptors(control).find(way => all(document, way.css).length === 1);
@@ -61,10 +74,13 @@ function pagerOf(records) {
   const near = tidy([pager, next?.control].map(at => at && ancestors(at).slice(0, 3).findLast(above => !holds(above, records[0]))?.textContent).join(' '));
   const told = Number(/\bpage\s*\d+\s*(?:of|\/)\s*([\d,]+)/i.exec(near)?.[1].replaceAll(',', ''));
   const holderSelector = (/** @type {Element} */ holder) => {
-    const named = scopeDescriptors(holder).find(({ css, rank }) => rank === 0 && all(document, css).every(isPager) && all(document, css).length > 0);
+    const addresses = (/** @type {Element} */ at) => [...at.querySelectorAll('a')].map(addressOf).join('');
+    const isTwin = (/** @type {Element} */ other) => other === holder || (addresses(other) !== '' && addresses(other) === addresses(holder));
+    const named = scopeDescriptors(holder).find(({ css, rank }) => rank === 0 && all(document, css).every(isTwin) && all(document, css).length > 0);
     return named?.css ?? piercing(exactSelector(holder));
   };
   return {
+    isNextOn: Boolean(next && next.way.rank < 3 && !next.control.closest(':disabled, [aria-disabled=true], [class*=disabled i]')),
     next: next && scoped(next.control, next.way),
     numbers: pager && holderSelector(pager),
     more: more && scoped(more, { css: more.localName, text: literally(tidy(more.textContent)).replace(/\d+/g, '\\d+') }),

@@ -60,7 +60,7 @@ function hitsOf(record, list, field) {
   const hits = basesOf(record, list, field).flatMap(base =>
     all(base, field.css).flatMap(element => {
       const path = [];
-      for (let at = /** @type {any} */ (element); at && at !== record; at = at.parentNode?.host ?? at.parentElement) {
+      for (let at = /** @type {any} */ (element); at && at !== record; at = at.parentElement ?? at.parentNode?.host) {
         path.push(at);
         if (at === base) break;
       }

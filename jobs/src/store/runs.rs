@@ -151,6 +151,7 @@ impl Store {
             Some(Purpose::Batch { idempotency }) => (Some("batch"), None, idempotency.clone()),
             Some(Purpose::Service { name }) => (Some("service"), Some(name), None),
             Some(Purpose::Session { .. }) => (Some("session"), None, None),
+            Some(Purpose::Connection { .. }) => (Some("batch"), None, None),
             Some(Purpose::Turn { .. }) => (Some("monitor"), None, None),
             None => (None, None, None),
         };

@@ -12,7 +12,7 @@ use actix_web::{
 };
 use url::{Host, Url};
 
-use super::{State, dashboard, header_text};
+use super::{State, cdp, dashboard, header_text};
 use crate::{
     Role,
     refusal::{Refusal, Result},
@@ -47,11 +47,16 @@ async fn admit(request: &HttpRequest) -> Result<()> {
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
     };
     let offered = header_text(request, "x-api-key").or_else(|| Some(bearer()?.1.trim()));
+    // Those clients take nothing but an address.
+    let (is_of_client, mut query) =
+        (cdp::PATHS.contains(&path), url::form_urlencoded::parse(request.query_string().as_bytes()));
+    let token = query.find(|(name, _)| is_of_client && name == "token").map(|(_, token)| token);
+    let offered = offered.or(token.as_deref());
     let key = if let Some(offered) = offered { state.site.keys.identify(offered).await? } else { None };
     let key = key.ok_or_else(|| Refusal::new(401, "Unauthorized"))?;
     let may_pass = match key.role {
         Role::Admin => true,
-        Role::User => path.starts_with("/api/") || matches!(path, "/mcp" | "/openapi.json"),
+        Role::User => is_of_client || path.starts_with("/api/") || matches!(path, "/mcp" | "/openapi.json"),
         Role::Metrics => path == "/metrics",
     };
     if !may_pass {

@@ -2,6 +2,7 @@
 
 mod authoring;
 mod body;
+mod cdp;
 mod dashboard;
 mod events;
 mod files;
@@ -100,6 +101,7 @@ impl Listener {
                             .app_data(Data::from(hub.clone()))
                             .service(rows::read_upload)
                             .configure(authoring::routes)
+                            .configure(cdp::routes)
                             .configure(openapi::routes);
                         mcp::mount(routes, hub.clone());
                     }

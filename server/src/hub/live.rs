@@ -167,23 +167,29 @@ impl Hub {
         let (mut queue, batch, artifacts, counts) = opening.await.map_err(|_| Error::Stopped)??;
 
         let owner = run.owner.as_deref().unwrap_or_default();
-        let session =
-            if let Some(Purpose::Session { id }) = batch.spec.purpose() { Some(self.sessions.find(id)) } else { None };
-        if matches!(session, Some(None)) || matches!(batch.spec.purpose(), Some(Purpose::Turn { is_suite: true, .. })) {
-            // The session or the suite ended with an earlier server, and its jobs mean nothing in another.
+        let is_alive = match batch.spec.purpose() {
+            Some(Purpose::Session { id }) => self.sessions.find(id).is_some_and(|(session, sign_in)| {
+                (options.executor, options.kept_session) = (self.options.local.clone(), Some(session));
+                (options.slot, options.sign_in) = (Some(self.local_scheduler.join(owner)), sign_in);
+                true
+            }),
+            Some(Purpose::Connection { id }) => self.connections.find(id).is_some_and(|(session, connection)| {
+                (options.executor, options.kept_session) = (connection, Some(session));
+                (options.slot, options.sign_in) = (Some(self.local_scheduler.join(owner)), self.sign_ins.handle());
+                true
+            }),
+            Some(Purpose::Turn { is_suite: true, .. }) => false,
+            _ => {
+                options.healer = self.healer(&batch.spec);
+                (options.slot, options.sign_in) = (Some(self.scheduler.join(owner)), self.sign_ins.handle());
+                true
+            }
+        };
+        if !is_alive {
+            // The session, the connection or the suite ended with an earlier server, and means nothing in another.
             queue.change(vec![Change::Cancel(None)]).await?;
             queue.close();
             return Ok(RunOutcome::Finished);
-        }
-        if let Some(Some((session, sign_in))) = session {
-            options.executor = self.options.local.clone();
-            options.slot = Some(self.local_scheduler.join(owner));
-            options.kept_session = Some(session);
-            options.sign_in = sign_in;
-        } else {
-            options.healer = self.healer(&batch.spec);
-            options.slot = Some(self.scheduler.join(owner));
-            options.sign_in = self.sign_ins.handle();
         }
         options.awaits_commands = true;
         let ((records, ended), (counts, counted)) = (mpsc::channel(16), watch::channel(counts));
@@ -203,8 +209,11 @@ impl Hub {
     /// A caller's run, with the server's settings as the caller has narrowed them.
     pub(crate) fn narrowed(&self, spec: RunSpec) -> RunSpec {
         let mut spec = spec.under(&self.options.settings, self.options.setup.clone());
-        if matches!(spec.purpose(), Some(Purpose::Session { .. })) {
+        if matches!(spec.purpose(), Some(Purpose::Session { .. } | Purpose::Connection { .. })) {
             (spec.settings.retries, spec.settings.nats, spec.settings.require) = (Some(0), None, Vec::new());
+        }
+        if matches!(spec.purpose(), Some(Purpose::Connection { .. })) {
+            (spec.settings.engine, spec.settings.cache) = (None, None);
         }
         spec
     }

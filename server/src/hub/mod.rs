@@ -1,5 +1,6 @@
 //! The hub takes callers' work, stores it as runs, and has them share one executor.
 
+mod connections;
 mod live;
 mod sessions;
 mod submit;
@@ -17,6 +18,7 @@ use parking_lot::Mutex;
 use tabwarden_author::Model;
 use tabwarden_config::{Limits, Settings};
 use tabwarden_egress::Egress;
+use tabwarden_gateway::Gateway;
 use tabwarden_jobs::{FairScheduler, Job, JobEnv, Masker, Run, RunState, Secrets, SignIns, Store};
 use tabwarden_protocol::{AttemptEvent, Executor, JobStatus, Program};
 use tabwarden_telemetry::Traces;
@@ -27,11 +29,11 @@ use tokio::{
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use self::{connections::Connections, live::Live, sessions::Sessions, submit::ServiceRun};
 pub use self::{
     live::JobEnded,
     submit::{Code, Inputs, NewRun},
 };
-use self::{live::Live, sessions::Sessions, submit::ServiceRun};
 use crate::{
     Notifier,
     keys::Key,
@@ -57,6 +59,7 @@ pub struct HubOptions {
     pub guest_exe: PathBuf,
     /// For notices.
     pub egress: Egress,
+    pub gateway: Arc<Gateway>,
     pub model: Option<Arc<Model>>,
     pub heals: bool,
     /// The declarations of the script API, by the name of each part.
@@ -84,6 +87,7 @@ pub struct Hub {
     /// Requests with one idempotency key take turns.
     repeatable: [tokio::sync::Mutex<()>; 32],
     sessions: Sessions,
+    connections: Connections,
     /// Why the last run to stop could not go on, until a job ends.
     trouble: Mutex<Option<String>>,
     runtime: Handle,
@@ -117,6 +121,7 @@ impl Hub {
             service_runs: Default::default(),
             repeatable: Default::default(),
             sessions: Sessions::default(),
+            connections: Connections::default(),
             trouble: Mutex::default(),
             runtime: Handle::current(),
             tasks: TaskTracker::new(),

@@ -42,6 +42,7 @@ impl Server {
             local: attempts.clone(),
             guest_exe: PathBuf::new(),
             egress: Egress::system(),
+            gateway: Gateway::new(None, Egress::system(), Limits::default().page_bytes()),
             model: None,
             heals: false,
             reference: &[],

@@ -11,6 +11,8 @@ use parking_lot::Mutex;
 use tabwarden_protocol::{Cause, Code, Fault};
 use tempfile::TempDir;
 
+use crate::Executable;
+
 /// Such a folder is locked while its engine lives, so one whose lock is free was left by a killed one.
 const PREFIX: &str = "tabwarden-engine.";
 
@@ -23,6 +25,12 @@ impl Workspace {
     /// Nothing is made until something needs a place.
     pub fn new(parent: PathBuf) -> Self {
         Self { parent: std::path::absolute(&parent).unwrap_or(parent), made: Mutex::default() }
+    }
+
+    /// A browser from a snap sees only its own folder.
+    pub fn of_snap(browser: &Executable) -> Option<Self> {
+        let folder = browser.snap_folder(&std::env::home_dir()?)?;
+        fs::create_dir_all(&folder).ok().map(|()| Self::new(folder))
     }
 
     pub fn place(&self, name: &str) -> Result<PathBuf, Fault> {

@@ -1,0 +1,1 @@
+(/** @type {{ name: string, value: string }[]} */ items) => items.forEach(item => localStorage.setItem(item.name, item.value));
