@@ -18,9 +18,14 @@ function pictureView({ width, height, jpeg, boxes }, onPick) {
     next.focus();
   }
   const image = h('img', { src: `data:image/jpeg;base64,${jpeg}`, alt: 'The page', width, height });
+  const frame = h('div.picture', { style: `--width:${width}px` }, h('div', { role: 'group', 'aria-label': 'The values on the page', onkeydown }, image, buttons));
+  // On a phone, a centred page would open on its empty margin.
+  const margin = Math.min(...boxes.map((/** @type {any} */ { box: [x] }) => x));
+  requestAnimationFrame(() => frame.scrollTo((frame.scrollWidth * margin) / width - 12, 0));
   return card(
     'Click the values of one record',
     dim('or use the arrow keys and Enter'),
-    h('div.picture', h('div', { role: 'group', 'aria-label': 'The values on the page', onkeydown }, image, buttons)),
+    h('p.dim.if-narrow', 'Scroll the picture sideways to see the rest.'),
+    frame,
   );
 }

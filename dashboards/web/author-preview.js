@@ -43,7 +43,7 @@ function previewOf({ script, serviceScript, url, notes, table: { columns, rows, 
     fill(saved, `Saved as version ${imported[0].version}. `, h('a', { href: pageAt('services', wanted) }, 'Open it'), ' to run it, or to make a monitor of it.');
   }
   const files = h('div.row', dim('Download all'), ['xlsx', 'csv'].map(format => action(format.toUpperCase(), () => download(format))));
-  const cells = rows.map((/** @type {string[]} */ row) => row.map(cell => cell && h('span.cell', { title: cell }, cell)));
+  const cells = rows.map((/** @type {string[]} */ row) => row.map(cell => cell && cellOf(cell)));
   return h(
     'div.columns.wide-first',
     card(

@@ -114,6 +114,12 @@ const dim = text => h('span.dim', text);
 /** One line, with the rest as its tooltip. @param {string} text @param {string} [classes] */
 const clipped = (text, classes = '') => h(`span.clip${classes}`, { title: text }, text);
 
+/** Longer text gives way to the other columns, and shorter text stays whole. */
+const SHORT_CELL_CHARS = 32;
+
+/** A value in a table, as wide as there is room for. @param {string} text @param {string} [classes] */
+const cellOf = (text, classes = '') => h(`span.cell${text.length > SHORT_CELL_CHARS ? '.long' : ''}${classes}`, { title: text }, text);
+
 /** @param {Child} title @param {Child} aside @param {Child[]} children */
 const card = (title, aside, ...children) => h('section.card', h('div.row', h('h2.grow', title), aside), children);
 

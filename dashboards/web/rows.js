@@ -17,12 +17,12 @@ function rowsTable(jobs, ifEmpty) {
     /** @type {Child[][]} */
     const lines = rows.map((/** @type {[string, string][]} */ row) => {
       const cells = new Map(row);
-      return columns.map(name => cells.get(name) && h('span.cell', { title: cells.get(name) }, cells.get(name)));
+      return columns.map(name => cells.get(name) && cellOf(cells.get(name) ?? ''));
     });
-    if (error) lines.unshift([across('Error', h('span.cell.wide.bad', { title: error }, error))]);
+    if (error) lines.unshift([across('Error', cellOf(error, '.bad'))]);
     if (rowCount > rows.length) lines.push([across('', h('a', { href }, `${count(rowCount - rows.length)} more in this job`))]);
     if (!lines.length) lines.push([across('', status === 'completed' && dim('no rows'))]);
-    const first = [h('a', { href }, count(index)), badge(status), lasting(durationMs), ...(hasInputs ? [h('span.cell', { title: input }, input)] : [])];
+    const first = [h('a', { href }, count(index)), badge(status), lasting(durationMs), ...(hasInputs ? [cellOf(input)] : [])];
     return lines.map((cells, at) => [...first.map(cell => (at ? h('td.repeated') : cell)), ...cells]);
   }
   return [
