@@ -15,8 +15,8 @@ function changesTable(changes, watched, ifEmpty) {
     const named = differing.filter(name => change === 'changed' && watched.includes(name.replace(/^result\./, '')));
     /** @param {any} side @param {string} tag */
     const values = (side, tag) =>
-      side && (named.length ? named : differing).slice(0, 12).map(name => h('div.wrap', dim(`${name} `), h(tag, textOf(side[name]).slice(0, 500) || '(nothing)')));
-    return [when(at), badge(change), h('span.cell', Object.values(key).map(textOf).join(' · ')), values(before, 'del'), values(after, 'ins')];
+      side && (named.length ? named : differing).slice(0, 12).map(name => h('div.wrap.value', dim(`${name} `), h(tag, textOf(side[name]).slice(0, 500) || '(nothing)')));
+    return [when(at), badge(change), cellOf(Object.values(key).map(textOf).join(' · ')), values(before, 'del'), values(after, 'ins')];
   }
   return table(['When', 'Change', 'Row', 'Before', 'After'], changes.map(row), ifEmpty);
 }
@@ -28,7 +28,7 @@ function durations(turns) {
   const top = roundedUp(Math.max(1, ...ended.map(lengthOf)));
   /** @param {any} turn */
   const bar = turn =>
-    h(`i.tone.${turn.error ? 'failed' : turn.changes ? 'changed' : 'passed'}`, {
+    h(`i.tone.${resultOf(turn)}`, {
       style: `height:${(100 * lengthOf(turn)) / top}%`,
       title: `${dated(turn.startedAt)}: ${lasting(lengthOf(turn))}`,
     });
@@ -36,9 +36,22 @@ function durations(turns) {
     'div.chart',
     h('div.y', [top, top / 2, 0].map(ms => h('span', ms ? lasting(ms) : 0))),
     h('div.bars', { role: 'img', 'aria-label': `The time of each turn, up to ${lasting(top)}` }, ended.map(bar)),
-    h('div.x', h('span', dated(ended[0].startedAt)), h('span', 'latest')),
+    h('div.x', { style: `--bars:${ended.length}` }, h('span', dated(ended[0].startedAt)), h('span', 'latest')),
   );
 }
+
+/** Only the hosts, since the rest of a webhook's address is its secret. @param {string[]} addresses */
+const receiversOf = addresses =>
+  [...Map.groupBy(addresses, address => URL.parse(address)?.host)]
+    .map(([host, { length }]) => (length > 1 ? `${length} webhooks on ${host}` : host))
+    .join(', ');
+
+/** One for each site and error, however many webhooks it has. @param {{ origin: string, notices: number, error: string | null }[]} undelivered */
+const refusalsOf = undelivered =>
+  [...Map.groupBy(undelivered.filter(({ error }) => error), ({ origin, error }) => `${origin} ${error}`).values()].map(same => {
+    const [[{ origin, error }], notices] = [same, same.reduce((sum, { notices }) => sum + notices, 0)];
+    return h('div.notice', `${origin} has not taken ${several(notices, 'notice')}${same.length > 1 ? ` for ${same.length} webhooks` : ''}: ${error}`);
+  });
 
 /** @param {any} monitor */
 function settingsOf({ definition, schedule, kind, fromSettings }) {
@@ -50,7 +63,7 @@ function settingsOf({ definition, schedule, kind, fromSettings }) {
     ['Schedule', schedule],
     ['Key', listed(key)],
     ['Watches', listed(watch)],
-    ['Notifies', [notify ?? []].flat().map(address => URL.parse(address)?.host).join(', ') || 'nobody'],
+    ['Notifies', receiversOf([notify ?? []].flat()) || 'nobody'],
     ['Set in', fromSettings && 'the server’s settings file'],
   ];
   return h('dl.fields', entries.map(([name, value]) => value && [h('dt.dim', name), h('dd', value)]));
@@ -81,7 +94,7 @@ function showMonitor(name) {
     turn.runId ? h('a', { href: `#/runs/${turn.runId}` }, dated(turn.startedAt)) : dated(turn.startedAt),
     badge(resultOf(turn)),
     lasting(lengthOf(turn)),
-    turn.error ? clipped(turn.error, '.bad') : turn.changes ? several(turn.changes, 'change') : '',
+    turn.error ? clipped(newsOf(turn), '.bad') : newsOf(turn),
   ];
 
   async function update() {
@@ -95,8 +108,8 @@ function showMonitor(name) {
     fill(state, stateOf(monitor));
     fill(
       alerts,
-      error && h('div.notice', h('b', 'Its last turn failed. '), error, ' ', ended[0]?.runId && h('a', { href: `#/runs/${ended[0].runId}` }, 'Open the run')),
-      undelivered.map((/** @type {any} */ { origin, notices, error }) => error && h('div.notice', `${origin} has not taken ${several(notices, 'notice')}: ${error}`)),
+      error && h('div.notice', h('b', 'Its last turn failed. '), inFormWords(error), ' ', ended[0]?.runId && h('a', { href: `#/runs/${ended[0].runId}` }, 'Open the run')),
+      refusalsOf(undelivered),
     );
     fill(
       numbers,
@@ -109,7 +122,8 @@ function showMonitor(name) {
     );
     fill(chart, durations(monitor.turns));
     const compares = definition.key?.length || definition.watch?.length;
-    const none = compares ? 'Nothing has changed since its first turn.' : 'It compares no rows, and only tells whether its turns fail.';
+    const unchanged = monitor.lastSuccessAt ? 'Nothing has changed since its first good turn.' : 'It has had no good turn yet, so there is nothing to compare.';
+    const none = compares ? unchanged : 'It compares no rows, and only tells whether its turns fail.';
     const oldest = seen.changes.at(-1)?.id;
     const paging = [pages.length > 0 && more('Newer', () => pages.pop()), seen.changes.length === PAGE_OF_CHANGES && more('Older', () => pages.push(oldest), oldest)];
     fill(changes, changesTable(seen.changes, [definition.watch ?? []].flat(), none), paging.some(Boolean) && h('div.row', paging));

@@ -6,7 +6,13 @@ const PAGE_OF_MONITORS = 200;
 const stateOf = ({ state, lastSuccessAt }) => badge(state === 'up' && !lastSuccessAt ? 'new' : state);
 
 /** @param {any} turn */
-const resultOf = ({ endedAt, error }) => (endedAt ? (error ? 'failed' : 'passed') : 'running');
+const resultOf = ({ endedAt, error, changes }) => (!endedAt ? 'running' : error ? 'failed' : changes ? 'changed' : 'passed');
+
+/** A turn's error, with the setting that it names as the form labels it. @param {string} error */
+const inFormWords = error => error.replace(/\bset allowEmpty$/, `tick “${FIELD_LABELS.allowEmpty}” (allowEmpty)`);
+
+/** @param {{ error: string | null, changes: number }} turn */
+const newsOf = ({ error, changes }) => (error ? inFormWords(error) : changes ? several(changes, 'change') : '');
 
 /** @param {any} turn */
 const lengthOf = ({ startedAt, endedAt }) => endedAt && endedAt - startedAt;
@@ -25,14 +31,16 @@ function showMonitors() {
   /** @param {any} monitor */
   function row(monitor) {
     const last = monitor.turns.find((/** @type {any} */ turn) => turn.endedAt);
+    const refused = monitor.undelivered.filter((/** @type {any} */ { error }) => error);
+    const waiting = refused.reduce((/** @type {number} */ sum, /** @type {any} */ { notices }) => sum + notices, 0);
     return [
-      h('a.cell', { href: pageAt('monitors', monitor.name) }, monitor.name),
-      stateOf(monitor),
+      h('a', { href: pageAt('monitors', monitor.name) }, cellOf(monitor.name)),
+      [stateOf(monitor), waiting > 0 && h('div', badge('waiting', `${count(waiting)} undelivered`))],
       strip(monitor.turns),
       when(last?.endedAt),
       lasting(last && lengthOf(last)),
       dim(monitor.schedule),
-      monitor.error ? clipped(monitor.error, '.bad') : last?.changes > 0 && several(last.changes, 'change'),
+      monitor.error ? clipped(inFormWords(monitor.error), '.bad') : last?.changes > 0 && several(last.changes, 'change'),
     ];
   }
   function draw() {

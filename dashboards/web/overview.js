@@ -2,6 +2,8 @@
 
 const KEPT_BEATS = 900;
 const SHOWN_ACTORS = 60;
+/** Their list is long, and changes slowly. */
+const MONITORS_PAUSE_MS = 5000;
 /** The gateway numbers its sessions and browsers from here. */
 const FIRST_CONNECTION = 1e12;
 
@@ -86,8 +88,16 @@ function showOverview() {
     plots,
     h('div.columns.wide-first', left, card('Sessions, guests and tabs', null, tree)),
   );
+  /** @type {{ state: string }[]} */
+  let monitors = [];
+  let monitorsReadAt = -Infinity;
   poll(async () => {
     const [{ now, server }, runs] = await Promise.all([overview(), ask('dashboard/runs')]);
+    if (server && performance.now() - monitorsReadAt > MONITORS_PAUSE_MS) {
+      ({ monitors } = await ask('api/v1/monitors'));
+      monitorsReadAt = performance.now();
+    }
+    const down = monitors.filter(({ state }) => state === 'down').length;
     const { engine, queued, oldestMs } = now;
     const [completed, failed] = /** @type {const} */ (['completed', 'failed']).map(
       field => mean(beats.slice(-10), field) ?? 0,
@@ -102,9 +112,13 @@ function showOverview() {
       figures([
         ['Jobs a second', (completed + failed).toFixed(1), 'last 10 s'],
         ['Median job', lasting(percentile(beats.slice(-60), 0.5)), 'last minute'],
-        ['Failing', completed + failed ? `${((100 * failed) / (completed + failed)).toFixed(1)}%` : '–'],
+        ['Failing', completed + failed ? `${((100 * failed) / (completed + failed)).toFixed(1)}%` : '–', 'of jobs'],
         ['Running', count(Math.max(own, now.running))],
         ['Queued', count(queued), queued > 0 && `oldest ${lasting(oldestMs)}`],
+        monitors.length > 0 && [
+          'Monitors down',
+          h(down ? 'a.bad' : 'a', { href: '#/monitors' }, count(down), ' ', h('small', `of ${count(monitors.length)} →`)),
+        ],
       ]),
     );
     fill(plots, charts(beats));
