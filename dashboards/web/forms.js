@@ -1,7 +1,7 @@
 // Buttons and fields.
 
 /**
- * A button that waits for its work, and says beside itself why that failed.
+ * A button that waits for its work, and says why that failed: beside itself, or under the error's `control`.
  * @param {string} label
  * @param {() => Promise<unknown>} work
  * @param {string} [classes] With `.primary`, it submits the form that it is in.
@@ -16,10 +16,12 @@ function action(label, work, classes = '') {
     if (button.ariaDisabled === 'true') return;
     button.ariaDisabled = 'true';
     failure.replaceChildren();
+    if (button.type === 'submit') button.form?.querySelectorAll('[aria-invalid]').forEach(unmarkField);
     try {
       await work();
     } catch (/** @type {any} */ error) {
       if (error.status === 401) complain(error);
+      else if (error.control?.checkVisibility()) markField(error.control, reasonOf(error));
       else if (error.name !== 'AbortError') failure.append(h('span', { role: 'alert' }, reasonOf(error)));
     }
     button.ariaDisabled = null;
@@ -29,6 +31,24 @@ function action(label, work, classes = '') {
 }
 
 let hints = 0;
+
+/** @param {HTMLElement} control @param {string} why */
+function markField(control, why) {
+  const id = `hint-${++hints}`;
+  control.closest('label')?.after(h('small.bad', { id, role: 'alert' }, why));
+  control.setAttribute('aria-errormessage', id);
+  control.ariaInvalid = 'true';
+  control.addEventListener('input', () => unmarkField(control), { once: true });
+  control.focus({ preventScroll: true });
+  control.scrollIntoView({ block: 'center' });
+}
+
+/** @param {Element} control */
+function unmarkField(control) {
+  document.getElementById(control.getAttribute('aria-errormessage') ?? '')?.remove();
+  control.removeAttribute('aria-errormessage');
+  control.ariaInvalid = null;
+}
 
 /** @param {string} label @param {HTMLElement} control @param {Child} [hint] */
 function field(label, control, hint) {

@@ -7,7 +7,10 @@ function inputsPicker(hint, earlier = []) {
   const pasted = h('textarea', { rows: 4, placeholder: 'https://example.com/products', spellcheck: 'false' }, isList && addresses.join('\n'));
   const file = h('input', { type: 'file', accept: '.csv,.tsv,.xlsx,.xls,.ods,.json,.jsonl,.txt,.xml' });
   const remove = h('button', { type: 'button', hidden: true, onclick: () => ((file.value = ''), update()) }, 'Remove the file');
-  const update = () => (pasted.disabled = !(remove.hidden = !file.files.length));
+  function update() {
+    pasted.disabled = !(remove.hidden = !file.files.length);
+    [pasted, file].forEach(unmarkField);
+  }
   file.addEventListener('change', update);
   const kept = !isList && ` If both stay empty, it keeps its ${several(earlier.length, 'input')}.`;
   return {
@@ -16,6 +19,19 @@ function inputsPicker(hint, earlier = []) {
       field('Addresses', pasted, ['One on each line. ', hint, kept]),
       h('div.row.ends', field('Or a file', file, 'A spreadsheet or CSV file with a column named url.'), remove),
     ),
+    /** An error for the field in use, if `rows` lack one of the columns. @param {any[] | undefined} rows @param {string[]} needed */
+    lack(rows, needed) {
+      const columns = [...new Set(rows?.flatMap(row => (typeof row === 'string' ? 'url' : Object.keys(row))))];
+      const missing = needed.filter(name => !columns.includes(name));
+      if (!missing.length) return undefined;
+      const [[chosen], wanted] = [file.files, `${missing.length > 1 ? 'columns' : 'column'} named ${missing.join(', ')}`];
+      const why = chosen
+        ? `“${chosen.name}” has no ${wanted}. Its columns are: ${columns.slice(0, 30).join(', ')}.`
+        : missing.join() === 'url'
+          ? 'This service has no page of its own. Give it an address, or a file with a column named url.'
+          : `This service needs a file with the ${wanted}.`;
+      return Object.assign(new Error(why), { control: chosen ? file : pasted });
+    },
     /** @returns {Promise<any[] | undefined>} */
     async rows() {
       const [chosen] = file.files;
