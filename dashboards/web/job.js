@@ -164,8 +164,11 @@ function attemptView({ sources, entry, job }, attempt) {
   return h('div.stack', steps, h('div.columns.wide-first', h('div.stack', left), h('div.stack', right)));
 }
 
-/** A script's call, or the command of a client, which has no guest. @param {Span} span */
-const isCall = ({ name, parent }) => name.startsWith('syscall') || (name.startsWith('cdp') && parent === 1);
+/** A script's calls, or the commands of a client, which makes none. @param {Span[]} spans */
+function countCalls(spans) {
+  const calls = spans.filter(({ name }) => name.startsWith('syscall'));
+  return calls.length || spans.filter(({ name, parent }) => name.startsWith('cdp') && parent === 1).length;
+}
 
 /** @param {any} story @param {Child} runLabel */
 function jobView(story, runLabel) {
@@ -192,7 +195,7 @@ function jobView(story, runLabel) {
       [
         'Calls',
         attempts.length
-          ? count(attempts.at(-1).spans.kept.filter(isCall).length)
+          ? count(countCalls(attempts.at(-1).spans.kept))
           : '–',
       ],
     ]),
