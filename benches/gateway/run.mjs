@@ -4,12 +4,13 @@
 //
 // By default 500 connections, 3,000 commands of each kind, and 11 starts of each kind.
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { chromium } from 'playwright-core';
 import WebSocket from 'ws';
 import { browser, median } from '../support/contender.mjs';
-import { freeAddress, scratchFolder, start } from '../support/daemon.mjs';
+import { scratchFolder } from '../support/daemon.mjs';
 import { Browser } from '../support/devtools.mjs';
 import { serve } from '../support/site.mjs';
 import { KEY, startServer } from './server.mjs';
@@ -69,12 +70,28 @@ async function compareCommands(what, tabs) {
   );
 }
 
+/** Chromium with a debugging port. Its pipe is unused, and ends it with this process even if a script wraps it. */
+async function startChromium() {
+  const flags = ['--remote-debugging-port=0', '--remote-debugging-pipe', '--no-sandbox', '--disable-gpu', '--disable-background-networking'];
+  const child = spawn(browser(), [...flags, `--user-data-dir=${scratchFolder()}`, 'about:blank'], {
+    stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'pipe'],
+  });
+  const [, , errors, pipe] = /** @type {any[]} */ (child.stdio);
+  let said = '';
+  /** @type {string} */
+  const address = await new Promise((resolve, reject) => {
+    errors.on('data', (/** @type {Buffer} */ text) => {
+      const found = (said += text).match(/DevTools listening on (\S+)\n/);
+      if (found) resolve(found[1]);
+    });
+    child.on('error', reject).on('exit', () => reject(new Error(`Chromium ended:\n${said}`)));
+  });
+  return { address, stop: () => (pipe.end(), once(child, 'exit')) };
+}
+
 async function commands() {
-  const address = await freeAddress();
-  const flags = [`--remote-debugging-port=${address.split(':')[1]}`, `--user-data-dir=${scratchFolder()}`];
-  const quiet = ['--no-sandbox', '--disable-gpu', '--disable-background-networking'];
-  const alone = await start([browser(), ...flags, ...quiet, 'about:blank'], 'DevTools listening');
-  const addresses = [(await (await fetch(`http://${address}/json/version`)).json()).webSocketDebuggerUrl, gateway];
+  const alone = await startChromium();
+  const addresses = [alone.address, gateway];
 
   const clients = await Promise.all(addresses.map(async each => (await open(each)).client));
   const tabs = await Promise.all(clients.map(client => client.openTab()));
