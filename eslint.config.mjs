@@ -40,4 +40,6 @@ export default [
   // These are joined to a prelude and to the code that runs their cases.
   { files: ['tests/e2e/page/*.js', 'tests/e2e/dashboard/prelude.js'], rules: { 'no-unused-vars': 'off' } },
   { files: ['**/*.mjs'], languageOptions: { globals: globals.node }, rules: { 'no-undef': 'error' } },
+  // These hand functions to a page.
+  { files: ['tests/e2e/gateway/*.mjs'], languageOptions: { globals: globals.browser } },
 ];

@@ -62,6 +62,9 @@ pub enum Command {
         output: OutputArguments,
     },
     /// Show what has changed between two runs
+    ///
+    /// A row is `unknown` if its job failed, was not reached or is suddenly empty. The exit status is 0 for no
+    /// difference, 1 for some, and 2 if none is known but the runs could not be compared whole.
     Diff(DiffArguments),
     /// Remove runs, with their results and artifacts, and the cache
     Prune(PruneArguments),
@@ -97,9 +100,13 @@ pub enum Command {
     Login(Box<LoginArguments>),
     /// Print tabwarden.d.ts, which gives editors completion for scripts
     Types,
+    /// Print a shell's completions for tabwarden
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    Man { folder: PathBuf },
     /// Say what this machine has, lacks and should install
     Doctor,
-    /// Run a batch on a built-in site
+    /// Scrape a built-in shop with two engines, and compare them
     Demo(DemoArguments),
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use tabwarden_jobs::{Comparison, DiffOptions, Error, Output, Run, RunKind, Store, Tally, refuse_to_replace};
+use tabwarden_jobs::{Comparison, DiffOptions, Error, Output, Run, RunKind, RunState, Store, Tally, refuse_to_replace};
 
 use crate::{cli::Places, manage::open, process::Exit, terminal::say};
 
@@ -40,6 +40,9 @@ fn pair(store: &Store, first: &str, second: Option<&str>) -> Result<(Run, Run)> 
     if old.id == new.id {
         bail!("both name the run {}; give a name once, for its last two runs", old.id);
     }
+    if let Some(run) = [&old, &new].into_iter().find(|run| store.state(run) == RunState::Running) {
+        bail!("run {} is still running; wait for its end, or name two runs by their ids", run.id);
+    }
     Ok((old, new))
 }
 
@@ -68,13 +71,21 @@ pub fn diff(
     say(&format!("From run {} to run {}: {tally}", old.id, new.id));
     if let Some((jobs, first)) = comparison.emptied() {
         let job = Run::job_id(&new.id, first);
+        let column = comparison.blanked().map(|name| format!(" in `{name:.100}`")).unwrap_or_default();
         say(&format!(
-            "note: jobs that gave values before and none now: {jobs}, such as {job}. --allow-empty believes them"
+            "note: jobs that gave values{column} before and none now: {jobs}, such as {job}. --allow-empty believes them"
         ));
     }
     for run in [&old, &new].into_iter().filter(|run| run.counts.completed < run.counts.total) {
         say(&format!("note: {} of the {} jobs of run {} completed", run.counts.completed, run.counts.total, run.id));
     }
     output.path.iter().for_each(|path| say(&format!("Wrote {}", path.display())));
-    Ok(if tally.total() == 0 { Exit::Success } else { Exit::Partial })
+    Ok(if tally.total() > tally.unknown {
+        Exit::Partial
+    } else if tally.unknown > 0 || new.counts.completed < new.counts.total {
+        // Nothing is known to differ, but that proves nothing.
+        Exit::NothingDone
+    } else {
+        Exit::Success
+    })
 }

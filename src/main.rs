@@ -12,6 +12,7 @@ mod fix;
 mod keys;
 mod login;
 mod manage;
+mod manual;
 mod notify;
 mod process;
 mod qa;
@@ -59,6 +60,8 @@ fn dispatch(Cli { command, places }: Cli) -> anyhow::Result<Exit> {
         Command::Diff(arguments) => diff::diff(arguments, &places),
         Command::Prune(arguments) => manage::prune(arguments, &places),
         Command::Types => types::print(),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man { folder } => manual::man(&folder),
         Command::Trace { job, output } => manage::trace(job.as_deref(), &output, &places),
         Command::Serve(arguments) => serve::serve(*arguments, &places),
         Command::Mcp(settings) => serve::mcp(*settings, &places),

@@ -44,7 +44,7 @@ impl Downloads {
             let own = entry.file_name().to_string_lossy().into_owned();
             let (order, name) = self.known.get(&own).map_or((usize::MAX, &own), |known| (known.order, &known.name));
             let name: String = name.chars().map(|c| if c == '/' || c.is_control() { '_' } else { c }).collect();
-            files.extend((!own.ends_with(".crdownload")).then(|| (order, name, entry)));
+            files.extend((!own.ends_with(".crdownload")).then_some((order, name, entry)));
         }
         files.sort_by_key(|(order, ..)| *order);
         let (mut kept, mut bytes) = (Vec::new(), 0);

@@ -5,15 +5,19 @@ INSERT OR IGNORE INTO rows VALUES (?1, ?2, ?3, ?4);
 -- name: diff_add_job
 INSERT OR IGNORE INTO jobs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7);
 
+-- name: diff_old_rows
+SELECT row FROM rows NOT INDEXED WHERE side = 0;
+
 -- name: diff_job_of_key
 SELECT idx FROM rows JOIN jobs USING (side, job) WHERE side = ?1 AND key = ?2;
 
 -- name: diff_doubt_empty
+-- With ?1, a whole column is blank.
 UPDATE jobs AS new SET completed = 0
-WHERE side = 1 AND completed AND NOT filled AND EXISTS (
+WHERE side = 1 AND completed AND (?1 AND filled OR NOT filled AND EXISTS (
     SELECT 1 FROM jobs AS old
     WHERE old.side = 0 AND old.job = new.job AND old.completed AND (old.filled OR old.enqueues AND NOT new.enqueues)
-)
+))
 RETURNING idx;
 
 -- name: diff_drop_doubted

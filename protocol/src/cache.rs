@@ -81,7 +81,7 @@ impl CachedResponse {
         let mut headers: Vec<_> = headers.map(|(name, value)| (name.to_ascii_lowercase(), value)).collect();
         let was_packed = headers.iter().any(|(name, _)| name == "content-encoding");
         headers.retain(|(name, _)| {
-            !matches!(&**name, "content-encoding" | "transfer-encoding") && !(was_packed && name == "content-length")
+            !(matches!(&**name, "content-encoding" | "transfer-encoding") || was_packed && name == "content-length")
         });
         Self { status, headers, body }
     }

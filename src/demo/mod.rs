@@ -1,27 +1,37 @@
-//! `demo`: a batch on a built-in site, or that site alone to try scripts on.
+//! `demo`: one script on a built-in site with two engines, or that site alone to try scripts on.
 
 mod site;
 
-use std::io::{self, IsTerminal};
-
-use anyhow::{Context, Result};
-use clap::{Args, Parser};
-
-use crate::{
-    cli::{Places, RunArguments},
-    process::{Exit, Interrupt, runtime},
-    run::run,
-    terminal::say,
+use std::{
+    fs,
+    io::{self, IsTerminal},
+    path::Path,
+    process::{Command, Stdio},
+    time::Instant,
 };
 
-const SCRIPT: &str = include_str!("../../examples/shop.js");
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Parser};
+use serde_json::{Value, json};
+use tabwarden_author::Rows;
+use tabwarden_protocol::json::to_json;
+
+use crate::{
+    cli::{Places, ResumeArguments},
+    process::{Exit, Interrupt, runtime},
+    run::resume,
+    terminal::{print, say},
+};
+
+const SCRIPT: &str = include_str!("../../examples/read.js");
+const WORKBOOK: &str = "tabwarden-demo.xlsx";
 
 #[derive(Args)]
 pub struct DemoArguments {
     /// Only serve the site, until Ctrl-C, and print its address
     #[arg(long)]
     serve: bool,
-    /// Keep the dashboard up after the batch, until Ctrl-C [default: on a terminal]
+    /// Keep the dashboard up afterwards, until Ctrl-C [default: on a terminal]
     #[arg(long, conflicts_with = "serve")]
     dashboard: bool,
     /// The site's port on 127.0.0.1 [default: 8700 with --serve, else a free one]
@@ -30,9 +40,35 @@ pub struct DemoArguments {
 }
 
 #[derive(Parser)]
-struct Batch {
+struct Reopening {
     #[command(flatten)]
-    arguments: RunArguments,
+    arguments: ResumeArguments,
+}
+
+/// Runs this program in `folder`, as a user would, and gives what it prints.
+fn command(folder: &Path, arguments: &[&str], stderr: Stdio) -> Result<String> {
+    let mut command = Command::new(std::env::current_exe()?);
+    let output = command.args(arguments).args(["--data-dir", "data"]).current_dir(folder).stderr(stderr).output()?;
+    ensure!(output.status.success(), "the demo has not finished\n{}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+/// The rows that `engine` gives, and its line of the comparison.
+fn scrape(folder: &Path, url: &str, engine: &str) -> Result<(Vec<Value>, Value)> {
+    say(&format!("\n$ tabwarden run read.js --input items.csv --url '{url}' --engine {engine}"));
+    let began = Instant::now();
+    let line = ["run", "read.js", "--input", "items.csv", "--url", url, "--engine", engine, "--name", engine];
+    let mut records: Vec<Value> =
+        command(folder, &line, Stdio::inherit())?.lines().map(str::parse).collect::<Result<_, _>>()?;
+    let seconds = began.elapsed().as_secs_f64();
+    records.sort_by_key(|record| record["index"].as_u64());
+    let speed = format!("{:.0}", records.len() as f64 / seconds);
+    let line = json!({ "engine": engine, "seconds": format!("{seconds:.1}"), "pages a second": speed });
+    Ok((records.iter_mut().map(|record| record["result"].take()).collect(), line))
+}
+
+fn table(rows: &[Value]) -> String {
+    Rows::of(Some(&to_json(&rows))).preview()
 }
 
 pub fn demo(DemoArguments { serve, dashboard, port }: DemoArguments, places: &Places) -> Result<Exit> {
@@ -47,28 +83,33 @@ pub fn demo(DemoArguments { serve, dashboard, port }: DemoArguments, places: &Pl
         return Ok(Exit::Success);
     }
 
-    let folder = tempfile::tempdir()?;
-    let (script, pages) = (folder.path().join("shop.js"), folder.path().join("pages.csv"));
-    std::fs::write(&script, SCRIPT)?;
-    std::fs::write(&pages, (1..=site::PAGES).fold("page\n".to_owned(), |rows, page| format!("{rows}{page}\n")))?;
-    let url = format!("{origin}/shop/{{{{page}}}}");
-    say(&format!("A shop that renders in the browser is up at {origin}. This script, shop.js:\n\n{SCRIPT}"));
-    say(&format!(
-        "now runs on its {} pages, as by:\n\n  tabwarden run shop.js --input pages.csv --url '{url}'\n",
-        site::PAGES
-    ));
-    let line = [
-        "run".as_ref(),
-        script.as_os_str(),
-        "--input".as_ref(),
-        pages.as_os_str(),
-        "--url".as_ref(),
-        url.as_ref(),
-        "--dashboard".as_ref(),
-    ];
-    // The demo's run is not kept among the user's own.
+    // So that Ctrl-C ends the run under way, and the folder is still removed.
+    let interrupt = Interrupt::catch();
+    let (folder, url) = (tempfile::tempdir()?, format!("{origin}/item/{{{{item}}}}"));
+    let items = (1..=site::ITEM_PAGES).fold("item\n".to_owned(), |rows, item| format!("{rows}{item}\n"));
+    fs::write(folder.path().join("read.js"), SCRIPT)?;
+    fs::write(folder.path().join("items.csv"), items)?;
+    say(&format!("A shop is up at {origin}. This script, read.js, runs on {} of its pages:\n", site::ITEM_PAGES));
+    say(SCRIPT.trim_end());
+    let (rows, in_chromium) = scrape(folder.path(), &url, "chromium")?;
+    let (own_rows, with_auto) = scrape(folder.path(), &url, "auto")?;
+    ensure!(rows == own_rows, "the two engines gave different rows");
+    command(
+        folder.path(),
+        &["export", "auto", "-o", &std::path::absolute(WORKBOOK)?.to_string_lossy()],
+        Stdio::piped(),
+    )?;
+    let speeds = table(&[in_chromium, with_auto]);
+    let speeds = speeds.rsplit_once('\n').map_or("", |(lines, _count)| lines);
+    print(&format!("\n{speeds}\n\nBoth gave these rows, which are also in {WORKBOOK}:\n\n{}", table(&rows)));
+    drop(interrupt);
+
+    if !(dashboard || io::stdin().is_terminal() && io::stdout().is_terminal()) {
+        return Ok(Exit::Success);
+    }
+    // The demo's runs are not kept among the user's own.
     let places = Places { data_dir: Some(folder.path().join("data")), ..places.clone() };
-    let mut arguments = Batch::try_parse_from(line)?.arguments;
-    arguments.dashboard.lingers = dashboard || io::stdin().is_terminal() && io::stdout().is_terminal();
-    run(arguments, &places)
+    let mut arguments = Reopening::try_parse_from(["resume", "auto", "--dashboard"])?.arguments;
+    arguments.dashboard.lingers = true;
+    resume(arguments, &places)
 }

@@ -14,7 +14,10 @@ const MATERIALS: [&str; 6] = ["Oak", "Copper", "Linen", "Slate", "Glass", "Wool"
 const THINGS: [&str; 6] = ["lamp", "bowl", "stool", "tray", "vase", "shelf"];
 const ITEMS: usize = MATERIALS.len() * THINGS.len();
 const PER_PAGE: usize = 3;
-pub const PAGES: usize = ITEMS / PER_PAGE;
+const PAGES: usize = ITEMS / PER_PAGE;
+/// The shop lists the first of these alone, but each item has a page in all of them.
+const SIZES: [&str; 5] = ["", ", small", ", large", ", set of 2", ", set of 4"];
+pub const ITEM_PAGES: usize = ITEMS * SIZES.len();
 
 /// Serves on a thread of its own until the process ends, and gives the site's origin.
 pub fn start(port: u16) -> io::Result<String> {
@@ -32,8 +35,9 @@ pub fn start(port: u16) -> io::Result<String> {
 }
 
 fn item(id: usize) -> Value {
-    let (material, thing) = (MATERIALS[(id - 1) % MATERIALS.len()], THINGS[(id - 1) / MATERIALS.len()]);
-    json!({ "id": id, "name": format!("{material} {thing}"), "price": format!("{}.50", 8 + id * 17 % 60) })
+    let (material, thing) = (MATERIALS[(id - 1) % MATERIALS.len()], THINGS[(id - 1) % ITEMS / MATERIALS.len()]);
+    let size = SIZES[(id - 1) / ITEMS];
+    json!({ "id": id, "name": format!("{material} {thing}{size}"), "price": format!("{}.50", 8 + id * 17 % 60) })
 }
 
 fn item_page(id: usize) -> String {
@@ -47,7 +51,7 @@ fn answer<B>(request: &Request<B>) -> Response<Full<Bytes>> {
     const HTML: &str = "text/html; charset=utf-8";
     let path = request.uri().path();
     let number = |prefix, last| path.strip_prefix(prefix)?.parse::<usize>().ok().filter(|n| (1..=last).contains(n));
-    let (status, kind, body) = match (path, number("/shop/", PAGES), number("/item/", ITEMS)) {
+    let (status, kind, body) = match (path, number("/shop/", PAGES), number("/item/", ITEM_PAGES)) {
         ("/", ..) | (_, Some(_), _) => (200, HTML, include_str!("shop.html").to_owned()),
         (.., Some(id)) => (200, HTML, item_page(id)),
         ("/shop.js", ..) => (200, "text/javascript", include_str!("shop.js").to_owned()),

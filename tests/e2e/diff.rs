@@ -34,4 +34,8 @@ fn two_runs_differ_as_lines_or_as_a_table_with_the_exit_status_of_diff() {
     assert_contains(&table, "change,sku,before.shelf,after.shelf,before.url,after.url,before.price,after.price");
     assert_contains(&table, ",'=7");
     assert_contains(case.cli(&["diff", "prices", "--key", "shelf"]).expect_code(2).stderr, r#"the key {"shelf":"a"}"#);
+
+    shop.set("a", json!(null));
+    run().expect_code(1);
+    assert_contains(case.cli(&["diff", "prices"]).expect_code(2).stderr, ": 2 unknown");
 }

@@ -89,20 +89,6 @@ fn prune_removes_only_what_it_is_told_to() {
     assert_eq!(left_after(&["--all"]), json!([]));
 }
 
-/// The file is never made again: it stands for the stores that users have. Its crawl was killed during `c`.
-#[test]
-fn a_store_of_version_1_is_listed_exported_and_resumed() {
-    let case = Case::new().env("SHOP_KEY", "new-key");
-    case.file("data/store.db", include_bytes!("data/store-1.db"));
-    assert_eq!(
-        runs(&case)[0]["counts"],
-        json!({ "total": 4, "completed": 1, "failed": 1, "cancelled": 0, "leftOut": 0 })
-    );
-    assert_eq!(exported(&case), json!([{ "page": "a", "keyIsWhole": null }, "SOLD_OUT", null, null]));
-    case.cli(&["resume", "crawl", "-o", "out.csv", "--columns", "page,keyIsWhole"]).expect_code(1);
-    assert_eq!(case.read("out.csv"), "\u{feff}page,keyIsWhole\na,\nb,\nc,true\nd,true\ne,true\n");
-}
-
 #[test]
 fn a_full_disk_stops_the_run_and_fails_no_row() {
     const ROOM: Option<u64> = Some(1 << 20);

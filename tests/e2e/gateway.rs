@@ -147,7 +147,8 @@ fn a_connection_waits_for_room_and_ends_alone_with_nothing_left() {
     });
     let (session, tab) = (&now["sessions"][1]["id"], &now["sessions"][1]["tabs"][0]["id"]);
     until("a picture", || api.get(&format!("/dashboard/sessions/{session}/tabs/{tab}")).expect(200).is_string());
-    kill(now["browsers"][0]["processId"].as_u64().unwrap() as u32, Signal::KILL);
+    let first = now["browsers"].as_array().unwrap().iter().find(|it| it["number"] == now["sessions"][0]["id"]).unwrap();
+    kill(first["processId"].as_u64().unwrap() as u32, Signal::KILL);
     assert_eq!(record(&api, crashing.run())["errorCode"], "BROWSER_LOST");
     other.send(r#"{"id":7,"method":"Browser.getVersion"}"#);
     other.read_until("protocolVersion");

@@ -22,6 +22,7 @@ const startsWith = (rows, shown) => shown.every((row, at) => JSON.stringify(row)
 async function byLinks(list, proposal, shown, address) {
   let ahead = await pagesAfter(page, { ...list, pager: { ...list.pager, ahead: 20 } });
   if (!ahead[0]?.url) return undefined;
+  /** @type {[any, any, any[], string[]]} */
   const [tab, own, pages, notes] = [await context.newPage(), { ...list, frames: undefined }, [], []];
   const [title, seen] = [await frameAt(page, list.frames ?? []).locator('html').evaluate(() => document.title), new Set([address])];
   let [isSteady, hasFailed] = [true, false];
@@ -62,6 +63,7 @@ async function byLinks(list, proposal, shown, address) {
 
 /** @param {any} list @param {any} proposal @param {any[]} shown @returns {Promise<Exploration | undefined>} */
 async function byTurning(list, proposal, shown) {
+  /** @type {[any, any[]]} */
   const [root, pages] = [frameAt(page, list.frames ?? []), []];
   const hurried = { ...list, quietMs: list.quietMs || 500, pager: { ...list.pager, patienceMs: PATIENCE_MS } };
   while (pages.length < FURTHER_PAGES) {

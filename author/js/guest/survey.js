@@ -3,6 +3,7 @@
 import { settle } from './settle.js';
 
 const MOST_CHARS = 12_000;
+const STRUCK = 's, del, strike, [style*=line-through]';
 const LEFT_OUT = /^(head|link|meta|noscript|script|style|svg|template)$/;
 const SHOWN_ATTRIBUTES =
   /^(alt|aria-label|data-[\w-]+|datetime|href|itemprop|name|placeholder|rel|role|src|title|type)$/;
@@ -62,6 +63,12 @@ function fitted(body) {
   return `${text.slice(0, MOST_CHARS * 0.8)}\n…\n${text.slice(-MOST_CHARS * 0.2)}`.toWellFormed();
 }
 
+/** The text that is not struck out. @param {any} node @returns {string} */
+function standingText(node) {
+  if (node.nodeType !== 1) return node.nodeType === 3 ? node.nodeValue : '';
+  return node.matches(STRUCK) ? '' : [...node.childNodes].map(standingText).join('');
+}
+
 export default async function () {
   let { html, url } = input;
   let selection = '';
@@ -78,8 +85,8 @@ export default async function () {
     }
   });
   const shown = fitted(parsed.body);
-  const old = [...parsed.querySelectorAll('s, del, strike, [style*=line-through]')].map(element => (element.remove(), short(element.textContent, 200)));
-  const rest = short(parsed.body.textContent, Infinity);
+  const old = [...parsed.querySelectorAll(STRUCK)].map(element => short(element.textContent, 200));
+  const rest = old.length ? short(standingText(parsed.body), Infinity) : '';
   return {
     struck: [...new Set(old)].slice(0, 200).filter(text => text && !rest.includes(text)),
     url,

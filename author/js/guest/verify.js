@@ -6,7 +6,7 @@
 /** @param {string} text */
 const folded = text => text.normalize('NFKC').toLowerCase().replace(/\s/g, '').replace(/[‘’]/g, "'").replace(/[“”]/g, '"').replace(/[‐–—−]/g, '-');
 
-/** @param {string} value */
+/** @param {string} value @returns {string} */
 function kindOf(value) {
   if (/^https?:\/\/\S+$/.test(value)) return 'address';
   const [digits, letters] = [/\d/g, /\p{L}/gu].map(pattern => value.match(pattern)?.length ?? 0);

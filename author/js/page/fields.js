@@ -31,11 +31,12 @@ function placesOf({ record, parts }, element) {
     return [...inColumn, ...named.map(way => ({ ...way, css: `:scope > ${way.css}`, place: {} }))];
   }
   const labelled = label && element !== base ? [{ css: CSS.escape(element.localName), cost: 1, rank: -1, place: { label } }] : [];
-  if (base === record) return [...ways.map(way => ({ ...way, place: {} })), ...labelled];
+  const inBase = [...ways.map(way => ({ ...way, place: {} })), ...labelled];
+  if (base === record) return inBase;
   return descriptors(base).flatMap(({ css: after, cost, rank }, at) => {
     const step = parts.slice(1).filter(part => part.matches(after)).indexOf(base);
-    const own = ways.map(way => ({ ...way, cost: way.cost + cost, rank: way.css ? way.rank : rank, place: { after } }));
-    return at ? own : [...own, ...own.map(way => ({ ...way, cost: way.cost + POSITION_COST, rank: 2, place: { after, step } }))];
+    const own = inBase.map(way => ({ ...way, cost: way.cost + cost, rank: way.css ? way.rank : rank, place: { ...way.place, after } }));
+    return at ? own : [...own, ...own.map(way => ({ ...way, cost: way.cost + POSITION_COST, rank: 2, place: { ...way.place, step } }))];
   });
 }
 

@@ -54,8 +54,10 @@ function pagerOf(records) {
     const isSame = (/** @type {Element} */ other) => other === control || (controls.includes(other) && addressOf(other) !== '' && addressOf(other) === addressOf(control));
     const hasRivals = descendants(document.body).some(other => isLike(other) && other.checkVisibility() && !isSame(other));
     const holder = ancestors(control).find(at => scopeDescriptors(at).some(({ rank }) => rank === 0)) ?? parentOf(control) ?? control;
-    const named = hasRivals && descriptors(control).find(way => all(document, way.css).length === 1);
-    return { css: named ? named.css : hasRivals ? `${piercing(exactSelector(holder))} ${css}` : css, ...(text && { text }) };
+    const named = hasRivals && scopeDescriptors(control).find(way => all(document, way.css).length === 1);
+    const isAlone = !descendants(holder).some(other => isLike(other) && other.checkVisibility() && !isSame(other));
+    const placed = () => (isAlone ? `${piercing(exactSelector(holder))} ${css}` : piercing(exactSelector(control)));
+    return { css: named ? named.css : hasRivals ? placed() : css, ...(text && { text }) };
   }
   const nexts = controls.flatMap(control => [asNext(control)].filter(way => way !== undefined).map(way => ({ control, way })));
   const next = best(nexts, ({ control, way }) => [Number(way.rank > 2), distance(control), way.rank]);

@@ -59,7 +59,7 @@ function all(base, css) {
 function hitsOf(record, list, field) {
   const hits = basesOf(record, list, field).flatMap(base =>
     all(base, field.css).flatMap(element => {
-      const path = [];
+      const path = /** @type {Element[]} */ ([]);
       for (let at = /** @type {any} */ (element); at && at !== record; at = at.parentElement ?? at.parentNode?.host) {
         path.push(at);
         if (at === base) break;

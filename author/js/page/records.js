@@ -76,7 +76,9 @@ function hypothesisFor(examples, scope, peers, headings) {
   const distinct = new Set(rows.map(row => row.join('\0'))).size;
   const weight = chosen.reduce((weight, { candidate }) => weight * (candidate.reserve >= 2 ? 0.3 : 1) * (candidate.reserve === 1 ? 0.7 : 1), 1);
   const prominence = (landmarkOf(record) || isInSentence(record) ? 0.02 : 1) * (record.checkVisibility() ? 1 : 0.3) * (isAside(record, document.body) ? 0.7 : 1);
-  const score = (distinct - 1) * (peers.length / sample.length) * weight * prominence * (parts.length > 1 ? 0.99 : 1);
+  // Of two that give the same rows, the one that holds all of its values is the record.
+  const wholeness = headings.some(Boolean) ? 0.95 : parts.length > 1 ? 0.99 : 1;
+  const score = (distinct - 1) * (peers.length / sample.length) * weight * prominence * wholeness;
   return { scope, peers, candidates, fields: chosen.map(({ candidate }) => candidate.field), score };
 }
 

@@ -88,7 +88,10 @@ function matchesOf(value, elements) {
   for (const element of elements.filter(element => !element.closest(UNSHOWN))) {
     matches.push(...[attributeMatchIn(element, value)].filter(match => match !== undefined));
     const isTop = element.parentNode instanceof ShadowRoot;
-    if ((isTop || withText.has(element.parentElement)) && folded(element.textContent ?? '').includes(wanted)) withText.add(element);
+    if (!isTop && !withText.has(element.parentElement)) continue;
+    // Only in a shadow root can a slot show text that stands elsewhere.
+    const text = element.getRootNode() === document ? element.textContent : textOf(element, { deep: true });
+    if (folded(text ?? '').includes(wanted) || folded(element.textContent ?? '').includes(wanted)) withText.add(element);
   }
   for (const element of [...withText].filter(element => element !== null).slice(0, 10 * MOST_MATCHES)) {
     const isInnermost = ![...element.children].some(child => withText.has(child)) || folded(ownText(element)).includes(wanted);

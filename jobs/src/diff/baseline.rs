@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, params, params_from_iter, types::Value};
 
-use super::{Change, ChangeKind, Comparison, DiffOptions, NEW, OLD};
+use super::{Change, ChangeKind, Comparison, DiffOptions, NEW, OLD, change::Fields};
 use crate::{Monitor, Result, Run, Store, store::Named};
 
 /// Runs `to` with `first` and each row of `from`.
@@ -29,14 +29,23 @@ impl Comparison {
         for (from, to) in [("baseline_rows", "diff_add_row"), ("baseline_jobs", "diff_add_job")] {
             copy((&store.db, from, &[monitor.key]), (&comparison.db, to), OLD.into())?;
         }
+        comparison.note_old_columns()?;
         comparison.add_run(NEW, store, run, are_inputs_found)?;
-        // Later on, a column that has gone shows as jobs that are suddenly empty.
-        if !monitor.has_baseline {
-            comparison.names.check(&comparison.options)?;
+        // A list that has rightly become empty shows no columns.
+        if !monitor.has_baseline || comparison.holds("diff_old_rows")? {
+            comparison.columns.check(&comparison.options)?;
         }
         let mut comparison = comparison.weigh(run)?;
         comparison.doubts_removals = comparison.holds("diff_has_lost_a_list")?;
         Ok(comparison)
+    }
+
+    fn note_old_columns(&mut self) -> Result<()> {
+        let mut statement = self.db.statement("diff_old_rows")?;
+        for row in statement.query_map([], |row| row.get::<_, String>(0))? {
+            self.columns.note(OLD, &Fields::parse(&row?)?, &self.options);
+        }
+        Ok(())
     }
 
     /// Stores what is certain, and calls `each` with the changes among it.
@@ -49,7 +58,7 @@ impl Comparison {
         self.each_difference(|difference| {
             match difference.after {
                 Some((row, job)) => store.change("keep_row", params![monitor, difference.key, job, row])?,
-                None if difference.kind == Some(ChangeKind::Unknown) => 0,
+                None if difference.kind == Some(ChangeKind::Unknown) && !difference.is_withdrawn => 0,
                 None => store.change("forget_row", params![monitor, difference.key])?,
             };
             difference.change()?.filter(|it| it.change != ChangeKind::Unknown).map_or(Ok(()), |change| each(&change))

@@ -67,6 +67,16 @@ pub(super) fn text_of(value: Option<&RawValue>) -> String {
     value.map(|value| Cell::of_json(value).text().to_owned()).unwrap_or_default()
 }
 
+/// The part of a long text around its character `at`, with each cut marked.
+fn shortened(text: &str, at: usize) -> String {
+    const LONGEST: usize = 60;
+    let length = text.chars().count();
+    let start = if length > LONGEST && at > LONGEST / 2 { at - LONGEST / 3 } else { 0 };
+    let mark = |is_cut: bool| if is_cut { "…" } else { "" };
+    let part = String::from_iter(text.chars().skip(start).take(LONGEST));
+    format!("{}{part}{}", mark(start > 0), mark(length > start + LONGEST))
+}
+
 /// As a table would show them, so that `5` is `"5"` and nothing is `null`. The order of an object's fields is ignored.
 fn are_alike(one: Option<&RawValue>, other: Option<&RawValue>) -> bool {
     let nested = |value: Option<&RawValue>| {
@@ -130,7 +140,7 @@ impl<'a> Change<'a> {
 
     /// In a few words, with `watched` fields alone if there are any.
     pub fn describe(&self, watched: &[String]) -> String {
-        let key = Vec::from_iter(self.key.values().map(|value| format!("{:.60}", text_of(Some(value))))).join(" ");
+        let key = Vec::from_iter(self.key.values().map(|value| shortened(&text_of(Some(value)), 0))).join(" ");
         let what = match (self.change, &self.before, &self.after) {
             (ChangeKind::Changed, Some(before), Some(after)) => {
                 let all = indexmap::IndexSet::<_>::from_iter(after.names_of_result().chain(before.names_of_result()));
@@ -138,7 +148,8 @@ impl<'a> Change<'a> {
                 let told = names.into_iter().filter(|name| !before.agrees(after, name)).take(2).map(|name| {
                     let [before, after] = [before, after].map(|row| text_of(row.watched(name)));
                     let [before, after] = [&before, &after].map(|text| if text.is_empty() { "nothing" } else { text });
-                    format!("{name:.30} {before:.40} → {after:.40}")
+                    let shared = before.chars().zip(after.chars()).take_while(|(one, other)| one == other).count();
+                    format!("{} {} → {}", shortened(name, 0), shortened(before, shared), shortened(after, shared))
                 });
                 Vec::from_iter(told).join(", ")
             }

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod change;
+mod columns;
 mod side;
 #[cfg(test)]
 mod tests;
@@ -9,7 +10,7 @@ mod tests;
 use rusqlite::Connection;
 
 pub use self::change::{Change, ChangeKind, Tally};
-use self::{change::Fields, side::Names};
+use self::{change::Fields, columns::Columns};
 use crate::{Error, Result, Run, Store, store::Named};
 
 const OLD: u8 = 0;
@@ -28,7 +29,7 @@ pub struct DiffOptions {
 pub struct Comparison {
     db: Connection,
     options: DiffOptions,
-    names: Names,
+    columns: Columns,
     /// How many jobs are suddenly empty, and the first of them.
     emptied: Option<(u64, u64)>,
     /// So a page that was not reached may still be there.
@@ -45,6 +46,8 @@ struct Difference<'a> {
     /// `None` if no watched value differs.
     kind: Option<ChangeKind>,
     before: Option<&'a str>,
+    /// Its input is no longer given.
+    is_withdrawn: bool,
     /// With the fingerprint of its job.
     after: Option<(&'a str, &'a [u8])>,
 }
@@ -54,15 +57,15 @@ impl Comparison {
         // With no name, it is a temporary file that SQLite removes.
         let db = Connection::open("")?;
         db.execute_batch(include_str!("../../sql/diff-scratch.sql"))?;
-        let (names, emptied, hides_pages, reveals_pages, doubts_removals) = Default::default();
-        Ok(Self { db, options, names, emptied, hides_pages, reveals_pages, doubts_removals })
+        let (columns, emptied, hides_pages, reveals_pages, doubts_removals) = Default::default();
+        Ok(Self { db, options, columns, emptied, hides_pages, reveals_pages, doubts_removals })
     }
 
     pub fn of_runs(store: &Store, old: &Run, new: &Run, options: DiffOptions) -> Result<Self> {
         let mut comparison = Self::new(options)?;
         comparison.add_run(OLD, store, old, false)?;
         comparison.add_run(NEW, store, new, false)?;
-        comparison.names.check(&comparison.options)?;
+        comparison.columns.check(&comparison.options)?;
         comparison.reveals_pages = is_cut_short(old);
         comparison.weigh(new)
     }
@@ -75,7 +78,7 @@ impl Comparison {
     fn weigh(mut self, new: &Run) -> Result<Self> {
         if !self.options.allows_empty {
             let mut statement = self.db.statement("diff_doubt_empty")?;
-            for index in statement.query_map([], |row| row.get::<_, u64>(0))? {
+            for index in statement.query_map([self.blanked().is_some()], |row| row.get::<_, u64>(0))? {
                 let (index, (count, first)) = (index?, self.emptied.unwrap_or((0, u64::MAX)));
                 self.emptied = Some((count + 1, first.min(index)));
             }
@@ -89,6 +92,11 @@ impl Comparison {
     /// How many jobs gave rows before and none now, and the index of the first.
     pub fn emptied(&self) -> Option<(u64, u64)> {
         self.emptied
+    }
+
+    /// The column whose values have all gone, if that is why every job is doubted.
+    pub fn blanked(&self) -> Option<&str> {
+        self.columns.blanked(&self.options).filter(|_| !self.options.allows_empty)
     }
 
     /// In the order of the later rows, and then those that are missing.
@@ -108,7 +116,8 @@ impl Comparison {
                 (None, None) if self.reveals_pages && row.get::<_, bool>(5)? => Some(ChangeKind::Unknown),
                 (None, _) => Some(ChangeKind::Added),
             };
-            each(&Difference { key: &key, kind, before: before.as_deref(), after: Some((&after, &job)) })?;
+            let (before, after) = (before.as_deref(), Some((&*after, &*job)));
+            each(&Difference { key: &key, kind, before, is_withdrawn: false, after })?;
         }
         let mut statement = self.db.statement("diff_missing_rows")?;
         let mut rows = statement.query([])?;
@@ -124,7 +133,8 @@ impl Comparison {
                 && !self.doubts_removals
                 && !(self.hides_pages && is_of_crawl != Some(false));
             let kind = Some(if is_gone { ChangeKind::Removed } else { ChangeKind::Unknown });
-            each(&Difference { key: &key, kind, before: Some(&before), after: None })?;
+            let is_withdrawn = has_completed.is_none() && is_found == Some(false);
+            each(&Difference { key: &key, kind, before: Some(&before), is_withdrawn, after: None })?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use siphasher::sip128::SipHasher13;
 use tabwarden_protocol::{JobStatus, json::to_json};
 
 use super::{
-    Comparison, DiffOptions,
+    Comparison,
     change::{Fields, text_of},
 };
 use crate::{
@@ -16,40 +16,6 @@ use crate::{
     output::{Rows, lists_in},
     store::{Named, StoredJob},
 };
-
-const LISTED_NAMES: usize = 30;
-
-/// The columns that have been seen, to tell a mistyped one.
-#[derive(Default)]
-pub(super) struct Names {
-    first: IndexSet<String>,
-    wanted: IndexSet<String>,
-}
-
-impl Names {
-    fn note(&mut self, row: &Fields<'_>, DiffOptions { key, watch, .. }: &DiffOptions) {
-        for name in key.iter().chain(watch) {
-            if !self.wanted.contains(name) && row.get(name).is_some() {
-                self.wanted.insert(name.clone());
-            }
-        }
-        for name in row.0.keys().chain(row.1.keys()) {
-            if self.first.len() < LISTED_NAMES && !self.first.contains(&**name) {
-                self.first.insert(name.to_string());
-            }
-        }
-    }
-
-    pub fn check(&self, DiffOptions { key, watch, .. }: &DiffOptions) -> Result<()> {
-        match key.iter().chain(watch).find(|name| !self.first.is_empty() && !self.wanted.contains(*name)) {
-            Some(name) => {
-                let known = Vec::from_iter(self.first.iter().map(String::as_str)).join(", ");
-                Err(Error::Refused(format!("no row has the column `{name}`; the columns are {known:.1000}")))
-            }
-            None => Ok(()),
-        }
-    }
-}
 
 /// The field whose items are the run's rows, as in its table.
 fn exploded(store: &Store, run: &Run, explode: Explode) -> Result<Option<String>> {
@@ -102,7 +68,7 @@ impl Comparison {
         let (mut has_keyless, mut has_values) = (false, false);
         for fields in rows.iter() {
             row.1 = fields.iter().cloned().collect();
-            self.names.note(&row, options);
+            self.columns.note(shape.side, &row, options);
             let is_said = |name: &str| row.watched(name).is_some_and(is_filled);
             let is_watched = |name: &&str| !row.0.contains_key(*name) && !options.key.iter().any(|key| key == name);
             let mut usual = row.names_of_result().filter(is_watched).peekable();
@@ -123,6 +89,13 @@ impl Comparison {
             has_values |= is_filled;
             let key = to_json(&key);
             let is_new = self.db.change("diff_add_row", params![shape.side, key.get(), job, row.stored().get()])? > 0;
+            if !is_new && !shape.is_crawl && options.key.is_empty() {
+                return Err(Error::Refused(format!(
+                    "two rows have the same input, in {}, and no key is given; name the columns that tell rows apart \
+                     with --key, or a monitor's `key`",
+                    place()
+                )));
+            }
             if !is_new && !shape.is_crawl {
                 let first = self.db.first("diff_job_of_key", params![shape.side, key.get()], |it| it.get(0))?;
                 let other = first.map(|index| format!("job {} and ", Run::job_id(&shape.run.id, index)));

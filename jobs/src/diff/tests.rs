@@ -157,3 +157,31 @@ fn a_monitor_compares_each_row_with_its_last_good_value() {
     assert_eq!(folder.turn(&[job("1", rows("a2")), job("2", rows("c3 d1 e1"))]), "c price 1 → 3; e added; b removed");
     assert_eq!(folder.turn(&[job("1", rows("a2")), job("2", rows("c3 d1 e1"))]), "");
 }
+
+#[test]
+fn a_column_that_is_suddenly_blank_is_doubted_and_a_renamed_one_is_named() {
+    let both = |one: Value, other: Value| {
+        [job("1", json!([{ "sku": "a", "price": one, "stock": 1 }, { "sku": "b", "price": other, "stock": 1 }]))]
+    };
+    let old = both(json!(1), json!(2));
+    assert_eq!(diff(&old, &both(Value::Null, json!(""))), "a unknown; b unknown");
+    assert_eq!(diff(&old, &both(Value::Null, json!(2))), "a price 1 → nothing");
+    assert_eq!(
+        diff(&old, &[job("1", json!([{ "id": "a" }, { "id": "b" }]))]),
+        "no row has the column `sku`; the columns are page, id"
+    );
+}
+
+#[test]
+fn a_long_value_is_told_where_it_differs() {
+    let long = |town: &str| [job("1", rows(&format!("a{}{town}", "x".repeat(90))))];
+    assert_eq!(diff(&long("Berlin"), &long("Madrid")), format!("a price …{0}Berlin → …{0}Madrid", "x".repeat(20)));
+}
+
+#[test]
+fn a_monitor_forgets_the_rows_of_an_input_that_is_no_longer_given() {
+    let mut folder = Folder::new();
+    folder.turn(&[job("1", rows("a1")), job("2", rows("b1"))]);
+    assert_eq!(folder.turn(&[job("1", rows("a2"))]), "a price 1 → 2");
+    assert_eq!(folder.turn(&[job("1", rows("a2"))]), "");
+}

@@ -47,12 +47,9 @@ use crate::{
     private::{make_private_database, make_private_folder},
 };
 
-/// The schema's version is the number of these that have been applied.
-const MIGRATIONS: &[&str] = &[
-    include_str!("../../sql/migration-1.sql"),
-    include_str!("../../sql/migration-2.sql"),
-    include_str!("../../sql/migration-3.sql"),
-];
+/// The version that the first of `MIGRATIONS` makes. Each further one adds 1.
+const FIRST_VERSION: usize = 2;
+const MIGRATIONS: &[&str] = &[include_str!("../../sql/schema-2.sql"), include_str!("../../sql/migration-3.sql")];
 
 /// One connection to a data folder. Any number of processes may each have some.
 pub struct Store {
@@ -81,7 +78,8 @@ impl Store {
         db.busy_handler(Some(wait_for_rival))?;
         db.set_prepared_statement_cache_capacity(sql::STATEMENTS.len());
         let version: usize = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        if version > migrations.len() {
+        let latest = FIRST_VERSION + migrations.len() - 1;
+        if version > latest {
             return Err(Error::Refused(format!(
                 "the store in {} is of version {version}, from a newer tabwarden; upgrade, or choose another folder \
                  with --data-dir",
@@ -94,10 +92,12 @@ impl Store {
             db.pragma_update(None, "auto_vacuum", "incremental")?;
             db.pragma_update(None, "journal_mode", "wal")?;
         }
-        if version < migrations.len() {
+        if version < latest {
             let upgrade = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            migrations[version..].iter().try_for_each(|migration| upgrade.execute_batch(migration))?;
-            upgrade.pragma_update(None, "user_version", migrations.len())?;
+            migrations[(version + 1).saturating_sub(FIRST_VERSION)..]
+                .iter()
+                .try_for_each(|migration| upgrade.execute_batch(migration))?;
+            upgrade.pragma_update(None, "user_version", latest)?;
             upgrade.commit()?;
         }
         db.execute_batch(include_str!("../../sql/connection.sql"))?;

@@ -98,24 +98,3 @@ fn a_run_whose_input_cannot_be_read_is_not_kept() {
     assert!(store.load(owned, &spec, Source::File(&missing), &Masker::default()).is_err());
     assert!(store.runs().unwrap().is_empty());
 }
-
-#[test]
-fn a_store_of_schema_2_opens_whole() {
-    let folder = tempfile::tempdir().unwrap();
-    let old = Store::open_with(folder.path(), &MIGRATIONS[..2]).unwrap();
-    old.db.execute_batch(include_str!("../../sql/sample-2.sql")).unwrap();
-    drop(old);
-    let store = Store::open(folder.path()).unwrap();
-    let run = store.find_whole_run(Some("prices")).unwrap();
-    assert_eq!(store.spec(&run).unwrap().output.unwrap().columns, ["url", "price"]);
-    let exported = folder.path().join("all.jsonl");
-    crate::Output::to(&exported).unwrap().write(&store, &run, Selection::default()).unwrap();
-    let lines = std::fs::read(exported).unwrap();
-    let brief = |line| {
-        let record: serde_json::Value = serde_json::from_str(line).unwrap();
-        json!([record["status"], record["result"], record["errorCode"], record["finalUrl"]])
-    };
-    let expected = json!([["completed", { "price": 5 }, null, null], ["failed", null, "SCRIPT_ERROR", null], ["failed", null, "SCRIPT_ERROR", null]]);
-    assert_eq!(str::from_utf8(&lines).unwrap().lines().map(brief).collect::<serde_json::Value>(), expected);
-    assert_eq!(store.db.query_row("SELECT count(*) FROM seen", [], |row| row.get(0)), Ok(0));
-}

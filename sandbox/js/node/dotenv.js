@@ -4,7 +4,7 @@ import fs from './fs.js';
 import process from './process.js';
 
 const NAME = /^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*(?:=|: )[ \t]*/;
-const VALUE = /(?:(["'`])((?:\\\2|(?!\2)[^])*)\2[ \t]*(?=#|$)|([^#\n]*))/;
+const VALUE = /(?:(?<quote>["'`])((?:\\\k<quote>|(?!\k<quote>)[^])*)\k<quote>[ \t]*(?=#|$)|([^#\n]*))/;
 const SETTING = new RegExp(NAME.source + VALUE.source, 'gm');
 
 /** @param {unknown} source @returns {Record<string, string>} */

@@ -79,7 +79,7 @@ export const process = Object.assign(new EventEmitter(), allLacking('process', '
 let pid;
 
 Object.defineProperties(process, {
-  env: { get: () => (native.needJob(), env), set: value => (env = value), enumerable: true, configurable: true },
+  env: { get: () => (native.needJob(), env), set(value) { env = value; }, enumerable: true, configurable: true },
   // Programs use it to keep their names apart.
   pid: { get: () => (pid ??= 2 + Math.floor(Math.random() * 2 ** 22)), configurable: true },
 });

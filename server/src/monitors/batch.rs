@@ -143,7 +143,9 @@ impl Hub {
             compared => compared?,
         };
         if let Some((jobs, first)) = comparison.as_ref().and_then(Comparison::emptied) {
-            let which = if counts.total > 1 {
+            let which = if let Some(column) = comparison.as_ref().and_then(Comparison::blanked) {
+                format!("the column `{column:.100}`")
+            } else if counts.total > 1 {
                 format!("{jobs} of {} jobs, such as row {first},", counts.total)
             } else {
                 "it".into()

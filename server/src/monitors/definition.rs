@@ -19,8 +19,8 @@ use crate::{
 const KINDS: [&str; 4] = ["script", "service", "specs", "check"];
 const SCHEDULE: [&str; 3] = ["every", "cron", "timezone"];
 /// A change to any other field makes the rows incomparable with the earlier ones.
-const OF_NO_CONCERN_TO_ROWS: [&str; 8] =
-    ["every", "cron", "timezone", "notify", "keep", "paused", "maxFailed", "allowEmpty"];
+const OF_NO_CONCERN_TO_ROWS: [&str; 10] =
+    ["every", "cron", "timezone", "notify", "keep", "paused", "maxFailed", "allowEmpty", "inputs", "watch"];
 const MOST_RECEIVERS: usize = 10;
 const USUAL_KEEP: u32 = 100;
 
@@ -105,7 +105,7 @@ impl Definition {
     pub fn check(&self, folder: Option<&Path>) -> Result<()> {
         let is_plain = |c: char| c.is_alphanumeric() || "-_.".contains(c);
         if !self.name.chars().all(is_plain) || !(1..=100).contains(&self.name.len()) || self.name.starts_with('.') {
-            return Err(Refusal::bad("a monitor's `name` has 1 to 100 letters, digits and - _ ."));
+            return Err(Refusal::bad("a monitor's `name` has 1 to 100 letters, digits and - _ . with no spaces"));
         }
         let kinds = [self.script.is_some(), self.service.is_some(), self.specs.is_some(), self.check.is_some()];
         let names_path = matches!(self.specs, Some(OrPath::Path(_))) || matches!(self.inputs, Some(OrPath::Path(_)));
@@ -127,6 +127,10 @@ impl Definition {
             (
                 self.specs.is_some() && self.url.is_some() && self.inputs.is_some(),
                 "give specs `url` or `inputs`, not both",
+            ),
+            (
+                self.url.as_ref().is_some_and(|url| url.contains("{{")) && self.inputs.is_none(),
+                "`url` holds a {{column}}, so it needs `inputs`",
             ),
             (self.allow_empty && self.comparing().is_none(), "`allowEmpty` goes with `key` or `watch`"),
             (self.key.iter().chain(&self.watch).any(|name| name.is_empty()), "`key` and `watch` hold names of columns"),
@@ -176,7 +180,10 @@ pub fn has_other_schedule(old: &Value, new: &Value) -> bool {
 
 pub fn has_other_rows(old: &Value, new: &Value) -> bool {
     let names = [old, new].into_iter().flat_map(Value::as_object).flat_map(Map::keys);
+    // With neither `key` nor `watch`, no rows were kept.
+    let compares = |fields: &Value| Definition::read(fields).is_ok_and(|it| it.comparing().is_some());
     names.filter(|name| !OF_NO_CONCERN_TO_ROWS.contains(&name.as_str())).any(|name| old[name] != new[name])
+        || compares(old) != compares(new)
 }
 
 /// `given` if it says what to run and when, and otherwise `old` with its fields. `null` removes one.
@@ -227,7 +234,8 @@ mod tests {
         assert_eq!(edit(json!({ "service": "s" }))["script"], Value::Null);
         assert_eq!(edit(json!({ "check": "a", "every": "1h" })), json!({ "name": "m", "check": "a", "every": "1h" }));
         assert!(!has_other_rows(&old, &edit(json!({ "every": "1h", "paused": true }))));
-        assert!(has_other_rows(&old, &edit(json!({ "watch": ["b"] }))));
+        assert!(!has_other_rows(&old, &edit(json!({ "watch": ["b"], "inputs": ["a.test"] }))));
+        assert!(has_other_rows(&old, &edit(json!({ "key": ["b"] }))));
     }
 
     #[test]
@@ -239,6 +247,7 @@ mod tests {
             (json!({ "script": "1", "inputs": "/etc/passwd" }), "`inputs` is an array"),
             (json!({ "specs": "/srv" }), "`specs` an object"),
             (json!({ "script": "1", "notify": "file:///x" }), "`notify`"),
+            (json!({ "script": "1", "url": "a.test/{{x}}" }), "needs `inputs`"),
             (json!({ "script": "1", "allowEmpty": true }), "`allowEmpty`"),
         ] {
             let mut fields = from_table("m", fields);

@@ -25,6 +25,7 @@ fn inert(text: &str) -> String {
             '_' => !(is(before, |c| c.is_alphanumeric()) && is(after, |c| c.is_alphanumeric())),
             // An address, or an emoji's name.
             ':' => is(after, |c| *c == '/' || c.is_alphabetic()),
+            '.' if line[..at].ends_with(&['w'; 3]) => true,
             _ => "<>@#&*~`[]|\\".contains(c),
         };
         if acts { char::from_u32(c as u32 + 0xfee0).unwrap_or(' ') } else { c }
@@ -44,6 +45,7 @@ mod tests {
             "＜!channel＞ ＠everyone ＊a＊ ＿b＿ ［c］(https：//d.test) ｀e｀ ：boom: HTTP_ERROR: 5 → 4.50"
         );
         assert_eq!(inert(&"é".repeat(9999)).chars().count(), LONGEST_TEXT + 1);
+        assert_eq!(inert("www.a.test"), "www．a.test");
         assert_eq!(inert(" \n"), "");
     }
 }
