@@ -31,7 +31,7 @@ export default [
       '{benches,examples}/**/*.js',
       '{jobs,qa,server}/js/*.js',
       'src/*.js',
-      'tests/e2e/{dashboard,engines}/*.js',
+      'tests/e2e/{dashboard,engines,fuzz}/*.js',
       'tests/e2e/{intl,parser}/compare.js',
       'tests/e2e/reuse/job.js',
     ],

@@ -7,7 +7,7 @@ use std::{
 
 use tabwarden_config::Endpoint;
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt, BufReader},
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader},
     net::TcpStream,
 };
 
@@ -27,7 +27,7 @@ pub(crate) enum Reply {
 }
 
 /// Answers the greeting and reads the request. An error means that the connection is to be dropped.
-pub(crate) async fn accept(client: &mut TcpStream) -> io::Result<Endpoint> {
+pub(crate) async fn accept(client: &mut (impl AsyncRead + AsyncWrite + Unpin)) -> io::Result<Endpoint> {
     // Chromium sends nothing more until it has its reply, so the buffer takes nothing of the tunnel's.
     let client = &mut BufReader::with_capacity(LONGEST_REQUEST, client);
     let malformed = || io::Error::from(io::ErrorKind::InvalidData);
@@ -53,12 +53,43 @@ pub(crate) async fn reply(client: &mut TcpStream, reply: Reply) -> io::Result<()
     client.write_all(&[VERSION, reply as u8, 0, IPV4, 0, 0, 0, 0, 0, 0]).await
 }
 
-async fn read_array<const N: usize>(client: &mut BufReader<&mut TcpStream>) -> io::Result<[u8; N]> {
+async fn read_array<const N: usize>(client: &mut (impl AsyncRead + Unpin)) -> io::Result<[u8; N]> {
     let mut bytes = [0; N];
     client.read_exact(&mut bytes).await.map(|_| bytes)
 }
 
-async fn read_vec(client: &mut BufReader<&mut TcpStream>, length: u8) -> io::Result<Vec<u8>> {
+async fn read_vec(client: &mut (impl AsyncRead + Unpin), length: u8) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; length.into()];
     client.read_exact(&mut bytes).await.map(|_| bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+    use proptest::{collection::vec, prelude::*, sample::Index, test_runner::RngSeed};
+
+    use super::*;
+
+    fn accepted(bytes: &[u8]) -> io::Result<Endpoint> {
+        accept(&mut tokio::io::join(bytes, Vec::new())).now_or_never().unwrap()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_request_counts_only_when_it_is_whole_and_a_connect(
+            host in "[a-z]{1,20}\\.test",
+            damage in vec((any::<Index>(), any::<u8>()), 1..4),
+            cut: Index,
+        ) {
+            let mut bytes = [&[5, 1, 0, 5, CONNECT, 0, NAME, host.len() as u8], host.as_bytes(), &[1, 187]].concat();
+            prop_assert_eq!(accepted(&bytes).ok(), Endpoint::parse(&host, 443));
+            prop_assert!(accepted(&bytes[..cut.index(bytes.len())]).is_err());
+            for (at, byte) in damage {
+                *at.get_mut(&mut bytes) = byte;
+            }
+            prop_assert!(accepted(&bytes).is_err() || bytes[3 + usize::from(bytes[1])] == CONNECT);
+        }
+    }
 }

@@ -22,7 +22,7 @@ fn a_notice_keeps_its_id_and_the_standard_webhooks_library_accepts_its_signature
         console.log(JSON.stringify(new Webhook(secret).verify(body, Object.fromEntries(JSON.parse(headers)))))";
     let arguments = ["-e", verify, SECRET, str::from_utf8(&tries[2].body).unwrap(), &json!(headers).to_string()];
     let verified = Command::new("node").args(arguments).current_dir(env!("CARGO_MANIFEST_DIR")).output().unwrap();
-    let notice: Value = serde_json::from_slice(&verified.stdout).expect(str::from_utf8(&verified.stderr).unwrap());
+    let notice: Value = serde_json::from_slice(&verified.stdout).unwrap_or_else(|_| panic!("{verified:?}"));
     assert_eq!([&notice["type"], &notice["data"]["counts"]["failed"]], [&json!("run.ended"), &json!(1)]);
     assert_contains(notice["text"].as_str().unwrap(), "＜!channel＞ é");
 }

@@ -22,8 +22,9 @@ const startsWith = (rows, shown) => shown.every((row, at) => JSON.stringify(row)
 async function byLinks(list, proposal, shown, address) {
   let ahead = await pagesAfter(page, { ...list, pager: { ...list.pager, ahead: 20 } });
   if (!ahead[0]?.url) return undefined;
-  /** @type {[any, any, any[], string[]]} */
-  const [tab, own, pages, notes] = [await context.newPage(), { ...list, frames: undefined }, [], []];
+  const [tab, own] = [await context.newPage(), { ...list, frames: undefined }];
+  /** @type {[any[], string[]]} */
+  const [pages, notes] = [[], []];
   const [title, seen] = [await frameAt(page, list.frames ?? []).locator('html').evaluate(() => document.title), new Set([address])];
   let [isSteady, hasFailed] = [true, false];
   tab.setDefaultTimeout(PATIENCE_MS);

@@ -66,7 +66,7 @@ function hitsOf(record, list, field) {
       }
       const before = element.previousElementSibling;
       if (field.label && (!before || tidy(textOf(before, {})) !== field.label)) return [];
-      if (path.some(at => isStruck(at, field) || (list.nests && at.matches(list.start)))) return [];
+      if (path.some(at => isStruck(at, field) || (list.nests && list.start && at.matches(list.start)))) return [];
       return valuesOf(element, field).map(value => ({ element, value, isShown: !path.some(at => isHidden(at, field)) }));
     }),
   );

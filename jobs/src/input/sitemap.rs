@@ -161,3 +161,41 @@ fn depth_of_entries(root: &str) -> Result<usize, Stop> {
         _ => Err(Stop::Unreadable(format!("it is XML or HTML that starts with <{root:.40}>, and no sitemap"))),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, prelude::*, sample::Index, test_runner::RngSeed};
+    use tabwarden_config::Limits;
+
+    use super::*;
+
+    const SITEMAP: &str = "<urlset xmlns='urn:s'><url><loc>http://a.test/?b&amp;c&#x41;</loc><link href='d'/></url>\
+        <!-- e --><url><loc><![CDATA[http://a.test/é]]></loc><lastmod>2024-01-02</lastmod></url></urlset>";
+
+    fn addresses(bytes: &[u8]) -> Option<Vec<String>> {
+        let (text, mut urls) = (Text::open(bytes, None, Limits::default().result_bytes()).ok()?, Vec::new());
+        let read = read_any(text, &mut |entry| {
+            urls.push(entry.url);
+            Ok(())
+        });
+        read.ok().map(|()| urls)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_sitemap_that_is_cut_off_is_refused_and_a_damaged_one_gains_no_entry(
+            damage in vec((any::<Index>(), prop_oneof![any::<u8>(), prop::sample::select(&b"<>/&;!?'["[..])]), 1..4),
+            cut in 1..SITEMAP.len(),
+        ) {
+            let mut bytes = SITEMAP.as_bytes().to_vec();
+            prop_assert_eq!(addresses(&bytes).unwrap(), ["http://a.test/?b&cA", "http://a.test/é"]);
+            prop_assert_eq!(addresses(&bytes[..cut]), None);
+            for (at, byte) in damage {
+                *at.get_mut(&mut bytes) = byte;
+            }
+            prop_assert!(addresses(&bytes).unwrap_or_default().len() <= 2);
+        }
+    }
+}

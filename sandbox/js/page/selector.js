@@ -6,6 +6,7 @@ import { parseCss, regExpPattern } from './css.js';
 /** @typedef {{ kind: string } & Record<string, any>} Step */
 /** @typedef {import('./arguments.js').Options} Options */
 
+const DEEPEST = 200;
 const QUOTED = String.raw`"(?:\\[^]|[^"\\])*"|'(?:\\[^]|[^'\\])*'`;
 const IS_QUOTED = new RegExp(`^(?:${QUOTED})$`);
 /** In unquoted text, a quote is only a character. */
@@ -134,6 +135,11 @@ function parsePart(part) {
 /** @param {string} selector @returns {Step[]} */
 export function parseSelector(selector) {
   check('selector', selector, 'string');
+  let depth = 0;
+  for (const [bracket] of selector.matchAll(/[()]/g)) {
+    depth += bracket === '(' ? 1 : -1;
+    if (depth > DEEPEST) throw badInput(`the selector has brackets more than ${DEEPEST} deep; split it into several locators`);
+  }
   if (!selector.includes('>>') && selector[0] !== '*') return [parsePart(selector.trim())];
   const steps = [];
   let captured;

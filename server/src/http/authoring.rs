@@ -121,5 +121,6 @@ async fn read(id: Path<String>) -> Result<Json<Value>> {
 
 #[delete("/dashboard/author/{id}")]
 async fn cancel(id: Path<String>) -> Result<Json<()>> {
-    find(&id).map(|task| Json(task.cancel.cancel()))
+    find(&id)?.cancel.cancel();
+    Ok(Json(()))
 }
