@@ -6,10 +6,10 @@ use std::{
     process::{Command, Stdio},
 };
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Value, json};
 
-use crate::harness::{Case, Client, Proxy, Reply, Running, Site, assert_contains, descendants, kill, until};
+use crate::harness::{Case, Client, Proxy, Reply, Running, Site, assert_contains, descendants, until};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -148,7 +148,8 @@ fn a_connection_waits_for_room_and_ends_alone_with_nothing_left() {
     let (session, tab) = (&now["sessions"][1]["id"], &now["sessions"][1]["tabs"][0]["id"]);
     until("a picture", || api.get(&format!("/dashboard/sessions/{session}/tabs/{tab}")).expect(200).is_string());
     let first = now["browsers"].as_array().unwrap().iter().find(|it| it["number"] == now["sessions"][0]["id"]).unwrap();
-    kill(first["processId"].as_u64().unwrap() as u32, Signal::KILL);
+    // The group, since the process itself may be a wrapper script.
+    kill_process_group(Pid::from_raw(first["processId"].as_i64().unwrap() as i32).unwrap(), Signal::KILL).unwrap();
     assert_eq!(record(&api, crashing.run())["errorCode"], "BROWSER_LOST");
     other.send(r#"{"id":7,"method":"Browser.getVersion"}"#);
     other.read_until("protocolVersion");

@@ -65,7 +65,7 @@ fn a_failure_shows_its_values_its_source_and_its_picture_in_every_report() {
         let kind = if request.path.ends_with(".png") { "image/png" } else { "text/html" };
         std::fs::read(folder.join(&request.path[1..])).map_or(Reply::not_found(), |bytes| Reply::new(kind, bytes))
     });
-    let reading = "const cells = await page.locator('table :is(th, .badge)').allTextContents();
+    let reading = "const cells = await page.locator('table :is(th, .badge)').evaluateAll(all => all.map(it => it.firstChild.textContent));
         await page.getByAltText('screenshot').scrollIntoViewIfNeeded();
         await expect(page.getByAltText('screenshot')).toHaveJSProperty('naturalWidth', 1280);
         await page.getByRole('link', { name: 'Open the trace' }).click();

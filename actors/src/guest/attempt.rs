@@ -10,7 +10,7 @@ use tabwarden_protocol::{
 };
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-use tracing::{Instrument, info_span};
+use tracing::{Instrument, Span, info_span};
 
 use super::{
     actor::Guest,
@@ -112,7 +112,8 @@ async fn check_browser(
         return Ok(());
     }
     if let Ok(Some(context)) = contexts.own.send(OpenedContext).await {
-        context.check_browser(doubt).await?;
+        let span = if doubt == Doubt::None { Span::none() } else { info_span!("browser check") };
+        context.check_browser(doubt).instrument(span).await?;
     }
     // A request that could not be recorded also ends the attempt, after its script has.
     execution.abort.fault().filter(ends_attempt).map_or(Ok(()), Err)

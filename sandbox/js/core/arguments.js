@@ -66,13 +66,16 @@ export function strict(call, work, count = work.length) {
  * @param {string} call
  * @param {Work} work
  * @param {string} [advice]
+ * @param {boolean} [hasOptions] as its second and last parameter
  * @returns {Work}
  */
-export function strictAsync(call, work, advice) {
+export function strictAsync(call, work, advice, hasOptions) {
   /** @param {unknown[]} args */
   function checked(...args) {
     try {
-      return work(...checkArity(args, work.length, call, advice));
+      // `Array.from` gives an index where the options would be.
+      const count = hasOptions && typeof args[1] !== 'object' ? 1 : work.length;
+      return work(...checkArity(args, count, count < work.length ? `${call}, with no options,` : call, advice));
     } catch (error) {
       return Promise.reject(error);
     }

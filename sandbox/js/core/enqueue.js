@@ -35,4 +35,4 @@ function add(what, options) {
   });
 }
 
-export const enqueue = strictAsync('enqueue', add, 'give several jobs as one array, and a job\'s fields as { url, … }');
+export const enqueue = strictAsync('enqueue', add, 'give several jobs as one array, and a job\'s fields as { url, … }', true);
