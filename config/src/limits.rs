@@ -78,8 +78,8 @@ limits! {
     wait_ms = 120_000,
     /// Calls in flight for one script; more wait their turn
     calls_in_flight = 128,
-    /// The source given to `sys.eval`, `sys.waitFor` or `page.evaluate`
-    eval_source_chars = 4_000_000,
+    /// The source given to `sys.eval` or `sys.waitFor`
+    eval_source_chars = 100_000,
     /// A value that comes back from a page
     eval_result_bytes = 8 * MIB,
     /// A response body that is read into the script
