@@ -13,3 +13,11 @@ fn a_damaged_text_is_read_or_refused_with_its_cause() {
         assert!(result["accepted"] != 0 && result["refused"] != 0, "{parser}: {result}");
     }
 }
+
+#[test]
+fn a_selector_that_is_nested_too_deeply_says_so() {
+    let script = "return Promise.all([':not(', 'a[b='].map(async part => {
+        try { await page.locator(part.repeat(3000)).count() } catch (error) { return /200 deep/.test(error.message) }
+    }))";
+    assert_eq!(Case::new().result(script, &[]), json!([true, true]));
+}

@@ -136,8 +136,8 @@ function parsePart(part) {
 export function parseSelector(selector) {
   check('selector', selector, 'string');
   let depth = 0;
-  for (const [bracket] of selector.matchAll(/[()]/g)) {
-    depth += bracket === '(' ? 1 : -1;
+  for (const [bracket] of selector.matchAll(/[()[\]]/g)) {
+    depth += '(['.includes(bracket) ? 1 : -1;
     if (depth > DEEPEST) throw badInput(`the selector has brackets more than ${DEEPEST} deep; split it into several locators`);
   }
   if (!selector.includes('>>') && selector[0] !== '*') return [parsePart(selector.trim())];
