@@ -72,7 +72,7 @@ async fn run(
         None => return client_gone().caused_by(Cause::Cancelled).into(),
     };
     let (Attempt { job_id, plan, identity, artifacts_dir, .. }, (ended, ending)) = (attempt, oneshot::channel());
-    let (shown, view, pictures) = gateway.views.show(job_id, process.id());
+    let (shown, view, pictures) = gateway.views.show(job_id, process.id(), downloads.clone());
     let (own, cookies) = ((pipe.session, pipe.last_id), identity.state.as_deref().and_then(profile::cookies_of));
     let supervision = Supervision::new(own, process.id(), plan.limits.clone(), view.clone(), cookies, downloads);
     let relay = |stream| Relay {

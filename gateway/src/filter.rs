@@ -15,6 +15,8 @@ static METHODS: LazyLock<HashSet<String>> = LazyLock::new(|| {
 });
 
 const FILES: &str = "it names files of the server; send the bytes, as Playwright's setInputFiles does";
+const FOLDER: &str =
+    "it names a folder of the server; leave downloadPath out, and GET each file from /cdp/downloads/GUID";
 
 /// It is written out anew, so that Chromium never reads a text that was judged in another way.
 #[derive(Deserialize, Serialize)]
@@ -59,7 +61,11 @@ fn rule_for(method: &str) -> Option<Rule> {
             refuse_if(is_of_system, "it may trace this browser alone")
         },
         "Browser.setDownloadBehavior" | "Page.setDownloadBehavior" => |filter, method, params| {
-            if params.get("behavior").and_then(Value::as_str) != Some("deny") {
+            let behavior = params.get("behavior").and_then(Value::as_str);
+            // Playwright names a folder unasked, in this way. Any other was chosen by a program that would look there.
+            let is_playwrights = behavior == Some("allowAndName") && params.get("eventsEnabled") == Some(&true.into());
+            if behavior != Some("deny") {
+                refuse_if(!is_playwrights && is_given(params.get("downloadPath")), FOLDER)?;
                 params.insert(
                     "behavior".into(),
                     if method.starts_with("Page") { "allow" } else { "allowAndName" }.into(),
@@ -162,11 +168,14 @@ mod tests {
     }
 
     #[test]
-    fn downloads_go_to_our_folder_whatever_is_asked() {
-        for behavior in ["allow", "default", "allowAndName"] {
-            let asked = json!({ "behavior": behavior, "downloadPath": "/theirs" }).to_string();
-            let expected = json!({ "behavior": "allowAndName", "downloadPath": "/ours" });
-            assert_eq!(sent("Browser.setDownloadBehavior", &asked), Ok(expected));
+    fn downloads_go_to_our_folder_and_a_chosen_one_is_refused() {
+        let playwrights = json!({ "behavior": "allowAndName", "downloadPath": "/theirs", "eventsEnabled": true });
+        for asked in [playwrights, json!({ "behavior": "allow" }), json!({ "behavior": "default" })] {
+            let sent = sent("Browser.setDownloadBehavior", &asked.to_string()).unwrap();
+            assert_eq!([&sent["behavior"], &sent["downloadPath"]], ["allowAndName", "/ours"]);
+        }
+        for method in ["Browser.setDownloadBehavior", "Page.setDownloadBehavior"] {
+            assert_eq!(sent(method, r#"{"behavior":"allow","downloadPath":"/theirs"}"#), Err(FOLDER.into()));
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    path::PathBuf,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering},
@@ -38,6 +39,7 @@ pub struct Tab {
 pub struct View {
     job: String,
     process_id: u32,
+    downloads: PathBuf,
     began: Instant,
     pub tabs: Mutex<Vec<Tab>>,
     /// The latest command, and when it came.
@@ -61,9 +63,14 @@ impl Drop for Shown<'_> {
 }
 
 impl Views {
-    pub fn show(&self, job: String, process_id: u32) -> (Shown<'_>, Arc<View>, mpsc::Receiver<PictureRequest>) {
+    pub fn show(
+        &self,
+        job: String,
+        process_id: u32,
+        downloads: PathBuf,
+    ) -> (Shown<'_>, Arc<View>, mpsc::Receiver<PictureRequest>) {
         let ((pictures, asked), (tabs, latest)) = (mpsc::channel(1), Default::default());
-        let view = Arc::new(View { job, process_id, began: Instant::now(), tabs, latest, pictures });
+        let view = Arc::new(View { job, process_id, downloads, began: Instant::now(), tabs, latest, pictures });
         let id = FIRST_ID + self.made.fetch_add(1, Ordering::Relaxed);
         self.by_id.lock().insert(id, view.clone());
         (Shown(self, id), view, asked)
@@ -71,6 +78,16 @@ impl Views {
 }
 
 impl Gateway {
+    /// The job and the file of a whole download, while its connection is open.
+    pub fn download(&self, guid: &str) -> Option<(String, PathBuf)> {
+        let views = Vec::from_iter(self.views.by_id.lock().values().cloned());
+        let is_guid = guid.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+        views
+            .iter()
+            .map(|view| (view.job.clone(), view.downloads.join(guid)))
+            .find(|(_, file)| is_guid && file.is_file())
+    }
+
     /// What `engine` shows, and the connections too.
     pub fn beside(self: Arc<Self>, engine: Arc<dyn Inspect>) -> Arc<dyn Inspect> {
         Arc::new(Both(self, engine))

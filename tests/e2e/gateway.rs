@@ -91,7 +91,7 @@ fn the_clients_work_with_the_servers_profile_proxy_and_blocking() {
         ["--allow", &site.origin, "--profile", &profile, "--proxy", &proxy.url, "--block", "images", "--log", "trace"];
     let (server, api) = case.serve(&options);
 
-    let job = drive(&api, Case::KEY, "playwright.mjs", &[&site.origin]);
+    let job = drive(&api, Case::KEY, "playwright.mjs", &[&site.origin, &plain]);
     assert_eq!([&job["status"], &job["result"]["refused"]], [&json!("completed"), &json!(0)], "{job}");
     let name = job["artifacts"][0].as_str().unwrap().rsplit('/').next().unwrap();
     assert_eq!(api.get(&format!("/api/v1/jobs/{}/artifacts/{name}", job["id"].as_str().unwrap())).text(), "a,b");

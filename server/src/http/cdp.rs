@@ -1,11 +1,14 @@
-//! `/cdp`, where Playwright and Puppeteer connect, and `/json/version`, where they may ask for that address.
+//! `/cdp`, where Playwright and Puppeteer connect, `/json/version`, where they may ask for that address, and their
+//! downloads.
+
+use std::fs::File;
 
 use actix_web::{
     HttpRequest, HttpResponse,
     body::BodyStream,
     get,
     http::header,
-    web::{Data, Json, Payload, Query, ReqData, ServiceConfig},
+    web::{Data, Json, Path, Payload, Query, ReqData, ServiceConfig},
 };
 use futures_util::StreamExt;
 use serde::Deserialize;
@@ -14,14 +17,13 @@ use tabwarden_gateway::accept_key;
 use tokio::io::AsyncWriteExt;
 use tokio_util::io::ReaderStream;
 
-use super::{header_text, trace_parent};
+use super::{files::attachment, header_text, trace_parent};
 use crate::{
     Hub,
     keys::Key,
     refusal::{Refusal, Result},
 };
 
-pub const PATHS: [&str; 2] = ["/cdp", "/json/version"];
 const BUFFER_BYTES: usize = 64 << 10;
 const LONGEST_NAME: usize = 255;
 
@@ -36,7 +38,20 @@ struct Asked {
 }
 
 pub fn routes(routes: &mut ServiceConfig) {
-    routes.service((version, connect));
+    routes.service((version, connect, download));
+}
+
+pub fn has(path: &str) -> bool {
+    matches!(path, "/cdp" | "/json/version") || path.starts_with("/cdp/downloads/")
+}
+
+#[get("/cdp/downloads/{guid}")]
+async fn download(hub: Data<Hub>, key: ReqData<Key>, guid: Path<String>) -> Result<HttpResponse> {
+    let unknown =
+        || Refusal::new(404, "no open connection has that whole download; a closed one has it as an artifact");
+    let (job, file) = hub.options.gateway.download(&guid).ok_or_else(unknown)?;
+    hub.job(&key, &job).await.map_err(|_| unknown())?;
+    attachment(File::open(file).map_err(|_| unknown())?, &guid, "application/octet-stream")
 }
 
 #[get("/json/version")]

@@ -48,8 +48,7 @@ async fn admit(request: &HttpRequest) -> Result<()> {
     };
     let offered = header_text(request, "x-api-key").or_else(|| Some(bearer()?.1.trim()));
     // Those clients take nothing but an address.
-    let (is_of_client, mut query) =
-        (cdp::PATHS.contains(&path), url::form_urlencoded::parse(request.query_string().as_bytes()));
+    let (is_of_client, mut query) = (cdp::has(path), url::form_urlencoded::parse(request.query_string().as_bytes()));
     let token = query.find(|(name, _)| is_of_client && name == "token").map(|(_, token)| token);
     let offered = offered.or(token.as_deref());
     let key = if let Some(offered) = offered { state.site.keys.identify(offered).await? } else { None };

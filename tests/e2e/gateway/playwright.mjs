@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
+import { basename } from 'node:path';
 import { chromium } from '@playwright/test';
 
-const [address, site] = process.argv.slice(2);
+const [address, site, othersKey] = process.argv.slice(2);
 const browser = await chromium.connectOverCDP(address.replace('ws:', 'http:').replace('/cdp', '/'));
 const own = browser.contexts()[0].pages()[0];
 await own.goto(site);
@@ -21,5 +22,9 @@ assert.match(await page.locator('input').evaluate(input => input.files[0].text()
 assert.equal((await page.screenshot({ fullPage: true })).toString('latin1', 1, 4), 'PNG');
 assert.equal((await page.pdf()).toString('latin1', 0, 4), '%PDF');
 const [download] = await Promise.all([page.waitForEvent('download'), page.getByText('Report').click()]);
-assert.equal(await download.failure(), null);
+const saved = new URL(address.replace('ws:', 'http:').replace('/cdp', `/cdp/downloads/${basename(await download.path())}`));
+assert.equal(await (await fetch(saved)).text(), 'a,b');
+assert.equal((await fetch(saved.href.replace('downloads/', 'downloads/..%2Fdownloads%2F'))).status, 404);
+saved.searchParams.set('token', othersKey);
+assert.equal((await fetch(saved)).status, 404);
 await browser.close();

@@ -19,6 +19,7 @@ for (const [session, method, params] of [
   [root, 'Target.createBrowserContext', { proxyServer: denied }],
   [root, 'Target.sendMessageToTarget', { message: '{}' }],
   [root, 'Extensions.loadUnpacked', { path: folder }],
+  [root, 'Browser.setDownloadBehavior', { behavior: 'allow', downloadPath: folder }],
   [root, 'Browser.crash', {}],
 ]) {
   await assert.rejects(session.send(method, params), { message: new RegExp(`${method} is refused`) });
@@ -41,7 +42,7 @@ for (const context of [browser.defaultBrowserContext(), await browser.createBrow
 assert.equal(await page.evaluate(to => new Promise(resolve => (new WebSocket(to).onerror = () => resolve('failed'))), denied.replace('http', 'ws')), 'failed');
 for (const frame of page.frames()) assert.doesNotMatch(await frame.content(), /of the host/);
 
-await root.send('Browser.setDownloadBehavior', { behavior: 'allow', downloadPath: folder, eventsEnabled: true });
+await root.send('Browser.setDownloadBehavior', { behavior: 'allowAndName', downloadPath: folder, eventsEnabled: true });
 const saved = new Promise(resolve => root.on('Browser.downloadProgress', ({ state }) => state === 'completed' && resolve()));
 await page.evaluate(() => document.querySelector('[href$=report]').click());
 await saved;
