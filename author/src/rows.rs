@@ -114,8 +114,13 @@ impl Rows {
         is_suspect.then(|| format!("{repeats} of its {} rows repeat an earlier one", self.rows.len()))
     }
 
-    /// The first rows, in columns.
+    /// The first rows, and the number of all.
     pub fn preview(&self) -> String {
+        format!("{}({} {})", self.table(), self.count, if self.count == 1 { "row" } else { "rows" })
+    }
+
+    /// The first rows, in columns.
+    pub fn table(&self) -> String {
         let shorten = |text: &String| {
             let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
             let end = if text.chars().nth(PREVIEWED_CHARS).is_some() { "…" } else { "" };
@@ -130,9 +135,7 @@ impl Rows {
             let cells: String = line.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
             cells.trim_end().to_owned() + "\n"
         };
-        let count = self.count;
-        let table: String = lines.iter().map(align).collect();
-        format!("{table}({count} {})", if count == 1 { "row" } else { "rows" })
+        lines.iter().map(align).collect()
     }
 }
 

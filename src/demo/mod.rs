@@ -67,10 +67,6 @@ fn scrape(folder: &Path, url: &str, engine: &str) -> Result<(Vec<Value>, Value)>
     Ok((records.iter_mut().map(|record| record["result"].take()).collect(), line))
 }
 
-fn table(rows: &[Value]) -> String {
-    Rows::of(Some(&to_json(&rows))).preview()
-}
-
 pub fn demo(DemoArguments { serve, dashboard, port }: DemoArguments, places: &Places) -> Result<Exit> {
     let port = port.unwrap_or(if serve { 8700 } else { 0 });
     let origin =
@@ -99,9 +95,8 @@ pub fn demo(DemoArguments { serve, dashboard, port }: DemoArguments, places: &Pl
         &["export", "auto", "-o", &std::path::absolute(WORKBOOK)?.to_string_lossy()],
         Stdio::piped(),
     )?;
-    let speeds = table(&[in_chromium, with_auto]);
-    let speeds = speeds.rsplit_once('\n').map_or("", |(lines, _count)| lines);
-    print(&format!("\n{speeds}\n\nBoth gave these rows, which are also in {WORKBOOK}:\n\n{}", table(&rows)));
+    let [speeds, rows] = [vec![in_chromium, with_auto], rows].map(|rows| Rows::of(Some(&to_json(&rows))));
+    print(&format!("\n{}\nBoth gave these rows, which are also in {WORKBOOK}:\n\n{}", speeds.table(), rows.preview()));
     drop(interrupt);
 
     if !(dashboard || io::stdin().is_terminal() && io::stdout().is_terminal()) {

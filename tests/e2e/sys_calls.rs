@@ -77,7 +77,7 @@ fn a_script_cannot_catch_the_failure_of_its_own_page() {
     let site = Site::new(|_| Reply::html("<h1>Sorry</h1>").status(500));
     let record = Case::new().job("try { return await $count('li'); } catch { return 0; }", &["--url", &site.origin]);
     assert_eq!(record["errorCode"], "HTTP_ERROR");
-    assert_contains(&record["error"], "--accept-status 500");
+    assert_contains(&record["error"], "HTTP 500 from");
 }
 
 #[test]

@@ -87,6 +87,10 @@ impl Rules {
         let Load { url, status, headers, is_own, was_status_read, .. } = load;
         let error = || {
             let fault = http_error(url.as_str(), *status, headers);
+            // The page of a server's own failure is hardly ever data.
+            if matches!(status, 429 | 500..) {
+                return fault;
+            }
             Fault { message: format!("{fault}; if that page is data, pass --accept-status {status}"), ..fault }
         };
         match (is_own, *status) {

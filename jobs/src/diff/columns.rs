@@ -13,7 +13,7 @@ pub(super) struct Columns([Side; 2]);
 
 #[derive(Default)]
 struct Side {
-    first: IndexSet<String>,
+    names: IndexSet<String>,
     /// Those of the key and the watched ones that some row has.
     wanted: IndexSet<String>,
     /// The rows that have a result.
@@ -31,8 +31,8 @@ impl Columns {
             }
         }
         for name in row.0.keys().chain(row.1.keys()) {
-            if side.first.len() < LISTED_NAMES && !side.first.contains(&**name) {
-                side.first.insert(name.to_string());
+            if side.names.len() < COUNTED_NAMES && !side.names.contains(&**name) {
+                side.names.insert(name.to_string());
             }
         }
         side.rows += u64::from(!row.1.is_empty());
@@ -48,12 +48,12 @@ impl Columns {
     /// Refuses a name that no row has. Rows that are merely empty now have lost no column.
     pub fn check(&self, DiffOptions { key, watch, .. }: &DiffOptions) -> Result<()> {
         let [old, new] = &self.0;
-        let is_reshaped = new.rows > 1 && new.filled.keys().any(|name| !old.first.contains(name));
-        let known = if new.first.is_empty() { &old.first } else { &new.first };
+        let is_reshaped = new.rows > 1 && new.filled.keys().any(|name| !old.names.contains(name));
+        let known = if new.names.is_empty() { &old.names } else { &new.names };
         let is_lacking = |name: &&String| !new.wanted.contains(*name) && (is_reshaped || !old.wanted.contains(*name));
         match key.iter().chain(watch).find(is_lacking).filter(|_| !known.is_empty()) {
             Some(name) => {
-                let known = Vec::from_iter(known.iter().map(String::as_str)).join(", ");
+                let known = Vec::from_iter(known.iter().take(LISTED_NAMES).map(String::as_str)).join(", ");
                 Err(Error::Refused(format!("no row has the column `{name}`; the columns are {known:.1000}")))
             }
             None => Ok(()),
