@@ -227,15 +227,19 @@ pub fn new(
             None => inferred.context("give a goal, examples or --pick"),
         }
     };
-    let Some(Written { script, one_job_script, url, rows, is_one_long_job, notes, .. }) =
+    let Some(Written { script, one_job_script, url, rows, is_one_long_job, key, notes, .. }) =
         subject.with_trials(pick, places, making)?
     else {
         return Ok(Exit::Interrupted);
     };
 
+    let key = key.map(|key| format!(" --key {}", quoted(&key))).unwrap_or_default();
     if output.is_none() && name.is_none() {
         say(&rows.preview());
         notes.iter().for_each(|note| say(note));
+        if !key.is_empty() {
+            say(&format!("Run it with{key}."));
+        }
         print(script.trim_end());
         return Ok(Exit::Success);
     }
@@ -243,7 +247,7 @@ pub fn new(
     notes.iter().for_each(|note| say(note));
     if let Some(path) = output {
         save(&path, script.as_bytes())?;
-        say(&format!("Run it with: {}", run_command(&path, &url, is_one_long_job)));
+        say(&format!("Run it with: {}{key}", run_command(&path, &url, is_one_long_job)));
     }
     if let Some(name) = name {
         let (store, script) = (open(places)?, one_job_script.unwrap_or(script));

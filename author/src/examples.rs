@@ -87,6 +87,7 @@ enum Answer {
         count: usize,
         on_first_page: usize,
         is_one_long_job: bool,
+        needs_key: bool,
         notes: Vec<String>,
     },
     Question {
@@ -119,6 +120,7 @@ pub async fn by_example(trials: &mut Trials, examples: &Examples, follows: bool)
             count,
             on_first_page,
             is_one_long_job,
+            needs_key,
             notes,
         } => {
             if examples.0.is_empty() && trials.attempt.url().is_some() {
@@ -132,7 +134,12 @@ pub async fn by_example(trials: &mut Trials, examples: &Examples, follows: bool)
                 return Err(trials.explain(&fault));
             }
             let one_job_script = Some(one_job_script).filter(|own| *own != script);
+            // A row's own `url` is told from that of its page by this prefix.
+            let column =
+                |name: &String| format!("{}{name}", if matches!(&**name, "url" | "error") { "result." } else { "" });
+            let key = needs_key.then(|| Vec::from_iter(rows.columns.iter().map(column)).join(","));
             let written = Written {
+                key,
                 script,
                 one_job_script,
                 url,

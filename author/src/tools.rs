@@ -10,7 +10,7 @@ macro_rules! files {
 /// `entry` is one of `js/guest/`.
 pub fn program(entry: &str) -> Program {
     let guest = files!("guest": "by-example", "emit", "in-page", "pages", "picture", "settle", "survey", "verify");
-    let page = files!("page": "reading", "tree", "values", "selectors", "peers", "fields", "records", "list", "pager", "pick", "picture");
+    let page = files!("page": "reading", "folded", "tree", "values", "selectors", "peers", "fields", "runs", "records", "members", "list", "pager", "pick", "picture");
     let saved = files!("saved": "rows", "controls", "jobs", "links", "turning");
     let reading = page[0].1;
     let library = json!({
@@ -28,8 +28,7 @@ pub fn program(entry: &str) -> Program {
             .concat()
     );
     let files = guest.map(|(name, source)| (format!("{name}.js"), source.to_owned())).into_iter();
-    Program::of_files(
-        entry,
-        files.chain([("library.json".into(), library.to_string()), ("saved.js".into(), shared)]).collect(),
-    )
+    let folded = format!("export {}", page[1].1);
+    let made = [("library.json", library.to_string()), ("saved.js", shared), ("folded.js", folded)];
+    Program::of_files(entry, files.chain(made.map(|(name, source)| (name.to_owned(), source))).collect())
 }

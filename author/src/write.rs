@@ -33,6 +33,8 @@ pub struct Written {
     pub one_job_script: Option<String>,
     /// It clicks or scrolls through the whole list, which may take longer than a job usually may.
     pub is_one_long_job: bool,
+    /// For `--key`, if the script's jobs repeat each other's rows.
+    pub key: Option<String>,
     /// What the user should know of the rows.
     pub notes: Vec<String>,
 }
@@ -196,6 +198,7 @@ impl Judge for Writing<'_> {
             examples: goal.examples.clone(),
             one_job_script: None,
             is_one_long_job: false,
+            key: None,
             notes: Vec::from_iter(doubt.map(|doubt| format!("The model holds that this is right: {doubt}."))),
         }))
     }

@@ -1,7 +1,7 @@
 // A new script's rows, and what can be done with it: a download, a file or a service.
 
 /** @param {any} made */
-function previewOf({ script, serviceScript, url, notes, table: { columns, rows, count: total } }) {
+function previewOf({ script, serviceScript, url, key, notes, table: { columns, rows, count: total } }) {
   const address = URL.parse(url);
   const title = [address?.hostname.replace(/^www\./, ''), address?.pathname.split('/').findLast(Boolean)?.replace(/\.\w+$/, '')].filter(Boolean).join('-');
   const progress = h('div.row', { role: 'status' });
@@ -27,7 +27,7 @@ function previewOf({ script, serviceScript, url, notes, table: { columns, rows, 
       throw error;
     }
     progress.replaceChildren();
-    const shape = new URLSearchParams({ ...(format === 'xlsx' && { numbers: 'true' }) });
+    const shape = new URLSearchParams({ ...(format === 'xlsx' && { numbers: 'true' }), ...(key && { key }) });
     // A row's own `url` is told from that of its page by this prefix.
     const names = columns.map((/** @type {string} */ name) => (/^(url|error)$/.test(name) ? `result.${name}` : name));
     if (!names.some((/** @type {string} */ name) => name.includes(','))) shape.set('columns', names.join(','));

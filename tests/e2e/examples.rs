@@ -290,3 +290,73 @@ fn a_person_picks_a_value_in_a_visible_browser() {
     let rows = case.result(&case.read("made.js"), &["--url", &site.url("/")]);
     assert_eq!(rows, json!([{ "colour": "Red" }, { "colour": "Green" }, { "colour": "Blue" }]));
 }
+
+#[test]
+fn records_with_no_element_of_their_own_are_read() {
+    let each = |record: fn(usize) -> String| String::from_iter((0..4).map(record));
+    let grid = "<div style='display: grid; grid-template-columns: 1fr 1fr'>";
+    for html in [
+        format!("<pre><a>../</a>\n{}</pre>", each(|n| format!("<a>Item {n}</a>    01-May-2026 10:00    {n}.50\n"))),
+        format!("<p>{}</p>", each(|n| format!("<a>Item {n}</a> {n}.50<br>"))),
+        format!("{grid}{}</div>", each(|n| format!("<div>Item {n}</div><div>{n}.50</div>"))),
+        format!("<div>{}</div>", each(|n| format!("<p class=col-first>Item {n}<p class=col-last>{n}.50"))),
+        format!("<table>{}</table>", each(|n| format!("<tr><td class=what>Item {n}<tr><td class=cost>{n}.50"))),
+    ] {
+        assert_eq!(lines(&rows(&page(&html), &ITEM)), expected(0..4), "{html}");
+    }
+}
+
+#[test]
+fn a_record_is_told_from_a_heading_by_its_build_and_not_by_a_class() {
+    let row = |class: &str, n| format!("<tr class={class}><td class=what>Item {n}<td class=cost>{n}.50");
+    let day = "<tr class=dayRow><td><b>Monday</b><td>";
+    let table = format!("<table>{day}{}{}{day}{}{}</table>", row("x", 0), row("x", 1), row("divider", 2), row("x", 3));
+    let group =
+        |class: &str, n| format!("<h4>Day</h4><ul class=day><li class={class}><b>Item {n}</b> <i>{n}.50</i></ul>");
+    let groups = [group("old", 0), group("new", 1), group("new", 2), group("new", 3)].concat();
+    let post = |depth: usize, n, replies: &str| {
+        format!("<li class='post depth-{depth}'><p><b>Item {n}</b> <i>{n}.50</i></p><ol>{replies}</ol></li>")
+    };
+    let thread = format!("<ol>{}{}{}</ol>", post(1, 0, ""), post(1, 1, &post(2, 2, "")), post(1, 3, ""));
+    for html in [table, groups, thread] {
+        assert_eq!(lines(&rows(&page(&html), &ITEM)), expected(0..4), "{html}");
+    }
+}
+
+#[test]
+fn a_missing_value_is_empty_and_not_its_neighbour() {
+    let card = |name: &str, lines: &str| {
+        format!("<article><h3><span class=avatar>AB</span> {name}</h3>{lines}<p>Updated <time>today</time></article>")
+    };
+    let cards = [card("Ash", "<p>Tall"), card("Box", ""), card("Elm", "<p>Rare now")].concat();
+    assert_eq!(lines(&rows(&page(&cards), &["name=Ash", "about=Tall"])), ["Ash|Tall", "Box|", "Elm|Rare now"]);
+}
+
+#[test]
+fn a_row_that_each_page_repeats_counts_once() {
+    let site = Site::new(|request| {
+        let at = number_in(&request.target);
+        let next = if at < 4 { format!("<a href='?p={}'>Next</a>", at + 1) } else { String::new() };
+        Reply::html(format!("<ul>{}{}</ul>{next}", items(0..1), items(3 * at - 2..3 * at + 1)))
+    });
+    let case = Case::new();
+    assert_contains(new(&case, &site, &ITEM, &["--name", "items"]).expect_code(0).stderr, "--key name,price");
+    let options = ["run", "made.js", "--url", &site.url("/"), "--key", "name,price", "--columns", "name,price"];
+    case.cli(&[&options[..], &["-o", "rows.json"]].concat()).expect_code(0);
+    assert_eq!(lines(&case.read("rows.json").parse().unwrap()), expected(0..13));
+    let (_server, api) = case.serve(&["--allow", &site.origin]);
+    assert_eq!(lines(&api.call("items", json!({ "url": site.url("/") }))["result"]), expected(0..13));
+}
+
+#[test]
+fn a_control_that_stays_at_the_end_of_its_list_ends_it() {
+    let longer = Site::new(|request| {
+        let at = number_in(&request.target);
+        Reply::html(format!("<ul>{}</ul><a href='?size={}'>Show more</a>", items(0..(3 * at).min(10)), at + 1))
+    });
+    let turn = "p < 3 && ++p && (ul.innerHTML = ul.innerHTML.replace(/(?<=Item |<i>)\\d+/g, n => +n + 2))";
+    let idle =
+        page(&format!("<ul id=ul>{}</ul><script>p = 1</script><button onclick='{turn}'>Next</button>", items(0..2)));
+    assert_eq!(lines(&rows(&longer, &ITEM)), expected(0..10));
+    assert_eq!(lines(&rows(&idle, &ITEM)), expected(0..6));
+}

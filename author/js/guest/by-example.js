@@ -3,6 +3,7 @@ import { scriptFor } from './emit.js';
 import { frameAt, framesBelow, inPage } from './in-page.js';
 import library from './library';
 import { explore } from './pages.js';
+import { joinPages } from './saved';
 import { settle } from './settle.js';
 import { verify } from './verify.js';
 
@@ -70,24 +71,32 @@ function joined({ choices, candidates }, pages) {
       return { ...candidate, ...Object.fromEntries(flags), values, isShown, source, hidden, isPlainRight: columns.every(column => column.isPlainRight) };
     }),
   );
-  return { choice: choices[choice], ways, onFirstPage: kept[0].length };
+  return { choice: choices[choice], ways, sizes: kept.map(own => own.length) };
 }
 
 /** @param {any} proposal @param {any[]} pages @param {[string, string][][]} examples @returns {any} */
 function decide(proposal, pages, examples) {
   const names = examples[0].map(([name]) => name);
-  const { choice, ways, onFirstPage } = joined(proposal, pages);
+  const { choice, ways, sizes } = joined(proposal, pages);
   const verdict = verify(names, ways, examples);
   if (!('chosen' in verdict)) return 'part' in verdict ? absence(verdict.part) : verdict;
   const { chosen, notes } = verdict;
   const fields = Object.fromEntries(chosen.map((way, at) => [names[at], way.isPlainRight ? way.plain : way.field]));
   const all = chosen[0].values.map((/** @type {unknown} */ _, /** @type {number} */ row) => Object.fromEntries(chosen.map((way, at) => [names[at], way.values[row]])));
   const isKept = (/** @type {any} */ row) => names.some(name => row[name] && !fields[name].above) && (proposal.list.required ?? []).every((/** @type {string} */ name) => row[name]);
-  return { list: { ...choice, ...proposal.list, fields }, rows: all.filter(isKept), onFirstPage: all.slice(0, onFirstPage).filter(isKept).length, notes };
+  return { list: { ...choice, ...proposal.list, fields }, byPage: sizes.map(size => all.splice(0, size).filter(isKept)), notes };
+}
+
+/** Whether later pages show rows again, and these can be left out. @param {Record<string, string>[][]} byPage @param {any} pager */
+function hasRepeats(byPage, pager) {
+  const rows = joinPages(byPage, { pager: { repeats: true } });
+  // Jobs of their own need `--key` for that, which would also take two equal records for one.
+  const areDistinct = new Set(rows.map(row => JSON.stringify(row))).size === rows.length;
+  return rows.length < byPage.flat().length && (areDistinct || !pager.hasLinks);
 }
 
 /** What the user should know of the rows. @param {any} facts @param {Record<string, string>[]} rows */
-function notesOn({ leftOut, strays, lists, hidden, rival }, rows) {
+function notesOn({ leftOut, headings, strays, lists, hidden, rival }, rows) {
   const [names, quoted] = [Object.keys(rows[0]), (/** @type {string[]} */ row) => JSON.stringify(row.filter(Boolean).join(', ').slice(0, 80))];
   const gaps = names.map(name => ({ name, empty: rows.filter(row => !row[name]) })).filter(({ empty }) => empty.length);
   const repeats = rows.length - new Set(rows.map(row => JSON.stringify(row))).size;
@@ -96,6 +105,7 @@ function notesOn({ leftOut, strays, lists, hidden, rival }, rows) {
     lists > 1 && `The rows come from ${lists} like lists on the page.`,
     hidden > 0 && `${hidden} of them are hidden or collapsed on the page.`,
     leftOut && `${leftOut.count} like ones elsewhere on the page are left out, such as ${quoted(leftOut.first)}. To have them too, give one as a second example.`,
+    headings.length > 0 && `${headings.length} that seem to be headings, totals or adverts are left out, such as ${quoted(headings[0])}.`,
     strays && `Something like a record stands apart from the list, in other markup, and is left out: ${quoted([strays])}.`,
     rival && !leftOut && `Another list, of ${rival}, has the example too, and is left out.`,
     ...gaps.map(({ name, empty }) => `${name} is empty in ${empty.length} of the ${rows.length} rows, such as ${quoted(Object.values(empty[0]))}.`),
@@ -124,8 +134,11 @@ export default async function () {
   const made = decide(proposal, [...pages, ...further.pages], examples);
   if (!made.list) return made;
 
-  const { pager, hasMore } = further;
+  const { hasMore } = further;
+  const pager = further.pager && { ...further.pager, repeats: hasRepeats(made.byPage, further.pager) || undefined };
   const list = { ...made.list, ...settings, quietMs: pager && !pager.hasLinks ? (settings.quietMs ?? 300) : settings.quietMs, pager };
+  const rows = joinPages(made.byPage, list);
+  const repeats = pager?.repeats && `Later pages show ${made.byPage.flat().length - rows.length} of the rows again, and each counts once.`;
   const [read, told] = [further.pages.length + 1, proposal.pager?.pages];
   const length = !hasMore ? `${read} pages` : told > read ? `about ${told} pages` : pager?.hasLinks ? `more than ${read} pages` : `${read} pages or more`;
   const paging = pager && `The list seems to have ${length}. These rows are from ${hasMore ? `the first ${read}` : 'all of them'}, and the script reads them all.`;
@@ -134,10 +147,11 @@ export default async function () {
     oneJobScript: scriptFor(list, true),
     url,
     examples,
-    rows: made.rows.slice(0, MOST_TOLD_ROWS),
-    count: made.rows.length,
-    onFirstPage: made.onFirstPage,
+    rows: rows.slice(0, MOST_TOLD_ROWS),
+    count: rows.length,
+    onFirstPage: made.byPage[0].length,
+    needsKey: Boolean(pager?.repeats && pager.hasLinks),
     isOneLongJob: Boolean(pager && !pager.hasLinks),
-    notes: [paging, ...further.notes, ...notesOn(proposal.facts, made.rows), ...made.notes].filter(Boolean),
+    notes: [paging, repeats, ...further.notes, ...notesOn(proposal.facts, rows), ...made.notes].filter(Boolean),
   };
 }

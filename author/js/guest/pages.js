@@ -10,13 +10,18 @@ const PATIENCE_MS = 6000;
 /** A manual's next chapter has a "next" link too. A list's next page has its address or its title, but for a number. @param {string[]} urls @param {string[]} titles */
 function isSameSubject(urls, titles) {
   const [here, next] = urls.map(url => new URL(url));
-  const place = (/** @type {URL} */ url) => url.host + url.pathname.replace(/(index\.\w+)?$/, '').replace(/[/_-]?\bp(age)?[/_-]?\d+(\.\w+|\/)?$/i, '').replace(/\/$/, '');
+  const place = (/** @type {URL} */ url) => url.host + url.pathname.replace(/(index[_-]?\d*\.\w+)?$/, '').replace(/[/_-]?\bp(age)?[/_-]?\d+(\.\w+|\/)?$/i, '').replace(/\/$/, '');
   const subjects = titles.map(title => title.replace(/\b(page|seite|página|of)\b|[^\p{L}]/giu, ''));
-  return place(here) === place(next) || (here.host === next.host && subjects[0] === subjects[1]);
+  const isNumbered = /\b(page|seite|página)\s*\d/iu.test(titles[1]) && subjects[1].includes(subjects[0]);
+  return place(here) === place(next) || (here.host === next.host && (subjects[0] === subjects[1] || isNumbered));
 }
 
-/** @param {object[]} shown @param {object[]} rows */
-const startsWith = (rows, shown) => shown.every((row, at) => JSON.stringify(row) === JSON.stringify(rows[at]));
+/** Whether `rows` start where those `shown` do, and are mostly the same. @param {object[]} rows @param {object[]} shown */
+function startsAlike(rows, shown) {
+  const [before, now] = [shown, rows].map(own => own.map(row => JSON.stringify(row)));
+  const known = new Set(before);
+  return before[0] === now[0] && now.filter(row => known.has(row)).length * 2 > Math.min(before.length, now.length);
+}
 
 /** @param {any} list @param {any} proposal @param {object[]} shown @param {string} address That of the list's own document. @returns {Promise<Exploration | undefined>} */
 async function byLinks(list, proposal, shown, address) {
@@ -42,8 +47,8 @@ async function byLinks(list, proposal, shown, address) {
         continue;
       }
       const rows = await readRows(tab, own).catch(() => undefined);
-      // The same rows again, and more, are those of a list that grows.
-      if (!pages.length && rows && startsWith(rows, shown)) return undefined;
+      // The same rows again are those of a list that grows.
+      if (!pages.length && rows && startsAlike(rows, shown)) return undefined;
       if (!rows && !(await tab.locator(own.record.replaceAll(/ >>> (:host > )?/g, ' ')).count())) {
         if (!pages.length) return { pages: [], notes: [`The link to ${url} is not followed, as that page has no such rows.`] };
         notes.push(`${url} has no such rows, so its job will fail.`);
@@ -88,14 +93,21 @@ export async function explore(list, proposal) {
   const [root, { next, numbers, more }] = [frameAt(page, list.frames ?? []), proposal.pager];
   const [shown, address] = [await root.locator('html').evaluate(readPage, list), await root.locator('html').evaluate(() => location.href)];
   const using = (/** @type {object} */ pager) => ({ ...list, pager });
-  const notes = [];
+  /** @type {[string, string[]]} */
+  const [start, notes] = [page.url(), []];
   const hasAddress = Boolean((await controlOf(root, more))?.url);
   const ways = [
     (next || numbers) && (() => byLinks(using({ next, numbers }), proposal, shown, address)),
     hasAddress && (() => byLinks(using({ next: more }), proposal, shown, address)),
     more && (async () => (notes.length && hasAddress ? undefined : byTurning(using({ more }), proposal, shown))),
     (next || numbers) && (async () => (notes.length || isElsewhere ? undefined : byTurning(using({ next, numbers }), proposal, shown))),
-    async () => ((await root.locator('html').evaluate(() => location.href)) === address ? byTurning(using({ scrolls: true }), proposal, shown) : undefined),
+    async () => {
+      if ((await root.locator('html').evaluate(() => location.href)) === address) return byTurning(using({ scrolls: true }), proposal, shown);
+      // A control has led away, and gave no rows.
+      await sleep(input.delayMs);
+      await page.goto(start);
+      return byTurning(using({ scrolls: true }), proposal, await readRows(page, list));
+    },
   ];
   let isElsewhere = false;
   for (const way of ways.filter(Boolean)) {

@@ -5,4 +5,5 @@ export function pagesAfter(tab: any, list: any, number?: number): Promise<{ url?
 export function controlOf(root: any, wanted: any): Promise<{ url?: string } | undefined>;
 export function turnPage(list: any, shown: Rows, number: number): Promise<Rows | undefined>;
 export function newRows(list: any, shown: Rows, rows: Rows): Rows;
+export function joinPages(pages: Rows[], list: any): Rows;
 export function readPage(root: Element, list: any): Rows;

@@ -1,10 +1,8 @@
 // The rule by which a script is saved. Of the ways to read a field that fit the examples, each must match once at most
 // in a record and give values of one kind, and those that are left must agree on every row. Otherwise the user is asked.
+import { folded } from './folded';
 
 /** A candidate of `page/fields.js`, with its column over all the pages that were read. @typedef {any} Way */
-
-/** @param {string} text */
-const folded = text => text.normalize('NFKC').toLowerCase().replace(/\s/g, '').replace(/[‘’]/g, "'").replace(/[“”]/g, '"').replace(/[‐–—−]/g, '-');
 
 /** @param {string} value @returns {string} */
 function kindOf(value) {

@@ -73,6 +73,18 @@ function hasAppendage(element) {
   return ownText(element) !== '' && (isOne(nodes[0]) || isOne(nodes.at(-1)));
 }
 
+/** Whether, in a record that lacks one of several like elements, the one `found` is built as the others usually are. @param {Element[]} found */
+function takesNeighbour(found) {
+  const twinsOf = (/** @type {Element} */ element) => siblingsOf(element).filter(other => other !== element && signatureOf(other) === signatureOf(element));
+  const buildOf = (/** @type {Element} */ element) => [/^(\p{L}+ |\p{Sc}|)/u.exec(ownText(element) + ' ')?.[0], ...[...element.children].map(child => child.localName)].join();
+  const counted = found.filter(element => !element.matches('td, th')).slice(0, 300).map(element => ({ element, twins: twinsOf(element) }));
+  const most = Math.max(...counted.map(({ twins }) => twins.length));
+  const whole = counted.filter(({ twins }) => twins.length === most);
+  const own = new Set(whole.map(({ element }) => buildOf(element)));
+  const isNeighbours = (/** @type {string} */ build) => !own.has(build) && whole.every(({ twins }) => twins.some(twin => buildOf(twin) === build));
+  return whole.length > 1 && counted.some(({ element, twins }) => twins.length < most && isNeighbours(buildOf(element)));
+}
+
 /** What a candidate gives in `records`, and what speaks against it. @param {Candidate} candidate @param {Element[]} records @param {Partial<List>} list */
 function columnOf({ field, plain, signature }, records, list) {
   const hits = records.map(record => hitsOf(record, list, field));
@@ -83,7 +95,8 @@ function columnOf({ field, plain, signature }, records, list) {
   const others = new Set(field.css ? unlike.map(({ element }) => signatureOf(element)) : []);
   const isForeign = others.size > 0 && sampleOf(found, 40).some(({ element, record }) => {
     const beside = descendants(record).filter(other => !holds(other, element) && !holds(element, other));
-    return signatureOf(element) === signature && beside.some(other => others.has(signatureOf(other)) && shownText(other));
+    const isOwnField = (/** @type {Element} */ other) => shownText(other) || parentOf(other) !== parentOf(element);
+    return signatureOf(element) === signature && beside.some(other => others.has(signatureOf(other)) && isOwnField(other));
   });
   /** @param {Element} element */
   const twins = element => [element, ...ancestors(element).slice(0, 1)].map(at => (at.matches('li, a, [class]') && !at.matches('td, th') ? siblingsOf(at).filter(other => signatureOf(other) === signatureOf(at)).length : 0));
@@ -93,7 +106,7 @@ function columnOf({ field, plain, signature }, records, list) {
     several: several < 0 ? undefined : [...new Set(hits[several].map(hit => hit.value))].slice(0, 3),
     source,
     unlike: unlike.length,
-    isForeign,
+    isForeign: isForeign || (Boolean(field.css) && takesNeighbour(found.map(({ element }) => element))),
     isShown: hits.map(own => own[0]?.isShown ?? true),
     hasLooseText: found.some(({ element }) => element.children.length > 0 && /\p{L}/u.test(ownText(element))),
     hasAppendage: found.some(({ element }) => hasAppendage(element)),

@@ -1,107 +1,47 @@
-// From a hypothesis to selectors for its records, and what is left out of them.
+// From a hypothesis to selectors for its records.
 
 /** @typedef {{ record: string, headings?: string }} RecordChoice */
 
 const MOST_CHOICES = 6;
 
-/** @param {string} value */
-const hasDigit = value => /\d/.test(value);
-
-/** Which records are wanted, and which like ones are not. @param {Hypothesis} hypothesis @param {Example[]} examples @param {Element[]} elements @param {string[][]} further The values of other examples. */
-function membersOf({ scope: { record, list }, peers, fields }, examples, elements, further) {
-  /** @type {Map<Element, string[]>} */
-  const rows = new Map();
-  /** @param {Element} peer */
-  const rowOf = peer => rows.get(peer) ?? rows.set(peer, fields.map(field => hitsOf(peer, list, field)[0]?.value ?? '')).get(peer) ?? [];
-  const isSaid = (/** @type {Element} */ peer) => rowOf(peer).some((value, at) => value && !fields[at].above);
-  const isNumeric = examples.map(({ value }) => /^\P{L}*\d\P{L}*$/u.test(value));
-  const isFull = (/** @type {Element} */ peer) => rowOf(peer).every((value, at) => value && (hasDigit(value) || !isNumeric[at]));
-  const holderOf = (/** @type {Element} */ peer) => (peer.localName === 'tr' ? peer.closest('table') : peer.parentNode);
-  const known = new Set(peers);
-  const kind = kindOf(record);
-  const isTelling = fields.length > 1 || /[.[]/.test(fields[0].css ?? '');
-  /** @param {Element} other */
-  const isLike = other => {
-    if (other.localName !== record.localName || known.has(other) || isHeadingAmong(other, record) || (list.start && !other.matches(list.start))) return false;
-    if (other.localName === 'tr') return cellsOf(other).length === cellsOf(record).length;
-    const isKin = kind.some(name => other.classList.contains(name)) || (other.parentNode === record.parentNode && isTelling);
-    return isKin || (other.matches('li, dt, article') && !landmarkOf(other) && (isTelling || ancestors(other).some(at => known.has(at))));
-  };
-  const like = record === document.body ? [] : elements.filter(other => isLike(other) && !holds(other, record) && isFull(other));
-  const isNamed = (/** @type {Element} */ other) => further.some(values => values.every(value => !value || rowOf(other).map(folded).includes(folded(value))));
-  const invited = new Set([holderOf(record), ...[...peers, ...like].filter(isNamed).map(holderOf)]);
-  const order = new Map(elements.map((element, at) => [element, at]));
-  const joined = [...peers, ...like.filter(other => invited.has(holderOf(other)))].sort((a, b) => (order.get(a) ?? 0) - (order.get(b) ?? 0));
-  const groups = Map.groupBy(joined, holderOf);
-  const counts = Map.groupBy(joined, peer => rowOf(peer).join('\0'));
-  const isSmall = [...groups.values()].every(group => group.length === 1);
-  /** A list of another kind, or a second copy of some rows, as for another size of screen. @param {Element[]} group */
-  const isOut = group => {
-    const said = group.filter(isSaid);
-    const isRepeat = (/** @type {Element} */ peer) => counts.get(rowOf(peer).join('\0'))?.some(other => holderOf(other) !== holderOf(peer) && (holderOf(other) === holderOf(record) || (groups.get(holderOf(other))?.length ?? 0) > group.length));
-    return !isSmall && (said.filter(isFull).length * 2 < said.length && said.length > 2 || (said.length > 1 && said.every(isRepeat)));
-  };
-  const out = new Set([...groups].filter(([holder, group]) => !invited.has(holder) && isOut(group)).map(([holder]) => holder));
-  const members = joined.filter(peer => !out.has(holderOf(peer)));
-  const wanted = new Set(members);
-  const partial = members.filter(peer => isSaid(peer) && !rowOf(peer).every(Boolean));
-  const isLetter = (/** @type {Element} */ peer) => /^(.|0.9|(\.\.\/?|parent directory\/?)-*)$/iu.test(rowOf(peer).join(''));
-  const lacked = partial.length && partial.every(isLetter) ? examples.filter((_, at) => partial.every(peer => !rowOf(peer)[at])) : [];
-  const keys = new Set(members.map(peer => rowOf(peer).join('\0')));
-  const leftOut = [...peers, ...like].filter(other => !wanted.has(other) && isFull(other) && !keys.has(rowOf(other).join('\0')));
-  return {
-    members,
-    isSaid,
-    required: lacked.slice(0, 1).map(({ name }) => name),
-    leftOut: leftOut.length > 0 && { count: leftOut.length, first: rowOf(leftOut[0]) },
-    strays: leftOut.length ? undefined : strayOf(members, list, fields, elements),
-    lists: isSmall ? 1 : new Set(members.filter(isSaid).map(holderOf)).size,
-    hidden: members.filter(peer => isSaid(peer) && !peer.checkVisibility()).length,
-  };
-}
-
-/** A record in other markup, such as a leading article, shows by its fields' own names. @param {Element[]} members @param {Partial<List>} list @param {Field[]} fields @param {Element[]} elements */
-function strayOf(members, list, fields, elements) {
-  const own = new Set(members);
-  const [first] = members.filter(member => fields.every(field => hitsOf(member, list, field).length));
-  const named = fields.filter(field => !field.above && !field.after && field.column === undefined).flatMap(field => {
-    const element = first && hitsOf(first, list, field)[0].element;
-    return (element ? [element, ...ancestors(element, first)] : []).filter(at => at !== first && lastingClasses(at).some(name => !isLayout(name))).slice(0, 1);
-  });
-  const isOutside = (/** @type {Element} */ at) => ![at, ...ancestors(at)].some(above => own.has(above)) && at.checkVisibility() && shownText(at);
-  const kinds = [...new Set(named.map(signatureOf))].map(kind => elements.filter(at => signatureOf(at) === kind && isOutside(at))).filter(found => found.length);
-  const top = kinds.length > 1 && commonAncestor(kinds.map(([found]) => found));
-  return top && !members.some(member => holds(top, member)) ? shownText(top).slice(0, 80) : undefined;
-}
-
-/** Selectors that give exactly the `members` that say anything. @param {Element} record @param {Element[]} members @param {(peer: Element) => boolean} isSaid @returns {RecordChoice[]} */
-function recordChoices(record, members, isSaid) {
+/** Selectors that give exactly the `members` that say anything. @param {Scope} scope @param {Element[]} members @param {(peer: Element) => boolean} isSaid @returns {RecordChoice[]} */
+function recordChoices({ record, list: { start } }, members, isSaid) {
   if (record === document.body) return [{ record: 'body' }];
   const wanted = new Set(members);
   const said = members.filter(isSaid);
   const parents = [...new Set(members.map(member => member.parentNode))];
-  const strangers = parents.flatMap(parent => [...(parent?.children ?? [])]).filter(other => other.localName === record.localName && !wanted.has(other));
+  // What begins a run of siblings may be a class or a position that no other selector would use.
+  const opening = start && /^[.:]/.test(start) && !descriptors(record).some(({ css }) => css === start) ? start : '';
+  const strangers = parents.flatMap(parent => [...(parent?.children ?? [])]).filter(other => other.localName === record.localName && other.matches(start ?? '*') && !wanted.has(other));
   const marks = strangers.flatMap(other => {
     const own = [...oddClasses(other, record), ...other.classList].find(name => !members.some(member => member.classList.contains(name)));
     if (other.localName === 'tr' && !other.querySelector('td')) return [':has(> td)'];
     if (other.localName === 'tr' && other.children.length === 1) return [':has(> :nth-child(2))'];
     return !isSaid(other) ? [] : own ? [`:not(.${CSS.escape(own)})`] : other.role ? [`:not([role=${CSS.escape(other.role)}])`] : [];
   });
-  const suffix = [...new Set(marks)].slice(0, 8).join('');
-  /** @param {RecordChoice} choice */
-  const isExact = choice => {
+  const suffix = opening + [...new Set(marks)].slice(0, 8).join('');
+  /** @param {RecordChoice} choice @param {(other: Element) => unknown} isInTheWay */
+  const isExact = (choice, isInTheWay = isSaid) => {
     const found = recordsOf(choice);
     const own = new Set(found);
-    return said.every(member => own.has(member)) && found.every(other => wanted.has(other) || !isSaid(other));
+    return said.every(member => own.has(member)) && found.every(other => wanted.has(other) || !isInTheWay(other));
   };
   const headings = record.localName === 'tr' && headingsOf(record);
-  const choices = [];
-  for (const { css } of recordSelectors(record)) {
-    const forms = [{ record: css + suffix }, ...(headings ? [{ record: css + suffix, headings }] : [])];
-    // A table's headings keep out any other table that a further page may have.
-    choices.push(...forms.reverse().filter(isExact).slice(0, 1));
-    if (choices.length === MOST_CHOICES) break;
+  const selectors = recordSelectors(record);
+  /** @param {(other: Element) => unknown} isInTheWay */
+  function choicesWithout(isInTheWay) {
+    const found = [];
+    for (const { css } of selectors) {
+      const forms = [{ record: css + suffix }, ...(headings ? [{ record: css + suffix, headings }] : [])];
+      // A table's headings keep out any other table that a further page may have.
+      found.push(...forms.reverse().filter(choice => isExact(choice, isInTheWay)).slice(0, 1));
+      if (found.length === MOST_CHOICES) break;
+    }
+    return found;
   }
+  // Another way to read a field might find a value in a stranger, so a selector that takes in none is better.
+  const clean = choicesWithout(other => shownText(other) && !parents.includes(other.parentNode) || isSaid(other));
+  const choices = clean.length ? clean : choicesWithout(isSaid);
   const own = descriptors(record).find(({ css }) => said.every(member => member.matches(css)) && strangers.every(other => !isSaid(other) || !other.matches(css + suffix)))?.css;
   const places = parents.filter(parent => parent instanceof Element).map(parent => `${exactSelector(parent)} > ${own}${suffix}`);
   return choices.length ? choices : [{ record: places.join(', ') }].filter(choice => own && places.length && isExact(choice));
@@ -134,7 +74,7 @@ function propose([first, ...further], picked) {
   const rival = others.find(other => isApart(other) && other.score * 3 > hypothesis.score);
   return {
     list: { ...list, ...(required.length && { required }) },
-    choices: recordChoices(record, members, isSaid),
+    choices: recordChoices(hypothesis.scope, members, isSaid),
     candidates,
     facts: { ...facts, rival: rival?.peers.length },
     pager: record === document.body ? undefined : pagerOf(members),
@@ -170,4 +110,4 @@ async function comesWhole({ record }) {
   return sizeOf(parsed) === sizeOf(document) && lengthOf(parsed) >= lengthOf(document);
 }
 
-const framesOf = () => descendants(document.body).filter(element => element.matches('iframe, frame')).slice(0, 10).map(frame => exactSelector(frame).replaceAll(' >>> :host > ', ' > ').replaceAll(' >>> ', ' '));
+const framesOf = () => descendants(document.body).filter(element => element.matches('iframe, frame')).slice(0, 10).map(locatorOf);

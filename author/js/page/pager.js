@@ -46,8 +46,6 @@ function pagerOf(records) {
   };
   const controls = descendants(document.body).filter(element => element.matches(CONTROLS) && isOfList(element));
   const distance = (/** @type {Element} */ control) => -ancestors(commonAncestor([control, list])).length;
-  /** @param {string} css */
-  const piercing = css => css.replaceAll(' >>> :host > ', ' > ').replaceAll(' >>> ', ' ');
   /** So that it does not find its like in a carousel or a record. @param {Element} control @param {{ css: string, text?: string }} way */
   function scoped(control, { css, text }) {
     const isLike = (/** @type {Element} */ other) => other.matches(css) && (!text || new RegExp(`^${text}$`, 'iu').test(tidy(other.textContent)));
@@ -56,7 +54,7 @@ function pagerOf(records) {
     const holder = ancestors(control).find(at => scopeDescriptors(at).some(({ rank }) => rank === 0)) ?? parentOf(control) ?? control;
     const named = hasRivals && scopeDescriptors(control).find(way => all(document, way.css).length === 1);
     const isAlone = !descendants(holder).some(other => isLike(other) && other.checkVisibility() && !isSame(other));
-    const placed = () => (isAlone ? `${piercing(exactSelector(holder))} ${css}` : piercing(exactSelector(control)));
+    const placed = () => (isAlone ? `${locatorOf(holder)} ${css}` : locatorOf(control));
     return { css: named ? named.css : hasRivals ? placed() : css, ...(text && { text }) };
   }
   const nexts = controls.flatMap(control => [asNext(control)].filter(way => way !== undefined).map(way => ({ control, way })));
@@ -79,7 +77,7 @@ function pagerOf(records) {
     const addresses = (/** @type {Element} */ at) => [...at.querySelectorAll('a')].map(addressOf).join('');
     const isTwin = (/** @type {Element} */ other) => other === holder || (addresses(other) !== '' && addresses(other) === addresses(holder));
     const named = scopeDescriptors(holder).find(({ css, rank }) => rank === 0 && all(document, css).every(isTwin) && all(document, css).length > 0);
-    return named?.css ?? piercing(exactSelector(holder));
+    return named?.css ?? locatorOf(holder);
   };
   return {
     isNextOn: Boolean(next && next.way.rank < 3 && !next.control.closest(':disabled, [aria-disabled=true], [class*=disabled i]')),

@@ -1,6 +1,8 @@
 // The records that belong with one: its siblings, and those that stand in a like place elsewhere.
 
-const NOT_A_RECORD = /(^|[-_])(head(er|ing)?|letter|divider|separator|spacer|group(ing)?|section|subhead|totals?|template|placeholder|skeleton|empty|ads?|advert|pager|pagination|more|clone[d]?|duplicate)($|[-_])/i;
+const NOT_A_RECORD = /(^|[-_])(head(er|ing)?|subhead|totals?|template|placeholder|skeleton|ads?|advert|pager|pagination|clone[d]?|duplicate)($|[-_])/i;
+/** A record may have these too, to draw a line below it or to tell its state. */
+const BETWEEN_RECORDS = /(^|[-_])(letter|divider|separator|spacer|group(ing)?|section|empty|more)($|[-_])/i;
 const ASIDE = /related|recommend|featured|popular|recent|similar|promo|up-?sell|cross-?sell|carousel|slider|sidebar|widget|sponsor|also (like|bought)/i;
 
 /** The classes that name a record's kind, and do not mark it out among its siblings. @param {Element} record */
@@ -10,7 +12,12 @@ function kindOf(record) {
 }
 
 /** The classes by which `other` is a heading or some such thing among records. @param {Element} other @param {Element} record */
-const oddClasses = (other, record) => [...other.classList].filter(name => NOT_A_RECORD.test(name) && !record.classList.contains(name));
+function oddClasses(other, record) {
+  const partsOf = (/** @type {Element} */ at) => [...at.children].filter(child => child.textContent?.trim()).map(child => child.localName);
+  const isBuiltAlike = () => partsOf(record).length > 1 && String(partsOf(other)) === String(partsOf(record));
+  const isOdd = (/** @type {string} */ words) => NOT_A_RECORD.test(words) || (BETWEEN_RECORDS.test(words) && !isBuiltAlike());
+  return [...other.classList].filter(name => !record.classList.contains(name) && isOdd(name.replace(/(?<=[a-z])(?=[A-Z])/g, '-')));
+}
 
 /** @param {Element} row */
 const isHeadRow = row => row.parentElement?.matches('thead, tfoot') || ![...row.children].some(cell => cell.localName === 'td');
@@ -59,7 +66,7 @@ function peersOf(record, elements, start) {
   /** @type {Map<ParentNode | null, boolean>} */
   const places = new Map([[record.parentNode, true]]);
   /** @param {Element} other */
-  const isNested = other => isNamed && kind.every(name => other.classList.contains(name)) && ancestors(other).some(at => peers.has(at));
+  const isNested = other => isNamed && kind.every(name => other.classList.contains(name) || /\d/.test(name)) && ancestors(other).some(at => peers.has(at));
   /** @type {Set<Element>} */
   const peers = new Set();
   for (const other of elements) {

@@ -10,7 +10,8 @@
  * @property {string} [attribute]
  * @property {boolean} [isAddress] The attribute is made absolute.
  * @property {boolean} [own] Its text, without that of its children.
- * @property {number | 'any'} [line] One of the lines that `<br>` makes.
+ * @property {'before' | 'after'} [beside] The bare text on that side of it, in its line.
+ * @property {number | 'any'} [line] One of the lines that `<br>` makes, or of the columns in a `<pre>`.
  * @property {string} [pattern] The value is its first group.
  * @property {string} [hidden] What the page's styles hide.
  * @property {string} [struck] What they strike out.
@@ -92,8 +93,8 @@ function basesOf(record, { start = '' }, { column, after, step, above }) {
 
 /** @param {Element} element @param {Field} field */
 function valuesOf(element, field) {
-  const { attribute, isAddress, line, pattern } = field;
-  const text = attribute ? (element.getAttribute(attribute) ?? '') : textOf(element, field);
+  const { attribute, isAddress, beside, line, pattern } = field;
+  const text = attribute ? (element.getAttribute(attribute) ?? '') : beside ? textBeside(element, beside) : textOf(element, field);
   const lines = (line === undefined ? [text] : text.split('\0')).map(tidy).filter(Boolean);
   const chosen = typeof line === 'number' ? [lines.at(line) ?? ''] : lines;
   const values = chosen.map(value => (pattern ? (new RegExp(pattern, 'u').exec(value)?.[1] ?? '') : value));
@@ -115,6 +116,13 @@ function textOf(element, field) {
   return parts.join('');
 }
 
+/** With a NUL between columns. @param {Element} element @param {'before' | 'after'} side */
+function textBeside(element, side) {
+  const node = side === 'after' ? element.nextSibling : element.previousSibling;
+  const text = node?.nodeType === 3 ? (node.nodeValue ?? '') : '';
+  return element.closest('pre') ? (text.split('\n').at(side === 'after' ? 0 : -1) ?? '').replace(/\s{2,}|\t/g, '\0') : text;
+}
+
 /** @param {Element} element @param {Field} field */
 function isStruck(element, { struck, styled }) {
   if (element.matches(`s, del, strike, [style*=line-through]${struck ? `, ${struck}` : ''}`)) return true;
@@ -128,7 +136,9 @@ function isHidden(element, { hidden, styled }) {
   const { display, visibility, position, clip, clipPath, width } = getComputedStyle(element);
   const isForScreenReaders = position === 'absolute' && (clip !== 'auto' || clipPath === 'inset(50%)' || width === '1px');
   const isInvisible = visibility === 'hidden' && getComputedStyle(element.parentElement ?? element).visibility !== 'hidden';
-  return display === 'none' || isForScreenReaders || isInvisible;
+  // Letters that are drawn as a picture: an icon's name, or initials in place of a photograph.
+  const isPicture = element.matches('[class*=material-icons], [class*=material-symbols]') || (element.matches('[class*=avatar i]') && /^\p{Lu}{1,2}$/u.test(tidy(element.textContent)));
+  return display === 'none' || isForScreenReaders || isInvisible || isPicture;
 }
 
 /** A row's cells by column. One that spans rows is in each of them. @param {Element} row @returns {(Element | null)[]} */

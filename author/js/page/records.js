@@ -4,17 +4,21 @@
 /** `fields` has the likeliest of each field's `candidates`. @typedef {{ scope: Scope, peers: Element[], candidates: Candidate[][], fields: Field[], score: number }} Hypothesis */
 
 const MOST_SEEDS = 25;
+const MOST_COUNTED = 300;
 const HEADING = 'h1, h2, h3, h4, h5, h6, caption, legend, summary, dt, th[colspan], td[colspan]';
 
-/** For each example, the match that is nearest to `seed`. @param {Example[]} examples @param {Match} seed @param {Map<Element, number>} order */
-function anchorsAround(examples, seed, order) {
+/** @param {Match} inner @param {Match} outer */
+const isWithin = (inner, outer) => outer.tier === 0 && inner.element !== outer.element && outer.element.contains(inner.element) && outer.readings.some(reading => !Object.keys(reading).length);
+
+/** For each example, the match that is nearest to `seed`. @param {Example[]} examples @param {Match} seed @param {Map<Element, number>} order @param {boolean} mayNest Whether one may be a part of the seed's value. */
+function anchorsAround(examples, seed, order, mayNest) {
   const [chain, place] = [[seed.element, ...ancestors(seed.element)], order.get(seed.element) ?? 0];
   return examples.map(({ matches }) => {
     if (matches.includes(seed)) return seed;
     const distance = (/** @type {Match} */ { element }) => Math.abs((order.get(element) ?? 0) - place - 0.4);
     const near = matches.toSorted((a, b) => distance(a) - distance(b)).slice(0, 30);
     // Of two records in a row, a field belongs to the one that it follows.
-    return best(near, match => [chain.findIndex(at => holds(at, match.element)) + (match.tier === 2 || match.element === seed.element ? 0.5 : 0), distance(match)]);
+    return best(near, match => [Number(!mayNest && isWithin(match, seed)), chain.findIndex(at => holds(at, match.element)) + (match.tier === 2 || match.element === seed.element ? 0.5 : 0), distance(match)]);
   });
 }
 
@@ -53,32 +57,44 @@ function isInSentence(element) {
   return /\p{L}+ \p{L}+ \p{L}/u.test(ownText(parent)) || isInSentence(parent);
 }
 
+/** Nothing, if there are several. @param {Element} record @param {Partial<List>} list @param {Candidate} candidate */
+function valueIn(record, list, { field, signature }) {
+  const [first, ...others] = hitsOf(record, list, field);
+  if (others.some(hit => hit.value !== first.value)) return undefined;
+  return first?.element.localName === signature.split('.')[0] ? first.value : '';
+}
+
 /** @param {Example[]} examples @param {Scope} scope @param {Element[]} peers @param {(Match | undefined)[]} headings @returns {Hypothesis | undefined} */
 function hypothesisFor(examples, scope, peers, headings) {
   const { record, parts, list } = scope;
   const cells = record.localName === 'tr' ? cellsOf(record).filter(cell => cell !== null) : [];
   const isInside = (/** @type {Match} */ { element }) => [...parts, ...cells].some(part => holds(part, element));
-  const candidates = examples.map(({ matches, value }, at) => candidatesFor(scope, headings[at] ? [headings[at]] : matches.filter(isInside), value));
+  const inside = examples.map(({ matches }) => matches.filter(isInside));
+  /** A value that has a place of its own is not read from within another field. @param {Match[]} matches */
+  const apart = matches => matches.filter(match => !inside.some(others => others !== matches && others.length && others.every(other => isWithin(match, other))));
+  const places = inside.map(matches => (apart(matches).some(({ tier }) => tier === 0) ? apart(matches) : matches));
+  const candidates = examples.map(({ value }, at) => candidatesFor(scope, headings[at] ? [headings[at]] : places[at], value));
   const sample = [...new Set([record, ...sampleOf(peers, 40)])];
   const chosen = candidates.map(own => {
     const tried = own.map(candidate => {
-      const hits = sample.map(peer => hitsOf(peer, list, candidate.field));
-      const tag = candidate.signature.split('.')[0];
-      const values = hits.map(([first, ...others]) => (first?.element.localName === tag && others.every(hit => hit.value === first.value) ? first.value : ''));
-      const isAmbiguous = hits.some(own => own.some(hit => hit.value !== own[0].value));
-      return { candidate, values, filled: values.filter(Boolean).length - (isAmbiguous ? 0.5 : 0) };
+      const values = sample.map(peer => valueIn(peer, list, candidate));
+      return { candidate, filled: values.filter(Boolean).length - (values.includes(undefined) ? 0.5 : 0) };
     });
     const most = Math.max(...tried.map(({ filled }) => filled));
     return best(tried, ({ candidate, filled }) => [Number(filled < 0.6 * most), Number(filled % 1 > 0), Math.max(candidate.rank, 0), -filled, candidate.reserve, candidate.cost]);
   });
   if (chosen.some(field => !field)) return undefined;
-  const rows = sample.map((_, at) => chosen.map(({ values }) => values[at])).filter(row => row.every(Boolean));
+  const counted = peers.slice(0, MOST_COUNTED);
+  const said = counted.map(peer => chosen.map(({ candidate }) => valueIn(peer, list, candidate))).filter(row => row.some(Boolean));
+  const rows = said.filter(row => row.every(Boolean));
   const distinct = new Set(rows.map(row => row.join('\0'))).size;
   const weight = chosen.reduce((weight, { candidate }) => weight * (candidate.reserve >= 2 ? 0.3 : 1) * (candidate.reserve === 1 ? 0.7 : 1), 1);
   const prominence = (landmarkOf(record) || isInSentence(record) ? 0.02 : 1) * (record.checkVisibility() ? 1 : 0.3) * (isAside(record, document.body) ? 0.7 : 1);
   // Of two that give the same rows, the one that holds all of its values is the record.
   const wholeness = headings.some(Boolean) ? 0.95 : parts.length > 1 ? 0.99 : 1;
-  const score = (distinct - 1) * (peers.length / sample.length) * weight * prominence * wholeness;
+  // Many rows with gaps show that pieces of records are taken for records.
+  const fullness = (rows.length / (said.length || 1)) ** 0.25;
+  const score = (distinct - 1) * (peers.length / (counted.length || 1)) * fullness * weight * prominence * wholeness;
   return { scope, peers, candidates, fields: chosen.map(({ candidate }) => candidate.field), score };
 }
 
@@ -95,7 +111,8 @@ function hypothesesFor(examples, anchors, elements, tried) {
       tried.add(record);
       const peers = peersOf(record, elements);
       const nests = peers.some((peer, at) => at > 0 && holds(peers[at - 1], peer));
-      const list = nests ? { nests, start: [CSS.escape(record.localName), ...kindOf(record).map(CSS.escape)].join('.') } : {};
+      const shared = kindOf(record).filter(name => peers.every(peer => peer.classList.contains(name)));
+      const list = nests ? { nests, start: [record.localName, ...shared].map(CSS.escape).join('.') } : {};
       const hypothesis = hypothesisFor(examples, { record, parts: [record], list }, peers, headings);
       found.push(hypothesis);
       // Further out are only groups of records. A few pieces of one item are not such a group.
@@ -106,16 +123,7 @@ function hypothesesFor(examples, anchors, elements, tried) {
   climb(anchors, []);
 
   const common = commonAncestor(anchors.map(({ element }) => element));
-  const run = childrenOf(common).filter(child => anchors.some(({ element }) => holds(child, element)));
-  if (run.length > 1 && !run[0].matches('td, th')) {
-    const [record, ...later] = run;
-    const start = descriptors(record).find(({ css }) => !later.some(part => part.matches(css)))?.css;
-    const following = siblingsOf(record).slice(siblingsOf(record).indexOf(record) + 1);
-    const end = following.findIndex(other => other.matches(start ?? '*'));
-    const parts = [record, ...following.slice(0, end < 0 ? undefined : end)];
-    const isAmongItsLike = later.some(part => part.matches('li, tr') && parts.filter(other => signatureOf(other) === signatureOf(part)).length > 1);
-    if (start && !isAmongItsLike) found.push(hypothesisFor(examples, { record, parts, list: { start } }, peersOf(record, elements, start), []));
-  }
+  found.push(...runsOf(anchors, common, elements).map(({ scope, peers }) => hypothesisFor(examples, scope, peers, [])));
 
   // A value may be the heading of a group of records, or a cell that spans their rows.
   const inner = anchors.filter(({ element }) => !element.closest(`${HEADING}, [rowspan]`));
@@ -139,7 +147,10 @@ function hypothesesOf(examples, elements) {
   const tried = new Set();
   const seeds = rarest.matches.toSorted((a, b) => a.tier - b.tier || Number(Boolean(landmarkOf(a.element))) - Number(Boolean(landmarkOf(b.element))));
   const size = (/** @type {Match[]} */ anchors) => -ancestors(commonAncestor(anchors.map(({ element }) => element))).length;
-  const groups = seeds.slice(0, 10 * MOST_SEEDS).map(seed => anchorsAround(examples, seed, order));
+  const groups = seeds.slice(0, 10 * MOST_SEEDS).flatMap(seed => {
+    const [nearest, apart] = [true, false].map(mayNest => anchorsAround(examples, seed, order, mayNest));
+    return nearest.every((match, at) => match === apart[at]) ? [nearest] : [nearest, apart];
+  });
   const closest = examples.length > 1 ? groups.toSorted((a, b) => size(a) - size(b)) : groups;
   const lists = closest.slice(0, MOST_SEEDS).flatMap(anchors => hypothesesFor(examples, anchors, elements, tried));
   // Of two that give the same rows, the outer one has room for what other records have.

@@ -67,6 +67,10 @@ function selectorsBelow(top, chain, element) {
   for (const fromEnd of [false, true]) {
     ways.push({ css: [top, ...path.map(at => byPosition(at, fromEnd))].join(' > '), cost: 3 + POSITION_COST + chain.length, rank: 2 });
   }
+  // Where a record lacks one of several like elements, this gives nothing, and not its neighbour.
+  const kin = siblingsOf(element).filter(other => other.localName === element.localName);
+  const placed = kin.some(other => other !== element && signatureOf(other) === signatureOf(element)) ? ways.filter(way => way.rank === 2 && way.css.endsWith(byPosition(element))) : [];
+  ways.push(...placed.map(way => ({ ...way, css: `${way.css}:nth-last-of-type(${kin.length - kin.indexOf(element)})`, cost: way.cost + 1 })));
   return [...new Map(ways.map(way => [way.css, way])).values()];
 }
 
@@ -78,6 +82,9 @@ function exactSelector(element) {
   if (named) return prefix + named.css;
   return parent ? `${exactSelector(parent)} > ${byPosition(element)}` : `${prefix}:host > ${byPosition(element)}`;
 }
+
+/** The same for a locator, which enters shadow roots by itself. @param {Element} element */
+const locatorOf = element => exactSelector(element).replaceAll(' >>> :host > ', ' > ').replaceAll(' >>> ', ' ');
 
 /** Selectors that find `record`, and perhaps its like. A record's own class may be a state that others lack. @param {Element} record */
 function recordSelectors(record) {

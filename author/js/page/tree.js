@@ -66,6 +66,12 @@ function areAlike(one, other) {
   return ours.length + theirs.length === 0 || ours.some(name => theirs.includes(name));
 }
 
+/** Alike by their names, whatever their layout. @param {Element} one @param {Element} other */
+function areKin(one, other) {
+  const [ours, theirs] = [one, other].map(element => lastingClasses(element).filter(name => !isLayout(name)));
+  return one.localName === other.localName && (ours.length + theirs.length === 0 || ours.some(name => theirs.includes(name)));
+}
+
 /** Those inside an article or a section belong to it. @param {Element} element */
 function landmarkOf(element) {
   const landmark = ancestors(element).find(at => at.matches(LANDMARKS));

@@ -9,16 +9,6 @@ const NUMBER = String.raw`(?:(?<![\p{L}\d])[-−])?${DIGITS}`;
 /** What may stand between two values in one text. */
 const SEPARATOR = /(?:\s[-–—/]\s|\s?[,;:|·•()[\]"“”«»]+\s?)+/u.source;
 
-/** People type plain quotes and dashes, in any case, and do not see every space. @param {string} text */
-const folded = text =>
-  text
-    .normalize('NFKC')
-    .toLowerCase()
-    .replace(/[\s\u200b\u00ad]/g, '')
-    .replace(/[‘’]/g, "'")
-    .replace(/[“”]/g, '"')
-    .replace(/[‐–—−]/g, '-');
-
 /** @param {string} text */
 const literally = text => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
 
@@ -53,19 +43,30 @@ function patternsFor(text, value) {
   return patterns.filter(pattern => folded(new RegExp(pattern, 'u').exec(text)?.[1] ?? '') === folded(value));
 }
 
-/** The ways in which `element`'s text gives `value`. @param {Element} element @param {string} value @returns {Match | undefined} */
-function matchIn(element, value) {
-  const gives = (/** @type {Field} */ reading) => valuesOf(element, { ...SEEN, ...reading }).map(folded).join('\0') === folded(value);
-  const lines = valuesOf(element, { ...SEEN, line: 'any' });
+/** The ways in which one of `element`'s `texts` gives `value`. @param {Element} element @param {string} value @param {Field[]} texts @returns {Match | undefined} */
+function matchIn(element, value, texts = [{}, { own: true }]) {
+  const read = (/** @type {Field} */ reading) => valuesOf(element, { ...SEEN, ...reading });
+  const gives = (/** @type {Field} */ reading) => read(reading).map(folded).join('\0') === folded(value);
+  const [text] = texts;
+  const lines = read({ ...text, line: 'any' });
   const at = lines.length > 1 ? lines.findIndex(line => folded(line) === folded(value)) : -1;
-  /** @type {Field[]} */
-  const whole = [{}, { own: true }, ...(at < 0 ? [] : [{ line: at }]), ...(at > 0 ? [{ line: at - lines.length }] : [])].filter(gives);
+  const whole = [...texts, ...(at < 0 ? [] : [{ ...text, line: at }]), ...(at > 0 ? [{ ...text, line: at - lines.length }] : [])].filter(gives);
   if (whole.length) return { element, readings: whole, tier: 0 };
-  /** @type {[Field, string[]][]} */
-  const texts = [[{}, [shownText(element)]], [{ own: true }, element.children.length ? [ownText(element)] : []], [{ line: 'any' }, lines.length > 1 ? lines : []]];
-  const parts = texts.flatMap(([reading, own]) => own.flatMap(text => patternsFor(text, tidy(value))).map(pattern => ({ ...reading, pattern })));
-  const readings = parts.filter(gives);
+  /** @type {Field[]} */
+  const sources = [...texts.filter(({ own }) => !own || element.children.length), ...(lines.length > 1 ? [{ ...text, line: /** @type {const} */ ('any') }] : [])];
+  const readings = sources.flatMap(reading => read(reading).flatMap(own => patternsFor(own, tidy(value))).map(pattern => ({ ...reading, pattern }))).filter(gives);
   return readings.length ? { element, readings, tier: 2 } : undefined;
+}
+
+/** Where each line is a record, bare text belongs to the element that it stands beside. @param {Element} holder @param {string} value @returns {Match[]} */
+function matchesInLines(holder, value) {
+  const children = [...holder.children];
+  const marked = children.filter(child => child.localName !== 'br');
+  const lines = holder.closest('pre') ? marked.length : children.length - marked.length;
+  const isListing = lines > 2 && [...Map.groupBy(marked, signatureOf).values()].some(like => like.length >= Math.min(lines - 1, marked.length / 3) && like.length > 2);
+  const sides = /** @type {const} */ (['after', 'before']);
+  const found = (isListing ? marked : []).flatMap(child => sides.map(beside => (folded(tidy(textBeside(child, beside))).includes(folded(value)) ? matchIn(child, value, [{ beside }]) : undefined)));
+  return found.filter(match => match !== undefined);
 }
 
 /** @param {Element} element @param {string} value @returns {Match | undefined} */
@@ -95,7 +96,7 @@ function matchesOf(value, elements) {
   }
   for (const element of [...withText].filter(element => element !== null).slice(0, 10 * MOST_MATCHES)) {
     const isInnermost = ![...element.children].some(child => withText.has(child)) || folded(ownText(element)).includes(wanted);
-    if (isInnermost) matches.push(...[matchIn(element, value)].filter(match => match !== undefined));
+    if (isInnermost) matches.push(...[matchIn(element, value)].filter(match => match !== undefined), ...matchesInLines(element, value));
   }
   const isOut = (/** @type {Match} */ { element }) => [element, ...ancestors(element).slice(0, 3)].some(at => isStruck(at, SEEN));
   const sorted = matches.sort((a, b) => a.tier - b.tier).slice(0, MOST_MATCHES);

@@ -5,7 +5,7 @@ async function controlOf(root, wanted) {
   return (await controlsAt(root.locator(wanted.css, hasText ? { hasText } : {}))).find(control => !control.isOff);
 }
 
-/** @param {any} locator @returns {Promise<{ locator: any, url?: string, text: string, isOff: boolean, isCurrent: boolean }[]>} */
+/** @param {any} locator @returns {Promise<{ locator: any, url?: string, text: string, isOff: boolean, isCurrent: boolean, followsLast?: boolean }[]>} */
 async function controlsAt(locator) {
   const shown = locator.filter({ visible: true });
   const found = await shown.evaluateAll((/** @type {any[]} */ elements) =>
@@ -34,7 +34,21 @@ async function pagesAfter(tab, list, number = 1) {
   const innermost = [...new Map(pages.map(page => [page.number, page])).values()];
   const gap = [0, ...linked.keys()].map(before => before + 1).find(own => !linked.has(own) && linked.has(own + 1));
   const current = innermost.find(page => page.isCurrent || page.url === tab.url())?.number ?? gap ?? number;
+  /** @type {any[]} */
   const following = [];
   while (linked.has(current + following.length + 1)) following.push(linked.get(current + following.length + 1));
-  return following.length ? following.slice(0, list.pager.ahead ?? 1) : [await controlOf(root, next)].filter(Boolean);
+  if (following.length) return following.slice(0, list.pager.ahead ?? 1);
+  const control = await controlOf(root, next);
+  return control ? [{ ...control, followsLast: linked.size > 0 && Math.max(...linked.keys()) === current }] : [];
+}
+
+/** The rows of all `pages`. Some lists pin a row to the top, or start a page as the last one ended. @template T @param {T[][]} pages @param {any} list */
+function joinPages(pages, { pager }) {
+  const [seen, pinned] = [new Set(), JSON.stringify(pages[0][0])];
+  return pages.flatMap(rows => {
+    const keys = rows.map(row => JSON.stringify(row));
+    const own = rows.filter((_, at) => !pager?.repeats || !seen.has(keys[at]) || (keys[at] !== pinned && keys.slice(0, at).some(key => !seen.has(key))));
+    keys.forEach(key => seen.add(key));
+    return own;
+  });
 }

@@ -8,12 +8,13 @@ async function turnPage(list, shown, number) {
   const control = scrolls ? undefined : await find();
   if (!control && !scrolls) return undefined;
   const pending = new Set();
-  let [failure, since] = ['', Date.now()];
+  let [failure, since, hasAsked, hasLoaded] = ['', Date.now(), false, false];
   /** @type {[any, (event: any) => unknown][]} */
   const listeners = [
-    ['request', request => /xhr|fetch|document/.test(request.resourceType()) && pending.add(request)],
+    ['request', request => /xhr|fetch|document/.test(request.resourceType()) && pending.add(request) && (hasAsked = true)],
     ['response', response => pending.has(response.request()) && response.status() >= 429 && (failure = `${response.url()} answered ${response.status()}`)],
     ['requestfinished', request => pending.delete(request) && (since = Date.now())],
+    ['load', () => (hasLoaded = true)],
     ['requestfailed', request => pending.delete(request) && (since = Date.now())],
   ];
   listeners.forEach(([event, listener]) => page.on(event, listener));
@@ -25,7 +26,9 @@ async function turnPage(list, shown, number) {
       if (rows.length && JSON.stringify(rows) !== JSON.stringify(shown)) return await readRows(page, list);
       const isQuiet = !pending.size && Date.now() - since > 2000;
       if (isQuiet && failure) throw new Error(`the list is not whole: ${failure}`);
-      if (isQuiet && (scrolls || !(await find()))) return undefined;
+      // Some controls stay at the list's end. They load the same rows again, or do nothing.
+      const isSpent = rows.length && ((more && hasLoaded) || (control?.followsLast && number > 1) || (!hasAsked && number > 1 && Date.now() - since > 7000));
+      if (isQuiet && (scrolls || isSpent || !(await find()))) return undefined;
     }
   } finally {
     listeners.forEach(([event, listener]) => page.off(event, listener));
@@ -51,12 +54,12 @@ function newRows({ pager }, shown, rows) {
 /** @param {any} list */
 async function readAllTurns(list) {
   let shown = await readRows(page, list);
-  const [rows, seen] = [[...shown], new Set([JSON.stringify(shown)])];
+  const [pages, seen] = [[shown], new Set([JSON.stringify(shown)])];
   for (let next; seen.size < Number(input.maxPages ?? Infinity) && (next = await turnPage(list, shown, seen.size)); shown = next) {
     // Some pagers go round.
     if (seen.has(JSON.stringify(next))) break;
     seen.add(JSON.stringify(next));
-    rows.push(...newRows(list, shown, next));
+    pages.push(newRows(list, shown, next));
   }
-  return rows;
+  return joinPages(pages, list);
 }

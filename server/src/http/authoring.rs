@@ -69,10 +69,12 @@ async fn work(hub: &Hub, mut trials: Trials, asked: NewScript) -> std::result::R
             Inferred::Question(question) => return Ok(json!({ "question": question })),
         },
     };
-    let Written { script, one_job_script, mut rows, notes, .. } = written;
+    let Written { script, one_job_script, mut rows, key, notes, .. } = written;
     rows.rows.truncate(PREVIEWED_ROWS);
     let service = one_job_script.as_ref().unwrap_or(&script);
-    Ok(json!({ "made": { "script": script, "serviceScript": service, "url": url, "table": rows, "notes": notes } }))
+    let made =
+        json!({ "script": script, "serviceScript": service, "url": url, "table": rows, "key": key, "notes": notes });
+    Ok(json!({ "made": made }))
 }
 
 #[post("/dashboard/author")]

@@ -1,0 +1,91 @@
+// Which of the like elements on a page are records of the list, and what is left out.
+
+/** @param {string} value */
+const hasDigit = value => /\d/.test(value);
+
+/** Which records are wanted, and which like ones are not. @param {Hypothesis} hypothesis @param {Example[]} examples @param {Element[]} elements @param {string[][]} further The values of other examples. */
+function membersOf({ scope: { record, list }, peers, fields }, examples, elements, further) {
+  /** @type {Map<Element, string[]>} */
+  const rows = new Map();
+  /** @param {Element} peer */
+  const rowOf = peer => rows.get(peer) ?? rows.set(peer, fields.map(field => hitsOf(peer, list, field)[0]?.value ?? '')).get(peer) ?? [];
+  const isSaid = (/** @type {Element} */ peer) => rowOf(peer).some((value, at) => value && !fields[at].above);
+  const isNumeric = examples.map(({ value }) => /^\P{L}*\d\P{L}*$/u.test(value));
+  const isFull = (/** @type {Element} */ peer) => rowOf(peer).every((value, at) => value && (hasDigit(value) || !isNumeric[at]));
+  const holderOf = (/** @type {Element} */ peer) => (peer.localName === 'tr' ? peer.closest('table') : peer.parentNode);
+  const known = new Set(peers);
+  const kind = kindOf(record);
+  const isTelling = fields.length > 1 || /[.[]/.test(fields[0].css ?? '');
+  /** @param {Element} other */
+  const isLike = other => {
+    if (other.localName !== record.localName || known.has(other) || isHeadingAmong(other, record) || (list.start && !other.matches(list.start))) return false;
+    if (other.localName === 'tr') return cellsOf(other).length === cellsOf(record).length;
+    const isKin = kind.some(name => other.classList.contains(name)) || (other.parentNode === record.parentNode && isTelling);
+    return isKin || (other.matches('li, dt, article') && !landmarkOf(other) && (isTelling || ancestors(other).some(at => known.has(at))));
+  };
+  const like = record === document.body ? [] : elements.filter(other => isLike(other) && !holds(other, record) && isFull(other));
+  const isNamed = (/** @type {Element} */ other) => further.some(values => values.every(value => !value || rowOf(other).map(folded).includes(folded(value))));
+  // In a list that is split into groups, a class may be a state, though all of one group have it.
+  const isInSisterGroup = (/** @type {Element} */ other) => other.localName !== 'tr' && isTelling && standsAlike(record, other, false) && peers.some(peer => peer.parentNode !== record.parentNode);
+  const invited = new Set([holderOf(record), ...[...peers, ...like].filter(isNamed).map(holderOf)]);
+  const order = new Map(elements.map((element, at) => [element, at]));
+  const isHeading = headingTest(sampleOf(peers.filter(isFull), 60), list, fields);
+  const headings = new Set(peers.filter(peer => isSaid(peer) && !isFull(peer) && isHeading(peer) && !isNamed(peer)));
+  const joined = [...peers.filter(peer => !headings.has(peer)), ...like.filter(other => invited.has(holderOf(other)) || isInSisterGroup(other))].sort((a, b) => (order.get(a) ?? 0) - (order.get(b) ?? 0));
+  const groups = Map.groupBy(joined, holderOf);
+  const counts = Map.groupBy(joined, peer => rowOf(peer).join('\0'));
+  const isSmall = [...groups.values()].every(group => group.length === 1);
+  /** A list of another kind, or a second copy of some rows, as for another size of screen. @param {Element[]} group */
+  const isOut = group => {
+    const said = group.filter(isSaid);
+    const isRepeat = (/** @type {Element} */ peer) => counts.get(rowOf(peer).join('\0'))?.some(other => holderOf(other) !== holderOf(peer) && (holderOf(other) === holderOf(record) || (groups.get(holderOf(other))?.length ?? 0) > group.length));
+    return !isSmall && (said.filter(isFull).length * 2 < said.length && said.length > 2 || (said.length > 1 && said.every(isRepeat)));
+  };
+  const out = new Set([...groups].filter(([holder, group]) => !invited.has(holder) && isOut(group)).map(([holder]) => holder));
+  const marked = siblingsOf(record).filter(other => other.localName === record.localName && oddClasses(other, record).length && other.checkVisibility() && isFull(other));
+  const members = joined.filter(peer => !out.has(holderOf(peer)));
+  const wanted = new Set(members);
+  const partial = members.filter(peer => isSaid(peer) && !rowOf(peer).every(Boolean));
+  const isLetter = (/** @type {Element} */ peer) => /^(.|0.9|(\.\.\/?|parent directory\/?)-*)$/iu.test(rowOf(peer).join(''));
+  const lacked = partial.length && partial.every(isLetter) ? examples.filter((_, at) => partial.every(peer => !rowOf(peer)[at])) : [];
+  const keys = new Set(members.map(peer => rowOf(peer).join('\0')));
+  const leftOut = [...peers, ...like].filter(other => !wanted.has(other) && isFull(other) && !keys.has(rowOf(other).join('\0')));
+  return {
+    members,
+    isSaid,
+    required: lacked.slice(0, 1).map(({ name }) => name),
+    leftOut: leftOut.length > 0 && { count: leftOut.length, first: rowOf(leftOut[0]) },
+    headings: [...headings, ...marked].map(rowOf),
+    strays: leftOut.length ? undefined : strayOf(members, list, fields, elements),
+    lists: isSmall ? 1 : new Set(members.filter(isSaid).map(holderOf)).size,
+    hidden: members.filter(peer => isSaid(peer) && !peer.checkVisibility()).length,
+  };
+}
+
+/**
+ * A record that lacks some values still has the others in their own kinds of elements. A heading has not, and has a
+ * class that no record has.
+ * @param {Element[]} full Records that have every field. @param {Partial<List>} list @param {Field[]} fields
+ */
+function headingTest(full, list, fields) {
+  const marksOf = (/** @type {Element} */ at) => [...lastingClasses(at), ...lastingClasses(parentOf(at) ?? at).map(name => `${name} >`)];
+  const known = new Set(full.flatMap(marksOf));
+  const kinds = fields.map(field => full.map(record => hitsOf(record, list, field)[0].element));
+  /** @param {Element} peer @param {Field} field @param {number} at */
+  const isInPlace = (peer, field, at) => !field.above && hitsOf(peer, list, field).some(({ element }) => kinds[at].some(other => areKin(element, other)));
+  return (/** @type {Element} */ peer) => full.length > 1 && marksOf(peer).some(name => !known.has(name)) && !fields.some((field, at) => isInPlace(peer, field, at));
+}
+
+/** A record in other markup, such as a leading article, shows by its fields' own names. @param {Element[]} members @param {Partial<List>} list @param {Field[]} fields @param {Element[]} elements */
+function strayOf(members, list, fields, elements) {
+  const own = new Set(members);
+  const [first] = members.filter(member => fields.every(field => hitsOf(member, list, field).length));
+  const named = fields.filter(field => !field.above && !field.after && field.column === undefined).flatMap(field => {
+    const element = first && hitsOf(first, list, field)[0].element;
+    return (element ? [element, ...ancestors(element, first)] : []).filter(at => at !== first && lastingClasses(at).some(name => !isLayout(name))).slice(0, 1);
+  });
+  const isOutside = (/** @type {Element} */ at) => ![at, ...ancestors(at)].some(above => own.has(above)) && at.checkVisibility() && shownText(at);
+  const kinds = [...new Set(named.map(signatureOf))].map(kind => elements.filter(at => signatureOf(at) === kind && isOutside(at))).filter(found => found.length);
+  const top = kinds.length > 1 && commonAncestor(kinds.map(([found]) => found));
+  return top && !members.some(member => holds(top, member)) ? shownText(top).slice(0, 80) : undefined;
+}
