@@ -360,3 +360,21 @@ fn a_control_that_stays_at_the_end_of_its_list_ends_it() {
     assert_eq!(lines(&rows(&longer, &ITEM)), expected(0..10));
     assert_eq!(lines(&rows(&idle, &ITEM)), expected(0..6));
 }
+
+#[test]
+fn a_lead_is_a_record_and_headings_and_totals_are_none() {
+    let each = |from, record: fn(usize) -> String| String::from_iter((from..4).map(record));
+    let lead = "<aside id=top><article><h2><a>Item 0</a></h2><i class=cost>0.50</i></article></aside>";
+    let bold = |first: &str, second: &str| format!("<tr><td><b>{first}</b><td><b>{second}</b>");
+    let (head, total) = (bold("Name", "Price"), bold("Total", "8.00"));
+    let columns = "<div role=row><p role=columnheader>Name<p role=columnheader>Price</div>";
+    for html in [
+        format!("{lead}<ol>{}</ol>", each(1, |n| format!("<li><h2><a>Item {n}</a></h2><p><i class=cost>{n}.50</i>"))),
+        format!("<table>{head}{}{total}</table>", each(0, |n| format!("<tr><td>Item {n}<td>{n}.50"))),
+        format!("<div>{columns}{}</div>", each(0, |n| format!("<div role=row><p>Item {n}<p>{n}.50</div>"))),
+        each(0, |n| format!("<{0} class=item><b>Item {n}</b><i>{n}.50</i></{0}>", ["a", "div"][n % 2])),
+        each(0, |n| format!("<li><{0}>Item {n}</{0}> <i>{n}.50</i></li>", ["span", "a"][n % 2])),
+    ] {
+        assert_eq!(lines(&rows(&page(&html), &ITEM)), expected(0..4), "{html}");
+    }
+}

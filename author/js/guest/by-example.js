@@ -96,12 +96,13 @@ function hasRepeats(byPage, pager) {
 }
 
 /** What the user should know of the rows. @param {any} facts @param {Record<string, string>[]} rows */
-function notesOn({ leftOut, headings, strays, lists, hidden, rival }, rows) {
+function notesOn({ leftOut, headings, hasLead, strays, lists, hidden, rival }, rows) {
   const [names, quoted] = [Object.keys(rows[0]), (/** @type {string[]} */ row) => JSON.stringify(row.filter(Boolean).join(', ').slice(0, 80))];
   const gaps = names.map(name => ({ name, empty: rows.filter(row => !row[name]) })).filter(({ empty }) => empty.length);
   const repeats = rows.length - new Set(rows.map(row => JSON.stringify(row))).size;
   return [
     rows.length === 1 && 'No list has this record, so the script gives one row.',
+    hasLead && 'The first row stands above the list, in markup of its own.',
     lists > 1 && `The rows come from ${lists} like lists on the page.`,
     hidden > 0 && `${hidden} of them are hidden or collapsed on the page.`,
     leftOut && `${leftOut.count} like ones elsewhere on the page are left out, such as ${quoted(leftOut.first)}. To have them too, give one as a second example.`,

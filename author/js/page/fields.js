@@ -105,7 +105,7 @@ function columnOf({ field, plain, signature }, records, list) {
     values: hits.map(own => own[0]?.value ?? ''),
     several: several < 0 ? undefined : [...new Set(hits[several].map(hit => hit.value))].slice(0, 3),
     source,
-    unlike: unlike.length,
+    unlike: field.css?.includes(LINK_OR_TEXT) ? 0 : unlike.length,
     isForeign: isForeign || (Boolean(field.css) && takesNeighbour(found.map(({ element }) => element))),
     isShown: hits.map(own => own[0]?.isShown ?? true),
     hasLooseText: found.some(({ element }) => element.children.length > 0 && /\p{L}/u.test(ownText(element))),

@@ -17,7 +17,11 @@ function recordChoices({ record, list: { start } }, members, isSaid) {
     const own = [...oddClasses(other, record), ...other.classList].find(name => !members.some(member => member.classList.contains(name)));
     if (other.localName === 'tr' && !other.querySelector('td')) return [':has(> td)'];
     if (other.localName === 'tr' && other.children.length === 1) return [':has(> :nth-child(2))'];
-    return !isSaid(other) ? [] : own ? [`:not(.${CSS.escape(own)})`] : other.role ? [`:not([role=${CSS.escape(other.role)}])`] : [];
+    if (!isSaid(other)) return [];
+    if (own) return [`:not(.${CSS.escape(own)})`];
+    const isOwn = (/** @type {string} */ css) => other.matches(css) && !members.some(member => member.matches(css));
+    const ways = [`[role=${CSS.escape(other.role ?? 'none')}]`, ':has(> [role=columnheader])', ':first-child', ':last-child:has(b, strong, th)', ':last-child[style]'];
+    return ways.filter(isOwn).slice(0, 1).map(css => `:not(${css})`);
   });
   const suffix = opening + [...new Set(marks)].slice(0, 8).join('');
   /** @param {RecordChoice} choice @param {(other: Element) => unknown} isInTheWay */
@@ -68,15 +72,17 @@ function propose([first, ...further], picked) {
   if (!hypothesis) return part ? { missing: { name: part.name, value: part.value, nearest: shownText(part.matches[0].element).slice(0, 200) } } : { isScattered: true };
   const { record, list } = hypothesis.scope;
   const { members, isSaid, required, ...facts } = membersOf(hypothesis, examples, elements, further.map(fields => fields.map(([, value]) => value)));
-  const styles = stylesAsSelectors(members);
-  const candidates = hypothesis.candidates.map(own => distinct(own, members, list).map(candidate => ({ ...candidate, plain: plainFormOf(candidate.field, members, list, styles) })));
+  const lead = leadOf(hypothesis, members, elements);
+  const records = lead ? [lead.element, ...members] : members;
+  const styles = stylesAsSelectors(records);
+  const candidates = hypothesis.candidates.map(own => distinct(own, records, list).map(candidate => ({ ...candidate, plain: plainFormOf(candidate.field, records, list, styles) })));
   const isApart = (/** @type {Hypothesis} */ other) => !members.some(member => holds(member, other.scope.record) || holds(other.scope.record, member));
   const rival = others.find(other => isApart(other) && other.score * 3 > hypothesis.score);
   return {
     list: { ...list, ...(required.length && { required }) },
-    choices: recordChoices(hypothesis.scope, members, isSaid),
+    choices: recordChoices(hypothesis.scope, members, isSaid).map(choice => (lead ? { record: `${lead.css}, ${choice.record}` } : choice)),
     candidates,
-    facts: { ...facts, rival: rival?.peers.length },
+    facts: { ...facts, rival: rival?.peers.length, ...(lead && { hasLead: true, strays: undefined, leftOut: facts.leftOut && facts.leftOut.count > 1 && facts.leftOut }) },
     pager: record === document.body ? undefined : pagerOf(members),
   };
 }

@@ -30,7 +30,8 @@ function membersOf({ scope: { record, list }, peers, fields }, examples, element
   const invited = new Set([holderOf(record), ...[...peers, ...like].filter(isNamed).map(holderOf)]);
   const order = new Map(elements.map((element, at) => [element, at]));
   const isHeading = headingTest(sampleOf(peers.filter(isFull), 60), list, fields);
-  const headings = new Set(peers.filter(peer => isSaid(peer) && !isFull(peer) && isHeading(peer) && !isNamed(peer)));
+  const isEdge = edgeTest(peers.filter(isSaid), list, fields, rowOf);
+  const headings = new Set(peers.filter(peer => peer !== record && isSaid(peer) && ((!isFull(peer) && isHeading(peer)) || isEdge(peer)) && !isNamed(peer)));
   const joined = [...peers.filter(peer => !headings.has(peer)), ...like.filter(other => invited.has(holderOf(other)) || isInSisterGroup(other))].sort((a, b) => (order.get(a) ?? 0) - (order.get(b) ?? 0));
   const groups = Map.groupBy(joined, holderOf);
   const counts = Map.groupBy(joined, peer => rowOf(peer).join('\0'));
@@ -74,6 +75,44 @@ function headingTest(full, list, fields) {
   /** @param {Element} peer @param {Field} field @param {number} at */
   const isInPlace = (peer, field, at) => !field.above && hitsOf(peer, list, field).some(({ element }) => kinds[at].some(other => areKin(element, other)));
   return (/** @type {Element} */ peer) => full.length > 1 && marksOf(peer).some(name => !known.has(name)) && !fields.some((field, at) => isInPlace(peer, field, at));
+}
+
+/**
+ * Column headings and a line of totals may be written as records are, and differ only in being bold.
+ * @param {Element[]} peers @param {Partial<List>} list @param {Field[]} fields @param {(peer: Element) => string[]} rowOf
+ */
+function edgeTest(peers, list, fields, rowOf) {
+  /** @param {Element} element */
+  const isBold = element => [element, ...descendants(element)].every(at => !ownText(at) || Number(getComputedStyle(at).fontWeight) >= 600);
+  const isAllBold = (/** @type {Element} */ peer) => fields.every(field => field.above || hitsOf(peer, list, field).every(({ element }) => isBold(element)));
+  const inner = sampleOf(peers.filter(peer => peer.previousElementSibling && peer.nextElementSibling), 60);
+  const isRare = fields.length > 1 && inner.length > 1 && !inner.some(isAllBold);
+  /** @param {Element} peer */
+  const isHead = peer => !peer.previousElementSibling && rowOf(peer).every(value => !hasDigit(value) && value.length < 30) && !peer.querySelector('img, h1, h2, h3, h4');
+  const isTotal = (/** @type {Element} */ peer) => !peer.nextElementSibling && /^((grand |sub-?)?totals?|sum|summe|gesamt)\b:?/i.test(shownText(peer));
+  return (/** @type {Element} */ peer) => isRare && (isHead(peer) || isTotal(peer)) && isAllBold(peer);
+}
+
+/**
+ * A list's first record may stand above it, larger and in markup of its own.
+ * @param {Hypothesis} hypothesis @param {Element[]} members @param {Element[]} elements
+ */
+function leadOf({ scope: { record, list }, candidates, fields }, members, elements) {
+  const sample = sampleOf(members, 20);
+  const isPortable = (/** @type {Candidate} */ { field, rank }) => rank === 0 && field.css && !/:scope|>>>/.test(field.css) && !field.after && field.column === undefined;
+  const ways = candidates.map((own, at) => own.filter(way => isPortable(way) && sample.every(member => sameValues(hitsOf(member, list, way.field), hitsOf(member, list, fields[at])))));
+  if (fields.length < 2 || members.length < 3 || record.getRootNode() !== document || !ways.flat().some(({ field }) => /[.[]/.test(field.css ?? ''))) return undefined;
+  const rowOf = (/** @type {Element} */ at) => ways.map(own => own.map(way => valueIn(at, list, way)).find(Boolean));
+  const box = commonAncestor(members).getBoundingClientRect();
+  /** @param {Element} element */
+  const isAbove = element => (({ left, right, bottom, width }) => bottom <= members[0].getBoundingClientRect().top && left < box.right && right > box.left && width * 2 > box.width)(element.getBoundingClientRect());
+  const before = elements.slice(0, elements.indexOf(members[0])).filter(at => at.children.length && !holds(at, members[0]) && !at.closest('nav, dialog')).slice(-500);
+  const whole = before.filter(at => rowOf(at).every(Boolean));
+  const [lead, ...others] = whole.filter(at => !whole.some(inner => inner !== at && holds(at, inner)));
+  if (!lead || others.length || ![lead, ...ancestors(lead)].some(at => whole.includes(at) && isAbove(at))) return undefined;
+  const isRepeat = members.some(member => String(rowOf(member)) === String(rowOf(lead)));
+  const css = recordSelectors(lead).find(way => /[.#[]/.test(way.css) && all(document, way.css).length === 1)?.css;
+  return css && !isRepeat ? { element: lead, css } : undefined;
 }
 
 /** A record in other markup, such as a leading article, shows by its fields' own names. @param {Element[]} members @param {Partial<List>} list @param {Field[]} fields @param {Element[]} elements */

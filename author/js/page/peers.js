@@ -24,7 +24,7 @@ const isHeadRow = row => row.parentElement?.matches('thead, tfoot') || ![...row.
 
 /** @param {Element} other @param {Element} record */
 function isHeadingAmong(other, record) {
-  if (oddClasses(other, record).length || other.matches('[role=separator], [role=heading]')) return true;
+  if (oddClasses(other, record).length || other.matches('[role=separator], [role=heading], :has(> [role=columnheader])')) return true;
   if (record.localName !== 'tr') return false;
   const cells = (/** @type {Element} */ row) => cellsOf(row).filter(Boolean).length;
   return (isHeadRow(other) && !isHeadRow(record)) || (cells(other) === 1 && cells(record) > 1);
@@ -70,7 +70,8 @@ function peersOf(record, elements, start) {
   /** @type {Set<Element>} */
   const peers = new Set();
   for (const other of elements) {
-    if (other.localName !== record.localName || (start && !other.matches(start))) continue;
+    const isInOtherTag = isNamed && other.parentNode === record.parentNode && kind.every(name => other.classList.contains(name));
+    if ((other.localName !== record.localName && !isInOtherTag) || (start && !other.matches(start))) continue;
     if (other !== record && ((kind.length && !kind.some(name => other.classList.contains(name))) || isHeadingAmong(other, record))) continue;
     if (!places.has(other.parentNode)) {
       const isAround = isNamed && holds(other, record) && signatureOf(other) === signatureOf(record);

@@ -5,6 +5,8 @@
 const NAMING_ATTRIBUTES = /^(itemprop|itemtype|property|slot|part|rel|role|data-(testid|test|field|label|qa|title|column|col|th))$/;
 const TELLING_TAGS = /^(a|article|dd|dl|dt|figure|figcaption|h[1-6]|img|li|main|ol|summary|table|tbody|time|tr|ul)$|-/;
 const POSITION_COST = 6;
+/** A record that leads nowhere has plain text in place of its link. */
+const LINK_OR_TEXT = ':is(a, span, b, strong)';
 
 /** Ways to name `element` by itself. @param {Element} element @returns {Selector[]} */
 function descriptors(element) {
@@ -14,6 +16,8 @@ function descriptors(element) {
   classes.slice(0, 8).forEach((name, at) => {
     ways.push({ css: `${start}.${CSS.escape(name)}`, cost: (isMadeUp(name) ? 5 : isLayout(name) ? 3.5 : 2) + at / 10, rank: 0 });
   });
+  const telling = classes.find(name => !isMadeUp(name) && !isLayout(name));
+  if (start && telling) ways.push({ css: `.${CSS.escape(telling)}`, cost: 3.4, rank: 0 });
   if (classes.length > 1) ways.push({ css: start + classes.slice(0, 8).map(name => `.${CSS.escape(name)}`).join(''), cost: 5.5, rank: 0 });
   for (const { name, value } of element.attributes) {
     if (NAMING_ATTRIBUTES.test(name) && /^[^\d]{1,60}$/.test(value)) ways.push({ css: `[${name}=${JSON.stringify(value)}]`, cost: 1.5, rank: 0 });
@@ -66,6 +70,10 @@ function selectorsBelow(top, chain, element) {
   ways.push(...own.map(way => ({ css: [top, ...tags.slice(0, -1), way.css].join(' > '), cost: way.cost + 2 + chain.length, rank: way.rank })));
   for (const fromEnd of [false, true]) {
     ways.push({ css: [top, ...path.map(at => byPosition(at, fromEnd))].join(' > '), cost: 3 + POSITION_COST + chain.length, rank: 2 });
+  }
+  if (element.localName === 'a' && path.length <= 4) {
+    const place = `:nth-child(${siblingsOf(element).indexOf(element) + 1})`;
+    ways.push({ css: [top, ...path.slice(0, -1).map(at => byPosition(at)), LINK_OR_TEXT + place].join(' > '), cost: 5 + POSITION_COST + chain.length, rank: 2 });
   }
   // Where a record lacks one of several like elements, this gives nothing, and not its neighbour.
   const kin = siblingsOf(element).filter(other => other.localName === element.localName);
