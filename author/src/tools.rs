@@ -11,10 +11,10 @@ macro_rules! files {
 pub fn program(entry: &str) -> Program {
     let guest = files!("guest": "by-example", "emit", "in-page", "pages", "picture", "settle", "survey", "verify");
     let page = files!("page": "reading", "folded", "tree", "values", "selectors", "peers", "fields", "runs", "records", "members", "list", "pager", "pick", "picture");
-    let saved = files!("saved": "rows", "controls", "jobs", "links", "turning");
+    let saved = files!("saved": "counting", "rows", "controls", "jobs", "links", "turning");
     let reading = page[0].1;
     let library = json!({
-        "code": page.map(|(_, source)| source).concat(),
+        "code": format!("{}{}", saved[0].1, page.map(|(_, source)| source).concat()),
         "reading": reading,
         "saved": serde_json::Map::from_iter(saved.map(|(name, source)| (name.to_owned(), source.into()))),
         "style": include_str!("../js/pick.css"),

@@ -378,3 +378,23 @@ fn a_lead_is_a_record_and_headings_and_totals_are_none() {
         assert_eq!(lines(&rows(&page(&html), &ITEM)), expected(0..4), "{html}");
     }
 }
+
+#[test]
+fn a_link_with_no_words_leads_on_by_its_address_and_an_unreached_rest_is_told() {
+    let site = Site::new(|request| {
+        let at = if request.target == "/" { 0 } else { number_in(&request.target) };
+        let link = |n: usize| if n < 4 { format!("<a href='?page={n}'><img width=9 height=9></a>") } else { "".into() };
+        Reply::html(format!("<ul>{}</ul>{}{}", items(2 * at..2 * at + 2), link(at.wrapping_sub(1)), link(at + 1)))
+    });
+    assert_eq!(lines(&rows(&site, &ITEM)), expected(0..8));
+    let site = page(&format!("<ul>{}</ul><p>Showing 1 to 3 of 57</p>", items(0..3)));
+    assert_contains(new(&Case::new(), &site, &ITEM, &[]).expect_code(0).stderr, "says \"1 to 3 of 57\", but nothing");
+}
+
+#[test]
+fn a_dashboards_other_panel_is_left_out_aloud() {
+    let panel = |width: u8, items: &str| format!("<div class='panel col-{width}'><h3>Title</h3><ul>{items}</ul></div>");
+    let (case, site) = (Case::new(), page(&(panel(8, &items(0..3)) + &panel(4, &items(3..6)))));
+    assert_contains(new(&case, &site, &ITEM, &[]).expect_code(0).stderr, "3 like ones elsewhere");
+    assert_eq!(lines(&run_made(&case, &site, &[])), expected(0..3));
+}

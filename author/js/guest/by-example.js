@@ -66,9 +66,10 @@ function joined({ choices, candidates }, pages) {
       const columns = pages.map(({ columns }) => columns[place][at]);
       const [values, isShown, source] = ['values', 'isShown', 'source'].map(name => columns[0][name] && columns.flatMap((column, page) => kept[page].map(row => column[name][row])));
       const any = (/** @type {string} */ name) => columns.map(column => column[name]).find(Boolean);
+      const every = (/** @type {string} */ name) => columns.every(column => column[name]);
       const flags = ['several', 'unlike', 'isForeign', 'hasLooseText', 'hasAppendage', 'isOneOfSeveral'].map(name => [name, any(name)]);
       const hidden = values.filter((/** @type {string} */ _, /** @type {number} */ row) => !isShown[row]);
-      return { ...candidate, ...Object.fromEntries(flags), values, isShown, source, hidden, isPlainRight: columns.every(column => column.isPlainRight) };
+      return { ...candidate, ...Object.fromEntries(flags), values, isShown, source, hidden, isPlainRight: every('isPlainRight'), isNeedless: every('isNeedless') };
     }),
   );
   return { choice: choices[choice], ways, sizes: kept.map(own => own.length) };

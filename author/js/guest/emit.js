@@ -20,7 +20,7 @@ function literalOf({ fields, ...rest }) {
 export function scriptFor(list, isOneJob) {
   const { hasLinks, ...pager } = list.pager ?? {};
   const linked = isOneJob ? ['readAllPages(LIST)', 'links'] : ['readAndEnqueue(LIST)', 'jobs'];
-  const [call, ...files] = !list.pager ? ['readRows(page, LIST)'] : [...(hasLinks ? linked : ['readAllTurns(LIST)', 'turning']), 'controls'];
+  const [call, ...files] = !list.pager ? ['readRows(page, LIST)'] : [...(hasLinks ? linked : ['readAllTurns(LIST)', 'turning']), 'controls', ...(pager.next?.counter ? ['counting'] : [])];
   const reading = withoutTypes(library.reading).replace(/^(?=.)/gm, '  ');
   return [
     `// Made from an example. LIST says where the rows are, and the rest is the same in every such script.\nconst LIST = ${literalOf({ ...list, pager: list.pager && pager })};`,

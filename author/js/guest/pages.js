@@ -116,6 +116,7 @@ export async function explore(list, proposal) {
     isElsewhere ||= Boolean(found);
     notes.push(...(found?.notes ?? []));
   }
-  const isUntold = !notes.length && (proposal.pager.isNextOn || proposal.pager.pages > 1);
-  return { pages: [], notes: isUntold ? ['The page has a pager that gave no further rows, so the script reads this page alone.'] : notes };
+  const { isNextOn, pages, claim } = proposal.pager;
+  const why = claim ? `The page says ${JSON.stringify(claim)}, but nothing on it gave further rows` : (isNextOn || pages > 1) && 'The page has a pager that gave no further rows';
+  return { pages: [], notes: why && !notes.length ? [`${why}, so the script reads this page alone.`] : notes };
 }

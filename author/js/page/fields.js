@@ -100,12 +100,14 @@ function columnOf({ field, plain, signature }, records, list) {
   });
   /** @param {Element} element */
   const twins = element => [element, ...ancestors(element).slice(0, 1)].map(at => (at.matches('li, a, [class]') && !at.matches('td, th') ? siblingsOf(at).filter(other => signatureOf(other) === signatureOf(at)).length : 0));
+  const isForUnlinked = Boolean(field.css?.includes(LINK_OR_TEXT));
   const source = field.pattern ? records.map(record => hitsOf(record, list, { ...field, pattern: undefined, line: undefined })[0]?.value ?? '') : undefined;
   return {
     values: hits.map(own => own[0]?.value ?? ''),
     several: several < 0 ? undefined : [...new Set(hits[several].map(hit => hit.value))].slice(0, 3),
     source,
-    unlike: field.css?.includes(LINK_OR_TEXT) ? 0 : unlike.length,
+    unlike: isForUnlinked ? 0 : unlike.length,
+    isNeedless: isForUnlinked && found.every(({ element }) => element.localName === 'a'),
     isForeign: isForeign || (Boolean(field.css) && takesNeighbour(found.map(({ element }) => element))),
     isShown: hits.map(own => own[0]?.isShown ?? true),
     hasLooseText: found.some(({ element }) => element.children.length > 0 && /\p{L}/u.test(ownText(element))),

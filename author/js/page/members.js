@@ -42,7 +42,8 @@ function membersOf({ scope: { record, list }, peers, fields }, examples, element
     const isRepeat = (/** @type {Element} */ peer) => counts.get(rowOf(peer).join('\0'))?.some(other => holderOf(other) !== holderOf(peer) && (holderOf(other) === holderOf(record) || (groups.get(holderOf(other))?.length ?? 0) > group.length));
     return !isSmall && (said.filter(isFull).length * 2 < said.length && said.length > 2 || (said.length > 1 && said.every(isRepeat)));
   };
-  const out = new Set([...groups].filter(([holder, group]) => !invited.has(holder) && isOut(group)).map(([holder]) => holder));
+  const home = groups.get(holderOf(record)) ?? [];
+  const out = new Set([...groups].filter(([holder, group]) => !invited.has(holder) && (isOut(group) || isOfOtherSubject(group, home, rowOf))).map(([holder]) => holder));
   const marked = siblingsOf(record).filter(other => other.localName === record.localName && oddClasses(other, record).length && other.checkVisibility() && isFull(other));
   const members = joined.filter(peer => !out.has(holderOf(peer)));
   const wanted = new Set(members);
@@ -61,6 +62,20 @@ function membersOf({ scope: { record, list }, peers, fields }, examples, element
     lists: isSmall ? 1 : new Set(members.filter(isSaid).map(holderOf)).size,
     hidden: members.filter(peer => isSaid(peer) && !peer.checkVisibility()).length,
   };
+}
+
+/**
+ * A dashboard's lists share their markup. Groups of one list also share their kinds of values, and the width of their panels.
+ * @param {Element[]} group @param {Element[]} home The example's. @param {(peer: Element) => string[]} rowOf
+ */
+function isOfOtherSubject(group, home, rowOf) {
+  if (home.length < 3 || (group[0].localName === 'tr' && headingsOf(group[0]))) return false;
+  const kindsOf = (/** @type {Element[]} */ own, /** @type {number} */ at) => new Set(own.map(peer => rowOf(peer)[at]).filter(Boolean).map(hasDigit));
+  const differs = rowOf(home[0]).some((_, at) => (([ours, theirs]) => ours.size === 1 && ours.has(true) && theirs.size === 1 && theirs.has(false))([kindsOf(home, at), kindsOf(group, at)]));
+  const top = commonAncestor([home[0], group[0]]);
+  const panelsOf = (/** @type {Element} */ peer) => String(ancestors(peer, top).flatMap(at => [...at.classList].filter(name => /^((\w+:)?col-(span-|\w\w+-)?\d+|order-\d)$/.test(name))));
+  const hasTitle = (/** @type {Element} */ peer) => [...(ancestors(peer, top).at(-1)?.querySelectorAll(HEADING) ?? [])].some(title => !peer.parentElement?.contains(title));
+  return (differs && group.length > 1) || (panelsOf(home[0]) !== panelsOf(group[0]) && hasTitle(home[0]) && hasTitle(group[0]));
 }
 
 /**
@@ -111,8 +126,9 @@ function leadOf({ scope: { record, list }, candidates, fields }, members, elemen
   const [lead, ...others] = whole.filter(at => !whole.some(inner => inner !== at && holds(at, inner)));
   if (!lead || others.length || ![lead, ...ancestors(lead)].some(at => whole.includes(at) && isAbove(at))) return undefined;
   const isRepeat = members.some(member => String(rowOf(member)) === String(rowOf(lead)));
+  const isHeading = [lead, ...ancestors(lead, commonAncestor([lead, record]))].some(at => oddClasses(at, record).length) || rowOf(record).some((value, at) => hasDigit(value ?? '') && !hasDigit(rowOf(lead)[at] ?? '') && sample.every(member => hasDigit(rowOf(member)[at] || '0')));
   const css = recordSelectors(lead).find(way => /[.#[]/.test(way.css) && all(document, way.css).length === 1)?.css;
-  return css && !isRepeat ? { element: lead, css } : undefined;
+  return css && !isRepeat && !isHeading ? { element: lead, css } : undefined;
 }
 
 /** A record in other markup, such as a leading article, shows by its fields' own names. @param {Element[]} members @param {Partial<List>} list @param {Field[]} fields @param {Element[]} elements */

@@ -9,13 +9,19 @@ const CONTROLS = 'a, button, [role=button], input[type=button], input[type=submi
 /** @param {Element} control */
 const addressOf = control => (control instanceof HTMLAnchorElement && !/^(#(?![/!])|javascript:|$)/.test(control.getAttribute('href') ?? '') ? control.href : '');
 
-/** The page or offset that an address asks for, and the address without it. @param {string} address */
-function pagingOf(address) {
-  const paging = /(?:[?&;](?:p|pg|page|paged|pagina|seite|offset|ofs|start|skip)=|\/page\/)(\d+)\/?/i;
-  return { number: Number(paging.exec(address)?.[1] ?? 0), rest: address.replace(paging, '').replace(/[?&/]/g, '') };
+const COUNTER = /[?&;/]((?:p|pg|page|paged|pagina|seite|offset|ofs|start|skip|from)=|page\/)\d/i;
+const ARROW_ICON = '[class*=-right i]:not([class*=double i]), [class*=forward i], [class*=next i]';
+
+/** In any language, and with no text at all, a link's address can tell that it leads on. @param {Element} control */
+function asCounting(control) {
+  const counter = COUNTER.exec(addressOf(control))?.[1];
+  const [here, there] = [location.href, addressOf(control)].map(address => countIn(address, counter ?? ''));
+  if (!counter || there.rest !== here.rest || there.number <= here.number) return undefined;
+  // The lowest number is not the last page's. Page 1 may be this one.
+  return { css: `a[href*=${JSON.stringify(counter)}]`, counter, least: there.number, rank: there.number > 1 ? 5 - 1 / there.number : 5 };
 }
 
-/** @param {Element} control @returns {{ css: string, text?: string, rank: number } | undefined} */
+/** @param {Element} control @returns {{ css: string, text?: string, counter?: string, least?: number, rank: number } | undefined} */
 function asNext(control) {
   const [text, tag] = [tidy(control.textContent), control.localName];
   if (control.matches('[rel~=next]')) return { css: `${tag}[rel~="next"]`, rank: 0 };
@@ -23,15 +29,24 @@ function asNext(control) {
   if (label) return { css: `${tag}[${label}=${JSON.stringify(control.getAttribute(label))}]`, rank: 1 };
   if (NEXT_WORDS.test(text)) return { css: tag, text: literally(text).replace(/\d+/g, '\\d+'), rank: 1 };
   for (const holder of [control, control.parentElement ?? control]) {
-    const name = [...holder.classList].find(name => /(^|[-_])next($|[-_])|[a-z]Next|^next[A-Z]/.test(name));
+    const name = [...holder.classList].find(name => /(^|[-_])(next|older)($|[-_])|[a-z]Next|^next[A-Z]/.test(name));
     if (name) return { css: `.${CSS.escape(name)}${holder === control ? '' : ` > ${tag}`}`, rank: 2 };
   }
   if (control.querySelector('img[alt^=next i]')) return { css: `${tag}:has(img[alt^="next" i])`, rank: 2 };
   if (/^[›>→❯⟩»]$/.test(text)) return { css: tag, text, rank: text === '»' ? 4 : 3 };
-  // In any language, its address tells it. The lowest number is not the last page's.
-  const [here, there] = [location.href, addressOf(control)].map(pagingOf);
-  const leadsOn = there.rest === here.rest && there.number > Math.max(1, here.number) && /^\D{1,30}$/.test(text);
-  return leadsOn ? { css: tag, text: literally(text), rank: 5 - 1 / there.number } : undefined;
+  const icon = !text && control.closest('[class*=pager i], [class*=pagin i]') && control.querySelector(ARROW_ICON);
+  const name = icon && [...icon.classList].find(name => /right|forward|next/i.test(name));
+  const byIcon = name && !addressOf(control) ? { css: `${tag}:has(.${CSS.escape(name)})`, rank: 3.5 } : undefined;
+  return byIcon ?? (/^\d+$/.test(text) ? undefined : asCounting(control));
+}
+
+/** Words near the list that say it has more than is shown. @param {Element} list @param {Element[]} records */
+function claimOf(list, records) {
+  const members = new Set(records);
+  const around = ancestors(list).slice(0, 4).at(-1) ?? list;
+  const texts = descendants(around).filter(at => (at.textContent?.length ?? 0) < 200 && /\d/.test(at.textContent ?? '') && ![at, ...ancestors(at, around)].some(above => members.has(above)) && at.checkVisibility());
+  const claims = texts.flatMap(at => [...shownText(at).matchAll(/\b1 ?(?:[-–]|to) ?(\d+) (?:of|out of) (?:about )?(\d[\d,]*)|(?:^|\bpage )(1) ?(?:of|\/) ?(\d+)(?![\d/])/gi)]);
+  return claims.find(([, shown, total, page, pages]) => Number((total ?? pages).replaceAll(',', '')) > (page ? 1 : Math.max(Number(shown), records.length)))?.[0];
 }
 
 /** @param {Element[]} records */
@@ -81,7 +96,8 @@ function pagerOf(records) {
   };
   return {
     isNextOn: Boolean(next && next.way.rank < 3 && !next.control.closest(':disabled, [aria-disabled=true], [class*=disabled i]')),
-    next: next && scoped(next.control, next.way),
+    next: next && (next.way.counter ? { ...next.way, rank: undefined } : scoped(next.control, next.way)),
+    claim: claimOf(list, records),
     numbers: pager && holderSelector(pager),
     more: more && scoped(more, { css: more.localName, text: literally(tidy(more.textContent)).replace(/\d+/g, '\\d+') }),
     pages: told || (pager && Math.max(...numbered.filter(control => holds(pager, control)).map(numberOf))) || undefined,

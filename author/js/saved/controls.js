@@ -1,8 +1,12 @@
-/** What is shown and not disabled, with its address if it has one. @param {any} root @param {{ css: string, text?: string }} [wanted] */
+/** What is shown and not disabled, with its address if it has one. @param {any} root @param {{ css: string, text?: string, counter?: string, least?: number }} [wanted] */
 async function controlOf(root, wanted) {
   if (!wanted) return undefined;
   const hasText = wanted.text && new RegExp(`^\\s*${wanted.text.replaceAll(' ', '\\s*')}\\s*$`, 'i');
-  return (await controlsAt(root.locator(wanted.css, hasText ? { hasText } : {}))).find(control => !control.isOff);
+  const [{ counter, least = 0 }, found] = [wanted, await controlsAt(root.locator(wanted.css, hasText ? { hasText } : {}))];
+  if (!counter) return found.find(control => !control.isOff);
+  const here = countIn(await root.locator('html').evaluate(() => location.href), counter);
+  const counted = found.map(control => ({ ...control, ...countIn(control.url ?? '', counter) }));
+  return counted.filter(({ number, rest }) => rest === here.rest && number > here.number && number >= least).sort((a, b) => a.number - b.number)[0];
 }
 
 /** @param {any} locator @returns {Promise<{ locator: any, url?: string, text: string, isOff: boolean, isCurrent: boolean, followsLast?: boolean }[]>} */
