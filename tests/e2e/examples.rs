@@ -398,3 +398,13 @@ fn a_dashboards_other_panel_is_left_out_aloud() {
     assert_contains(new(&case, &site, &ITEM, &[]).expect_code(0).stderr, "3 like ones elsewhere");
     assert_eq!(lines(&run_made(&case, &site, &[])), expected(0..3));
 }
+
+#[test]
+fn replies_are_records_and_a_records_own_lines_are_none() {
+    let post = |n, replies: &str| format!("<li><b><a>Item {n}</a></b> <i>{n}.50</i><ul>{replies}</ul></li>");
+    let thread = [post(0, &post(1, &post(2, ""))), post(3, "")].concat();
+    let card = |n| format!("<article><h2>Item {n}</h2><ul><li><a>{n}.50</a><li>May {n}<li><b>Tags</b></ul></article>");
+    for html in [format!("<ul><li><a>Index</a></ul><ul>{thread}</ul>"), String::from_iter((0..4).map(card))] {
+        assert_eq!(lines(&rows(&page(&html), &ITEM)), expected(0..4), "{html}");
+    }
+}

@@ -12,7 +12,7 @@ function labelOf(element) {
   const before = element.previousElementSibling;
   const text = before ? tidy(textOf(before, {})) : '';
   const isLabel = text.endsWith(':') || before?.matches('dt, th, label, [class*=label i]');
-  return isLabel && /^\D{1,40}$/.test(text) ? text : undefined;
+  return isLabel && /^\D{1,40}$/.test(text) && /\p{L}/u.test(text) ? text : undefined;
 }
 
 /** The ways to reach `element` from the record. @param {Scope} scope @param {Element} element @returns {(Selector & { place: Field })[]} */
@@ -46,7 +46,7 @@ function candidatesFor(scope, matches, value) {
   const candidates = matches.slice(0, 6).flatMap(({ element, readings, tier }, match) => {
     const top = parts.find(part => holds(part, element));
     const isSame = (/** @type {Element} */ at) => shownText(at) === shownText(element) && at.localName !== 'tr';
-    const wrappers = tier === 1 || !top ? [] : [...ancestors(element, top), top].filter(at => at !== element && isSame(at));
+    const wrappers = (tier === 1 ? [] : top ? [...ancestors(element, top), top] : ancestors(element).slice(0, 2)).filter(at => at !== element && isSame(at));
     const hasText = readings.some(reading => !Object.keys(reading).length);
     return [element, ...wrappers.slice(0, 4)].flatMap((wrapper, level) =>
       placesOf(scope, wrapper).flatMap(({ css, cost, rank, place }) =>
@@ -76,13 +76,13 @@ function hasAppendage(element) {
 /** Whether, in a record that lacks one of several like elements, the one `found` is built as the others usually are. @param {Element[]} found */
 function takesNeighbour(found) {
   const twinsOf = (/** @type {Element} */ element) => siblingsOf(element).filter(other => other !== element && signatureOf(other) === signatureOf(element));
-  const buildOf = (/** @type {Element} */ element) => [/^(\p{L}+ |\p{Sc}|)/u.exec(ownText(element) + ' ')?.[0], ...[...element.children].map(child => child.localName)].join();
+  const shapeOf = (/** @type {Element} */ element) => [/^(\p{L}+ |\p{Sc}|)/u.exec(ownText(element) + ' ')?.[0], ...[...element.children].map(child => child.localName)].join();
   const counted = found.filter(element => !element.matches('td, th')).slice(0, 300).map(element => ({ element, twins: twinsOf(element) }));
   const most = Math.max(...counted.map(({ twins }) => twins.length));
   const whole = counted.filter(({ twins }) => twins.length === most);
-  const own = new Set(whole.map(({ element }) => buildOf(element)));
-  const isNeighbours = (/** @type {string} */ build) => !own.has(build) && whole.every(({ twins }) => twins.some(twin => buildOf(twin) === build));
-  return whole.length > 1 && counted.some(({ element, twins }) => twins.length < most && isNeighbours(buildOf(element)));
+  const own = new Set(whole.map(({ element }) => shapeOf(element)));
+  const isNeighbours = (/** @type {string} */ build) => !own.has(build) && whole.every(({ twins }) => twins.some(twin => shapeOf(twin) === build));
+  return whole.length > 1 && counted.some(({ element, twins }) => twins.length < most && isNeighbours(shapeOf(element)));
 }
 
 /** What a candidate gives in `records`, and what speaks against it. @param {Candidate} candidate @param {Element[]} records @param {Partial<List>} list */

@@ -20,7 +20,7 @@ function recordChoices({ record, list: { start } }, members, isSaid) {
     if (!isSaid(other)) return [];
     if (own) return [`:not(.${CSS.escape(own)})`];
     const isOwn = (/** @type {string} */ css) => other.matches(css) && !members.some(member => member.matches(css));
-    const ways = [`[role=${CSS.escape(other.role ?? 'none')}]`, ':has(> [role=columnheader])', ':first-child', ':last-child:has(b, strong, th)', ':last-child[style]'];
+    const ways = [`[role=${CSS.escape(other.role ?? 'none')}]`, ':has(> [role=columnheader])', ...[...other.children].flatMap(child => oddClasses(child, record)).map(name => `:has(> .${CSS.escape(name)})`), ':first-child', ':last-child:has(b, strong, th)', ':last-child[style]'];
     return ways.filter(isOwn).slice(0, 1).map(css => `:not(${css})`);
   });
   const suffix = opening + [...new Set(marks)].slice(0, 8).join('');
@@ -32,11 +32,11 @@ function recordChoices({ record, list: { start } }, members, isSaid) {
   };
   const headings = record.localName === 'tr' && headingsOf(record);
   const selectors = recordSelectors(record);
-  /** @param {(other: Element) => unknown} isInTheWay */
-  function choicesWithout(isInTheWay) {
+  /** @param {(other: Element) => unknown} isInTheWay @param {string} [more] */
+  function choicesWithout(isInTheWay, more = '') {
     const found = [];
     for (const { css } of selectors) {
-      const forms = [{ record: css + suffix }, ...(headings ? [{ record: css + suffix, headings }] : [])];
+      const forms = [{ record: css + suffix + more }, ...(headings ? [{ record: css + suffix + more, headings }] : [])];
       // A table's headings keep out any other table that a further page may have.
       found.push(...forms.reverse().filter(choice => isExact(choice, isInTheWay)).slice(0, 1));
       if (found.length === MOST_CHOICES) break;
@@ -45,7 +45,8 @@ function recordChoices({ record, list: { start } }, members, isSaid) {
   }
   // Another way to read a field might find a value in a stranger, so a selector that takes in none is better.
   const clean = choicesWithout(other => shownText(other) && !parents.includes(other.parentNode) || isSaid(other));
-  const choices = clean.length ? clean : choicesWithout(isSaid);
+  const loose = clean.length ? clean : choicesWithout(isSaid);
+  const choices = loose.length || !record.firstElementChild ? loose : choicesWithout(isSaid, `:has(> ${CSS.escape(record.firstElementChild.localName)})`);
   const own = descriptors(record).find(({ css }) => said.every(member => member.matches(css)) && strangers.every(other => !isSaid(other) || !other.matches(css + suffix)))?.css;
   const places = parents.filter(parent => parent instanceof Element).map(parent => `${exactSelector(parent)} > ${own}${suffix}`);
   return choices.length ? choices : [{ record: places.join(', ') }].filter(choice => own && places.length && isExact(choice));

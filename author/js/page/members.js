@@ -29,7 +29,7 @@ function membersOf({ scope: { record, list }, peers, fields }, examples, element
   const isInSisterGroup = (/** @type {Element} */ other) => other.localName !== 'tr' && isTelling && standsAlike(record, other, false) && peers.some(peer => peer.parentNode !== record.parentNode);
   const invited = new Set([holderOf(record), ...[...peers, ...like].filter(isNamed).map(holderOf)]);
   const order = new Map(elements.map((element, at) => [element, at]));
-  const isHeading = headingTest(sampleOf(peers.filter(isFull), 60), list, fields);
+  const isHeading = headingTest(peers.filter(isFull), list, fields);
   const isEdge = edgeTest(peers.filter(isSaid), list, fields, rowOf);
   const headings = new Set(peers.filter(peer => peer !== record && isSaid(peer) && ((!isFull(peer) && isHeading(peer)) || isEdge(peer)) && !isNamed(peer)));
   const joined = [...peers.filter(peer => !headings.has(peer)), ...like.filter(other => invited.has(holderOf(other)) || isInSisterGroup(other))].sort((a, b) => (order.get(a) ?? 0) - (order.get(b) ?? 0));
@@ -65,14 +65,16 @@ function membersOf({ scope: { record, list }, peers, fields }, examples, element
 }
 
 /**
- * A dashboard's lists share their markup. Groups of one list also share their kinds of values, and the width of their panels.
+ * A dashboard's lists share their markup. Groups of one list also share their pager, their kinds of values and their width.
  * @param {Element[]} group @param {Element[]} home The example's. @param {(peer: Element) => string[]} rowOf
  */
 function isOfOtherSubject(group, home, rowOf) {
+  const top = commonAncestor([home[0] ?? group[0], group[0]]);
+  const hasPager = (/** @type {Element | undefined} */ peer) => peer && ancestors(peer, top).at(-1)?.querySelector(PAGER);
+  if (home.length > 1 && hasPager(home[0]) && hasPager(group[0]) && ![...home, ...group].some(peer => peer.querySelector(PAGER))) return true;
   if (home.length < 3 || (group[0].localName === 'tr' && headingsOf(group[0]))) return false;
   const kindsOf = (/** @type {Element[]} */ own, /** @type {number} */ at) => new Set(own.map(peer => rowOf(peer)[at]).filter(Boolean).map(hasDigit));
   const differs = rowOf(home[0]).some((_, at) => (([ours, theirs]) => ours.size === 1 && ours.has(true) && theirs.size === 1 && theirs.has(false))([kindsOf(home, at), kindsOf(group, at)]));
-  const top = commonAncestor([home[0], group[0]]);
   const panelsOf = (/** @type {Element} */ peer) => String(ancestors(peer, top).flatMap(at => [...at.classList].filter(name => /^((\w+:)?col-(span-|\w\w+-)?\d+|order-\d)$/.test(name))));
   const hasTitle = (/** @type {Element} */ peer) => [...(ancestors(peer, top).at(-1)?.querySelectorAll(HEADING) ?? [])].some(title => !peer.parentElement?.contains(title));
   return (differs && group.length > 1) || (panelsOf(home[0]) !== panelsOf(group[0]) && hasTitle(home[0]) && hasTitle(group[0]));
@@ -80,16 +82,18 @@ function isOfOtherSubject(group, home, rowOf) {
 
 /**
  * A record that lacks some values still has the others in their own kinds of elements. A heading has not, and has a
- * class that no record has.
- * @param {Element[]} full Records that have every field. @param {Partial<List>} list @param {Field[]} fields
+ * class that no record has, or stands where no whole record does.
+ * @param {Element[]} whole Records that have every field. @param {Partial<List>} list @param {Field[]} fields
  */
-function headingTest(full, list, fields) {
+function headingTest(whole, list, fields) {
   const marksOf = (/** @type {Element} */ at) => [...lastingClasses(at), ...lastingClasses(parentOf(at) ?? at).map(name => `${name} >`)];
-  const known = new Set(full.flatMap(marksOf));
-  const kinds = fields.map(field => full.map(record => hitsOf(record, list, field)[0].element));
+  const [known, parents, sample] = [new Set(whole.flatMap(marksOf)), new Set(whole.map(parentOf)), sampleOf(whole, 60)];
+  const placesOf = (/** @type {Element} */ record, /** @type {Field} */ field) => hitsOf(record, list, field).map(({ element }) => ({ element, depth: ancestors(element, record).length }));
+  const usual = fields.map(field => sample.flatMap(record => placesOf(record, field)));
   /** @param {Element} peer @param {Field} field @param {number} at */
-  const isInPlace = (peer, field, at) => !field.above && hitsOf(peer, list, field).some(({ element }) => kinds[at].some(other => areKin(element, other)));
-  return (/** @type {Element} */ peer) => full.length > 1 && marksOf(peer).some(name => !known.has(name)) && !fields.some((field, at) => isInPlace(peer, field, at));
+  const isInPlace = (peer, field, at) => !field.above && placesOf(peer, field).some(own => usual[at].some(other => own.depth === other.depth && areKin(own.element, other.element)));
+  const standsOut = (/** @type {Element} */ peer) => marksOf(peer).some(name => !known.has(name)) || !parents.has(parentOf(peer));
+  return (/** @type {Element} */ peer) => whole.length > 1 && standsOut(peer) && !fields.some((field, at) => isInPlace(peer, field, at));
 }
 
 /**

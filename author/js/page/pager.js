@@ -4,6 +4,7 @@ const NEXT_WORDS =
   /^[[(›»>→❯⟩\s]*(go to )?(next( page| results| \d+( \p{L}+)?)?|older( posts| entries| articles)?|weiter|nächste( seite)?|ältere( beiträge)?|(page )?suivante?|(página )?siguiente|próxima|successiv[ao]|volgende|далее|下一页|次へ|다음)[\])›»>→❯⟩\s]*$/iu;
 const MORE_WORDS = /^(\+\s*)?((load|show|see|view|get)( \d+)? more( \p{L}+)?|more( results| posts| items| products)?|mehr( laden| anzeigen)?|(voir|afficher|charger) plus|(ver|cargar|mostrar) más)[\s.…↓]*(\(.*\))?$/iu;
 const SLIDING = /carousel|slider|slick|swiper|splide|glide|slideshow|owl-|datepicker|calendar|lightbox/i;
+const PAGER = '[class*=pager i], [class*=pagin i]';
 const CONTROLS = 'a, button, [role=button], input[type=button], input[type=submit]';
 
 /** @param {Element} control */
@@ -34,7 +35,9 @@ function asNext(control) {
   }
   if (control.querySelector('img[alt^=next i]')) return { css: `${tag}:has(img[alt^="next" i])`, rank: 2 };
   if (/^[›>→❯⟩»]$/.test(text)) return { css: tag, text, rank: text === '»' ? 4 : 3 };
-  const icon = !text && control.closest('[class*=pager i], [class*=pagin i]') && control.querySelector(ARROW_ICON);
+  const value = control.getAttribute('value') ?? '';
+  if (tag === 'input' && /^\s*[›>→❯⟩»]\s*$/.test(value)) return { css: `input[value=${JSON.stringify(value)}]`, rank: 3.5 };
+  const icon = !text && control.closest(PAGER) && control.querySelector(ARROW_ICON);
   const name = icon && [...icon.classList].find(name => /right|forward|next/i.test(name));
   const byIcon = name && !addressOf(control) ? { css: `${tag}:has(.${CSS.escape(name)})`, rank: 3.5 } : undefined;
   return byIcon ?? (/^\d+$/.test(text) ? undefined : asCounting(control));
@@ -45,7 +48,7 @@ function claimOf(list, records) {
   const members = new Set(records);
   const around = ancestors(list).slice(0, 4).at(-1) ?? list;
   const texts = descendants(around).filter(at => (at.textContent?.length ?? 0) < 200 && /\d/.test(at.textContent ?? '') && ![at, ...ancestors(at, around)].some(above => members.has(above)) && at.checkVisibility());
-  const claims = texts.flatMap(at => [...shownText(at).matchAll(/\b1 ?(?:[-–]|to) ?(\d+) (?:of|out of) (?:about )?(\d[\d,]*)|(?:^|\bpage )(1) ?(?:of|\/) ?(\d+)(?![\d/])/gi)]);
+  const claims = texts.flatMap(at => [...shownText(at).matchAll(/\b[01] ?(?:[-–]|to) ?(\d+),? (?:of (?:about )?|out of |\((?:total:? )?)(\d[\d,]*)|(?:^|\bpage )(1) ?(?:of|\/) ?(\d+)(?![\d/])/gi)]);
   return claims.find(([, shown, total, page, pages]) => Number((total ?? pages).replaceAll(',', '')) > (page ? 1 : Math.max(Number(shown), records.length)))?.[0];
 }
 

@@ -26,6 +26,8 @@ const isHeadRow = row => row.parentElement?.matches('thead, tfoot') || ![...row.
 function isHeadingAmong(other, record) {
   if (oddClasses(other, record).length || other.matches('[role=separator], [role=heading], :has(> [role=columnheader])')) return true;
   if (record.localName !== 'tr') return false;
+  const [filled, [first]] = [[...other.children].filter(cell => cell.textContent?.trim()), record.children];
+  if (first && filled.length && filled.every(cell => oddClasses(cell, first).some(name => !record.querySelector(`.${CSS.escape(name)}`)))) return true;
   const cells = (/** @type {Element} */ row) => cellsOf(row).filter(Boolean).length;
   return (isHeadRow(other) && !isHeadRow(record)) || (cells(other) === 1 && cells(record) > 1);
 }
@@ -80,4 +82,11 @@ function peersOf(record, elements, start) {
     if (places.get(other.parentNode)) peers.add(other);
   }
   return [...peers];
+}
+
+/** The items of lists within lists, as replies are, if they are built alike. @param {Element} record */
+function threadOf(record) {
+  const top = [record, ...ancestors(record)].findLast(at => at.matches('li') && buildOf(at) === buildOf(record))?.parentElement;
+  const items = record.matches('li') ? [...(top?.querySelectorAll('li') ?? [])].filter(item => buildOf(item) === buildOf(record)) : [];
+  return items.some(item => item.parentElement !== top) ? items : undefined;
 }

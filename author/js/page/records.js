@@ -50,6 +50,9 @@ function isPart(element, fields) {
   return holder === parent && (counts.every(own => own === counts[0]) ? counts[0] > 1 && !lastingClasses(element).some(name => !isLayout(name)) : holder.matches('li, p, dt, dd, tr'));
 }
 
+/** The lines about one record, such as its author and its date, are built each in its own way. @param {Element} element */
+const isTypical = element => siblingsOf(element).filter(other => buildOf(other) === buildOf(element)).length * 2 > siblingsOf(element).length;
+
 /** A word of running text, such as a link, mentions a record and is none. @param {Element} element @returns {boolean} */
 function isInSentence(element) {
   const parent = parentOf(element);
@@ -115,7 +118,8 @@ function hypothesesFor(examples, anchors, elements, tried) {
       const shared = kindOf(record).filter(name => peers.every(peer => peer.classList.contains(name)));
       const list = nests ? { nests, start: [record.localName, ...shared].map(CSS.escape).join('.') } : {};
       const hypothesis = hypothesisFor(examples, { record, parts: [record], list }, peers, headings);
-      found.push(hypothesis);
+      const thread = !nests && inner.length > 1 && threadOf(record);
+      found.push(hypothesis, thread ? hypothesisFor(examples, { record, parts: [record], list: { nests: true, start: 'li' } }, thread, headings) : undefined);
       // Further out are only groups of records. A few pieces of one item are not such a group.
       const isPiece = record.matches('a, span, code, b, i') && parentOf(record)?.matches('li, dt');
       if (hypothesis && hypothesis.score > 0 && !isPiece && peers.filter(peer => peer.parentNode === record.parentNode).length > 1) return;
@@ -134,7 +138,7 @@ function hypothesesFor(examples, anchors, elements, tried) {
   if (first && rest.length) {
     const below = commonAncestor(rest.map(({ element }) => element));
     const record = [below, ...ancestors(below, common)].find(at => !at.matches('td, th') && siblingsOf(at).filter(other => areAlike(other, at)).length > 1);
-    const isGrouped = record && !holds(record, first.element) && elements.indexOf(first.element) < elements.indexOf(record) && (rest.length > 1 || record.matches('li, tr, article')) && !isPart(record, rest.length);
+    const isGrouped = record && !holds(record, first.element) && elements.indexOf(first.element) < elements.indexOf(record) && (rest.length > 1 || record.matches('li, tr, article')) && !isPart(record, rest.length) && (rest.length > 1 || isTypical(record));
     const spans = record && record.localName === 'tr' && cellsOf(record).some(cell => cell && holds(cell, first.element));
     if (isGrouped) found.push(hypothesisFor(examples, { record, parts: [record], list: {} }, peersOf(record, elements), anchors.map(anchor => (anchor === first && !spans ? anchor : undefined))));
   }
@@ -154,8 +158,9 @@ function hypothesesOf(examples, elements) {
   });
   const closest = examples.length > 1 ? groups.toSorted((a, b) => size(a) - size(b)) : groups;
   const lists = closest.slice(0, MOST_SEEDS).flatMap(anchors => hypothesesFor(examples, anchors, elements, tried));
-  // Of two that give the same rows, the outer one has room for what other records have.
-  const found = lists.filter(({ score }) => score > 0).reverse().sort((a, b) => b.score - a.score);
+  // Of two that give the same rows, the outer one has room for what other records have. A short list may be an excerpt.
+  const lengthOf = (/** @type {Hypothesis} */ { scope: { record } }) => (record.localName === 'tr' ? siblingsOf(record).length : 0);
+  const found = lists.filter(({ score }) => score > 0).reverse().sort((a, b) => b.score - a.score || (lengthOf(a) && lengthOf(b) && lengthOf(b) - lengthOf(a)));
   if (found.length) return found;
   const isOneRecord = (/** @type {Match[]} */ anchors) => anchors.every(({ tier }) => tier < 2 || examples.length > 1) && !holdsSeveral(commonAncestor(anchors.map(({ element }) => element)), anchors);
   const record = document.body;

@@ -22,11 +22,11 @@ function runsOf(anchors, common, elements) {
   const [record, ...later] = childrenOf(common).filter(child => anchors.some(({ element }) => holds(child, element)));
   if (!later.length || record.matches('td, th')) return [];
   const following = siblingsOf(record).slice(siblingsOf(record).indexOf(record) + 1);
-  const buildOf = (/** @type {Element} */ at) => [at, ...(at.matches('tr') ? at.children : [])].map(signatureOf).join();
+  const namesOf = (/** @type {Element} */ at) => [at, ...(at.matches('tr') ? at.children : [])].map(signatureOf).join();
   return startsOf(record, later, anchors).flatMap(start => {
     const end = following.findIndex(other => other.matches(start));
     const [parts, peers] = [[record, ...following.slice(0, end < 0 ? undefined : end)], peersOf(record, elements, start)];
-    const isAmongItsLike = later.some(part => part.matches('li, tr') && parts.filter(other => buildOf(other) === buildOf(part)).length > 1);
+    const isAmongItsLike = later.some(part => part.matches('li, tr') && parts.filter(other => namesOf(other) === namesOf(part)).length > 1);
     // Where each run has a parent of its own, that is the record.
     const sharesParents = new Set(peers.map(parentOf)).size < peers.length;
     return isAmongItsLike || !sharesParents ? [] : [{ scope: { record, parts, list: { start } }, peers }];

@@ -66,6 +66,9 @@ function areAlike(one, other) {
   return ours.length + theirs.length === 0 || ours.some(name => theirs.includes(name));
 }
 
+/** The tags of its children, but for a list that it holds. @param {Element} element */
+const buildOf = element => String([...element.children].filter(child => !child.matches('ul, ol')).map(child => child.localName));
+
 /** Alike by their names, whatever their layout. @param {Element} one @param {Element} other */
 function areKin(one, other) {
   const [ours, theirs] = [one, other].map(element => lastingClasses(element).filter(name => !isLayout(name)));
