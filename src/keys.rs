@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Result, ensure};
 use clap::Subcommand;
 use tabwarden_config::Grants;
-use tabwarden_server::{Role, create_key};
+use tabwarden_server::{MAIN, Role, create_key};
 
 use crate::{
     cli::Places,
@@ -66,6 +66,11 @@ pub fn keys(command: KeysCommand, places: &Places) -> Result<Exit> {
         KeysCommand::Revoke { name } => {
             ensure!(store.remove_key(&name)?, "there is no key named {name}; `tabwarden keys list` lists them");
             say(&format!("Revoked {name}"));
+            if name == MAIN {
+                say(
+                    "A key in the server's TABWARDEN_API_KEY is not stored. It works until you change it, and restart.",
+                );
+            }
         }
     }
     Ok(Exit::Success)

@@ -142,7 +142,7 @@ pub fn prune(PruneArguments { runs, older_than, all, cache }: PruneArguments, pl
             .context("cannot empty the cache")?
         {
             0 if !cache => {}
-            count => say(&format!("Removed {count} answers from the cache")),
+            count => say(&format!("Removed {count} response(s) from the cache")),
         }
     }
     if cache {
@@ -171,7 +171,7 @@ pub fn prune(PruneArguments { runs, older_than, all, cache }: PruneArguments, pl
     for run in doomed {
         making_room(&data_dir, || Ok(store.prune(store.own(&run)?)?))?;
         making_room(&data_dir, || Traces::prune(&data_dir, &run.id))?;
-        say(&format!("Removed run {} ({} jobs)", run.id, run.counts.total));
+        say(&format!("Removed run {}, with its {} job(s)", run.id, run.counts.total));
     }
     // Which sets room aside for the next time.
     drop(Store::open(&data_dir));

@@ -164,3 +164,9 @@ fn browsers_are_retired_by_use_and_shared_out_by_contexts_with_no_row_failed() {
     );
     assert!(case.leftovers().is_empty());
 }
+
+#[test]
+fn a_job_that_times_out_names_the_event_that_it_waited_for() {
+    let record = Case::new().job("await page.waitForURL('**/never')", &["--timeout", "10s", "--retries", "0"]);
+    assert_contains(&record["error"], "**/never");
+}

@@ -95,7 +95,7 @@ function hypothesisFor(examples, scope, peers, headings) {
   const weight = chosen.reduce((weight, { candidate }) => weight * (candidate.reserve >= 2 ? 0.3 : 1) * (candidate.reserve === 1 ? 0.7 : 1), 1);
   const prominence = (landmarkOf(record) || isInSentence(record) ? 0.02 : 1) * (record.checkVisibility() ? 1 : 0.3) * (isAside(record, document.body) ? 0.7 : 1);
   // Of two that give the same rows, the one that holds all of its values is the record.
-  const wholeness = headings.some(Boolean) ? 0.95 : parts.length > 1 ? 0.99 : 1;
+  const wholeness = inside.some(matches => matches.length && !apart(matches).length) ? 0.7 : headings.some(Boolean) ? 0.95 : parts.length > 1 ? 0.99 : 1;
   // Many rows with gaps show that pieces of records are taken for records.
   const fullness = rows.length * 2 < said.length ? 0.8 : 1;
   const score = (distinct - 1) * (peers.length / (counted.length || 1)) * fullness * weight * prominence * wholeness;

@@ -62,8 +62,9 @@ const clamp = (delay, longest) => Math.min(Math.max(Number(delay) || 0, 0), long
  * @param {unknown} callback
  * @param {unknown} delay
  * @param {unknown[]} values
+ * @param {string} [awaited] What it is the deadline of.
  */
-function schedule(name, callback, delay, values) {
+function schedule(name, callback, delay, values, awaited) {
   if (typeof callback !== 'function') throw new TypeError(`${name} takes a function, then a delay in milliseconds`);
   const repeats = name === 'setInterval';
   const ms = Math.max(Math.ceil(clamp(delay, LONGEST_DELAY_MS)), repeats ? 1 : 0);
@@ -73,7 +74,7 @@ function schedule(name, callback, delay, values) {
     else timers.delete(id);
     callback(...values);
   };
-  return new Timeout(id, ms, { fire, what: `a ${name} of ${ms} ms`, stack: currentStack() }).refresh();
+  return new Timeout(id, ms, { fire, what: awaited ?? `a ${name} of ${ms} ms`, stack: currentStack() }).refresh();
 }
 
 /** @typedef {(callback: (...values: any[]) => unknown, delay?: number, ...values: unknown[]) => Timeout} Schedule */
@@ -83,6 +84,9 @@ export const setTimeout = (callback, delay, ...values) => schedule('setTimeout',
 
 /** @type {Schedule} */
 export const setInterval = (callback, delay, ...values) => schedule('setInterval', callback, delay, values);
+
+/** A job that times out first names `awaited`, and not this timer. @param {string} awaited @param {() => void} callback @param {number} ms */
+export const setDeadline = (awaited, callback, ms) => schedule('setTimeout', callback, ms, [], awaited);
 
 /** @param {unknown} id */
 export function clearTimeout(id) {

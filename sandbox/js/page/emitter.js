@@ -2,6 +2,7 @@
 
 import { observing } from '../core/reads.js';
 import { beforeFinish, engine, fault, needsBrowser } from '../core/supervisor.js';
+import { setDeadline } from '../core/timers.js';
 import { TIMEOUT, check, checkOptions, unsupported } from './arguments.js';
 import { CLOSED } from './tab.js';
 
@@ -154,7 +155,7 @@ export class Emitter {
       };
       const isPlain = what() === `the event "${event}"`;
       const giveUp = () => finish(reject, deadline.error(isPlain ? '' : what(), event === 'framenavigated' && !isPlain ? undefined : event));
-      const timer = setTimeout(giveUp, deadline.left);
+      const timer = setDeadline(what(), giveUp, deadline.left);
       deadline.signal?.addEventListener('abort', giveUp);
       for (const [name, listener] of Object.entries(listeners)) this.on(name, listener);
     });

@@ -2,6 +2,7 @@
 
 import { engine, fault, fromBase64, needsBrowser } from '../core/supervisor.js';
 import { reportRead } from '../core/reads.js';
+import { setDeadline } from '../core/timers.js';
 import { check } from './arguments.js';
 import { pause } from './deadline.js';
 import { bytesOf, joined, textOf } from './files.js';
@@ -194,7 +195,7 @@ export class Request extends PageMessage {
   _within(promise, what) {
     const deadline = this._frame._deadline();
     return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => reject(deadline.error(what)), deadline.left);
+      const timer = setDeadline(what, () => reject(deadline.error(what)), deadline.left);
       promise.then(() => resolve(clearTimeout(timer)));
     });
   }

@@ -40,6 +40,8 @@ struct TurnView {
     /// Why it failed.
     error: Option<String>,
     changes: u64,
+    /// Not in a list of monitors.
+    #[serde(skip_serializing_if = "Option::is_none")]
     run_id: Option<String>,
 }
 
