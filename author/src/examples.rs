@@ -1,12 +1,12 @@
 //! A script from the values of a record or a few, with no model.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tabwarden_protocol::{Program, json::to_json};
 
-use crate::{Error, Result, Rows, Trials, Written};
+use crate::{Error, Result, Rows, Trials, Written, rows::folded};
 
 /// A field's name, and its value.
 pub type Example = (String, String);
@@ -152,6 +152,31 @@ pub async fn by_example(trials: &mut Trials, examples: &Examples, follows: bool)
             Ok(Inferred::Written(written.into()))
         }
     }
+}
+
+/// Takes one of a model's `rows` as an example, and says what that finds which the model's script does not. Where the
+/// page does not show that row as it stands, as after a search or a calculation, there is nothing to compare.
+pub(crate) async fn cross_check(trials: &Trials, rows: &Rows) -> Option<String> {
+    let whole = rows.rows.iter().find(|row| row.iter().all(|value| !value.is_empty()))?;
+    let example = Vec::from_iter(rows.columns.iter().cloned().zip(whole.iter().cloned()));
+    (trials.say)("Comparing its rows with the page");
+    let asked = json!({ "examples": [example], "follows": true });
+    let answer = trials.masker.json(trials.tool("by-example.js", asked, true).await.ok()?);
+    let Ok(Answer::Script { rows: found, .. }) = serde_json::from_str(answer.get()) else { return None };
+    let found = Rows::of(Some(&to_json(&found)));
+    let own = HashSet::<_>::from_iter(rows.rows.iter().map(|row| comparable(row)));
+    let lacking = Vec::from_iter(found.rows.iter().filter(|row| !own.contains(&comparable(row))));
+    Some(format!(
+        "The page's list has {} row(s) that the script does not give in the same words, such as \"{:.80}\". \
+         If the goal wants them, say so in it, or give an example and no goal.",
+        lacking.len(),
+        lacking.first()?.join(", "),
+    ))
+}
+
+/// A number may have lost its last zeros.
+fn comparable(row: &[String]) -> Vec<String> {
+    row.iter().map(|value| value.parse::<f64>().map_or_else(|_| folded(value), |number| number.to_string())).collect()
 }
 
 /// Runs the script itself on the first page, which must give the example back and no fewer rows than it had.

@@ -7,6 +7,7 @@ use tabwarden_protocol::{Attempt, Outcome, Program, json::Json};
 
 use crate::{
     Error, Examples, Model, Result, Rows, Trials,
+    examples::cross_check,
     model::Message,
     survey::{Survey, quote_page},
 };
@@ -216,11 +217,12 @@ pub async fn write(trials: &Trials, model: &Model, goal: &Goal<'_>) -> Result<Wr
     if goal.is_prose {
         request += "The result becomes a document. Return rows for a table, or one string of plain paragraphs.\n";
     }
-    converse(
-        trials,
-        model,
-        format!("{request}\n{}", seen.describe()),
-        &Writing { trials, goal, seen, doubted: Default::default() },
-    )
-    .await
+    let request = format!("{request}\n{}", seen.describe());
+    let mut written =
+        converse(trials, model, request, &Writing { trials, goal, seen, doubted: Default::default() }).await?;
+    // With no address, the page is the user's own tab, whose pages are not turned unasked.
+    if !goal.is_prose && written.rows.count > 1 && trials.attempt.url().is_some() {
+        written.notes.extend(cross_check(trials, &written.rows).await);
+    }
+    Ok(written)
 }

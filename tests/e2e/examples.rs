@@ -408,3 +408,14 @@ fn replies_are_records_and_a_records_own_lines_are_none() {
         assert_eq!(lines(&rows(&page(&html), &ITEM)), expected(0..4), "{html}");
     }
 }
+
+#[test]
+fn a_badge_is_no_label_and_a_records_own_pager_is_no_value() {
+    let topic = |n: usize| {
+        let (state, pages) = (["Open", "Shut"][n / 3], if n == 2 { "<span><a>1</a> <a>2</a></span>" } else { "" });
+        let badge = format!("<span class='label label-info'>{state}</span>");
+        format!("<div class=topic><p class=name><a>Item {n}</a>{pages}</p>{badge}<i class=cost>{n}.50</i></div>")
+    };
+    let html = format!("<div id=all><div><i>Topics</i></div>{}</div>", String::from_iter((0..4).map(topic)));
+    assert_eq!(lines(&rows(&page(&html), &ITEM)), expected(0..4));
+}

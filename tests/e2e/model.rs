@@ -61,6 +61,20 @@ fn the_model_hears_what_was_wrong_until_its_script_runs_well() {
 }
 
 #[test]
+fn rows_that_the_models_script_misses_are_told() {
+    let site = Site::pages(&[
+        ("/", "<ul><li><b>Mug</b><li><b>Pot</b></ul><a href=/page/2>Next</a>"),
+        ("/page/2", "<ul><li><b>Jug</b><li><b>Cup</b></ul>"),
+    ]);
+    let (case, _model) = with_model(vec![writes(RIGHT)]);
+    let said = |path: &str| {
+        case.cli(&["ask", "names", "--url", &site.url(path), "-o", "names.csv", "--force"]).expect_code(0).stderr
+    };
+    assert_contains(said("/"), "2 row(s) that the script does not give in the same words, such as \"Jug\"");
+    assert!(!said("/page/2").contains("does not give"));
+}
+
+#[test]
 fn the_model_sees_the_page_after_its_steps_and_hears_of_struck_out_prices() {
     let site = Site::pages(&[(
         "/",

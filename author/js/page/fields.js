@@ -7,11 +7,14 @@
  */
 /** `parts` are the elements of the example's record. @typedef {{ record: Element, parts: Element[], list: Partial<List> }} Scope */
 
+/** One with a class such as `label-success` is a badge. @param {Element | null} element */
+const isCalledLabel = element => (names => names.some(name => /label$/i.test(name) && !isLayout(name)) && !names.some(name => /^label-/.test(name)))([...(element?.classList ?? [])]);
+
 /** @param {Element} element */
 function labelOf(element) {
   const before = element.previousElementSibling;
   const text = before ? tidy(textOf(before, {})) : '';
-  const isLabel = text.endsWith(':') || before?.matches('dt, th, label, [class*=label i]');
+  const isLabel = text.endsWith(':') || before?.matches('dt, th, label') || isCalledLabel(before);
   return isLabel && /^\D{1,40}$/.test(text) && /\p{L}/u.test(text) ? text : undefined;
 }
 
@@ -92,9 +95,10 @@ function columnOf({ field, plain, signature }, records, list) {
   const found = hits.flatMap((own, at) => (own.length ? [{ ...own[0], record: records[at] }] : []));
   const unlike = found.filter(({ element }) => signatureOf(element) !== signature);
   // An element of that kind stands beside the example's kind in some record, so it is another field.
-  const others = new Set(field.css ? unlike.map(({ element }) => signatureOf(element)) : []);
+  const others = new Set(field.css || field.after ? unlike.map(({ element }) => signatureOf(element)) : []);
   const isForeign = others.size > 0 && sampleOf(found, 40).some(({ element, record }) => {
-    const beside = descendants(record).filter(other => !holds(other, element) && !holds(element, other));
+    const parts = field.after ? basesOf(record, list, { after: '*' }).flatMap(part => [part, ...descendants(part)]) : descendants(record);
+    const beside = parts.filter(other => !holds(other, element) && !holds(element, other));
     const isOwnField = (/** @type {Element} */ other) => shownText(other) || parentOf(other) !== parentOf(element);
     return signatureOf(element) === signature && beside.some(other => others.has(signatureOf(other)) && isOwnField(other));
   });

@@ -28,7 +28,7 @@ function recordChoices({ record, list: { start } }, members, isSaid) {
   const isExact = (choice, isInTheWay = isSaid) => {
     const found = recordsOf(choice);
     const own = new Set(found);
-    return said.every(member => own.has(member)) && found.every(other => wanted.has(other) || !isInTheWay(other));
+    return said.every(member => own.has(member)) && found.every(other => (wanted.has(other) && isSaid(other)) || !isInTheWay(other));
   };
   const headings = record.localName === 'tr' && headingsOf(record);
   const selectors = recordSelectors(record);
@@ -44,9 +44,9 @@ function recordChoices({ record, list: { start } }, members, isSaid) {
     return found;
   }
   // Another way to read a field might find a value in a stranger, so a selector that takes in none is better.
-  const clean = choicesWithout(other => shownText(other) && !parents.includes(other.parentNode) || isSaid(other));
-  const loose = clean.length ? clean : choicesWithout(isSaid);
-  const choices = loose.length || !record.firstElementChild ? loose : choicesWithout(isSaid, `:has(> ${CSS.escape(record.firstElementChild.localName)})`);
+  const opensAlike = record.firstElementChild && `:has(> ${CSS.escape(record.firstElementChild.localName)})`;
+  const tries = [() => choicesWithout(other => shownText(other) || isSaid(other)), () => choicesWithout(isSaid), () => (opensAlike ? choicesWithout(isSaid, opensAlike) : [])];
+  const choices = tries.reduce((found, choose) => (found.length ? found : choose()), /** @type {RecordChoice[]} */ ([]));
   const own = descriptors(record).find(({ css }) => said.every(member => member.matches(css)) && strangers.every(other => !isSaid(other) || !other.matches(css + suffix)))?.css;
   const places = parents.filter(parent => parent instanceof Element).map(parent => `${exactSelector(parent)} > ${own}${suffix}`);
   return choices.length ? choices : [{ record: places.join(', ') }].filter(choice => own && places.length && isExact(choice));
@@ -92,7 +92,7 @@ function propose([first, ...further], picked) {
 function distinct(candidates, records, list) {
   const sample = sampleOf(records, 400);
   const key = (/** @type {Candidate} */ { field, rank, match, level, reserve }) =>
-    JSON.stringify([rank, match, level, reserve, field.pattern, /nth-last/.test(field.css ?? ''), sample.map(record => hitsOf(record, list, field).map(hit => hit.value))]);
+    JSON.stringify([rank, match, level, reserve, field.pattern, ...[/nth-last/, / > /].map(step => step.test(field.css ?? '')), sample.map(record => hitsOf(record, list, field).map(hit => hit.value))]);
   return [...Map.groupBy(candidates, key).values()].flatMap(group => group.sort((a, b) => a.cost - b.cost).slice(0, records.length > 400 ? 1 : 2));
 }
 

@@ -3,7 +3,7 @@
 const NOT_A_RECORD = /(^|[-_])(head(er|ing)?|subhead|totals?|template|placeholder|skeleton|ads?|advert|pager|pagination|clone[d]?|duplicate)($|[-_])/i;
 /** A record may have these too, to draw a line below it or to tell its state. */
 const BETWEEN_RECORDS = /(^|[-_])(letter|divider|separator|spacer|group(ing)?|section|empty|more)($|[-_])/i;
-const ASIDE = /related|recommend|featured|popular|recent|similar|promo|up-?sell|cross-?sell|carousel|slider|sidebar|widget|sponsor|also (like|bought)/i;
+const ASIDE = /related|recommend|featured|popular|trending|random|suggest|best-?sell|recent|similar|promo|up-?sell|cross-?sell|carousel|slider|sidebar|widget|sponsor|also (like|bought)/i;
 
 /** The classes that name a record's kind, and do not mark it out among its siblings. @param {Element} record */
 function kindOf(record) {

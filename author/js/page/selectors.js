@@ -60,6 +60,7 @@ function selectorsBelow(top, chain, element) {
     for (const scope of descriptors(above).filter(({ rank }) => rank === 0).sort((a, b) => a.cost - b.cost).slice(0, 3)) {
       const rank = depth ? 1 : 0;
       ways.push(...own.slice(0, 3).map(way => ({ css: `${scope.css} ${way.css}`, cost: scope.cost + way.cost / 2 + 1, rank: Math.min(rank, way.rank) })));
+      if (!depth) ways.push({ css: `${scope.css} > ${own[0].css}`, cost: scope.cost + own[0].cost / 2 + 1.5, rank: 0 });
       for (const fromEnd of [false, true]) {
         const steps = path.slice(-depth - 1).map(at => byPosition(at, fromEnd));
         ways.push({ css: [scope.css, ...steps].join(' > '), cost: scope.cost + POSITION_COST + depth, rank: 2 });

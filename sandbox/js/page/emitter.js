@@ -2,7 +2,7 @@
 
 import { observing } from '../core/reads.js';
 import { beforeFinish, engine, fault, needsBrowser } from '../core/supervisor.js';
-import { setDeadline } from '../core/timers.js';
+import { clearTimeout, setDeadline } from '../core/timers.js';
 import { TIMEOUT, check, checkOptions, unsupported } from './arguments.js';
 import { CLOSED } from './tab.js';
 

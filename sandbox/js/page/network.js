@@ -2,7 +2,7 @@
 
 import { engine, fault, fromBase64, needsBrowser } from '../core/supervisor.js';
 import { reportRead } from '../core/reads.js';
-import { setDeadline } from '../core/timers.js';
+import { clearTimeout, setDeadline } from '../core/timers.js';
 import { check } from './arguments.js';
 import { pause } from './deadline.js';
 import { bytesOf, joined, textOf } from './files.js';
