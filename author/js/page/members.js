@@ -24,7 +24,11 @@ function membersOf({ scope: { record, list }, peers, fields }, examples, element
     return isKin || (other.matches('li, dt, article') && !landmarkOf(other) && (isTelling || ancestors(other).some(at => known.has(at))));
   };
   const like = record === document.body ? [] : elements.filter(other => isLike(other) && !holds(other, record) && isFull(other));
-  const isNamed = (/** @type {Element} */ other) => further.some(values => values.every(value => !value || rowOf(other).map(folded).includes(folded(value))));
+  const has = (/** @type {Element} */ other, /** @type {string[]} */ values) => values.every(value => !value || rowOf(other).map(folded).includes(folded(value)));
+  // An example that the first one's own list has does not call for a copy of it elsewhere.
+  const isAtHome = (/** @type {Element} */ other) => holderOf(other) === holderOf(record);
+  const fromElsewhere = further.filter(values => !peers.some(peer => isAtHome(peer) && has(peer, values)));
+  const isNamed = (/** @type {Element} */ other) => (isAtHome(other) ? further : fromElsewhere).some(values => has(other, values));
   // In a list that is split into groups, a class may be a state, though all of one group have it.
   const isInSisterGroup = (/** @type {Element} */ other) => other.localName !== 'tr' && isTelling && standsAlike(record, other, false) && peers.some(peer => peer.parentNode !== record.parentNode);
   const invited = new Set([holderOf(record), ...[...peers, ...like].filter(isNamed).map(holderOf)]);
