@@ -42,7 +42,7 @@ fn a_page_over_https_is_whole_again_with_no_connection() {
     }
     assert_eq!(read(&["--cache", "1ms"])[1], "/0 in id=2");
     assert_eq!(fs::metadata(case.path("data/cache")).unwrap().permissions().mode() & 0o077, 0);
-    assert_contains(case.cli(&["prune", "--cache"]).expect_code(0).stderr, "answers from the cache");
+    assert_contains(case.cli(&["prune", "--cache"]).expect_code(0).stderr, "response(s) from the cache");
     assert_eq!(case.job(script, &["--url", &site.url("/old"), "--offline"])["errorCode"], "NOT_CACHED");
 }
 

@@ -67,9 +67,8 @@ fn rows_that_the_models_script_misses_are_told() {
         ("/page/2", "<ul><li><b>Jug</b><li><b>Cup</b></ul>"),
     ]);
     let (case, _model) = with_model(vec![writes(RIGHT)]);
-    let said = |path: &str| {
-        case.cli(&["ask", "names", "--url", &site.url(path), "-o", "names.csv", "--force"]).expect_code(0).stderr
-    };
+    let said =
+        |path: &str| case.cli(&["ask", "names", "--url", &site.url(path), "-o", "names.csv"]).expect_code(0).stderr;
     assert_contains(said("/"), "2 row(s) that the script does not give in the same words, such as \"Jug\"");
     assert!(!said("/page/2").contains("does not give"));
 }

@@ -40,7 +40,8 @@ async function fromExamples() {
 async function fromClicks() {
   for (;;) {
     try {
-      const code = `${library.code}\nreturn pick(${JSON.stringify(library.style)});`;
+      // With its comments, it is longer than `sys.eval` takes.
+      const code = `${library.code.replace(/\/\*\* ?[^]*?\*\/|^\s*\/\/.*|^ +/gm, '')}\nreturn pick(${JSON.stringify(library.style)});`;
       return { .../** @type {any} */ (await sys.eval({ code, world: 'ISOLATED', timeoutMs: PICKING_MS })).value, frames: [] };
     } catch (/** @type {any} */ error) {
       if (error.code === 'NEED_PAGE') return { problem: 'the window was closed before Done was pressed' };

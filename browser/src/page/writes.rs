@@ -44,7 +44,7 @@ pub struct SentRequest {
 
 /// No method may wait, or call back into the page.
 pub trait WriteWatcher: Send + Sync {
-    /// The page has begun the request. Unless it `is_held`, nothing stops it from leaving.
+    /// The page has begun the request. Unless it `is_held`, it may leave with no call of `admit`.
     fn began(self: Arc<Self>, request: &SentRequest, is_held: bool);
     /// The request is about to leave. With a future, it does so once that gives `true`.
     fn admit(self: Arc<Self>, request: &SentRequest) -> Option<Pending<'static, bool>>;
@@ -129,9 +129,10 @@ impl Events<'_> {
         {
             let body = body_of(post_data_entries.as_deref());
             let sender = state.request_from(self.page.id(), &request_id, frame_id.as_deref(), &kind);
-            // In the user's own browser, a service worker may send it in the page's place.
+            // Chromium can send a page's first write before the order to hold it has reached that page's process, and in
+            // the user's own browser a service worker may send it. So there it counts at once, unless it may be answered here.
             let is_held = state.watches(Watch::Routes)
-                || self.page.interception().holds(state, &kind) && self.page.0.context.id.is_some();
+                || self.page.interception().holds(state, &kind) && (self.page.is_light() || state.offline);
             watcher.began(&SentRequest { method, url, body, ..sender }, is_held);
         }
     }
