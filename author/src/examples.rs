@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tabwarden_protocol::{Program, json::to_json};
 
-use crate::{Error, Result, Rows, Trials, Written, rows::folded};
+use crate::{Error, Result, Rows, Trials, Written, rows::comparable};
 
 /// A field's name, and its value.
 pub type Example = (String, String);
@@ -154,16 +154,26 @@ pub async fn by_example(trials: &mut Trials, examples: &Examples, follows: bool)
     }
 }
 
-/// Takes one of a model's `rows` as an example, and says what that finds which the model's script does not. Where the
-/// page does not show that row as it stands, as after a search or a calculation, there is nothing to compare.
-pub(crate) async fn cross_check(trials: &Trials, rows: &Rows) -> Option<String> {
+/// The rows that one of `rows` finds as an example. There are none if the page does not show it as it stands, as after a
+/// search or a calculation.
+async fn rows_like(trials: &Trials, rows: &Rows) -> Option<Rows> {
     let whole = rows.rows.iter().find(|row| row.iter().all(|value| !value.is_empty()))?;
     let example = Vec::from_iter(rows.columns.iter().cloned().zip(whole.iter().cloned()));
-    (trials.say)("Comparing its rows with the page");
     let asked = json!({ "examples": [example], "follows": true });
     let answer = trials.masker.json(trials.tool("by-example.js", asked, true).await.ok()?);
     let Ok(Answer::Script { rows: found, .. }) = serde_json::from_str(answer.get()) else { return None };
-    let found = Rows::of(Some(&to_json(&found)));
+    Some(Rows::of(Some(&to_json(&found))))
+}
+
+/// Says what the page's list has and a model's `rows` lack, or that they could not be compared.
+pub(crate) async fn cross_check(trials: &Trials, rows: &Rows) -> Option<String> {
+    (trials.say)("Comparing its rows with the page");
+    let Some(found) = rows_like(trials, rows).await else {
+        return Some(
+            "These rows could not be compared with a list on the first page, so check that they are all there.".into(),
+        );
+    };
+    let comparable = |row: &[String]| Vec::from_iter(row.iter().map(|value| comparable(value)));
     let own = HashSet::<_>::from_iter(rows.rows.iter().map(|row| comparable(row)));
     let lacking = Vec::from_iter(found.rows.iter().filter(|row| !own.contains(&comparable(row))));
     Some(format!(
@@ -172,11 +182,6 @@ pub(crate) async fn cross_check(trials: &Trials, rows: &Rows) -> Option<String> 
         lacking.len(),
         lacking.first()?.join(", "),
     ))
-}
-
-/// A number may have lost its last zeros.
-fn comparable(row: &[String]) -> Vec<String> {
-    row.iter().map(|value| value.parse::<f64>().map_or_else(|_| folded(value), |number| number.to_string())).collect()
 }
 
 /// Runs the script itself on the first page, which must give the example back and no fewer rows than it had.

@@ -24,7 +24,7 @@ pub struct Rows {
 }
 
 /// As people type it: in any case, with plain quotes and dashes, and without every space.
-pub(crate) fn folded(text: &str) -> String {
+fn folded(text: &str) -> String {
     let plain = |c: char| match c {
         '‘' | '’' => '\'',
         '“' | '”' => '"',
@@ -32,6 +32,11 @@ pub(crate) fn folded(text: &str) -> String {
         c => c,
     };
     text.nfkc().filter(|c| !c.is_whitespace()).flat_map(char::to_lowercase).map(plain).collect()
+}
+
+/// A number may have lost its last zeros.
+pub(crate) fn comparable(value: &str) -> String {
+    value.parse::<f64>().map_or_else(|_| folded(value), |number| number.to_string())
 }
 
 impl Rows {
@@ -76,14 +81,11 @@ impl Rows {
         are_alike.then(|| format!("all {} rows are the same", self.rows.len()))
     }
 
-    /// Whether one row has exactly these fields. A number may have lost its last zeros.
+    /// Whether one row has exactly these fields.
     pub(crate) fn has(&self, example: &[Example]) -> bool {
-        let is_same = |cell: &str, value: &str| {
-            folded(cell) == folded(value) || cell.parse::<f64>().is_ok_and(|number| value.parse() == Ok(number))
-        };
         let place = |name: &String| self.columns.iter().position(|own| own == name);
         let fits = |row: &Vec<String>| {
-            example.iter().all(|(name, value)| place(name).is_some_and(|at| is_same(&row[at], value)))
+            example.iter().all(|(name, value)| place(name).is_some_and(|at| comparable(&row[at]) == comparable(value)))
         };
         self.rows.iter().any(fits)
     }

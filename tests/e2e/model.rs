@@ -71,6 +71,11 @@ fn rows_that_the_models_script_misses_are_told() {
         |path: &str| case.cli(&["ask", "names", "--url", &site.url(path), "-o", "names.csv"]).expect_code(0).stderr;
     assert_contains(said("/"), "2 row(s) that the script does not give in the same words, such as \"Jug\"");
     assert!(!said("/page/2").contains("does not give"));
+    let (case, _model) = with_model(vec![writes(
+        "return (await $extractList('li', { name: 'b' })).map(row => ({ name: row.name + '!' }))",
+    )]);
+    let said = case.cli(&["ask", "names", "--url", &site.url("/"), "-o", "names.csv"]).expect_code(0).stderr;
+    assert_contains(said, "could not be compared");
 }
 
 #[test]

@@ -90,7 +90,7 @@ async function byTurning(list, proposal, shown) {
 
 /** @param {any} list One that reads the records in some way. @param {any} proposal @returns {Promise<Exploration>} */
 export async function explore(list, proposal) {
-  const [root, { next, numbers, more }] = [frameAt(page, list.frames ?? []), proposal.pager];
+  const [root, { next, numbers, more, byCursor }] = [frameAt(page, list.frames ?? []), proposal.pager];
   const [shown, address] = [await root.locator('html').evaluate(readPage, list), await root.locator('html').evaluate(() => location.href)];
   const using = (/** @type {object} */ pager) => ({ ...list, pager });
   /** @type {[string, string[]]} */
@@ -98,9 +98,11 @@ export async function explore(list, proposal) {
   const hasAddress = Boolean((await controlOf(root, more))?.url);
   const ways = [
     (next || numbers) && (() => byLinks(using({ next, numbers }), proposal, shown, address)),
+    // An address with no number is page 0 on some sites, and page 1 on others.
+    next?.counter && (async () => (isElsewhere ? undefined : byLinks(using({ next: { ...next, least: 2 }, numbers }), proposal, shown, address))),
     hasAddress && (() => byLinks(using({ next: more }), proposal, shown, address)),
     more && (async () => (notes.length && hasAddress ? undefined : byTurning(using({ more }), proposal, shown))),
-    (next || numbers) && (async () => (notes.length || isElsewhere ? undefined : byTurning(using({ next, numbers }), proposal, shown))),
+    (next || numbers) && (async () => (notes.length || isElsewhere ? undefined : byTurning(using({ next, numbers, byCursor }), proposal, shown))),
     async () => {
       if ((await root.locator('html').evaluate(() => location.href)) === address) return byTurning(using({ scrolls: true }), proposal, shown);
       // A control has led away, and gave no rows.
@@ -117,6 +119,6 @@ export async function explore(list, proposal) {
     notes.push(...(found?.notes ?? []));
   }
   const { isNextOn, pages, claim } = proposal.pager;
-  const why = claim ? `The page says ${JSON.stringify(claim)}, but nothing on it gave further rows` : (isNextOn || pages > 1) && 'The page has a pager that gave no further rows';
+  const why = claim ? `The page says ${JSON.stringify(claim.text)}, but nothing on it gave further rows` : (isNextOn || pages > 1) && 'The page has a pager that gave no further rows';
   return { pages: [], notes: why && !notes.length ? [`${why}, so the script reads this page alone.`] : notes };
 }

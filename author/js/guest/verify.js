@@ -1,52 +1,10 @@
 // The rule by which a script is saved. Of the ways to read a field that fit the examples, each must match once at most
 // in a record and give values of one kind, and those that are left must agree on every row. Otherwise the user is asked.
 import { folded } from './folded';
+import { kindOf, oddRows } from './kinds.js';
+import { filledOf, finalistsOf } from './rivals.js';
 
-/** A candidate of `page/fields.js`, with its column over all the pages that were read. @typedef {any} Way */
-
-/** @param {string} value @returns {string} */
-function kindOf(value) {
-  if (/^https?:\/\/\S+$/.test(value)) return 'address';
-  const [digits, letters] = [/\d/g, /\p{L}/gu].map(pattern => value.match(pattern)?.length ?? 0);
-  return digits > 0 && digits >= letters ? 'number' : digits ? 'mixed' : letters ? 'text' : 'sign';
-}
-
-/** The rows whose values are of another kind than any example's. @param {Way} way @param {string[]} given */
-function oddRows({ values }, given) {
-  const kinds = new Set(given.filter(Boolean).map(kindOf));
-  /** @param {string} kind */
-  const fits = kind => kinds.has(kind) || kind === 'sign' || (kind === 'mixed' ? !kinds.has('address') : kinds.has('mixed') && kind !== 'address');
-  return values.flatMap((/** @type {string} */ value, /** @type {number} */ row) => (value && !fits(kindOf(value)) ? [row] : []));
-}
-
-/** @param {Way} way */
-const filledOf = way => way.values.filter(Boolean).length;
-
-/** Whether `other` shows that `way` is not what was meant. @param {Way} way @param {Way} other */
-function yieldsTo(way, other) {
-  const differing = way.values.flatMap((/** @type {string} */ value, /** @type {number} */ row) => (value === other.values[row] ? [] : [[value, other.values[row]]]));
-  const every = (/** @type {(own: string, theirs: string) => unknown} */ test) => differing.every((/** @type {string[]} */ [own, theirs]) => test(own, theirs));
-  if (!differing.length) return false;
-  /** A text that is cut short, where an attribute has it whole. @param {string} cut @param {string} whole */
-  const isCut = (cut, whole) => /(…|\.\.\.)$/.test(cut) && whole.startsWith(cut.replace(/\s*(…|\.\.\.)$/, ''));
-  if (every(isCut) || every((own, theirs) => isCut(theirs, own))) return every(isCut);
-  if (way.reserve !== other.reserve) {
-    const [whole, own] = way.reserve < other.reserve ? [way, other] : [other, way];
-    const isRival = own.reserve === 0.5 && whole.hasAppendage && whole.match === own.match && whole.level === 0 && filledOf(own) === filledOf(whole);
-    return !isRival && way.reserve > other.reserve;
-  }
-  if (way.hidden.length !== other.hidden.length && filledOf(way) <= filledOf(other) && !other.hidden.length) return true;
-  if (way.match !== other.match) return false;
-  if (way.rank < 0 !== other.rank < 0) return other.rank < 0;
-  if (way.field.pattern !== other.field.pattern && way.field.css === other.field.css && way.level === other.level) return every(own => !own);
-  if (every(own => !own)) return other.rank <= 0 || !other.unlike;
-  if (way.level !== other.level && every((own, theirs) => (way.level > other.level ? own.includes(theirs) : theirs.includes(own)))) {
-    const [inner, outer] = way.level < other.level ? [way, other] : [other, way];
-    if (!inner.isTelling || inner.rank > 1) return way === inner;
-    return way === outer && !outer.hasLooseText && filledOf(inner) === filledOf(outer);
-  }
-  return way.rank > other.rank && !every((_, theirs) => !theirs);
-}
+/** @typedef {import('./rivals.js').Way} Way */
 
 /** What is shown nowhere and is the same throughout is a spare label, and no collapsed value. @param {Way} way */
 function withoutSpareLabels(way) {
@@ -92,15 +50,7 @@ export function verify(names, candidates, examples) {
   }
 
   const given = names.map(name => examples.flat().filter(([own]) => own === name).map(([, value]) => value));
-  const finalists = left.map((all, place) => {
-    const isDoubted = (/** @type {Way} */ way) => way.rank > 0 && oddRows(way, given[place]).length > 0;
-    let ways = all.filter(way => !isDoubted(way) || !all.some(other => other.match === way.match && !isDoubted(other) && other.reserve <= way.reserve));
-    for (const way of ways.toSorted((a, b) => b.rank - a.rank || b.cost - a.cost)) {
-      if (ways.some(other => yieldsTo(way, other))) ways = ways.filter(other => other !== way);
-    }
-    // A whole cell loses nothing on a page where some row has no link.
-    return ways.sort((a, b) => a.reserve - b.reserve || Number(!a.isPlainRight) - Number(!b.isPlainRight) || a.cost - b.cost);
-  });
+  const { finalists, notes } = finalistsOf(names, left, given);
   const chosen = finalists.map(([first]) => first);
   /** @param {number} place @param {number} row @param {string[]} choices */
   const ask = (place, row, choices) => {
@@ -108,7 +58,6 @@ export function verify(names, candidates, examples) {
     const known = names.flatMap((name, at) => (isSettled(at) ? [[name, chosen[at].values[row]]] : []));
     return { question: { field: names[place], row: row + 1, known, choices: [...new Set(choices)] } };
   };
-  const notes = [];
   for (const [place, ways] of finalists.entries()) {
     const [{ values, source, rank, isOneOfSeveral }, name] = [ways[0], names[place]];
     const disputed = [...values.keys()].filter(row => ways.some(way => way.values[row] !== values[row]));

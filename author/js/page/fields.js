@@ -7,17 +7,6 @@
  */
 /** `parts` are the elements of the example's record. @typedef {{ record: Element, parts: Element[], list: Partial<List> }} Scope */
 
-/** One with a class such as `label-success` is a badge. @param {Element | null} element */
-const isCalledLabel = element => (names => names.some(name => /label$/i.test(name) && !isLayout(name)) && !names.some(name => /^label-/.test(name)))([...(element?.classList ?? [])]);
-
-/** @param {Element} element */
-function labelOf(element) {
-  const before = element.previousElementSibling;
-  const text = before ? tidy(textOf(before, {})) : '';
-  const isLabel = text.endsWith(':') || before?.matches('dt, th, label') || isCalledLabel(before);
-  return isLabel && /^\D{1,40}$/.test(text) && /\p{L}/u.test(text) ? text : undefined;
-}
-
 /** The ways to reach `element` from the record. @param {Scope} scope @param {Element} element @returns {(Selector & { place: Field })[]} */
 function placesOf({ record, parts }, element) {
   const cells = record.localName === 'tr' ? cellsOf(record) : [];

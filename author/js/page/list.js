@@ -3,6 +3,8 @@
 /** @typedef {{ record: string, headings?: string }} RecordChoice */
 
 const MOST_CHOICES = 6;
+/** A later page may start with a record, so a bare position is the last resort. */
+const EDGES = [':first-child:has(b, strong, th)', ':first-child[style]', ':first-child', ':last-child:has(b, strong, th)', ':last-child[style]'];
 
 /** Selectors that give exactly the `members` that say anything. @param {Scope} scope @param {Element[]} members @param {(peer: Element) => boolean} isSaid @returns {RecordChoice[]} */
 function recordChoices({ record, list: { start } }, members, isSaid) {
@@ -20,7 +22,7 @@ function recordChoices({ record, list: { start } }, members, isSaid) {
     if (!isSaid(other)) return [];
     if (own) return [`:not(.${CSS.escape(own)})`];
     const isOwn = (/** @type {string} */ css) => other.matches(css) && !members.some(member => member.matches(css));
-    const ways = [`[role=${CSS.escape(other.role ?? 'none')}]`, ':has(> [role=columnheader])', ...[...other.children].flatMap(child => oddClasses(child, record)).map(name => `:has(> .${CSS.escape(name)})`), ':first-child', ':last-child:has(b, strong, th)', ':last-child[style]'];
+    const ways = [`[role=${CSS.escape(other.role ?? 'none')}]`, ':has(> [role=columnheader])', ...[...other.children].flatMap(child => oddClasses(child, record)).map(name => `:has(> .${CSS.escape(name)})`), ...EDGES];
     return ways.filter(isOwn).slice(0, 1).map(css => `:not(${css})`);
   });
   const suffix = opening + [...new Set(marks)].slice(0, 8).join('');
@@ -76,7 +78,14 @@ function propose([first, ...further], picked) {
   const lead = leadOf(hypothesis, members, elements);
   const records = lead ? [lead.element, ...members] : members;
   const styles = stylesAsSelectors(records);
-  const candidates = hypothesis.candidates.map(own => distinct(own, records, list).map(candidate => ({ ...candidate, plain: plainFormOf(candidate.field, records, list, styles) })));
+  const titles = columnTitlesAbove(record, elements);
+  const candidates = hypothesis.candidates.map((own, at) =>
+    distinct(own, records, list).map(candidate => ({
+      ...candidate,
+      plain: plainFormOf(candidate.field, records, list, styles),
+      isCalled: isCalled(examples[at].name, hitsOf(record, list, candidate.field)[0].element, record, titles),
+    })),
+  );
   const isApart = (/** @type {Hypothesis} */ other) => !members.some(member => holds(member, other.scope.record) || holds(other.scope.record, member));
   const rival = others.find(other => isApart(other) && other.score * 3 > hypothesis.score);
   return {
@@ -84,7 +93,7 @@ function propose([first, ...further], picked) {
     choices: recordChoices(hypothesis.scope, members, isSaid).map(choice => (lead ? { record: `${lead.css}, ${choice.record}` } : choice)),
     candidates,
     facts: { ...facts, rival: rival?.peers.length, ...(lead && { hasLead: true, strays: undefined, leftOut: facts.leftOut && facts.leftOut.count > 1 && facts.leftOut }) },
-    pager: record === document.body ? undefined : pagerOf(members),
+    pager: record === document.body ? undefined : pagerOf(members.filter(isSaid)),
   };
 }
 

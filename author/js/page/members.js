@@ -1,7 +1,19 @@
 // Which of the like elements on a page are records of the list, and what is left out.
 
-/** @param {string} value */
-const hasDigit = value => /\d/.test(value);
+/** The list that has `peer`. The lines of a grid follow each other with no title, and are one. @param {Element} peer */
+function holderOf(peer) {
+  if (peer.localName === 'tr') return peer.closest('table');
+  const line = peer.parentElement;
+  return line && once(isLineOfGrid, line) ? line.parentNode : peer.parentNode;
+}
+
+/** @param {Element} line */
+function isLineOfGrid(line) {
+  const cells = (/** @type {Element} */ at) => [...at.children].filter(shownText);
+  const [first] = cells(line);
+  const isLine = (/** @type {Element | null} */ at) => at && areAlike(at, line) && cells(at).length > 0 && cells(at).every(cell => areAlike(cell, first));
+  return Boolean(first && line.localName === 'div' && lastingClasses(first).length && isLine(line) && (isLine(line.previousElementSibling) || isLine(line.nextElementSibling)));
+}
 
 /** Which records are wanted, and which like ones are not. @param {Hypothesis} hypothesis @param {Example[]} examples @param {Element[]} elements @param {string[][]} further The values of other examples. */
 function membersOf({ scope: { record, list }, peers, fields }, examples, elements, further) {
@@ -10,9 +22,8 @@ function membersOf({ scope: { record, list }, peers, fields }, examples, element
   /** @param {Element} peer */
   const rowOf = peer => rows.get(peer) ?? rows.set(peer, fields.map(field => hitsOf(peer, list, field)[0]?.value ?? '')).get(peer) ?? [];
   const isSaid = (/** @type {Element} */ peer) => rowOf(peer).some((value, at) => value && !fields[at].above);
-  const isNumeric = examples.map(({ value }) => /^\P{L}*\d\P{L}*$/u.test(value));
+  const isNumeric = examples.map(({ value }) => isNumber(value));
   const isFull = (/** @type {Element} */ peer) => rowOf(peer).every((value, at) => value && (hasDigit(value) || !isNumeric[at]));
-  const holderOf = (/** @type {Element} */ peer) => (peer.localName === 'tr' ? peer.closest('table') : peer.parentNode);
   const known = new Set(peers);
   const kind = kindOf(record);
   const isTelling = fields.length > 1 || /[.[]/.test(fields[0].css ?? '');
@@ -44,7 +55,9 @@ function membersOf({ scope: { record, list }, peers, fields }, examples, element
   const isOut = group => {
     const said = group.filter(isSaid);
     const isRepeat = (/** @type {Element} */ peer) => counts.get(rowOf(peer).join('\0'))?.some(other => holderOf(other) !== holderOf(peer) && (holderOf(other) === holderOf(record) || (groups.get(holderOf(other))?.length ?? 0) > group.length));
-    return !isSmall && (said.filter(isFull).length * 2 < said.length && said.length > 2 || (said.length > 1 && said.every(isRepeat)));
+    // Records of the example's own kind may lack a value, as goods that are sold out lack a price.
+    const isSparse = said.length > 2 && said.filter(isFull).length * 2 < said.length && !(tellingClasses(record).length && said.every(peer => signatureOf(peer) === signatureOf(record)));
+    return !isSmall && (isSparse || (said.length > 1 && said.every(isRepeat)));
   };
   const home = groups.get(holderOf(record)) ?? [];
   const out = new Set([...groups].filter(([holder, group]) => !invited.has(holder) && (isOut(group) || isOfOtherSubject(group, home, rowOf))).map(([holder]) => holder));
@@ -55,7 +68,7 @@ function membersOf({ scope: { record, list }, peers, fields }, examples, element
   const isLetter = (/** @type {Element} */ peer) => /^(.|0.9|(\.\.\/?|parent directory\/?)-*)$/iu.test(rowOf(peer).join(''));
   const lacked = partial.length && partial.every(isLetter) ? examples.filter((_, at) => partial.every(peer => !rowOf(peer)[at])) : [];
   const keys = new Set(members.map(peer => rowOf(peer).join('\0')));
-  const leftOut = [...peers, ...like].filter(other => !wanted.has(other) && isFull(other) && !keys.has(rowOf(other).join('\0')));
+  const leftOut = [...peers, ...like].filter(other => !wanted.has(other) && (isFull(other) || (isSaid(other) && out.has(holderOf(other)))) && !keys.has(rowOf(other).join('\0')));
   return {
     members,
     isSaid,
@@ -82,73 +95,4 @@ function isOfOtherSubject(group, home, rowOf) {
   const panelsOf = (/** @type {Element} */ peer) => String(ancestors(peer, top).flatMap(at => [...at.classList].filter(name => /^((\w+:)?col-(span-|\w\w+-)?\d+|order-\d)$/.test(name))));
   const hasTitle = (/** @type {Element} */ peer) => [...(ancestors(peer, top).at(-1)?.querySelectorAll(HEADING) ?? [])].some(title => !peer.parentElement?.contains(title));
   return (differs && group.length > 1) || (panelsOf(home[0]) !== panelsOf(group[0]) && hasTitle(home[0]) && hasTitle(group[0]));
-}
-
-/**
- * A record that lacks some values still has the others in their own kinds of elements. A heading has not, and has a
- * class that no record has, or stands where no whole record does.
- * @param {Element[]} whole Records that have every field. @param {Partial<List>} list @param {Field[]} fields
- */
-function headingTest(whole, list, fields) {
-  const marksOf = (/** @type {Element} */ at) => [...lastingClasses(at), ...lastingClasses(parentOf(at) ?? at).map(name => `${name} >`)];
-  const [known, parents, sample] = [new Set(whole.flatMap(marksOf)), new Set(whole.map(parentOf)), sampleOf(whole, 60)];
-  const placesOf = (/** @type {Element} */ record, /** @type {Field} */ field) => hitsOf(record, list, field).map(({ element }) => ({ element, depth: ancestors(element, record).length }));
-  const usual = fields.map(field => sample.flatMap(record => placesOf(record, field)));
-  /** @param {Element} peer @param {Field} field @param {number} at */
-  const isInPlace = (peer, field, at) => !field.above && placesOf(peer, field).some(own => usual[at].some(other => own.depth === other.depth && areKin(own.element, other.element)));
-  const standsOut = (/** @type {Element} */ peer) => marksOf(peer).some(name => !known.has(name)) || !parents.has(parentOf(peer));
-  return (/** @type {Element} */ peer) => whole.length > 1 && standsOut(peer) && !fields.some((field, at) => isInPlace(peer, field, at));
-}
-
-/**
- * Column headings and a line of totals may be written as records are, and differ only in being bold.
- * @param {Element[]} peers @param {Partial<List>} list @param {Field[]} fields @param {(peer: Element) => string[]} rowOf
- */
-function edgeTest(peers, list, fields, rowOf) {
-  /** @param {Element} element */
-  const isBold = element => [element, ...descendants(element)].every(at => !ownText(at) || Number(getComputedStyle(at).fontWeight) >= 600);
-  const isAllBold = (/** @type {Element} */ peer) => fields.every(field => field.above || hitsOf(peer, list, field).every(({ element }) => isBold(element)));
-  const inner = sampleOf(peers.filter(peer => peer.previousElementSibling && peer.nextElementSibling), 60);
-  const isRare = fields.length > 1 && inner.length > 1 && !inner.some(isAllBold);
-  /** @param {Element} peer */
-  const isHead = peer => !peer.previousElementSibling && rowOf(peer).every(value => !hasDigit(value) && value.length < 30) && !peer.querySelector('img, h1, h2, h3, h4');
-  const isTotal = (/** @type {Element} */ peer) => !peer.nextElementSibling && /^((grand |sub-?)?totals?|sum|summe|gesamt)\b:?/i.test(shownText(peer));
-  return (/** @type {Element} */ peer) => isRare && (isHead(peer) || isTotal(peer)) && isAllBold(peer);
-}
-
-/**
- * A list's first record may stand above it, larger and in markup of its own.
- * @param {Hypothesis} hypothesis @param {Element[]} members @param {Element[]} elements
- */
-function leadOf({ scope: { record, list }, candidates, fields }, members, elements) {
-  const sample = sampleOf(members, 20);
-  const isPortable = (/** @type {Candidate} */ { field, rank }) => rank === 0 && field.css && !/:scope|>>>/.test(field.css) && !field.after && field.column === undefined;
-  const ways = candidates.map((own, at) => own.filter(way => isPortable(way) && sample.every(member => sameValues(hitsOf(member, list, way.field), hitsOf(member, list, fields[at])))));
-  if (fields.length < 2 || members.length < 3 || record.getRootNode() !== document || !ways.flat().some(({ field }) => /[.[]/.test(field.css ?? ''))) return undefined;
-  const rowOf = (/** @type {Element} */ at) => ways.map(own => own.map(way => valueIn(at, list, way)).find(Boolean));
-  const box = commonAncestor(members).getBoundingClientRect();
-  /** @param {Element} element */
-  const isAbove = element => (({ left, right, bottom, width }) => bottom <= members[0].getBoundingClientRect().top && left < box.right && right > box.left && width * 2 > box.width)(element.getBoundingClientRect());
-  const before = elements.slice(0, elements.indexOf(members[0])).filter(at => at.children.length && !holds(at, members[0]) && !at.closest('nav, dialog')).slice(-500);
-  const whole = before.filter(at => rowOf(at).every(Boolean));
-  const [lead, ...others] = whole.filter(at => !whole.some(inner => inner !== at && holds(at, inner)));
-  if (!lead || others.length || ![lead, ...ancestors(lead)].some(at => whole.includes(at) && isAbove(at))) return undefined;
-  const isRepeat = members.some(member => String(rowOf(member)) === String(rowOf(lead)));
-  const isHeading = [lead, ...ancestors(lead, commonAncestor([lead, record]))].some(at => oddClasses(at, record).length) || rowOf(record).some((value, at) => hasDigit(value ?? '') && !hasDigit(rowOf(lead)[at] ?? '') && sample.every(member => hasDigit(rowOf(member)[at] || '0')));
-  const css = recordSelectors(lead).find(way => /[.#[]/.test(way.css) && all(document, way.css).length === 1)?.css;
-  return css && !isRepeat && !isHeading ? { element: lead, css } : undefined;
-}
-
-/** A record in other markup, such as a leading article, shows by its fields' own names. @param {Element[]} members @param {Partial<List>} list @param {Field[]} fields @param {Element[]} elements */
-function strayOf(members, list, fields, elements) {
-  const own = new Set(members);
-  const [first] = members.filter(member => fields.every(field => hitsOf(member, list, field).length));
-  const named = fields.filter(field => !field.above && !field.after && field.column === undefined).flatMap(field => {
-    const element = first && hitsOf(first, list, field)[0].element;
-    return (element ? [element, ...ancestors(element, first)] : []).filter(at => at !== first && lastingClasses(at).some(name => !isLayout(name))).slice(0, 1);
-  });
-  const isOutside = (/** @type {Element} */ at) => ![at, ...ancestors(at)].some(above => own.has(above)) && at.checkVisibility() && shownText(at);
-  const kinds = [...new Set(named.map(signatureOf))].map(kind => elements.filter(at => signatureOf(at) === kind && isOutside(at))).filter(found => found.length);
-  const top = kinds.length > 1 && commonAncestor(kinds.map(([found]) => found));
-  return top && !members.some(member => holds(top, member)) ? shownText(top).slice(0, 80) : undefined;
 }

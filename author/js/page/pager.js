@@ -7,6 +7,14 @@ const SLIDING = /carousel|slider|slick|swiper|splide|glide|slideshow|owl-|datepi
 const PAGER = '[class*=pager i], [class*=pagin i]';
 const CONTROLS = 'a, button, [role=button], input[type=button], input[type=submit]';
 
+/** Some pages listen for clicks on any element, and show that by the cursor alone. @param {Element} element */
+function isControl(element) {
+  if (element.matches(CONTROLS)) return true;
+  if ((element.textContent?.length ?? 0) > 200 || element.closest(`${CONTROLS}, svg, label, summary`) || element.querySelector(CONTROLS)) return false;
+  const [own, around] = [element, parentOf(element) ?? element].map(at => getComputedStyle(at).cursor === 'pointer');
+  return own && !around;
+}
+
 /** @param {Element} control */
 const addressOf = control => (control instanceof HTMLAnchorElement && !/^(#(?![/!])|javascript:|$)/.test(control.getAttribute('href') ?? '') ? control.href : '');
 
@@ -18,11 +26,10 @@ function asCounting(control) {
   const counter = COUNTER.exec(addressOf(control))?.[1];
   const [here, there] = [location.href, addressOf(control)].map(address => countIn(address, counter ?? ''));
   if (!counter || there.rest !== here.rest || there.number <= here.number) return undefined;
-  // The lowest number is not the last page's. Page 1 may be this one.
-  return { css: `a[href*=${JSON.stringify(counter)}]`, counter, least: there.number, rank: there.number > 1 ? 5 - 1 / there.number : 5 };
+  return { css: `a[href*=${JSON.stringify(counter)}]`, counter, rank: 5 };
 }
 
-/** @param {Element} control @returns {{ css: string, text?: string, counter?: string, least?: number, rank: number } | undefined} */
+/** @param {Element} control @returns {{ css: string, text?: string, counter?: string, rank: number } | undefined} */
 function asNext(control) {
   const [text, tag] = [tidy(control.textContent), control.localName];
   if (control.matches('[rel~=next]')) return { css: `${tag}[rel~="next"]`, rank: 0 };
@@ -43,13 +50,17 @@ function asNext(control) {
   return byIcon ?? (/^\d+$/.test(text) ? undefined : asCounting(control));
 }
 
+const CLAIM =
+  /\b[01] ?(?:[-–]|to) ?\d+,? (?:of (?:about )?|out of |\((?:total:? )?)(?<total>\d[\d,]*)|(?:^|\bpage )1 ?(?:of|\/) ?(?<pages>\d+)(?![\d/])|^(?:found |there are |total:? )?(?<count>\d[\d,]*) (?:results|items|products|entries|records|rows|matches)(?: found| in total)?\.?$/gi;
+
 /** Words near the list that say it has more than is shown. @param {Element} list @param {Element[]} records */
 function claimOf(list, records) {
   const members = new Set(records);
   const around = ancestors(list).slice(0, 4).at(-1) ?? list;
   const texts = descendants(around).filter(at => (at.textContent?.length ?? 0) < 200 && /\d/.test(at.textContent ?? '') && ![at, ...ancestors(at, around)].some(above => members.has(above)) && at.checkVisibility());
-  const claims = texts.flatMap(at => [...shownText(at).matchAll(/\b[01] ?(?:[-–]|to) ?(\d+),? (?:of (?:about )?|out of |\((?:total:? )?)(\d[\d,]*)|(?:^|\bpage )(1) ?(?:of|\/) ?(\d+)(?![\d/])/gi)]);
-  return claims.find(([, shown, total, page, pages]) => Number((total ?? pages).replaceAll(',', '')) > (page ? 1 : Math.max(Number(shown), records.length)))?.[0];
+  const numberOf = (/** @type {string | undefined} */ digits) => Number(digits?.replaceAll(',', '') ?? 0);
+  const claims = texts.flatMap(at => [...shownText(at).matchAll(CLAIM)]).map(({ 0: text, groups = {} }) => ({ text, rows: numberOf(groups.total ?? groups.count), pages: numberOf(groups.pages) }));
+  return claims.find(({ rows, pages }) => rows > records.length || pages > 1);
 }
 
 /** @param {Element[]} records */
@@ -62,7 +73,7 @@ function pagerOf(records) {
     const isSliding = around.some(at => SLIDING.test(`${at.getAttribute('class')} ${at.getAttribute('aria-roledescription')}`));
     return !isSliding && !around.some(at => members.has(at)) && control.checkVisibility({ visibilityProperty: true });
   };
-  const controls = descendants(document.body).filter(element => element.matches(CONTROLS) && isOfList(element));
+  const controls = descendants(document.body).filter(element => isControl(element) && isOfList(element));
   const distance = (/** @type {Element} */ control) => -ancestors(commonAncestor([control, list])).length;
   /** So that it does not find its like in a carousel or a record. @param {Element} control @param {{ css: string, text?: string }} way */
   function scoped(control, { css, text }) {
@@ -102,6 +113,7 @@ function pagerOf(records) {
     next: next && (next.way.counter ? { ...next.way, rank: undefined } : scoped(next.control, next.way)),
     claim: claimOf(list, records),
     numbers: pager && holderSelector(pager),
+    byCursor: (pager && numbered.some(control => holds(pager, control) && !control.matches(CONTROLS))) || undefined,
     more: more && scoped(more, { css: more.localName, text: literally(tidy(more.textContent)).replace(/\d+/g, '\\d+') }),
     pages: told || (pager && Math.max(...numbered.filter(control => holds(pager, control)).map(numberOf))) || undefined,
   };

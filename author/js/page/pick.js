@@ -49,6 +49,7 @@ function pick(style) {
   const valueOf = ({ element, readings }) => valuesOf(element, { ...SEEN, ...readings[0] })[0];
 
   function show() {
+    forget();
     marks.forEach(old => old.cancel());
     const examples = [...picked].map(([name, match]) => ({ name, value: valueOf(match), matches: [match] }));
     const [made] = picked.size ? hypothesesOf(examples, descendants(document.body)) : [];
@@ -95,6 +96,7 @@ function pick(style) {
     on(type, (element, event) => {
       event.stopImmediatePropagation();
       if (type !== 'pointerdown') event.preventDefault();
+      forget();
       const ways = [{}, { attribute: 'src', isAddress: true }, { attribute: 'href', isAddress: true }];
       const reading = ways.find(reading => valuesOf(element, { ...SEEN, ...reading }).length);
       if (type !== 'click' || !reading) return;
@@ -115,6 +117,7 @@ function pick(style) {
   return new Promise(resolve =>
     done.addEventListener('click', () => {
       listening.abort();
+      forget();
       host.remove();
       [hovered, ...marks].forEach(old => old?.cancel());
       /** @type {[string, string][][]} */

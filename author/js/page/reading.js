@@ -109,7 +109,7 @@ function textOf(element, field) {
     if (node.localName === 'br') return '\0';
     if (field.own || isStruck(node, field) || isHidden(node, field)) return '';
     const isBlock = field.styled
-      ? !/^(inline|contents|ruby)/.test(getComputedStyle(node).display)
+      ? once(lookOf, node).isBlock
       : field.apart || /^(address|article|blockquote|d[dlt]|div|h[1-6r]|li|[ou]l|p|pre|section|t[dhr])$/.test(node.localName);
     return isBlock ? ` ${textOf(node, field)} ` : textOf(node, field);
   });
@@ -126,37 +126,57 @@ function textBeside(element, side) {
 /** @param {Element} element @param {Field} field */
 function isStruck(element, { struck, styled }) {
   if (element.matches(`s, del, strike, [style*=line-through]${struck ? `, ${struck}` : ''}`)) return true;
-  return Boolean(styled) && getComputedStyle(element).textDecorationLine.includes('line-through');
+  return Boolean(styled) && once(lookOf, element).isStruck;
 }
 
 /** @param {Element} element @param {Field} field */
 function isHidden(element, { hidden, styled }) {
   if (element.matches(`script, style, noscript, template, svg, [hidden]${hidden ? `, ${hidden}` : ''}`)) return true;
-  if (!styled) return false;
-  const { display, visibility, position, clip, clipPath, width } = getComputedStyle(element);
+  return Boolean(styled) && once(lookOf, element).isHidden;
+}
+
+/** @param {Element} element */
+function lookOf(element) {
+  const { display, visibility, position, clip, clipPath, width, textDecorationLine } = getComputedStyle(element);
   const isForScreenReaders = position === 'absolute' && (clip !== 'auto' || clipPath === 'inset(50%)' || width === '1px');
   const isInvisible = visibility === 'hidden' && getComputedStyle(element.parentElement ?? element).visibility !== 'hidden';
   // Letters that are drawn as a picture: an icon's name, or initials in place of a photograph.
   const isPicture = element.matches('[class*=material-icons], [class*=material-symbols]') || (element.matches('[class*=avatar i]') && /^\p{Lu}{1,2}$/u.test(tidy(element.textContent)));
-  return display === 'none' || isForScreenReaders || isInvisible || isPicture;
+  const isBlock = !/^(inline|contents|ruby)/.test(display);
+  return { isBlock, isStruck: textDecorationLine.includes('line-through'), isHidden: display === 'none' || isForScreenReaders || isInvisible || isPicture };
 }
 
 /** A row's cells by column. One that spans rows is in each of them. @param {Element} row @returns {(Element | null)[]} */
 function cellsOf(row) {
-  /** @type {Map<Element, (Element | null)[]>} */
-  const known = (/** @type {any} */ (cellsOf).known ??= new Map());
+  return (row.parentElement && once(gridOf, row.parentElement).get(row)) ?? [];
+}
+
+/** @param {Element} section */
+function gridOf(section) {
   /** @type {{ cell: Element | null, left: number }[]} */
   const open = [];
-  for (const each of known.has(row) ? [] : (row.parentElement?.children ?? [])) {
+  return new Map([...section.children].map(row => {
     let column = 0;
-    for (const cell of [...each.children].filter(child => /^t[dh]$/.test(child.localName))) {
+    for (const cell of [...row.children].filter(child => /^t[dh]$/.test(child.localName))) {
+      // Some tables keep the cells that a span covers, and hide them.
+      const isCovered = open[column]?.left > 0 && cell.matches('[hidden], [style*="display: none"], [style*="display:none"]');
+      if (isCovered) {
+        column++;
+        continue;
+      }
       while (open[column]?.left > 0) column++;
       const [wide, high] = ['colspan', 'rowspan'].map(name => Math.min(Number(cell.getAttribute(name)) || 1, 1000));
       for (let part = 0; part < wide; part++) open[column++] = { cell: part ? null : cell, left: high };
     }
-    known.set(each, open.map(span => (span.left-- > 0 ? span.cell : null)));
-  }
-  return known.get(row) ?? [];
+    return [row, open.map(span => (span.left-- > 0 ? span.cell : null))];
+  }));
+}
+
+/** The page does not change while it is read. @template T @param {(element: Element) => T} compute @param {Element} element @returns {T} */
+function once(compute, element) {
+  const memory = (/** @type {any} */ (once).memory ??= new Map());
+  const known = memory.get(compute) ?? memory.set(compute, new Map()).get(compute);
+  return known.has(element) ? known.get(element) : known.set(element, compute(element)).get(element);
 }
 
 /** @param {Element} row */

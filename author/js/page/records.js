@@ -10,16 +10,20 @@ const HEADING = 'h1, h2, h3, h4, h5, h6, caption, legend, summary, dt, th[colspa
 /** @param {Match} inner @param {Match} outer */
 const isWithin = (inner, outer) => outer.tier === 0 && inner.element !== outer.element && outer.element.contains(inner.element) && outer.readings.some(reading => !Object.keys(reading).length);
 
-/** For each example, the match that is nearest to `seed`. @param {Example[]} examples @param {Match} seed @param {Map<Element, number>} order @param {boolean} mayNest Whether one may be a part of the seed's value. */
-function anchorsAround(examples, seed, order, mayNest) {
+/**
+ * For each example, the match that is nearest to `seed`: of all, of those that are no part of the seed's value, and of
+ * those that are whole.
+ * @param {Example[]} examples @param {Match} seed @param {Map<Element, number>} order
+ */
+function anchorsAround(examples, seed, order) {
   const [chain, place] = [[seed.element, ...ancestors(seed.element)], order.get(seed.element) ?? 0];
-  return examples.map(({ matches }) => {
-    if (matches.includes(seed)) return seed;
-    const distance = (/** @type {Match} */ { element }) => Math.abs((order.get(element) ?? 0) - place - 0.4);
-    const near = matches.toSorted((a, b) => distance(a) - distance(b)).slice(0, 30);
-    // Of two records in a row, a field belongs to the one that it follows.
-    return best(near, match => [Number(!mayNest && isWithin(match, seed)), chain.findIndex(at => holds(at, match.element)) + (match.tier === 2 || match.element === seed.element ? 0.5 : 0), distance(match)]);
-  });
+  // Of two records in a row, a field belongs to the one that it follows.
+  const distance = (/** @type {Match} */ { element }) => Math.abs((order.get(element) ?? 0) - place - 0.4);
+  const height = (/** @type {Match} */ { element, tier }) => chain.findIndex(at => holds(at, element)) + (tier === 2 || element === seed.element ? 0.5 : 0);
+  const near = examples.map(({ matches }) => (matches.includes(seed) ? [seed] : matches.toSorted((a, b) => distance(a) - distance(b)).slice(0, 30)));
+  /** @type {((match: Match) => boolean)[]} */
+  const flaws = [() => false, match => isWithin(match, seed), match => match.tier > 0];
+  return flaws.map(isFlawed => near.map(matches => best(matches, match => [Number(isFlawed(match)), height(match), distance(match)])));
 }
 
 /** Whether values of these kinds take turns below `top`, which then holds several records. @param {Element} top @param {Match[]} anchors */
@@ -47,7 +51,7 @@ function isPart(element, fields) {
   const count = (/** @type {Element} */ at) => [...at.querySelectorAll(CSS.escape(element.localName))].filter(other => areAlike(other, element)).length;
   const counts = siblingsOf(holder).filter(other => areAlike(other, holder)).map(count);
   if (element.matches('li')) return holder !== parent && counts.length > 2 && counts.every(own => own === counts[0] && own > 1 && own <= 4);
-  return holder === parent && (counts.every(own => own === counts[0]) ? counts[0] > 1 && !lastingClasses(element).some(name => !isLayout(name)) : holder.matches('li, p, dt, dd, tr'));
+  return holder === parent && (counts.every(own => own === counts[0]) ? counts[0] > 1 && !tellingClasses(element).length : holder.matches('li, p, dt, dd, tr'));
 }
 
 /** The lines about one record, such as its author and its date, are built each in its own way. @param {Element} element */
@@ -75,11 +79,12 @@ function hypothesisFor(examples, scope, peers, headings) {
   const inside = examples.map(({ matches }) => matches.filter(isInside));
   /** A value that has a place of its own is not read from within another field. @param {Match[]} matches */
   const apart = matches => matches.filter(match => !inside.some(others => others !== matches && others.length && others.every(other => isWithin(match, other))));
-  const places = inside.map(matches => (apart(matches).some(({ tier }) => tier === 0) ? apart(matches) : matches));
+  const own = inside.map(apart);
+  const places = inside.map((matches, at) => (own[at].some(({ tier }) => tier === 0) ? own[at] : matches));
   const candidates = examples.map(({ value }, at) => candidatesFor(scope, headings[at] ? [headings[at]] : places[at], value));
   const sample = [...new Set([record, ...sampleOf(peers, 40)])];
-  const chosen = candidates.map(own => {
-    const tried = own.map(candidate => {
+  const chosen = candidates.map(ways => {
+    const tried = ways.map(candidate => {
       const values = sample.map(peer => valueIn(peer, list, candidate));
       return { candidate, filled: values.filter(Boolean).length - (values.includes(undefined) ? 0.5 : 0) };
     });
@@ -90,12 +95,13 @@ function hypothesisFor(examples, scope, peers, headings) {
   const counted = peers.slice(0, MOST_COUNTED);
   const said = counted.map(peer => chosen.map(({ candidate }) => valueIn(peer, list, candidate))).filter(row => row.some(Boolean));
   const isAddress = (/** @type {string} */ value) => /^https?:\/\//.test(value);
-  const rows = said.filter(row => row.every((value, at) => value && (isAddress(value) || !isAddress(examples[at].value))));
+  const isOfKind = (/** @type {string} */ value, /** @type {string} */ given) => (isAddress(given) ? isAddress(value) : hasDigit(value) || !isNumber(given));
+  const rows = said.filter(row => row.every((value, at) => value && isOfKind(value, examples[at].value)));
   const distinct = new Set(rows.map(row => row.join('\0'))).size;
   const weight = chosen.reduce((weight, { candidate }) => weight * (candidate.reserve >= 2 ? 0.3 : 1) * (candidate.reserve === 1 ? 0.7 : 1), 1);
   const prominence = (landmarkOf(record) || isInSentence(record) ? 0.02 : 1) * (record.checkVisibility() ? 1 : 0.3) * (isAside(record, document.body) ? 0.7 : 1);
   // Of two that give the same rows, the one that holds all of its values is the record.
-  const wholeness = inside.some(matches => matches.length && !apart(matches).length) ? 0.7 : headings.some(Boolean) ? 0.95 : parts.length > 1 ? 0.99 : 1;
+  const wholeness = inside.some((matches, at) => matches.length && !own[at].length) ? 0.7 : headings.some(Boolean) ? 0.95 : parts.length > 1 ? 0.99 : 1;
   // Many rows with gaps show that pieces of records are taken for records.
   const fullness = rows.length * 2 < said.length ? 0.8 : 1;
   const score = (distinct - 1) * (peers.length / (counted.length || 1)) * fullness * weight * prominence * wholeness;
@@ -122,7 +128,8 @@ function hypothesesFor(examples, anchors, elements, tried) {
       found.push(hypothesis, thread ? hypothesisFor(examples, { record, parts: [record], list: { nests: true, start: 'li' } }, thread, headings) : undefined);
       // Further out are only groups of records. A few pieces of one item are not such a group.
       const isPiece = record.matches('a, span, code, b, i') && parentOf(record)?.matches('li, dt');
-      if (hypothesis && hypothesis.score > 0 && !isPiece && peers.filter(peer => peer.parentNode === record.parentNode).length > 1) return;
+      const isRecord = (/** @type {Element} */ peer) => hypothesis?.fields.some(field => !field.above && hitsOf(peer, list, field).length);
+      if (hypothesis && hypothesis.score > 0 && !isPiece && peers.some(peer => peer !== record && peer.parentNode === record.parentNode && isRecord(peer))) return;
     }
   }
   climb(anchors, []);
@@ -153,8 +160,8 @@ function hypothesesOf(examples, elements) {
   const seeds = rarest.matches.toSorted((a, b) => a.tier - b.tier || Number(Boolean(landmarkOf(a.element))) - Number(Boolean(landmarkOf(b.element))));
   const size = (/** @type {Match[]} */ anchors) => -ancestors(commonAncestor(anchors.map(({ element }) => element))).length;
   const groups = seeds.slice(0, 10 * MOST_SEEDS).flatMap(seed => {
-    const [nearest, apart] = [true, false].map(mayNest => anchorsAround(examples, seed, order, mayNest));
-    return nearest.every((match, at) => match === apart[at]) ? [nearest] : [nearest, apart];
+    const ways = anchorsAround(examples, seed, order);
+    return ways.filter((way, place) => ways.findIndex(other => other.every((match, at) => match === way[at])) === place);
   });
   const closest = examples.length > 1 ? groups.toSorted((a, b) => size(a) - size(b)) : groups;
   const lists = closest.slice(0, MOST_SEEDS).flatMap(anchors => hypothesesFor(examples, anchors, elements, tried));

@@ -34,11 +34,14 @@ const holds = (outer, inner) => outer.contains(inner) || ancestors(inner, null).
 const commonAncestor = ([first, ...others]) =>
   [first, ...ancestors(first)].find(at => others.every(other => holds(at, other))) ?? document.body;
 
-/** @param {Element} element */
-const shownText = element => tidy(textOf(element, SEEN));
+/** @template T @param {(element: Element) => T} compute @returns {(element: Element) => T} */
+const remembered = compute => element => once(compute, element);
 
-/** @param {Element} element */
-const ownText = element => tidy(textOf(element, { own: true }));
+/** For a caller that lets the page change. */
+const forget = () => /** @type {any} */ (once).memory?.clear();
+
+const shownText = remembered(element => tidy(textOf(element, SEEN)));
+const ownText = remembered(element => tidy(textOf(element, { own: true })));
 
 /** What a build tool made up: a long number, or letters and digits in a jumble. @param {string} name */
 const isMadeUp = name =>
@@ -53,27 +56,19 @@ const isPassing = name =>
 const isLayout = name =>
   /^(col|[mp][trblxyse]?|[wh]|d|gap|text|bg|font|flex|grid|items|justify|border|rounded|shadow|align|block|inline|relative|absolute|float|pull|space|leading|truncate)(-|$)|[:[/]/.test(name);
 
-/** @param {Element} element */
-const lastingClasses = element => [...element.classList].filter(name => !isPassing(name));
+const lastingClasses = remembered(element => [...element.classList].filter(name => !isPassing(name)));
+const tellingClasses = remembered(element => lastingClasses(element).filter(name => !isLayout(name)));
+const signatureOf = remembered(element => [element.localName, ...lastingClasses(element).toSorted()].join('.'));
 
-/** @param {Element} element */
-const signatureOf = element => [element.localName, ...lastingClasses(element).sort()].join('.');
-
-/** @param {Element} one @param {Element} other */
-function areAlike(one, other) {
+/** @param {Element} one @param {Element} other @param {(element: Element) => string[]} [classesOf] */
+function areAlike(one, other, classesOf = lastingClasses) {
   if (one.localName !== other.localName) return false;
-  const [ours, theirs] = [lastingClasses(one), lastingClasses(other)];
+  const [ours, theirs] = [classesOf(one), classesOf(other)];
   return ours.length + theirs.length === 0 || ours.some(name => theirs.includes(name));
 }
 
-/** The tags of its children, but for a list that it holds. @param {Element} element */
-const buildOf = element => String([...element.children].filter(child => !child.matches('ul, ol')).map(child => child.localName));
-
-/** Alike by their names, whatever their layout. @param {Element} one @param {Element} other */
-function areKin(one, other) {
-  const [ours, theirs] = [one, other].map(element => lastingClasses(element).filter(name => !isLayout(name)));
-  return one.localName === other.localName && (ours.length + theirs.length === 0 || ours.some(name => theirs.includes(name)));
-}
+/** The tags of its children, but for a list that it holds. */
+const buildOf = remembered(element => String([...element.children].filter(child => !child.matches('ul, ol')).map(child => child.localName)));
 
 /** Those inside an article or a section belong to it. @param {Element} element */
 function landmarkOf(element) {

@@ -9,6 +9,12 @@ const NUMBER = String.raw`(?:(?<![\p{L}\d])[-−])?${DIGITS}`;
 /** What may stand between two values in one text. */
 const SEPARATOR = /(?:\s[-–—/]\s|\s?[,;:|·•()[\]"“”«»]+\s?)+/u.source;
 
+/** @param {string} value */
+const hasDigit = value => /\d/.test(value);
+
+/** Or a price, or a date in digits. @param {string} value */
+const isNumber = value => hasDigit(value) && !/\p{L}/u.test(value);
+
 /** @param {string} text */
 const literally = text => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
 

@@ -9,13 +9,13 @@ async function controlOf(root, wanted) {
   return counted.filter(({ number, rest }) => rest === here.rest && number > here.number && number >= least).sort((a, b) => a.number - b.number)[0];
 }
 
-/** @param {any} locator @returns {Promise<{ locator: any, url?: string, text: string, isOff: boolean, isCurrent: boolean, followsLast?: boolean }[]>} */
-async function controlsAt(locator) {
+/** @param {any} locator @param {boolean} [byCursor] Only the cursor shows what can be clicked. @returns {Promise<{ locator: any, url?: string, text: string, isOff: boolean, isCurrent: boolean, followsLast?: boolean }[]>} */
+async function controlsAt(locator, byCursor) {
   const shown = locator.filter({ visible: true });
-  const found = await shown.evaluateAll((/** @type {any[]} */ elements) =>
+  const found = await shown.evaluateAll((/** @type {any[]} */ elements, /** @type {boolean} */ byCursor) =>
     elements.map(element => {
       const near = [element, element.parentElement, element.parentElement?.parentElement].filter(at => at?.textContent.trim() === element.textContent.trim());
-      const control = element.closest('a, button, [role=button], [onclick]');
+      const control = element.closest('a, button, [role=button], [onclick]') ?? (byCursor && getComputedStyle(element).cursor === 'pointer' ? element : null);
       const href = control?.getAttribute('href') ?? '';
       return {
         url: /^(#(?![/!])|javascript:|$)/.test(href) ? undefined : new URL(href, element.baseURI).href,
@@ -24,14 +24,15 @@ async function controlsAt(locator) {
         isCurrent: !control || near.some(at => at.matches('[aria-current]:not([aria-current=false]), [disabled], .active, [class*=current i], [class*=-active], [class*=selected i]')),
       };
     }),
+    byCursor,
   );
   return found.map((/** @type {any} */ control, /** @type {number} */ at) => ({ ...control, locator: shown.nth(at) }));
 }
 
 /** What leads to the pages after this one, in their order. @param {any} tab @param {any} list @param {number} [number] Of this page, if the pager does not say. */
 async function pagesAfter(tab, list, number = 1) {
-  const [root, { next, numbers }] = [await rootOf(tab, list), list.pager];
-  const all = numbers ? await controlsAt(root.locator(numbers).first().locator('*')) : [];
+  const [root, { next, numbers, byCursor }] = [await rootOf(tab, list), list.pager];
+  const all = numbers ? await controlsAt(root.locator(numbers).first().locator('*'), byCursor) : [];
   const pages = all.map(control => ({ ...control, number: Number(/^(?:page\s*)?(\d+)(?:\s*\(current\))?$/i.exec(control.text)?.[1]) })).filter(page => page.number);
   const linked = new Map(pages.toSorted((a, b) => Number(Boolean(a.url)) - Number(Boolean(b.url))).map(page => [page.number, page]));
   // A wrapper around a link is no link either, so a page is current only if its innermost element says so.

@@ -7,7 +7,7 @@ async function turnPage(list, shown, number) {
   const find = async () => (more ? controlOf(root, more) : (await pagesAfter(page, list, number))[0]);
   const control = scrolls ? undefined : await find();
   if (!control && !scrolls) return undefined;
-  const pending = new Set();
+  const [pending, isPromised] = [new Set(), await control?.locator.evaluate(promisesMore)];
   let [failure, since, hasAsked, hasLoaded] = ['', Date.now(), false, false];
   /** @type {[any, (event: any) => unknown][]} */
   const listeners = [
@@ -27,7 +27,8 @@ async function turnPage(list, shown, number) {
       const isQuiet = !pending.size && Date.now() - since > 2000;
       if (isQuiet && failure) throw new Error(`the list is not whole: ${failure}`);
       // Some controls stay at the list's end. They load the same rows again, or do nothing.
-      const isSpent = rows.length && ((more && hasLoaded) || (control?.followsLast && number > 1) || (!hasAsked && number > 1 && Date.now() - since > 7000));
+      const isIdle = !hasAsked && !control?.number && Date.now() - since > 7000;
+      const isSpent = rows.length && !isPromised && ((more && hasLoaded) || (number > 1 && (control?.followsLast || isIdle)));
       if (isQuiet && (scrolls || isSpent || !(await find()))) return undefined;
     }
   } finally {
@@ -35,6 +36,14 @@ async function turnPage(list, shown, number) {
   }
   if (scrolls && !failure) return undefined;
   throw new Error(`page ${number + 1} of the list has not come${failure && `: ${failure}`}`);
+}
+
+/** Whether the words beside `control`, such as "11–20 of 57", say that the list goes on. @param {any} control */
+function promisesMore(control) {
+  let around = control;
+  while (around.parentElement?.innerText.length < 150) around = around.parentElement;
+  const [, last, total] = /(\d+) of (\d+)/.exec(around.innerText.replaceAll(',', '').replace(/\s+/g, ' ')) ?? [];
+  return Number(last) < Number(total);
 }
 
 /** A list that keeps only the rows in view must not be scrolled past any. @param {Element} last */

@@ -1,0 +1,70 @@
+// Which of the ways that fit the examples are true rivals, and which are shown by another not to be what was meant.
+import { oddRows } from './kinds.js';
+
+/** A candidate of `page/fields.js`, with its column over all the pages that were read. @typedef {any} Way */
+
+/** @param {Way} way */
+export const filledOf = way => way.values.filter(Boolean).length;
+
+/** Whether `other` shows that `way` is not what was meant. @param {Way} way @param {Way} other */
+function yieldsTo(way, other) {
+  const differing = way.values.flatMap((/** @type {string} */ value, /** @type {number} */ row) => (value === other.values[row] ? [] : [[value, other.values[row]]]));
+  const every = (/** @type {(own: string, theirs: string) => unknown} */ test) => differing.every((/** @type {string[]} */ [own, theirs]) => test(own, theirs));
+  if (!differing.length) return false;
+  /** A text that is cut short, where an attribute has it whole. @param {string} cut @param {string} whole */
+  const isCut = (cut, whole) => /(…|\.\.\.)$/.test(cut) && whole.startsWith(cut.replace(/\s*(…|\.\.\.)$/, ''));
+  if (every(isCut) || every((own, theirs) => isCut(theirs, own))) return every(isCut);
+  if (way.reserve !== other.reserve) {
+    const [whole, own] = way.reserve < other.reserve ? [way, other] : [other, way];
+    const isRival = own.reserve === 0.5 && whole.hasAppendage && whole.match === own.match && whole.level === 0 && filledOf(own) === filledOf(whole);
+    return !isRival && way.reserve > other.reserve;
+  }
+  if (way.hidden.length !== other.hidden.length && filledOf(way) <= filledOf(other) && !other.hidden.length) return true;
+  if (way.match !== other.match) return false;
+  if (way.rank < 0 !== other.rank < 0) return other.rank < 0;
+  if (way.field.pattern !== other.field.pattern && way.field.css === other.field.css && way.level === other.level) return every(own => !own);
+  if (every(own => !own)) return other.rank <= 0 || !other.unlike;
+  if (way.level !== other.level && every((own, theirs) => (way.level > other.level ? own.includes(theirs) : theirs.includes(own)))) {
+    const [inner, outer] = way.level < other.level ? [way, other] : [other, way];
+    if (!inner.isTelling || inner.rank > 1) return way === inner;
+    return way === outer && !outer.hasLooseText && filledOf(inner) === filledOf(outer);
+  }
+  return way.rank > other.rank && !every((_, theirs) => !theirs);
+}
+
+/** The best first. @param {Way[]} all @param {string[]} given The examples' values. @returns {Way[]} */
+function rivalsAmong(all, given) {
+  const isDoubted = (/** @type {Way} */ way) => way.rank > 0 && oddRows(way, given).length > 0;
+  let ways = all.filter(way => !isDoubted(way) || !all.some(other => other.match === way.match && !isDoubted(other) && other.reserve <= way.reserve));
+  for (const way of ways.toSorted((a, b) => b.rank - a.rank || b.cost - a.cost)) {
+    if (ways.some(other => yieldsTo(way, other))) ways = ways.filter(other => other !== way);
+  }
+  // A whole cell loses nothing on a page where some row has no link.
+  return ways.sort((a, b) => a.reserve - b.reserve || Number(!a.isPlainRight) - Number(!b.isPlainRight) || a.cost - b.cost);
+}
+
+/** @param {Way[]} ways */
+const agree = ways => ways.every(way => way.values.every((/** @type {string} */ value, /** @type {number} */ row) => value === ways[0].values[row]));
+
+/**
+ * A value may stand in two places of the example, such as two columns. Then the field's name is evidence too, and so is
+ * another field that has one of the places.
+ * @param {string[]} names @param {Way[][]} candidates Those of each field. @param {string[][]} given
+ */
+export function finalistsOf(names, candidates, given) {
+  /** @type {string[]} */
+  const notes = [];
+  const called = candidates.map((all, place) => {
+    const ways = rivalsAmong(all, given[place]);
+    const matches = new Set(ways.filter(way => way.isCalled).map(way => way.match));
+    const own = ways.filter(way => matches.has(way.match));
+    if (agree(ways) || !own.length || !agree(own)) return ways;
+    notes.push(`The example's ${names[place]} stands in several places of its record. The one that the page calls so is read.`);
+    return own;
+  });
+  const finalists = called.map(ways => {
+    const free = ways.filter(way => !called.some(other => other !== ways && agree([way, ...other])));
+    return free.length && !agree(ways) ? free : ways;
+  });
+  return { finalists, notes };
+}

@@ -1,0 +1,85 @@
+//! Which value of a record is a field's.
+
+use super::*;
+
+#[test]
+fn what_is_struck_out_or_hidden_in_a_record_is_not_its_value_in_any_engine() {
+    let site = page(
+        "<style>.was { text-decoration: line-through } .off { display: none } .tag { display: block }</style><main>
+        <a class=card><h3>Mug<span class=off>0001</span></h3><p class=price><span>12.50</span></p></a>
+        <a class=card><h3>Lamp<span class=off>0002</span></h3><p class=price><span class=was>99.00</span> <span>49.00</span></p></a>
+        <a class=card><h3>Vase</h3></a><a class=card hidden><h3>Jug</h3><p class=price><s>3.00</s><span>2.00</span></p></a></main>",
+    );
+    let case = Case::new();
+    let said = new(&case, &site, &["name=Mug", "price=12.50"], &[]).expect_code(0).stderr;
+    assert_contains(&said, "price is empty in 1 of the 4 rows");
+    for engine in ["chromium", "html"] {
+        assert_eq!(
+            lines(&run_made(&case, &site, &["--engine", engine])),
+            ["Mug|12.50", "Lamp|49.00", "Vase|", "Jug|2.00"]
+        );
+    }
+    assert_contains(new(&case, &site, &["name=Lamp", "price=99.00"], &[]).expect_code(2).stderr, "is struck out");
+}
+
+#[test]
+fn a_value_goes_by_its_label_and_not_by_its_place() {
+    let site = page(
+        "<article><h3>Ash</h3><dl><dt>Height<dd>30<dt>Age<dd>200</dl></article><article><h3>Box</h3><dl><dt>Age<dd>500</dl></article>
+        <article><h3>Elm</h3><dl><dt>Height<dd>35<dt>Age<dd>300</dl></article>",
+    );
+    assert_eq!(lines(&rows(&site, &["name=Ash", "height=30"])), ["Ash|30", "Box|", "Elm|35"]);
+}
+
+#[test]
+fn rivals_that_disagree_bring_a_question_which_a_second_example_settles() {
+    let (case, site) =
+        (Case::new(), page("<table><tr><td>Mug<td>5<td>5<tr><td>Tea pot<td>9<td>7<tr><td>Jug<td>4<td>3</table>"));
+    let asked = new(&case, &site, &["name=Mug", "price=5"], &[]).expect_code(2).stderr;
+    assert_contains(&asked, "--example 'name=Tea pot' --example price=9\n  --example 'name=Tea pot' --example price=7");
+    assert!(!case.path("made.js").exists());
+    assert_eq!(
+        lines(&rows(&site, &["name=Mug", "price=5", "name=Tea pot", "price=7"])),
+        ["Mug|5", "Tea pot|7", "Jug|3"]
+    );
+}
+
+#[test]
+fn a_missing_value_is_empty_and_not_its_neighbour() {
+    let card = |name: &str, lines: &str| {
+        format!("<article><h3><span class=avatar>AB</span> {name}</h3>{lines}<p>Updated <time>today</time></article>")
+    };
+    let cards = [card("Ash", "<p>Tall"), card("Box", ""), card("Elm", "<p>Rare now")].concat();
+    assert_eq!(lines(&rows(&page(&cards), &["name=Ash", "about=Tall"])), ["Ash|Tall", "Box|", "Elm|Rare now"]);
+}
+
+#[test]
+fn a_badge_is_no_label_and_a_records_own_pager_is_no_value() {
+    let topic = |n: usize| {
+        let (state, pages) = (["Open", "Shut"][n / 3], if n == 2 { "<span><a>1</a> <a>2</a></span>" } else { "" });
+        let badge = format!("<span class='label label-info'>{state}</span>");
+        format!("<div class=topic><p class=name><a>Item {n}</a>{pages}</p>{badge}<i class=cost>{n}.50</i></div>")
+    };
+    let html = format!("<div id=all><div><i>Topics</i></div>{}</div>", String::from_iter((0..4).map(topic)));
+    assert_eq!(lines(&rows(&page(&html), &ITEM)), expected(0..4));
+}
+
+#[test]
+fn of_two_places_with_the_examples_value_the_one_of_its_name_is_read() {
+    let table = "<table><tr><th>Topic<th>Replies<th>Views<tr><td>Mug<td>0<td>0<tr><td>Pot<td>2<td>7</table>";
+    let card =
+        |name, replies, views| format!("<li><b>{name}</b> <i class=replies>{replies}</i> <i class=views>{views}</i>");
+    for html in [table.to_owned(), card("Mug", 0, 0) + &card("Pot", 2, 7)] {
+        let (case, site) = (Case::new(), page(&html));
+        assert_contains(new(&case, &site, &["topic=Mug", "views=0"], &[]).expect_code(0).stderr, "several places");
+        assert_eq!(lines(&run_made(&case, &site, &[])), ["Mug|0", "Pot|7"]);
+        assert_eq!(lines(&rows(&site, &["topic=Mug", "views=0", "answers=0"])), ["Mug|0|0", "Pot|7|2"]);
+        assert_contains(new(&case, &site, &["topic=Mug", "count=0"], &[]).expect_code(2).stderr, "count=7");
+    }
+}
+
+#[test]
+fn hidden_cells_under_a_span_move_no_column() {
+    let table = "<table><tr><td rowspan=2>Tea<td>Assam<td>4<tr><td style='display: none'>Tea<td>Sencha<td>6<tr><td>Coffee<td>Java<td>5</table>";
+    assert_eq!(lines(&rows(&page(table), &["name=Assam", "price=4"])), ["Assam|4", "Sencha|6", "Java|5"]);
+}
