@@ -2,6 +2,7 @@
 import { decide } from './decide.js';
 import { scriptFor } from './emit.js';
 import { frameAt, framesBelow, inPage } from './in-page.js';
+import { rulesOf } from './kinds.js';
 import library from './library';
 import { absence, notesOn } from './notes.js';
 import { explore } from './pages.js';
@@ -75,7 +76,7 @@ export default async function () {
 
   const { hasMore } = further;
   const pager = further.pager && { ...further.pager, repeats: hasRepeats(made.byPage, further.pager) || undefined };
-  const list = { ...made.list, ...settings, quietMs: pager && !pager.hasLinks ? (settings.quietMs ?? 300) : settings.quietMs, pager };
+  const list = { ...made.list, ...settings, quietMs: pager && !pager.hasLinks ? (settings.quietMs ?? 300) : settings.quietMs, pager, always: rulesOf(made.byPage.flat()) };
   const rows = joinPages(made.byPage, list);
   const repeats = pager?.repeats && `Later pages show ${made.byPage.flat().length - rows.length} of the rows again, and each counts once.`;
   const [read, told] = [further.pages.length + 1, proposal.pager?.pages];

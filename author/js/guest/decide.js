@@ -19,7 +19,7 @@ function joined({ choices, candidates }, pages) {
       const [values, isShown, source] = ['values', 'isShown', 'source'].map(name => columns[0][name] && columns.flatMap((column, page) => kept[page].map(row => column[name][row])));
       const any = (/** @type {string} */ name) => columns.map(column => column[name]).find(Boolean);
       const every = (/** @type {string} */ name) => columns.every(column => column[name]);
-      const flags = ['several', 'unlike', 'isForeign', 'hasLooseText', 'hasAppendage', 'isOneOfSeveral'].map(name => [name, any(name)]);
+      const flags = ['several', 'unlike', 'isForeign', 'hasLooseText', 'hasBadge', 'hasAppendage', 'isOneOfSeveral'].map(name => [name, any(name)]);
       const hidden = values.filter((/** @type {string} */ _, /** @type {number} */ row) => !isShown[row]);
       return { ...candidate, ...Object.fromEntries(flags), values, isShown, source, hidden, isPlainRight: every('isPlainRight'), isNeedless: every('isNeedless') };
     }),

@@ -24,7 +24,7 @@ export function scriptFor(list, isOneJob) {
   const reading = withoutTypes(library.reading).replace(/^(?=.)/gm, '  ');
   return [
     `// Made from an example. LIST says where the rows are, and the rest is the same in every such script.\nconst LIST = ${literalOf({ ...list, pager: list.pager && pager })};`,
-    `return ${call};`,
+    `return checked(LIST, await ${call});`,
     ...[...files, 'rows'].map(name => withoutTypes(library.saved[name])),
     `// Runs in the page.\nfunction readPage(_root, list) {\n  return rowsOf(list);\n\n${reading}\n}\n`,
   ].join('\n\n');

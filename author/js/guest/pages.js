@@ -7,12 +7,12 @@ const PATIENCE_MS = 6000;
 
 /** @typedef {{ pager?: any, pages: any[], hasMore?: boolean, notes: string[] }} Exploration */
 
-/** A manual's next chapter has a "next" link too. A list's next page has its address or its title, but for a number. @param {string[]} urls @param {string[]} titles */
+/** A manual's next chapter has a "next" link too. A list's next page has its address or its title, but for a number, or an address that counts pages. @param {string[]} urls @param {string[]} titles */
 function isSameSubject(urls, titles) {
   const [here, next] = urls.map(url => new URL(url));
   const place = (/** @type {URL} */ url) => url.host + url.pathname.replace(/(index[_-]?\d*\.\w+)?$/, '').replace(/[/_-]?\bp(age)?[/_-]?\d+(\.\w+|\/)?$/i, '').replace(/\/$/, '');
   const subjects = titles.map(title => title.replace(/\b(page|seite|página|of)\b|[^\p{L}]/giu, ''));
-  const isNumbered = /\b(page|seite|página)\s*\d/iu.test(titles[1]) && subjects[1].includes(subjects[0]);
+  const isNumbered = /[?&;/](paged?|offset|start|skip)[=/]\d/i.test(urls[1]) || (/\b(page|seite|página)\s*\d/iu.test(titles[1]) && subjects[1].includes(subjects[0]));
   return place(here) === place(next) || (here.host === next.host && (subjects[0] === subjects[1] || isNumbered));
 }
 
@@ -118,7 +118,7 @@ export async function explore(list, proposal) {
     isElsewhere ||= Boolean(found);
     notes.push(...(found?.notes ?? []));
   }
-  const { isNextOn, pages, claim } = proposal.pager;
-  const why = claim ? `The page says ${JSON.stringify(claim.text)}, but nothing on it gave further rows` : (isNextOn || pages > 1) && 'The page has a pager that gave no further rows';
+  const { seemsToGoOn, pages, claim } = proposal.pager;
+  const why = claim ? `The page says ${JSON.stringify(claim.text)}, but nothing on it gave further rows` : (seemsToGoOn || pages > 1) && 'The page has a pager that gave no further rows';
   return { pages: [], notes: why && !notes.length ? [`${why}, so the script reads this page alone.`] : notes };
 }

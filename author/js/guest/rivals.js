@@ -26,7 +26,7 @@ function yieldsTo(way, other) {
   if (every(own => !own)) return other.rank <= 0 || !other.unlike;
   if (way.level !== other.level && every((own, theirs) => (way.level > other.level ? own.includes(theirs) : theirs.includes(own)))) {
     const [inner, outer] = way.level < other.level ? [way, other] : [other, way];
-    if (!inner.isTelling || inner.rank > 1) return way === inner;
+    if (inner.rank > 1 || (!inner.isTelling && (!outer.hasBadge || outer.hasLooseText || filledOf(inner) < filledOf(outer)))) return way === inner;
     return way === outer && !outer.hasLooseText && filledOf(inner) === filledOf(outer);
   }
   return way.rank > other.rank && !every((_, theirs) => !theirs);
@@ -66,5 +66,16 @@ export function finalistsOf(names, candidates, given) {
     const free = ways.filter(way => !called.some(other => other !== ways && agree([way, ...other])));
     return free.length && !agree(ways) ? free : ways;
   });
+  notes.push(...finalists.flatMap(([chosen], place) => doubtOn(names[place], chosen, candidates[place])));
   return { finalists, notes };
+}
+
+/** A way that has yielded may still be what was meant, unless it goes by position or cuts a text up. @param {string} name @param {Way} chosen @param {Way[]} ways */
+function doubtOn(name, chosen, ways) {
+  for (const way of ways.filter(({ match, rank, reserve }) => match === chosen.match && rank < 2 && reserve === 0)) {
+    const row = way.values.findIndex((/** @type {string} */ value, /** @type {number} */ at) => value && chosen.values[at] && value !== chosen.values[at]);
+    const [ours, theirs] = [chosen, way].map(({ values }) => JSON.stringify(values[row]?.slice(0, 120)));
+    if (ours !== theirs) return [`In row ${row + 1}, ${name} is read as ${ours}, and could be ${theirs}. To have that, give it as a second example.`];
+  }
+  return [];
 }

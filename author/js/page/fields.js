@@ -65,6 +65,13 @@ function hasAppendage(element) {
   return ownText(element) !== '' && (isOne(nodes[0]) || isOne(nodes.at(-1)));
 }
 
+/** A word on a ground of its own, such as "New". @param {Element} element */
+function isBadge(element) {
+  if (!ownText(element) || shownText(element).length > 30 || element.matches('code, kbd, samp, mark')) return false;
+  const { display, backgroundColor, borderLeftWidth, borderTopWidth } = getComputedStyle(element);
+  return display.startsWith('inline') && (backgroundColor !== 'rgba(0, 0, 0, 0)' || (borderLeftWidth !== '0px' && borderTopWidth !== '0px'));
+}
+
 /** Whether, in a record that lacks one of several like elements, the one `found` is built as the others usually are. @param {Element[]} found */
 function takesNeighbour(found) {
   const twinsOf = (/** @type {Element} */ element) => siblingsOf(element).filter(other => other !== element && signatureOf(other) === signatureOf(element));
@@ -75,6 +82,13 @@ function takesNeighbour(found) {
   const own = new Set(whole.map(({ element }) => shapeOf(element)));
   const isNeighbours = (/** @type {string} */ build) => !own.has(build) && whole.every(({ twins }) => twins.some(twin => shapeOf(twin) === build));
   return whole.length > 1 && counted.some(({ element, twins }) => twins.length < most && isNeighbours(shapeOf(element)));
+}
+
+/** Whether one of `found` stands in place of a link, and not before it. @param {Element[]} found */
+function lacksLink(found) {
+  const linksAround = (/** @type {Element} */ element) => siblingsOf(element).filter(other => other.localName === 'a').length;
+  const fewest = found.reduce((least, element) => (element.localName === 'a' ? Math.min(least, linksAround(element)) : least), Infinity);
+  return found.some(element => linksAround(element) < fewest);
 }
 
 /** What a candidate gives in `records`, and what speaks against it. @param {Candidate} candidate @param {Element[]} records @param {Partial<List>} list */
@@ -100,10 +114,11 @@ function columnOf({ field, plain, signature }, records, list) {
     several: several < 0 ? undefined : [...new Set(hits[several].map(hit => hit.value))].slice(0, 3),
     source,
     unlike: isForUnlinked ? 0 : unlike.length,
-    isNeedless: isForUnlinked && found.every(({ element }) => element.localName === 'a'),
+    isNeedless: isForUnlinked && !lacksLink(found.map(({ element }) => element)),
     isForeign: isForeign || (Boolean(field.css) && takesNeighbour(found.map(({ element }) => element))),
     isShown: hits.map(own => own[0]?.isShown ?? true),
     hasLooseText: found.some(({ element }) => element.children.length > 0 && /\p{L}/u.test(ownText(element))),
+    hasBadge: found.some(({ element }) => descendants(element).some(inner => once(isBadge, inner) && shownText(inner) !== shownText(element))),
     hasAppendage: found.some(({ element }) => hasAppendage(element)),
     isOneOfSeveral: new Set(found.filter(hit => hit.element !== hit.record && parentOf(hit.element) !== null).map(({ element, record }) => String(twins(element).slice(0, parentOf(element) === record ? 1 : 2)))).size > 1,
     isPlainRight: Boolean(plain) && records.every((record, at) => sameValues(hitsOf(record, list, plain ?? {}), hits[at])),

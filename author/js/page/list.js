@@ -25,6 +25,8 @@ function recordChoices({ record, list: { start } }, members, isSaid) {
     const ways = [`[role=${CSS.escape(other.role ?? 'none')}]`, ':has(> [role=columnheader])', ...[...other.children].flatMap(child => oddClasses(child, record)).map(name => `:has(> .${CSS.escape(name)})`), ...EDGES];
     return ways.filter(isOwn).slice(0, 1).map(css => `:not(${css})`);
   });
+  // A table may end in a message, such as "No more entries", that the first page does not have.
+  if (record.localName === 'tr' && !start && members.every(member => member.children.length > 2)) marks.unshift(':has(> :nth-child(2))');
   const suffix = opening + [...new Set(marks)].slice(0, 8).join('');
   /** @param {RecordChoice} choice @param {(other: Element) => unknown} isInTheWay */
   const isExact = (choice, isInTheWay = isSaid) => {

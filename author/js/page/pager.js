@@ -41,7 +41,7 @@ function asNext(control) {
     if (name) return { css: `.${CSS.escape(name)}${holder === control ? '' : ` > ${tag}`}`, rank: 2 };
   }
   if (control.querySelector('img[alt^=next i]')) return { css: `${tag}:has(img[alt^="next" i])`, rank: 2 };
-  if (/^[›>→❯⟩»]$/.test(text)) return { css: tag, text, rank: text === '»' ? 4 : 3 };
+  if (/^[›>→❯⟩»]{1,2}$/.test(text)) return { css: tag, text, rank: text === '»' || text.length > 1 ? 4 : 3 };
   const value = control.getAttribute('value') ?? '';
   if (tag === 'input' && /^\s*[›>→❯⟩»]\s*$/.test(value)) return { css: `input[value=${JSON.stringify(value)}]`, rank: 3.5 };
   const icon = !text && control.closest(PAGER) && control.querySelector(ARROW_ICON);
@@ -97,9 +97,12 @@ function pagerOf(records) {
   /** Years and sizes of pages are numbers too. @param {Element} holder */
   const isPager = holder => {
     const numbers = [...numbersIn(holder), ...(ownText(holder).match(/\d+/g) ?? []).map(Number)];
-    return !holds(holder, records[0]) && numbers.includes(1) && numbers.some(number => numbers.includes(number + 1));
+    const isTable = holder.matches('table, tbody') && holder.querySelectorAll('tr').length > 2;
+    return !holds(holder, records[0]) && !isTable && numbers.includes(1) && numbers.some(number => numbers.includes(number + 1));
   };
-  const pager = best(holders.filter(isPager), holder => [distance(holder), -ancestors(holder).length]);
+  // Numbers that are further off than the list's own Next belong to another list.
+  const isNear = (/** @type {Element} */ holder) => !next || next.way.rank > 2 || distance(holder) <= distance(next.control);
+  const pager = best(holders.filter(holder => isPager(holder) && isNear(holder)), holder => [distance(holder), -ancestors(holder).length]);
   const near = tidy([pager, next?.control].map(at => at && ancestors(at).slice(0, 3).findLast(above => !holds(above, records[0]))?.textContent).join(' '));
   const told = Number(/\bpage\s*\d+\s*(?:of|\/)\s*([\d,]+)/i.exec(near)?.[1].replaceAll(',', ''));
   const holderSelector = (/** @type {Element} */ holder) => {
@@ -108,8 +111,9 @@ function pagerOf(records) {
     const named = scopeDescriptors(holder).find(({ css, rank }) => rank === 0 && all(document, css).every(isTwin) && all(document, css).length > 0);
     return named?.css ?? locatorOf(holder);
   };
+  const leadsOn = (/** @type {Element} */ control) => control.parentElement?.closest(PAGER) && !control.closest(PAGER)?.contains(list) && numberOf(control) !== 1 && ![location.href, ''].includes(addressOf(control));
   return {
-    isNextOn: Boolean(next && next.way.rank < 3 && !next.control.closest(':disabled, [aria-disabled=true], [class*=disabled i]')),
+    seemsToGoOn: controls.some(control => (control === next?.control ? next.way.rank < 3 : leadsOn(control)) && !control.closest(':disabled, [aria-disabled=true], [class*=disabled i]')),
     next: next && (next.way.counter ? { ...next.way, rank: undefined } : scoped(next.control, next.way)),
     claim: claimOf(list, records),
     numbers: pager && holderSelector(pager),

@@ -96,9 +96,8 @@ function matchesOf(value, elements) {
     matches.push(...[attributeMatchIn(element, value)].filter(match => match !== undefined));
     const isTop = element.parentNode instanceof ShadowRoot;
     if (!isTop && !withText.has(element.parentElement)) continue;
-    // Only in a shadow root can a slot show text that stands elsewhere.
-    const text = element.getRootNode() === document ? element.textContent : textOf(element, { deep: true });
-    if (folded(text ?? '').includes(wanted) || folded(element.textContent ?? '').includes(wanted)) withText.add(element);
+    // What is shown lacks what is hidden within it, and has what a slot takes from elsewhere.
+    if (folded(element.textContent ?? '').includes(wanted) || folded(shownText(element)).includes(wanted)) withText.add(element);
   }
   for (const element of [...withText].filter(element => element !== null).slice(0, 10 * MOST_MATCHES)) {
     const isInnermost = ![...element.children].some(child => withText.has(child)) || folded(ownText(element)).includes(wanted);

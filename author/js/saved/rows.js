@@ -18,3 +18,12 @@ async function readRows(tab, list) {
   }
   throw new Error('the list has not stopped growing in a minute');
 }
+
+/** Not every page was verified, so a row that is unlike those that were is told. @param {any} list @param {Record<string, string>[]} rows */
+function checked({ always = {} }, rows) {
+  for (const [name, pattern] of Object.entries(always)) {
+    const odd = rows.filter(row => !new RegExp(pattern).test(row[name]));
+    if (odd.length) console.warn(`in ${odd.length} of ${rows.length} rows, ${name} is unlike every verified one: ${JSON.stringify(odd[0]).slice(0, 300)}`);
+  }
+  return rows;
+}

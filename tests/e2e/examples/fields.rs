@@ -83,3 +83,22 @@ fn hidden_cells_under_a_span_move_no_column() {
     let table = "<table><tr><td rowspan=2>Tea<td>Assam<td>4<tr><td style='display: none'>Tea<td>Sencha<td>6<tr><td>Coffee<td>Java<td>5</table>";
     assert_eq!(lines(&rows(&page(table), &["name=Assam", "price=4"])), ["Assam|4", "Sencha|6", "Java|5"]);
 }
+
+#[test]
+fn a_badge_is_left_out_of_a_value_aloud_and_a_second_example_takes_it_in() {
+    let site =
+        page("<table><tr><td><b>Mug</b><td>4<tr><td><b>Pot</b> <span style='background: red'>New</span><td>6</table>");
+    let case = Case::new();
+    let said = new(&case, &site, &["name=Mug", "price=4"], &[]).expect_code(0).stderr;
+    assert_contains(said, "In row 2, name is read as \"Pot\", and could be \"Pot New\"");
+    assert_eq!(lines(&run_made(&case, &site, &[])), ["Mug|4", "Pot|6"]);
+    assert_eq!(lines(&rows(&site, &["name=Mug", "price=4", "name=Pot New"])), ["Mug|4", "Pot New|6"]);
+}
+
+#[test]
+fn a_word_for_no_value_and_hidden_text_within_a_value_bring_no_question() {
+    let site = page(
+        "<li><p>Tea <span hidden>and more</span><b>pot</b><p>555 01</li><li><p>Mug<p>None</li><li><p>Jug<p>555 02</li>",
+    );
+    assert_eq!(lines(&rows(&site, &["name=Tea pot", "phone=555 01"])), ["Tea pot|555 01", "Mug|None", "Jug|555 02"]);
+}

@@ -178,3 +178,35 @@ fn a_later_page_with_no_header_keeps_its_first_record() {
     let first = table("<tr><td><b>Name</b><td><b>Price</b>", 0..4) + "<a href=/page/2>Next</a>";
     assert_eq!(lines(&rows(&Site::pages(&[("/", &first), ("/page/2", &table("", 4..7))]), &ITEM)), expected(0..7));
 }
+
+#[test]
+fn a_pager_is_followed_by_its_arrows_or_else_told() {
+    let paged = |words: &str| {
+        let first = format!("<ul>{}</ul><div class=pagination><a href=/all/page/1>{words}</a></div>", items(0..3));
+        Site::pages(&[("/", &first), ("/all/page/1", &format!("<title>History</title><ul>{}</ul>", items(3..5)))])
+    };
+    assert_eq!(lines(&rows(&paged("»»"), &ITEM)), expected(0..5));
+    assert_contains(new(&Case::new(), &paged("Vanhemmat"), &ITEM, &[]).expect_code(0).stderr, "has a pager that");
+}
+
+#[test]
+fn a_row_past_the_verified_pages_that_is_unlike_theirs_is_told() {
+    let site = Site::new(|request| {
+        let at = number_in(&request.target);
+        let row = |n| format!("<tr><td>Item {n}<td>{}<td>Buy", if n == 15 { "Ask".into() } else { format!("{n}.50") });
+        let end = if at < 4 {
+            format!("</table><a href='?p={}'>Next</a>", at + 1)
+        } else {
+            "<tr><td colspan=3>The end".into()
+        };
+        Reply::html(format!("<table>{}{end}", String::from_iter((4 * at - 4..4 * at).map(row))))
+    });
+    let case = Case::new();
+    new(&case, &site, &ITEM, &[]).expect_code(0);
+    let said = case.run(&case.read("made.js"), &["--url", &site.url("/")]).stderr;
+    assert_contains(said, "in 1 of 4 rows, price is unlike every verified one: {\"name\":\"Item 15\"");
+    assert_eq!(
+        lines(&run_made(&case, &site, &["--engine", "html"])),
+        [expected(0..15), vec!["Item 15|Ask".into()]].concat()
+    );
+}
