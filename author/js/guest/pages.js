@@ -114,7 +114,9 @@ export async function explore(list, proposal) {
   let isElsewhere = false;
   for (const way of ways.filter(Boolean)) {
     const found = await way();
-    if (found?.pager) return found;
+    // A page's own script may take the clicks on links that lead nowhere.
+    const clicked = found?.pager && !found.pages.length && (await byTurning(using({ next, numbers }), proposal, shown).catch(() => undefined));
+    if (found?.pager) return clicked || found;
     isElsewhere ||= Boolean(found);
     notes.push(...(found?.notes ?? []));
   }

@@ -89,10 +89,10 @@ function isOfOtherSubject(group, home, rowOf) {
   const top = commonAncestor([home[0] ?? group[0], group[0]]);
   const hasPager = (/** @type {Element | undefined} */ peer) => peer && ancestors(peer, top).at(-1)?.querySelector(PAGER);
   if (home.length > 1 && hasPager(home[0]) && hasPager(group[0]) && ![...home, ...group].some(peer => peer.querySelector(PAGER))) return true;
-  if (home.length < 3 || (group[0].localName === 'tr' && headingsOf(group[0]))) return false;
+  if (home.length < 2 || (group[0].localName === 'tr' && headingsOf(group[0]))) return false;
   const kindsOf = (/** @type {Element[]} */ own, /** @type {number} */ at) => new Set(own.map(peer => rowOf(peer)[at]).filter(Boolean).map(hasDigit));
   const differs = rowOf(home[0]).some((_, at) => (([ours, theirs]) => ours.size === 1 && ours.has(true) && theirs.size === 1 && theirs.has(false))([kindsOf(home, at), kindsOf(group, at)]));
   const panelsOf = (/** @type {Element} */ peer) => String(ancestors(peer, top).flatMap(at => [...at.classList].filter(name => /^((\w+:)?col-(span-|\w\w+-)?\d+|order-\d)$/.test(name))));
   const hasTitle = (/** @type {Element} */ peer) => [...(ancestors(peer, top).at(-1)?.querySelectorAll(HEADING) ?? [])].some(title => !peer.parentElement?.contains(title));
-  return (differs && group.length > 1) || (panelsOf(home[0]) !== panelsOf(group[0]) && hasTitle(home[0]) && hasTitle(group[0]));
+  return (differs && home.length > 2 && group.length > 1) || (panelsOf(home[0]) !== panelsOf(group[0]) && hasTitle(home[0]) && hasTitle(group[0]));
 }

@@ -48,8 +48,9 @@ const isMadeUp = name =>
   /^(css|sc|jsx|svelte|emotion|astro)-|^_|\d{3}|\d[a-z]+\d|[a-z]\d+[a-z]{2}|_[\w-]*(\d|[a-z][A-Z]{2})[\w-]*$/.test(name) &&
   !/__[a-z-]+$/.test(name);
 
-/** What tells a record's state or place, and not its kind. @param {string} name */
+/** What tells a record's state or place, and not its kind. `current-price` and `tag-list` are names. @param {string} name */
 const isPassing = name =>
+  !/[-_](list|name|title|label|price|date|time|count|value|author|text|badge)s?$/i.test(name) &&
   /(^|[-_])(odd|even|first|last|active|selected|current|hover|focus|open|visible|hidden|loaded|alt)($|[-_])|^(is|has|ng|type|status|tag|category)-|^(row|item|post|r|a)[-_]?\d+$/i.test(name);
 
 /** What only lays out, and changes with any new design. @param {string} name */

@@ -102,3 +102,12 @@ fn a_word_for_no_value_and_hidden_text_within_a_value_bring_no_question() {
     );
     assert_eq!(lines(&rows(&site, &["name=Tea pot", "phone=555 01"])), ["Tea pot|555 01", "Mug|None", "Jug|555 02"]);
 }
+
+#[test]
+fn a_class_that_begins_as_a_state_does_may_be_a_name() {
+    let post =
+        |name: &str, category: &str| format!("<article><h2>{name}</h2>{category}<p class=tag-list>misc</article>");
+    let posts =
+        [post("Ash", "<p class=category-list>Trees"), post("Box", ""), post("Cod", "<p class=category-list>Fish")];
+    assert_eq!(lines(&rows(&page(&posts.concat()), &["name=Ash", "kind=Trees"])), ["Ash|Trees", "Box|", "Cod|Fish"]);
+}

@@ -210,3 +210,9 @@ fn a_row_past_the_verified_pages_that_is_unlike_theirs_is_told() {
         [expected(0..15), vec!["Item 15|Ask".into()]].concat()
     );
 }
+
+#[test]
+fn links_that_lead_nowhere_are_clicked() {
+    let pager = "[1, 2, 3, 4].map(n => n == p ? `<b>${n}</b>` : `<a href=/page/${n} data-to=${n}>${n}</a>`).join(' ')";
+    assert_eq!(lines(&rows(&turning(pager, "event.preventDefault(); show(p)"), &ITEM)), expected(0..8));
+}
