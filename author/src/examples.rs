@@ -1,12 +1,12 @@
 //! A script from the values of a record or a few, with no model.
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tabwarden_protocol::{Program, json::to_json};
 
-use crate::{Error, Result, Rows, Trials, Written, rows::comparable};
+use crate::{Error, Result, Rows, Trials, Written};
 
 /// A field's name, and its value.
 pub type Example = (String, String);
@@ -154,34 +154,14 @@ pub async fn by_example(trials: &mut Trials, examples: &Examples, follows: bool)
     }
 }
 
-/// The rows that one of `rows` finds as an example. There are none if the page does not show it as it stands, as after a
-/// search or a calculation.
-async fn rows_like(trials: &Trials, rows: &Rows) -> Option<Rows> {
-    let whole = rows.rows.iter().find(|row| row.iter().all(|value| !value.is_empty()))?;
-    let example = Vec::from_iter(rows.columns.iter().cloned().zip(whole.iter().cloned()));
+/// The rows that `example` finds. There are none if the page does not show it as it stands, as after a search or a
+/// calculation.
+pub(crate) async fn rows_like(trials: &Trials, example: &[Example]) -> Option<Rows> {
+    (trials.say)("Comparing its rows with the page");
     let asked = json!({ "examples": [example], "follows": true });
     let answer = trials.masker.json(trials.tool("by-example.js", asked, true).await.ok()?);
-    let Ok(Answer::Script { rows: found, .. }) = serde_json::from_str(answer.get()) else { return None };
-    Some(Rows::of(Some(&to_json(&found))))
-}
-
-/// Says what the page's list has and a model's `rows` lack, or that they could not be compared.
-pub(crate) async fn cross_check(trials: &Trials, rows: &Rows) -> Option<String> {
-    (trials.say)("Comparing its rows with the page");
-    let Some(found) = rows_like(trials, rows).await else {
-        return Some(
-            "These rows could not be compared with a list on the first page, so check that they are all there.".into(),
-        );
-    };
-    let comparable = |row: &[String]| Vec::from_iter(row.iter().map(|value| comparable(value)));
-    let own = HashSet::<_>::from_iter(rows.rows.iter().map(|row| comparable(row)));
-    let lacking = Vec::from_iter(found.rows.iter().filter(|row| !own.contains(&comparable(row))));
-    Some(format!(
-        "The page's list has {} row(s) that the script does not give in the same words, such as \"{:.80}\". \
-         If the goal wants them, say so in it, or give an example and no goal.",
-        lacking.len(),
-        lacking.first()?.join(", "),
-    ))
+    let Ok(Answer::Script { rows, .. }) = serde_json::from_str(answer.get()) else { return None };
+    Some(Rows::of(Some(&to_json(&rows))))
 }
 
 /// Runs the script itself on the first page, which must give the example back and no fewer rows than it had.

@@ -35,7 +35,7 @@ fn folded(text: &str) -> String {
 }
 
 /// A number may have lost its last zeros.
-pub(crate) fn comparable(value: &str) -> String {
+fn comparable(value: &str) -> String {
     value.parse::<f64>().map_or_else(|_| folded(value), |number| number.to_string())
 }
 
@@ -88,6 +88,25 @@ impl Rows {
             example.iter().all(|(name, value)| place(name).is_some_and(|at| comparable(&row[at]) == comparable(value)))
         };
         self.rows.iter().any(fits)
+    }
+
+    /// The first row that has every field.
+    pub(crate) fn example(&self) -> Option<Vec<Example>> {
+        let whole = self.rows.iter().find(|row| row.iter().all(|value| !value.is_empty()))?;
+        Some(self.columns.iter().cloned().zip(whole.iter().cloned()).collect())
+    }
+
+    /// Tells of the rows that the page has `listed` and these lack.
+    pub(crate) fn shortfall(&self, listed: &Rows) -> Option<String> {
+        let key = |row: &Vec<String>| Vec::from_iter(row.iter().map(|value| comparable(value)));
+        let own = IndexSet::<_>::from_iter(self.rows.iter().map(key));
+        let lacking = Vec::from_iter(listed.rows.iter().filter(|row| !own.contains(&key(row))));
+        Some(format!(
+            "the page's list, with its further pages, has {} row(s) that the script does not give in the same words, \
+             such as \"{:.80}\"",
+            lacking.len(),
+            lacking.first()?.join(", "),
+        ))
     }
 
     /// Why these rows, though they came without an error, are likely to be wrong. `struck` is the page's struck-out texts.

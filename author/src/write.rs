@@ -6,14 +6,14 @@ use tabwarden_jobs::check_required;
 use tabwarden_protocol::{Attempt, Outcome, Program, json::Json};
 
 use crate::{
-    Error, Examples, Model, Result, Rows, Trials,
-    examples::cross_check,
+    Error, Example, Examples, Model, Result, Rows, Trials,
+    examples::rows_like,
     model::Message,
     survey::{Survey, quote_page},
 };
 
 const TRIES: usize = 4;
-/// Further tries, for those that only reach a new page.
+/// Further tries, for those that only reach a new page or meet a doubt.
 const STEPS: usize = 4;
 
 pub struct Goal<'a> {
@@ -45,7 +45,7 @@ pub(crate) struct Objection {
     pub reason: String,
     /// More for the model: a sample of the rows, match counts.
     pub details: String,
-    /// It has come to a page that the model had not seen, so the try was not in vain.
+    /// It has come to a page that the model had not seen, or is only doubted, so the try was not in vain.
     pub is_step: bool,
 }
 
@@ -155,6 +155,26 @@ struct Writing<'a> {
     goal: &'a Goal<'a>,
     seen: Survey,
     doubted: parking_lot::Mutex<Option<String>>,
+    /// The last example that was taken from a script's rows, and what it found.
+    listed: tokio::sync::Mutex<(Vec<Example>, Option<Rows>)>,
+}
+
+impl Writing<'_> {
+    /// What the page's list has and `rows` lack. Fails if they cannot be compared.
+    async fn shortfall(&self, rows: &Rows) -> std::result::Result<Option<String>, &'static str> {
+        const UNCOMPARED: &str =
+            "These rows could not be compared with a list on the first page, so check that they are all there.";
+        // With no address, the page is the user's own tab, whose pages are not turned unasked.
+        if self.goal.is_prose || rows.count < 2 || self.trials.attempt.url().is_none() {
+            return Ok(None);
+        }
+        let (example, mut listed) = (rows.example().ok_or(UNCOMPARED)?, self.listed.lock().await);
+        if listed.0 != example {
+            listed.1 = rows_like(self.trials, &example).await;
+            listed.0 = example;
+        }
+        Ok(rows.shortfall(listed.1.as_ref().ok_or(UNCOMPARED)?))
+    }
 }
 
 impl Judge for Writing<'_> {
@@ -185,12 +205,18 @@ impl Judge for Writing<'_> {
             None => Vec::new(),
         };
         let doubt = rows.doubt(&[&seen.struck[..], &struck].concat()).filter(|_| reason.is_none() && !goal.is_prose);
+        let shortfall = if reason.is_none() { self.shortfall(&rows).await } else { Ok(None) };
+        let doubts = Vec::from_iter(doubt.into_iter().chain(shortfall.clone().ok().flatten()));
+        let doubt = Some(doubts.join("; ")).filter(|all| !all.is_empty());
         let is_new = |doubt: &&String| self.doubted.lock().replace((*doubt).clone()).as_ref() != Some(*doubt);
         let asking =
             doubt.as_ref().filter(is_new).map(|doubt| format!("{doubt}; if the goal means that, send the same script"));
+        let is_asking = asking.is_some();
         if let Some(reason) = reason.or(asking) {
-            return Ok(Err(object(trials, reason, &script, &rows, &outcome, seen).await));
+            let objection = object(trials, reason, &script, &rows, &outcome, seen).await;
+            return Ok(Err(Objection { is_step: objection.is_step || is_asking, ..objection }));
         }
+        let held = doubt.map(|doubt| format!("The model holds that this is right: {doubt}."));
         Ok(Ok(Written {
             script,
             url: seen.url.clone(),
@@ -200,7 +226,7 @@ impl Judge for Writing<'_> {
             one_job_script: None,
             is_one_long_job: false,
             key: None,
-            notes: Vec::from_iter(doubt.map(|doubt| format!("The model holds that this is right: {doubt}."))),
+            notes: held.into_iter().chain(shortfall.err().map(Into::into)).collect(),
         }))
     }
 }
@@ -218,11 +244,6 @@ pub async fn write(trials: &Trials, model: &Model, goal: &Goal<'_>) -> Result<Wr
         request += "The result becomes a document. Return rows for a table, or one string of plain paragraphs.\n";
     }
     let request = format!("{request}\n{}", seen.describe());
-    let mut written =
-        converse(trials, model, request, &Writing { trials, goal, seen, doubted: Default::default() }).await?;
-    // With no address, the page is the user's own tab, whose pages are not turned unasked.
-    if !goal.is_prose && written.rows.count > 1 && trials.attempt.url().is_some() {
-        written.notes.extend(cross_check(trials, &written.rows).await);
-    }
-    Ok(written)
+    let writing = Writing { trials, goal, seen, doubted: Default::default(), listed: Default::default() };
+    converse(trials, model, request, &writing).await
 }

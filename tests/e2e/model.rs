@@ -61,15 +61,16 @@ fn the_model_hears_what_was_wrong_until_its_script_runs_well() {
 }
 
 #[test]
-fn rows_that_the_models_script_misses_are_told() {
+fn rows_that_the_models_script_misses_are_put_to_it_and_told() {
     let site = Site::pages(&[
         ("/", "<ul><li><b>Mug</b><li><b>Pot</b></ul><a href=/page/2>Next</a>"),
         ("/page/2", "<ul><li><b>Jug</b><li><b>Cup</b></ul>"),
     ]);
-    let (case, _model) = with_model(vec![writes(RIGHT)]);
+    let (case, model) = with_model(vec![writes(RIGHT)]);
     let said =
         |path: &str| case.cli(&["ask", "names", "--url", &site.url(path), "-o", "names.csv"]).expect_code(0).stderr;
     assert_contains(said("/"), "2 row(s) that the script does not give in the same words, such as \"Jug\"");
+    assert_contains(prompt(&model, 1), "2 row(s) that the script does not give");
     assert!(!said("/page/2").contains("does not give"));
     let (case, _model) = with_model(vec![writes(
         "return (await $extractList('li', { name: 'b' })).map(row => ({ name: row.name + '!' }))",
