@@ -18,10 +18,11 @@ pub(super) struct Amounts {
 }
 
 const MARKS: [char; 2] = ['.', ','];
+const MINUSES: [char; 2] = ['-', '−'];
 const MOST_DIGITS: usize = 11;
 
 fn split(text: &str) -> Option<(Shape, &str)> {
-    let start = text.find(|c: char| c.is_ascii_digit() || c == '-')?;
+    let start = text.find(|c: char| c.is_ascii_digit() || MINUSES.contains(&c))?;
     let end = text.rfind(|c: char| c.is_ascii_digit()).filter(|last| *last >= start)? + 1;
     let (before, after) = (&text[..start], &text[end..]);
     let is_currency = |word: &str| {
@@ -37,7 +38,7 @@ fn split(text: &str) -> Option<(Shape, &str)> {
 fn parse(digits: &str, mark: char) -> Option<(f64, usize, bool)> {
     let (whole, fraction) = digits.split_once(mark).unwrap_or((digits, ""));
     let groups =
-        Vec::from_iter(whole.strip_prefix('-').unwrap_or(whole).split(['.', ',', '\'', ' ', '\u{a0}', '\u{202f}']));
+        Vec::from_iter(whole.strip_prefix(MINUSES).unwrap_or(whole).split(['.', ',', '\'', ' ', '\u{a0}', '\u{202f}']));
     let is_well_grouped = groups.len() == 1 || groups[0].len() <= 3 && groups[1..].iter().all(|group| group.len() == 3);
     let plain = groups.concat();
     // A leading zero makes it a code.
@@ -46,7 +47,7 @@ fn parse(digits: &str, mark: char) -> Option<(f64, usize, bool)> {
         return None;
     }
     let number: f64 = format!("{plain}.{fraction}0").parse().ok()?;
-    Some((if whole.starts_with('-') { -number } else { number }, fraction.len(), groups.len() > 1))
+    Some((if whole.starts_with(MINUSES) { -number } else { number }, fraction.len(), groups.len() > 1))
 }
 
 impl Amounts {
@@ -114,6 +115,7 @@ mod tests {
             Some((r##""$"#,##0.00"##.into(), vec![Some(1299.0), Some(9.5), None]))
         );
         assert_eq!(column(&["1.299,00 €", "-3,5 €"]), Some((r#"#,##0.00" €""#.into(), vec![Some(1299.0), Some(-3.5)])));
+        assert_eq!(column(&["1.25", "−0.40"]).map(|(_, values)| values), Some(vec![Some(1.25), Some(-0.4)]));
         for texts in [
             &["1,299", "2,500"][..],
             &["$5", "€5"],
