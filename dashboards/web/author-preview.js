@@ -47,7 +47,7 @@ function previewOf({ script, serviceScript, url, key, notes, table: { columns, r
   return h(
     'div.columns.wide-first',
     card(
-      several(total, 'row'),
+      `Preview: ${several(total, 'row')}`,
       files,
       progress,
       notes.length > 0 && h('ul.notes', notes.map((/** @type {string} */ note) => h('li.wrap', note))),

@@ -42,9 +42,12 @@ function showAuthor(hasModel) {
 
   /** The answers were about the record as it was. */
   function changed() {
-    Object.assign(draft, { answers: [], question: undefined });
+    const wasFresh = draft.made && !draft.isOld;
+    Object.assign(draft, { answers: [], question: undefined, isOld: true });
     store();
     drawAnswers();
+    drawPicture();
+    if (wasFresh) drawResult();
   }
 
   /** @param {string} value */
@@ -65,14 +68,16 @@ function showAuthor(hasModel) {
     };
     const row = question?.known.map((/** @type {string[]} */ [, value]) => `“${value.slice(0, 60)}”`).join(', ');
     const asked = question?.choices.length > 1 ? `what is its ${question.field}?` : `is this its ${question?.field}? If not, take another record.`;
-    const further = draft.answers.map((/** @type {string[][]} */ pairs) => h('p.dim.wrap', `Also: ${pairs.map(pair => pair.join(' = ')).join(', ')}`));
+    const further = draft.answers.map((/** @type {string[][]} */ pairs, /** @type {number} */ at) =>
+      h('div.row', h('span.dim.wrap', `Also: ${pairs.map(pair => pair.join(' = ')).join(', ')}`), action('Take back', () => (draft.answers.splice(at, 1), find()))),
+    );
     answers.replaceChildren(
       ...nodesOf([
         further,
         question &&
           h(
             'div.notice.asking',
-            { role: 'group', 'aria-label': 'A question' },
+            { role: 'group', 'aria-label': 'A question', tabindex: -1 },
             h('p', `One record is not enough here. In row ${question.row}${row && ` (${row})`}, ${asked}`),
             h('div.row', question.choices.map((/** @type {string} */ value) => action(value.slice(0, 200) || 'It has none', answer(value)))),
           ),
@@ -106,7 +111,11 @@ function showAuthor(hasModel) {
     if (draft.task?.id === id) draft.task = undefined;
     store();
     draw();
-    answers.querySelector('button')?.focus();
+    // The question itself takes the focus, so that a second Enter answers nothing.
+    /** @type {HTMLElement | null} */
+    const next = kind === 'picture' && shownPicture?.url === draft.url ? picture.querySelector('[tabindex="0"]') : answers.querySelector('.asking');
+    if (next) next.focus({ preventScroll: kind === 'picture' });
+    else if (document.activeElement === document.body) status.parentElement?.querySelector('button')?.focus({ preventScroll: true });
   }
 
   /** @param {'picture' | 'rows'} kind @param {object} asked */
@@ -128,11 +137,21 @@ function showAuthor(hasModel) {
   }
 
   let drawnPicture = {};
+  function drawPicture() {
+    const wanted = shownPicture?.url === draft.url && shownPicture;
+    if (drawnPicture !== wanted) picture.replaceChildren(...nodesOf([wanted && pictureView(wanted, onPick)]));
+    drawnPicture = wanted;
+  }
+
+  function drawResult() {
+    const isOld = draft.made && draft.isOld && h('p.notice', 'These rows are from an earlier try.');
+    result.replaceChildren(...nodesOf([isOld, draft.made && previewOf(draft.made)]));
+  }
+
   function draw() {
     drawAnswers();
-    if (shownPicture?.url === draft.url && drawnPicture !== (drawnPicture = shownPicture)) picture.replaceChildren(pictureView(shownPicture, onPick));
-    const isOld = draft.made && draft.isOld && h('p.dim', 'These rows are from an earlier try.');
-    result.replaceChildren(...nodesOf([isOld, draft.made && previewOf(draft.made)]));
+    drawPicture();
+    drawResult();
   }
 
   draft.fields.forEach(addField);

@@ -163,8 +163,7 @@ fn a_report_says_when_where_and_what_was_not_reached() {
 
 #[test]
 fn a_script_is_made_by_clicks_and_its_page_survives_a_reload() {
-    let table =
-        "<table><tr><td>Mug<td>$5.00<td>$5.00<tr><td>Pot<td>$9.00<td>$1,207.50<tr><td>Jug<td>$4.00<td>$3.00</table>";
+    let table = "<table><tr><td>Mug<td><span><i>$</i><b>5</b>.<i>00</i></span><td>$5.00<tr><td>Pot<td>$9.00<td>$1,207.50<tr><td>Jug<td>$4.00<td>$3.00</table>";
     let site =
         Site::new(move |request| if request.path == "/never" { Reply::stall_after("") } else { Reply::html(table) });
     let case = Case::new();
