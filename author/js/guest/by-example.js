@@ -78,11 +78,15 @@ export default async function () {
   const pager = further.pager && { ...further.pager, repeats: hasRepeats(made.byPage, further.pager) || undefined };
   const list = { ...made.list, ...settings, quietMs: pager && !pager.hasLinks ? (settings.quietMs ?? 300) : settings.quietMs, pager, always: rulesOf(made.byPage.flat()) };
   const rows = joinPages(made.byPage, list);
-  const repeats = pager?.repeats && `Later pages show ${made.byPage.flat().length - rows.length} of the rows again, and each counts once.`;
+  const repeats = pager?.repeats && `Later pages show ${made.byPage.flat().length - rows.length} of the rows again, and each counts once.${pager.hasLinks ? ' Two records that agree in every field count once too.' : ''}`;
   const [read, told] = [further.pages.length + 1, proposal.pager?.pages];
   const length = !hasMore ? `${read} pages` : told > read ? `about ${told} pages` : pager?.hasLinks ? `more than ${read} pages` : `${read} pages or more`;
   const paging = pager && `The list seems to have ${length}. These rows are from ${hasMore ? `the first ${read}` : 'all of them'}, and the script reads them all.`;
-  const { claim } = proposal.pager ?? {};
+  const { claim, isLater, hasLetters } = proposal.pager ?? {};
+  const unread = [
+    isLater && 'This address is not that of the first page, and the script leaves out the pages before it.',
+    hasLetters && 'The page has a link for each letter. Those are not followed: to have their rows, run the script on their addresses too.',
+  ];
   const shortfall = pager && !hasMore && claim?.rows > made.byPage.flat().length && `The page says ${JSON.stringify(claim.text)}, but its pages gave only ${rows.length} rows.`;
   return {
     script: scriptFor(list, false),
@@ -94,6 +98,6 @@ export default async function () {
     onFirstPage: made.byPage[0].length,
     needsKey: Boolean(pager?.repeats && pager.hasLinks),
     isOneLongJob: Boolean(pager && !pager.hasLinks),
-    notes: [paging, shortfall, repeats, ...further.notes, ...notesOn(proposal.facts, rows), ...made.notes].filter(Boolean),
+    notes: [paging, shortfall, ...unread, repeats, ...further.notes, ...notesOn(proposal.facts, rows), ...made.notes].filter(Boolean),
   };
 }

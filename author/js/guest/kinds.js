@@ -14,7 +14,10 @@ export function oddRows({ values }, given) {
   if (!kinds.size) return [];
   /** @param {string} kind */
   const fits = kind => kinds.has(kind) || kind === 'sign' || (kind === 'mixed' ? !kinds.has('address') : kinds.has('mixed') && kind !== 'address');
-  return values.flatMap((/** @type {string} */ value, /** @type {number} */ row) => (value && !fits(kindOf(value)) ? [row] : []));
+  // Such as an old price beside the new one, or a range.
+  const hasSeveral = (/** @type {string} */ value) => /\d[^\d.,'’ ]|\d[., ]\D/.test(value.replace(/\D*$/, ''));
+  const isOneNumber = given.every(value => /^\P{L}*$/u.test(value) && !hasSeveral(value) && !/\d \d/.test(value));
+  return values.flatMap((value, row) => (value && (!fits(kindOf(value)) || (isOneNumber && hasSeveral(value))) ? [row] : []));
 }
 
 /** For each field, a pattern that all of `rows` fit: it has a digit, or any text. A few rows show no rule. @param {Record<string, string>[]} rows */

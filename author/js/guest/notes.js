@@ -17,7 +17,7 @@ export function notesOn({ leftOut, headings, hasLead, strays, lists, hidden, riv
     rows.length === 1 && 'No list has this record, so the script gives one row.',
     hasLead && 'The first row stands above the list, in markup of its own.',
     lists > 1 && `The rows come from ${lists} like lists on the page.`,
-    hidden > 0 && `${hidden} of them are hidden or collapsed on the page.`,
+    hidden && `${hidden.count} of them are hidden or collapsed on the page, such as ${quoted(hidden.first)}.`,
     leftOut && `${leftOut.count} like ones elsewhere on the page are left out, such as ${quoted(leftOut.first)}. To have them too, give one as a second example.`,
     headings.length > 0 && `${headings.length} that seem to be headings, totals or adverts are left out, such as ${quoted(headings[0])}.`,
     strays && `Something like a record stands apart from the list, in other markup, and is left out: ${quoted([strays])}.`,

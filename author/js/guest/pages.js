@@ -90,7 +90,7 @@ async function byTurning(list, proposal, shown) {
 
 /** @param {any} list One that reads the records in some way. @param {any} proposal @returns {Promise<Exploration>} */
 export async function explore(list, proposal) {
-  const [root, { next, numbers, more, byCursor }] = [frameAt(page, list.frames ?? []), proposal.pager];
+  const [root, { next, numbers, more, lastResort, byCursor }] = [frameAt(page, list.frames ?? []), proposal.pager];
   const [shown, address] = [await root.locator('html').evaluate(readPage, list), await root.locator('html').evaluate(() => location.href)];
   const using = (/** @type {object} */ pager) => ({ ...list, pager });
   /** @type {[string, string[]]} */
@@ -103,6 +103,12 @@ export async function explore(list, proposal) {
     hasAddress && (() => byLinks(using({ next: more }), proposal, shown, address)),
     more && (async () => (notes.length && hasAddress ? undefined : byTurning(using({ more }), proposal, shown))),
     (next || numbers) && (async () => (notes.length || isElsewhere ? undefined : byTurning(using({ next, numbers, byCursor }), proposal, shown))),
+    lastResort &&
+      (async () => {
+        const { words, ...link } = lastResort;
+        const found = isElsewhere ? undefined : await byLinks(using({ next: link }), proposal, shown, address);
+        return found?.pager && { ...found, notes: [...found.notes, ...(words ? [`The link ${JSON.stringify(words)} is taken to lead to the next page.`] : [])] };
+      }),
     async () => {
       if ((await root.locator('html').evaluate(() => location.href)) === address) return byTurning(using({ scrolls: true }), proposal, shown);
       // A control has led away, and gave no rows.

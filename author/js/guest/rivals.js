@@ -16,7 +16,7 @@ function yieldsTo(way, other) {
   if (every(isCut) || every((own, theirs) => isCut(theirs, own))) return every(isCut);
   if (way.reserve !== other.reserve) {
     const [whole, own] = way.reserve < other.reserve ? [way, other] : [other, way];
-    const isRival = own.reserve === 0.5 && whole.hasAppendage && whole.match === own.match && whole.level === 0 && filledOf(own) === filledOf(whole);
+    const isRival = own.reserve === 0.5 && own.hasAppendage && whole.match === own.match && filledOf(own) === filledOf(whole);
     return !isRival && way.reserve > other.reserve;
   }
   if (way.hidden.length !== other.hidden.length && filledOf(way) <= filledOf(other) && !other.hidden.length) return true;
@@ -72,7 +72,7 @@ export function finalistsOf(names, candidates, given) {
 
 /** A way that has yielded may still be what was meant, unless it goes by position or cuts a text up. @param {string} name @param {Way} chosen @param {Way[]} ways */
 function doubtOn(name, chosen, ways) {
-  for (const way of ways.filter(({ match, rank, reserve }) => match === chosen.match && rank < 2 && reserve === 0)) {
+  for (const way of ways.filter(({ match, rank, reserve }) => (match === chosen.match || chosen.field.attribute) && rank < 2 && reserve === 0)) {
     const row = way.values.findIndex((/** @type {string} */ value, /** @type {number} */ at) => value && chosen.values[at] && value !== chosen.values[at]);
     const [ours, theirs] = [chosen, way].map(({ values }) => JSON.stringify(values[row]?.slice(0, 120)));
     if (ours !== theirs) return [`In row ${row + 1}, ${name} is read as ${ours}, and could be ${theirs}. To have that, give it as a second example.`];

@@ -16,7 +16,7 @@ function withoutSpareLabels(way) {
 
 /** @param {Way[]} ways @param {number} rows @returns {Way[]} */
 function sound(ways, rows) {
-  const isRare = (/** @type {Way} */ way) => (way.source && filledOf(way) * 2 <= way.source.filter(Boolean).length) || (way.rank < 0 && rows > 2 && filledOf(way) < 2);
+  const isRare = (/** @type {Way} */ way) => (way.source && filledOf(way) * 2 <= way.source.filter(Boolean).length) || (way.rank < 0 && rows > 2 && filledOf(way) < (way.field.label ? 2 : rows / 2));
   return ways.filter(way => !way.several && !way.isNeedless && !isRare(way) && !(way.isForeign && way.rank > 0)).map(withoutSpareLabels);
 }
 

@@ -3,9 +3,15 @@
 /**
  * `match` and `level` tell where it came from: a place that shows the value, and how far above that it reads.
  * A `reserve` counts only if no other way is left. `plain` is the same field, without asking the browser about styles.
- * @typedef {{ field: Field, plain?: Field, cost: number, rank: number, match: number, level: number, reserve: number, isTelling: boolean, signature: string }} Candidate
+ * @typedef {{ field: Field, plain?: Field, cost: number, rank: number, match: number, level: number, reserve: number, isTelling: boolean, signature: string, role: string }} Candidate
  */
 /** `parts` are the elements of the example's record. @typedef {{ record: Element, parts: Element[], list: Partial<List> }} Scope */
+
+/** @param {Element} row @param {number} column */
+function headingOf(row, column) {
+  const titles = headingsOf(row).split('|');
+  return titles.length === cellsOf(row).length && titles[column] && titles.indexOf(titles[column]) === column && { heading: titles[column] };
+}
 
 /** The ways to reach `element` from the record. @param {Scope} scope @param {Element} element @returns {(Selector & { place: Field })[]} */
 function placesOf({ record, parts }, element) {
@@ -19,11 +25,12 @@ function placesOf({ record, parts }, element) {
     // Where rows have cells left out, only a cell's name can tell its column.
     const isRagged = siblingsOf(record).some(row => areAlike(row, record) && !isHeadingAmong(row, record) && !cellsOf(row)[cells.length - 1] && !row.querySelector('[colspan]'));
     const named = isRagged && element === base ? descriptors(base).filter(({ rank }) => rank === 0) : [];
-    const inColumn = ways.map(way => ({ ...way, rank: isRagged ? 2 : way.rank, place: { column } }));
+    const inColumn = ways.map(way => ({ ...way, rank: isRagged ? 2 : way.rank, place: { column, ...headingOf(record, column) } }));
     return [...inColumn, ...named.map(way => ({ ...way, css: `:scope > ${way.css}`, place: {} }))];
   }
   const labelled = label && element !== base ? [{ css: CSS.escape(element.localName), cost: 1, rank: -1, place: { label } }] : [];
-  const inBase = [...ways.map(way => ({ ...way, place: {} })), ...labelled];
+  const worded = wordsThatTell(element, base).map(place => ({ css: CSS.escape(element.localName), cost: 1, rank: -1, place }));
+  const inBase = [...ways.map(way => ({ ...way, place: {} })), ...labelled, ...(label ? [] : worded)];
   if (base === record) return inBase;
   return descriptors(base).flatMap(({ css: after, cost, rank }, at) => {
     const step = parts.slice(1).filter(part => part.matches(after)).indexOf(base);
@@ -31,6 +38,9 @@ function placesOf({ record, parts }, element) {
     return at ? own : [...own, ...own.map(way => ({ ...way, cost: way.cost + POSITION_COST, rank: 2, place: { ...way.place, step } }))];
   });
 }
+
+/** What `element` is in its record, by its own names and those around it. @param {Element} element @param {Element} record */
+const roleOf = (element, record) => [signatureOf(element), ...(holds(record, element) ? ancestors(element, record).flatMap(tellingClasses) : [])].join(' ');
 
 /** @param {Scope} scope @param {Match[]} matches Those that belong to the record. @param {string} value @returns {Candidate[]} */
 function candidatesFor(scope, matches, value) {
@@ -43,7 +53,7 @@ function candidatesFor(scope, matches, value) {
     return [element, ...wrappers.slice(0, 4)].flatMap((wrapper, level) =>
       placesOf(scope, wrapper).flatMap(({ css, cost, rank, place }) =>
         readings.filter(({ own }) => !(own && level)).map((reading, at) => ({
-          field: { ...place, ...(css && { css }), ...reading, ...SEEN, orHidden: true },
+          field: { ...place, ...(css && { css }), ...reading, ...(!reading.attribute && caseOf(element, value)), ...SEEN, orHidden: true },
           cost: cost + at / 100,
           rank,
           match,
@@ -51,6 +61,7 @@ function candidatesFor(scope, matches, value) {
           reserve: tier + (reading.own && (hasText || reading.pattern) ? 0.5 : 0),
           isTelling: wrapper.matches('a, h1, h2, h3, h4, h5, h6, time, [itemprop]') || (lastingClasses(wrapper).length > 0 && !wrapper.matches('code, em, i, b, strong, p')),
           signature: signatureOf(wrapper),
+          role: roleOf(wrapper, record),
         })),
       ),
     );
@@ -92,18 +103,18 @@ function lacksLink(found) {
 }
 
 /** What a candidate gives in `records`, and what speaks against it. @param {Candidate} candidate @param {Element[]} records @param {Partial<List>} list */
-function columnOf({ field, plain, signature }, records, list) {
+function columnOf({ field, plain, signature, role }, records, list) {
   const hits = records.map(record => hitsOf(record, list, field));
   const several = hits.findIndex(own => own.some(hit => hit.value !== own[0].value));
   const found = hits.flatMap((own, at) => (own.length ? [{ ...own[0], record: records[at] }] : []));
   const unlike = found.filter(({ element }) => signatureOf(element) !== signature);
   // An element of that kind stands beside the example's kind in some record, so it is another field.
-  const others = new Set(field.css || field.after ? unlike.map(({ element }) => signatureOf(element)) : []);
+  const others = new Set(field.css || field.after ? found.map(({ element, record }) => roleOf(element, record)).filter(own => own !== role) : []);
   const isForeign = others.size > 0 && sampleOf(found, 40).some(({ element, record }) => {
     const parts = field.after ? basesOf(record, list, { after: '*' }).flatMap(part => [part, ...descendants(part)]) : descendants(record);
     const beside = parts.filter(other => !holds(other, element) && !holds(element, other));
     const isOwnField = (/** @type {Element} */ other) => shownText(other) || parentOf(other) !== parentOf(element);
-    return signatureOf(element) === signature && beside.some(other => others.has(signatureOf(other)) && isOwnField(other));
+    return roleOf(element, record) === role && beside.some(other => others.has(roleOf(other, record)) && isOwnField(other));
   });
   /** @param {Element} element */
   const twins = element => [element, ...ancestors(element).slice(0, 1)].map(at => (at.matches('li, a, [class]') && !at.matches('td, th') ? siblingsOf(at).filter(other => signatureOf(other) === signatureOf(at)).length : 0));

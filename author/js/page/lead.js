@@ -33,6 +33,7 @@ function strayOf(members, list, fields, elements) {
   });
   const isOutside = (/** @type {Element} */ at) => ![at, ...ancestors(at)].some(above => own.has(above)) && at.checkVisibility() && shownText(at);
   const kinds = [...new Set(named.map(signatureOf))].map(kind => elements.filter(at => signatureOf(at) === kind && isOutside(at))).filter(found => found.length);
-  const top = kinds.length > 1 && commonAncestor(kinds.map(([found]) => found));
+  const headed = kinds.flat().map(parentOf).find(at => at?.querySelector(':is(h1, h2, h3) a') && !landmarkOf(at) && !isAside(at, document.body));
+  const top = kinds.length > 1 ? commonAncestor(kinds.map(([found]) => found)) : headed;
   return top && !members.some(member => holds(top, member)) ? shownText(top).slice(0, 80) : undefined;
 }

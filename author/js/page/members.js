@@ -69,6 +69,7 @@ function membersOf({ scope: { record, list }, peers, fields }, examples, element
   const lacked = partial.length && partial.every(isLetter) ? examples.filter((_, at) => partial.every(peer => !rowOf(peer)[at])) : [];
   const keys = new Set(members.map(peer => rowOf(peer).join('\0')));
   const leftOut = [...peers, ...like].filter(other => !wanted.has(other) && (isFull(other) || (isSaid(other) && out.has(holderOf(other)))) && !keys.has(rowOf(other).join('\0')));
+  const hidden = members.filter(peer => isSaid(peer) && !peer.checkVisibility());
   return {
     members,
     isSaid,
@@ -77,7 +78,7 @@ function membersOf({ scope: { record, list }, peers, fields }, examples, element
     headings: [...headings, ...marked].map(rowOf),
     strays: leftOut.length ? undefined : strayOf(members, list, fields, elements),
     lists: isSmall ? 1 : new Set(members.filter(isSaid).map(holderOf)).size,
-    hidden: members.filter(peer => isSaid(peer) && !peer.checkVisibility()).length,
+    hidden: hidden.length > 0 && { count: hidden.length, first: rowOf(hidden[0]) },
   };
 }
 

@@ -11,6 +11,15 @@ function labelOf(element) {
   return isLabel && /^\D{1,40}$/.test(text) && /\p{L}/u.test(text) ? text : undefined;
 }
 
+/** Like elements of one record may differ only in the words beside them: `Opened: …`, `… beds`. @param {Element} element @param {Element} record @returns {Field[]} */
+function wordsThatTell(element, record) {
+  const twins = element === record ? [] : descendants(record).filter(other => other !== element && signatureOf(other) === signatureOf(element));
+  const prefixOf = (/** @type {Element} */ at) => (at.previousSibling?.nodeType === 3 ? /\p{L}[\p{L} ]{0,30}:$/u.exec(tidy(at.previousSibling.nodeValue))?.[0] : undefined);
+  const unitOf = (/** @type {Element} */ at) => (isNumber(shownText(at)) ? /^\p{Ll}{2,}?(?=(ies|e?s|en?|y)?(?!\p{L}))/u.exec(wordsBeside(at, 'nextSibling'))?.[0] : undefined);
+  const tells = (/** @type {typeof unitOf} */ read) => read(element) && twins.some(twin => read(twin) && read(twin) !== read(element));
+  return tells(prefixOf) ? [{ prefix: prefixOf(element) }] : tells(unitOf) ? [{ unit: unitOf(element) }] : [];
+}
+
 /** They may be in a table of their own, or in no table. @param {Element} record @param {Element[]} elements */
 function columnTitlesAbove(record, elements) {
   const before = elements.slice(0, elements.indexOf(record));

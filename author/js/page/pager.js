@@ -1,7 +1,7 @@
 // What may lead to more of a list. Whether it does is found out by trying it.
 
 const NEXT_WORDS =
-  /^[[(›»>→❯⟩\s]*(go to )?(next( page| results| \d+( \p{L}+)?)?|older( posts| entries| articles)?|weiter|nächste( seite)?|ältere( beiträge)?|(page )?suivante?|(página )?siguiente|próxima|successiv[ao]|volgende|далее|下一页|次へ|다음)[\])›»>→❯⟩\s]*$/iu;
+  /^[[(›»>→❯⟩←«\s]*(go to )?(next( page| results| \d+( \p{L}+)?)?|older( posts| entries| articles)?|weiter|nächste( seite)?|ältere( beiträge)?|(page )?suivante?|(página )?siguiente|próxima|successiv[ao]|volgende|далее|下一页|次へ|다음)[\])›»>→❯⟩\s]*$/iu;
 const MORE_WORDS = /^(\+\s*)?((load|show|see|view|get)( \d+)? more( \p{L}+)?|more( results| posts| items| products)?|mehr( laden| anzeigen)?|(voir|afficher|charger) plus|(ver|cargar|mostrar) más)[\s.…↓]*(\(.*\))?$/iu;
 const SLIDING = /carousel|slider|slick|swiper|splide|glide|slideshow|owl-|datepicker|calendar|lightbox/i;
 const PAGER = '[class*=pager i], [class*=pagin i]';
@@ -27,6 +27,21 @@ function asCounting(control) {
   const [here, there] = [location.href, addressOf(control)].map(address => countIn(address, counter ?? ''));
   if (!counter || there.rest !== here.rest || there.number <= here.number) return undefined;
   return { css: `a[href*=${JSON.stringify(counter)}]`, counter, rank: 5 };
+}
+
+/** "Newer posts" may be marked as next, and lead back. @param {Element} control */
+function leadsBack(control) {
+  const counter = COUNTER.exec(location.href)?.[1];
+  const [here, there] = [location.href, addressOf(control)].map(address => countIn(address, counter ?? ''));
+  return counter !== undefined && there.rest === here.rest && there.number < here.number;
+}
+
+/** A number in a word of another language counts pages if one link alone raises it, to 2. @param {Element[]} controls Those below the list. */
+function countingAmong(controls) {
+  const counted = controls.flatMap(control => [...addressOf(control).matchAll(/[?&/]([a-z_]+[=/])2(?![\w.-])/gi)].map(([, counter]) => ({ control, counter })));
+  const numbersOf = (/** @type {string} */ counter) => new Set(controls.map(other => countIn(addressOf(other), counter).number).filter(Boolean));
+  const found = counted.find(({ control, counter }) => countIn(addressOf(control), counter).rest === countIn(location.href, counter).rest && !countIn(location.href, counter).number && numbersOf(counter).size === 1);
+  return found && { css: `a[href*=${JSON.stringify(found.counter)}]`, counter: found.counter, least: 2, words: shownText(found.control) };
 }
 
 /** @param {Element} control @returns {{ css: string, text?: string, counter?: string, rank: number } | undefined} */
@@ -86,8 +101,11 @@ function pagerOf(records) {
     const placed = () => (isAlone ? `${locatorOf(holder)} ${css}` : locatorOf(control));
     return { css: named ? named.css : hasRivals ? placed() : css, ...(text && { text }) };
   }
-  const nexts = controls.flatMap(control => [asNext(control)].filter(way => way !== undefined).map(way => ({ control, way })));
-  const next = best(nexts, ({ control, way }) => [Number(way.rank > 2), distance(control), way.rank]);
+  const nexts = controls.filter(control => !leadsBack(control)).flatMap(control => [asNext(control)].filter(way => way !== undefined).map(way => ({ control, way })));
+  const [next, linked] = [nexts, nexts.filter(({ control }) => addressOf(control))].map(own => best(own, ({ control, way }) => [Number(way.rank > 2), distance(control), way.rank]));
+  const selectorOf = (/** @type {typeof next} */ { control, way }) => (way.counter ? { ...way, rank: undefined } : scoped(control, way));
+  const below = controls.filter(control => records[records.length - 1].compareDocumentPosition(control) & Node.DOCUMENT_POSITION_FOLLOWING);
+  const letters = controls.filter(control => /^\p{Lu}$/u.test(tidy(control.textContent)) && ![location.href, ''].includes(addressOf(control).replace(/#.*/, '')));
   const more = best(controls.filter(control => MORE_WORDS.test(tidy(control.textContent))), control => [distance(control)]);
 
   const numberOf = (/** @type {Element} */ control) => Number(/^(?:page\s*)?(\d{1,6})$/i.exec(tidy(control.textContent))?.[1]);
@@ -114,11 +132,14 @@ function pagerOf(records) {
   const leadsOn = (/** @type {Element} */ control) => control.parentElement?.closest(PAGER) && !control.closest(PAGER)?.contains(list) && numberOf(control) !== 1 && ![location.href, ''].includes(addressOf(control));
   return {
     seemsToGoOn: controls.some(control => (control === next?.control ? next.way.rank < 3 : leadsOn(control)) && !control.closest(':disabled, [aria-disabled=true], [class*=disabled i]')),
-    next: next && (next.way.counter ? { ...next.way, rank: undefined } : scoped(next.control, next.way)),
+    next: next && selectorOf(next),
+    lastResort: linked ? linked !== next && selectorOf(linked) : countingAmong(below),
+    hasLetters: letters.length > 2,
+    isLater: controls.some(leadsBack) && Number(/\d+/.exec(location.href.slice(COUNTER.exec(location.href)?.index))) > 1,
     claim: claimOf(list, records),
     numbers: pager && holderSelector(pager),
     byCursor: (pager && numbered.some(control => holds(pager, control) && !control.matches(CONTROLS))) || undefined,
     more: more && scoped(more, { css: more.localName, text: literally(tidy(more.textContent)).replace(/\d+/g, '\\d+') }),
-    pages: told || (pager && Math.max(...numbered.filter(control => holds(pager, control)).map(numberOf))) || undefined,
+    pages: told || (pager && !/(\.\.\.|…)$/.test(shownText(pager)) && Math.max(...numbered.filter(control => holds(pager, control)).map(numberOf))) || undefined,
   };
 }

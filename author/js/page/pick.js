@@ -100,7 +100,7 @@ function pick(style) {
       const ways = [{}, { attribute: 'src', isAddress: true }, { attribute: 'href', isAddress: true }];
       const reading = ways.find(reading => valuesOf(element, { ...SEEN, ...reading }).length);
       if (type !== 'click' || !reading) return;
-      unnamed = { element, readings: [reading], tier: 'attribute' in reading ? 1 : 0 };
+      unnamed = { element: 'attribute' in reading ? element : wholeOf(element), readings: [reading], tier: 'attribute' in reading ? 1 : 0 };
       hint.textContent = `What is “${valueOf(unnamed).slice(0, 60)}”?`;
       Object.assign(name, { hidden: false, value: '' }).focus();
     });

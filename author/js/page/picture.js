@@ -4,9 +4,10 @@ const MOST_BOXES = 2500;
 
 /** @param {number} height That of the picture. */
 function boxesOf(height) {
-  const boxes = descendants(document.body).flatMap(element => {
+  const places = new Set(descendants(document.body).filter(element => element instanceof HTMLImageElement || ownText(element)).map(element => (ownText(element) ? wholeOf(element) : element)));
+  const boxes = [...places].flatMap(element => {
     const isPicture = element instanceof HTMLImageElement;
-    const value = isPicture ? element.src : ownText(element) && shownText(element);
+    const value = isPicture ? element.src : shownText(element);
     const path = [element, ...ancestors(element).slice(0, 3)];
     if (!value || value.length > 2000 || element.closest(UNSHOWN) || path.some(at => isStruck(at, SEEN) || isHidden(at, SEEN))) return [];
     const range = document.createRange();

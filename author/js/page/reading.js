@@ -3,11 +3,17 @@
  * @typedef {object} Field
  * @property {string} [css] Below the record, its cell or its sibling. ` >>> ` enters a shadow root.
  * @property {number} [column] Of a table, from 0, with spans counted.
+ * @property {string} [heading] That column's, which finds it in a table that has another order.
  * @property {string} [after] A later sibling of the record, as a `dd` follows its `dt`.
  * @property {number} [step] Which of those, from 0.
  * @property {string} [above] The nearest such element before the record, as a heading is.
  * @property {string} [label] The text of the element before it.
+ * @property {string} [prefix] How the bare text before it ends.
+ * @property {string} [unit] How the word after it starts.
  * @property {string} [attribute]
+ * @property {boolean} [isLazy] A picture that is not loaded yet has its address in another attribute.
+ * @property {boolean} [marks] Footnote marks and "Read more" links count as its text.
+ * @property {'upper' | 'lower'} [letters] The case that the page's styles give it.
  * @property {boolean} [isAddress] The attribute is made absolute.
  * @property {boolean} [own] Its text, without that of its children.
  * @property {'before' | 'after'} [beside] The bare text on that side of it, in its line.
@@ -67,6 +73,7 @@ function hitsOf(record, list, field) {
       }
       const before = element.previousElementSibling;
       if (field.label && (!before || tidy(textOf(before, {})) !== field.label)) return [];
+      if ((field.prefix && !wordsBeside(element, 'previousSibling').endsWith(field.prefix)) || (field.unit && !wordsBeside(element, 'nextSibling').startsWith(field.unit))) return [];
       if (path.some(at => isStruck(at, field) || (list.nests && list.start && at.matches(list.start)))) return [];
       return valuesOf(element, field).map(value => ({ element, value, isShown: !path.some(at => isHidden(at, field)) }));
     }),
@@ -75,8 +82,12 @@ function hitsOf(record, list, field) {
 }
 
 /** @param {Element} record @param {Partial<List>} list @param {Field} field @returns {Element[]} */
-function basesOf(record, { start = '' }, { column, after, step, above }) {
-  if (column !== undefined) return cellsOf(record).slice(column, column + 1).filter(cell => cell != null);
+function basesOf(record, { start = '' }, { column, heading, after, step, above }) {
+  if (column !== undefined) {
+    const titles = heading ? headingsOf(record).split('|') : [];
+    const cell = cellsOf(record)[heading && titles.includes(heading) ? titles.indexOf(heading) : column];
+    return cell ? [cell] : [];
+  }
   const found = [];
   if (after) {
     for (let at = record.nextElementSibling; at && !at.matches(start); at = at.nextElementSibling) found.push(at);
@@ -93,12 +104,14 @@ function basesOf(record, { start = '' }, { column, after, step, above }) {
 
 /** @param {Element} element @param {Field} field */
 function valuesOf(element, field) {
-  const { attribute, isAddress, beside, line, pattern } = field;
-  const text = attribute ? (element.getAttribute(attribute) ?? '') : beside ? textBeside(element, beside) : textOf(element, field);
+  const { attribute, isLazy, isAddress, beside, line, pattern, letters } = field;
+  const names = [...(isLazy ? ['data-src', 'data-lazy-src', 'data-original'] : []), attribute ?? ''];
+  const text = attribute ? (names.map(name => element.getAttribute(name)).find(Boolean) ?? '') : beside ? textBeside(element, beside) : textOf(element, field);
   const lines = (line === undefined ? [text] : text.split('\0')).map(tidy).filter(Boolean);
   const chosen = typeof line === 'number' ? [lines.at(line) ?? ''] : lines;
   const values = chosen.map(value => (pattern ? (new RegExp(pattern, 'u').exec(value)?.[1] ?? '') : value));
-  return values.filter(Boolean).map(value => (isAddress ? new URL(value, element.baseURI).href : value));
+  const cased = values.filter(Boolean).map(value => (letters === 'upper' ? value.toUpperCase() : letters ? value.toLowerCase() : value));
+  return cased.map(value => (isAddress ? new URL(value, element.baseURI).href : value));
 }
 
 /** With a NUL for each `<br>`. @param {any} element @param {Field} field @returns {string} */
@@ -107,13 +120,30 @@ function textOf(element, field) {
   const parts = [...nodes].map(node => {
     if (node.nodeType !== 1) return node.nodeType === 3 ? node.nodeValue : '';
     if (node.localName === 'br') return '\0';
-    if (field.own || isStruck(node, field) || isHidden(node, field)) return '';
+    if (field.own || isStruck(node, field) || isHidden(node, field) || (!field.marks && isMark(node))) return '';
+    // Raised digits after a number are its cents, or else no part of it.
+    if (node.localName === 'sup' && /^\d+$/.test(node.textContent) && /\d$/.test(node.previousSibling?.textContent ?? '')) {
+      return (node.textContent.length === 2 && /[$€£¥₹]/.test(element.textContent) ? '.' : ' ') + node.textContent;
+    }
     const isBlock = field.styled
       ? once(lookOf, node).isBlock
       : field.apart || /^(address|article|blockquote|d[dlt]|div|h[1-6r]|li|[ou]l|p|pre|section|t[dhr])$/.test(node.localName);
     return isBlock ? ` ${textOf(node, field)} ` : textOf(node, field);
   });
   return parts.join('');
+}
+
+/** @param {Element} element */
+function isMark(element) {
+  if (element.localName === 'sup') return /^\[.{1,20}\]$/.test(tidy(element.textContent));
+  return element.localName === 'a' && /^\P{L}*((read )?more|continue reading)\P{L}*$/iu.test(tidy(element.textContent));
+}
+
+/** @param {Element} element @param {'previousSibling' | 'nextSibling'} side */
+function wordsBeside(element, side) {
+  let node = element[side];
+  while (node && (node.nodeType === 8 || !tidy(node.textContent))) node = node[side];
+  return tidy(node?.textContent);
 }
 
 /** With a NUL between columns. @param {Element} element @param {'before' | 'after'} side */
@@ -181,7 +211,13 @@ function once(compute, element) {
 
 /** @param {Element} row */
 function headingsOf(row) {
-  const head = row.closest('table')?.querySelector(':scope > thead > tr, :scope > * > tr:first-child');
+  const table = row.closest('table');
+  return table ? once(titlesOf, table) : '';
+}
+
+/** @param {Element} table */
+function titlesOf(table) {
+  const head = table.querySelector(':scope > thead > tr, :scope > * > tr:first-child');
   const isHead = head && (head.parentElement?.localName === 'thead' || ![...head.children].some(cell => cell.localName === 'td'));
   return isHead ? [...head.children].map(cell => tidy(textOf(cell, {}))).join('|') : '';
 }

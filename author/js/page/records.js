@@ -138,7 +138,8 @@ function hypothesesFor(examples, anchors, elements, tried) {
   found.push(...runsOf(anchors, common, elements).map(({ scope, peers }) => hypothesisFor(examples, scope, peers, [])));
 
   // A value may be the heading of a group of records, or a cell that spans their rows.
-  const inner = anchors.filter(({ element }) => !element.closest(`${HEADING}, [rowspan]`));
+  const titlesList = (/** @type {Element} */ { nextElementSibling: list }) => list?.matches('ul, ol') && holds(list, anchors[0].element);
+  const inner = anchors.filter(({ element }) => !element.closest(`${HEADING}, [rowspan]`) && !titlesList(element));
   const outer = anchors.filter(anchor => !inner.includes(anchor));
   const first = outer.length > 1 || !inner.length ? best(outer, ({ element }) => [elements.indexOf(element)]) : outer[0];
   const rest = anchors.filter(anchor => anchor !== first);

@@ -20,7 +20,7 @@ const literally = text => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
 
 /** Patterns that take `value` out of `text`. @param {string} text @param {string} value */
 function patternsFor(text, value) {
-  const whole = new RegExp(String.raw`(?<![\p{L}\d]|\d[.,])${literally(value)}(?![\p{L}\d]|[.,]\d)`, 'giu');
+  const alone = new RegExp(String.raw`(?<![\p{L}\d]|\d[.,])${literally(value)}(?![\p{L}\d]|[.,]\d)`, 'giu');
   const patterns = [];
   if (text.length > 1000) return [];
   if (new RegExp(`^${NUMBER}$`, 'u').test(value)) {
@@ -28,20 +28,24 @@ function patternsFor(text, value) {
     for (const [earlier, { 0: number, index }] of numbers.entries()) {
       if (number !== value) continue;
       const skipped = earlier ? String.raw`(?:\D*?${DIGITS}(?![.,'’]?\d)){${earlier}}` : '';
-      patterns.push(String.raw`^${skipped}\D*?(${NUMBER})`);
-      if (earlier === numbers.length - 1) patterns.push(String.raw`(${NUMBER})\D*$`);
+      // Without its letter, 1.2k would pass for 1.2.
+      const whole = /^\p{L}/u.test(text.slice(index + number.length)) ? NUMBER : String.raw`${NUMBER}(?:[kKmMB](?!\p{L}))?`;
+      patterns.push(String.raw`^${skipped}\D*?(${whole})`);
+      if (earlier === numbers.length - 1) patterns.push(String.raw`(${whole})\D*$`);
       const unit = /^\s?\p{L}+?(?=s?(?!\p{L}))/u.exec(text.slice(index + number.length))?.[0];
-      if (unit && numbers.length > 1) patterns.push(`(${NUMBER})${literally(unit)}`);
+      if (unit && numbers.length > 1) patterns.push(`(${whole})${literally(unit)}`);
     }
   } else {
-    for (const { 0: found, index } of text.matchAll(whole)) {
+    for (const { 0: found, index } of text.matchAll(alone)) {
       const [before, after] = [text.slice(0, index), text.slice(index + found.length)];
       const [opening, closing] = [new RegExp(`${SEPARATOR}$`, 'u').exec(before)?.[0], new RegExp(`^${SEPARATOR}`, 'u').exec(after)?.[0]];
       // A repeated `.*?` would try every way to split a text that does not match.
       const counted = opening && `^(?:(?:(?!${literally(opening)}).)*${literally(opening)}){${before.split(opening).length - 1}}`;
       const [word, next] = [/(?:^|\s)(\p{Ll}+ )$/u.exec(before)?.[1], /^ \p{Ll}+(?= |$)/u.exec(after)?.[0]];
       const starts = before ? [before.length < 40 && `^${literally(before)}`, counted, word && `(?:^| )${word}`] : ['^'];
-      const ends = after ? [after.length < 40 && `${literally(after)}$`, closing && `(?:${literally(closing)}|$)`, next && `${next}(?: |$)`] : ['$'];
+      // Where a line lacks one of its middle parts, the last would take that place.
+      const close = closing && (closing === opening ? literally(closing) : `(?:${literally(closing)}|$)`);
+      const ends = after ? [after.length < 40 && `${literally(after)}$`, close, next && `${next}(?: |$)`] : ['$'];
       for (const start of starts.filter(Boolean)) patterns.push(...ends.filter(Boolean).map(end => `${start}(.+?)${end}`));
       if (opening && !after) patterns.push(`^.*${literally(opening)}(.+)$`);
     }
@@ -58,6 +62,7 @@ function matchIn(element, value, texts = [{}, { own: true }]) {
   const at = lines.length > 1 ? lines.findIndex(line => folded(line) === folded(value)) : -1;
   const whole = [...texts, ...(at < 0 ? [] : [{ ...text, line: at }]), ...(at > 0 ? [{ ...text, line: at - lines.length }] : [])].filter(gives);
   if (whole.length) return { element, readings: whole, tier: 0 };
+  if (!text.beside && gives({ marks: true })) return { element, readings: [{ marks: true }], tier: 0 };
   /** @type {Field[]} */
   const sources = [...texts.filter(({ own }) => !own || element.children.length), ...(lines.length > 1 ? [{ ...text, line: /** @type {const} */ ('any') }] : [])];
   const readings = sources.flatMap(reading => read(reading).flatMap(own => patternsFor(own, tidy(value))).map(pattern => ({ ...reading, pattern }))).filter(gives);
@@ -82,7 +87,9 @@ function attributeMatchIn(element, value) {
     if (folded(given) === folded(value)) return [{ attribute, ...(/(href|src)$/.test(attribute) && /^https?:/.test(given) && { isAddress: true }) }];
     return /(href|src)$/.test(attribute) && URL.parse(given, element.baseURI)?.href === value ? [{ attribute, isAddress: true }] : [];
   });
-  return readings.length ? { element, readings, tier: 1 } : undefined;
+  const lazy = { attribute: 'src', isAddress: true, isLazy: true };
+  const isLazy = element.localName === 'img' && readings.some(reading => 'isAddress' in reading) && valuesOf(element, lazy)[0] === value;
+  return readings.length ? { element, readings: isLazy ? [lazy] : readings, tier: 1 } : undefined;
 }
 
 /** The innermost places that show `value`, those that are struck out apart. @param {string} value @param {Element[]} elements */
@@ -122,3 +129,15 @@ function nearestText(value, elements) {
   }
   return nearest.text;
 }
+
+/** The case that styles give `element`, if `value` is typed in it. @param {Element} element @param {string} value @returns {Field} */
+function caseOf(element, value) {
+  const { textTransform } = getComputedStyle(element);
+  if (!/\p{L}/u.test(value)) return {};
+  if (textTransform === 'uppercase' && value === value.toUpperCase()) return { letters: 'upper' };
+  return textTransform === 'lowercase' && value === value.toLowerCase() ? { letters: 'lower' } : {};
+}
+
+/** A price may be written in pieces, of which none is a value. @param {Element} element */
+const wholeOf = element =>
+  [element, ...ancestors(element).slice(0, 3)].findLast(at => !at.matches('tr, td, th') && /^\p{Sc}?\d[\d.,]* ?\p{Sc}?$/u.test(shownText(at)) && shownText(at) !== shownText(element)) ?? element;

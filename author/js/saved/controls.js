@@ -43,7 +43,10 @@ async function pagesAfter(tab, list, number = 1) {
   const following = [];
   while (linked.has(current + following.length + 1)) following.push(linked.get(current + following.length + 1));
   if (following.length) return following.slice(0, list.pager.ahead ?? 1);
+  // Dots after the last number lead to the next set of numbers.
+  const dots = all.slice(all.findLastIndex(({ text }) => /^\d+$/.test(text)) + 1).findLast(({ text, isCurrent, isOff }) => /^(\.\.\.|…)$/.test(text) && !isCurrent && !isOff);
   const control = await controlOf(root, next);
+  if (!control && dots) return [dots];
   return control ? [{ ...control, followsLast: linked.size > 0 && Math.max(...linked.keys()) === current }] : [];
 }
 

@@ -111,3 +111,60 @@ fn a_class_that_begins_as_a_state_does_may_be_a_name() {
         [post("Ash", "<p class=category-list>Trees"), post("Box", ""), post("Cod", "<p class=category-list>Fish")];
     assert_eq!(lines(&rows(&page(&posts.concat()), &["name=Ash", "kind=Trees"])), ["Ash|Trees", "Box|", "Cod|Fish"]);
 }
+
+/// The rows of a list whose records are a name, and then one of `rests`.
+fn read(rests: [&str; 3], example: &str) -> Vec<String> {
+    let records =
+        ["Ash", "Box", "Elm"].iter().zip(rests).map(|(name, rest)| format!("<article><h3>{name}</h3>{rest}</article>"));
+    let found = rows(&page(&String::from_iter(records)), &["name=Ash", &format!("value={example}")]);
+    lines(&found).iter().map(|line| line["Ash|".len()..].to_owned()).collect()
+}
+
+#[test]
+fn a_value_goes_by_the_words_and_names_around_it() {
+    let dates = [
+        "<p>Opened: <time>May 1</time><p>Closed: <time>May 2</time>",
+        "<p>Closed: <time>May 3</time>",
+        "<p>Opened: <time>May 4</time>",
+    ];
+    assert_eq!(read(dates, "May 1"), ["May 1", "", "May 4"]);
+    let sizes = ["<p><b>3</b> beds<p><b>90</b> sqm", "<p><b>30</b> sqm", "<p><b>1</b> bed<p><b>45</b> sqm"];
+    assert_eq!(read(sizes, "3"), ["3", "", "1"]);
+    let tags = "<p class=tags><a>old</a></p>";
+    let kinds = [
+        format!("<p class=kinds><a>Tree</a></p>{tags}"),
+        tags.into(),
+        format!("<p class=kinds><a>Oak</a> <a>Wood</a></p>{tags}"),
+    ];
+    assert_eq!(read(kinds.each_ref().map(String::as_str), "Tree"), ["Tree", "", "Oak Wood"]);
+    let parts = ["<p>Acme · Leeds · today", "<p>Hooli · today", "<p>Globex · York · Monday"];
+    assert_eq!(read(parts, "Leeds"), ["Leeds", "", "York"]);
+}
+
+#[test]
+fn a_value_is_read_as_a_person_reads_it() {
+    assert_eq!(read(["<p>$12<sup>99</sup>", "<p>$5<sup>00</sup>", "<p>$7"], "$12.99"), ["$12.99", "$5.00", "$7"]);
+    assert_eq!(read(["<p>845 views", "<p>1.2k views", "<p>3 views"], "845"), ["845", "1.2k", "3"]);
+    let marked = ["<p>Tall", "<p>Low<sup><a>[1]</a></sup>", "<p>Rare <a href=/elm>Read more »</a>"];
+    assert_eq!(read(marked, "Tall"), ["Tall", "Low", "Rare"]);
+    assert_eq!(read([marked[1], marked[0], marked[0]], "Low[1]"), ["Low[1]", "Tall", "Tall"]);
+    let styled = ["<style>p { text-transform: uppercase }</style><p>May 1", "<p>June 2", "<p>July 3"];
+    assert_eq!(read(styled, "MAY 1"), ["MAY 1", "JUNE 2", "JULY 3"]);
+    assert_eq!(read(styled, "May 1"), ["May 1", "June 2", "July 3"]);
+}
+
+#[test]
+fn a_picture_that_is_not_loaded_yet_gives_its_own_address() {
+    let site = page("<li><b>Ash</b><img src=/ash.png><li><b>Box</b><img src=/wait.gif data-src=/box.png>");
+    let found = rows(&site, &["name=Ash", &format!("picture={}", site.url("/ash.png"))]);
+    assert_eq!(found[1]["picture"], site.url("/box.png"));
+}
+
+#[test]
+fn two_prices_in_one_value_are_told_and_a_label_within_a_title_is_asked_about() {
+    let site = page("<li><p><b>Mug</b><p>$4.00<li><p><b>Pot</b><p>$6.00 $5.00<li><p><b>Jug</b><p>$1,200.00");
+    let said = new(&Case::new(), &site, &["name=Mug", "price=$4.00"], &[]).stderr;
+    assert!(said.contains("another kind") && said.contains("$6.00 $5.00") && !said.contains("1,200"), "{said}");
+    let site = page("<li><h3><b>Mug</b></h3><i>4</i><li><h3><b><span class=flag>New</span>Pot</b></h3><i>6</i>");
+    assert_contains(new(&Case::new(), &site, &["name=Mug", "price=4"], &[]).expect_code(2).stderr, "name=Pot");
+}

@@ -216,3 +216,39 @@ fn links_that_lead_nowhere_are_clicked() {
     let pager = "[1, 2, 3, 4].map(n => n == p ? `<b>${n}</b>` : `<a href=/page/${n} data-to=${n}>${n}</a>`).join(' ')";
     assert_eq!(lines(&rows(&turning(pager, "event.preventDefault(); show(p)"), &ITEM)), expected(0..8));
 }
+
+#[test]
+fn dots_after_the_last_number_lead_on() {
+    let pager = "(p < 3 ? [1, 2, 3] : [2, 3, 4]).map((n, at) => n == p ? `<b>${n}</b>` : \
+        `<button data-to=${n}>${at == (p < 3 ? 2 : 0) ? '...' : n}</button>`).join(' ')";
+    assert_eq!(lines(&rows(&turning(pager, "show(p)"), &ITEM)), expected(0..8));
+}
+
+#[test]
+fn a_link_in_another_language_and_one_beside_a_dead_pager_are_followed() {
+    for (dead, counter, words) in [("", "sivu", "Seuraava"), ("<a class=next>Next page</a>", "page", "»")] {
+        let site = Site::new(move |request| {
+            let at = number_in(&request.target);
+            let next = if at < 4 { format!("<a href='?{counter}={}'>{words}</a>", at + 1) } else { String::new() };
+            Reply::html(format!("{dead}<ul>{}</ul>{next}", items(2 * at - 2..2 * at)))
+        });
+        assert_eq!(lines(&rows(&site, &ITEM)), expected(0..8), "{words}");
+    }
+}
+
+#[test]
+fn a_start_on_a_later_page_goes_on_from_there_and_unread_pages_are_told() {
+    let site = Site::new(|request| {
+        let at = number_in(&request.target);
+        let older = if at < 3 { format!("<a href='?paged={}'>← Older posts</a>", at + 1) } else { String::new() };
+        let letters = String::from_iter(["B", "C", "D"].map(|letter| format!("<a href=/{letter}>{letter}</a> ")));
+        let newer = format!("<a rel=next href='?paged={}'>Newer posts →</a>", at - 1);
+        Reply::html(format!("{letters}<ul>{}</ul>{older}{newer}", items(2 * at - 2..2 * at)))
+    });
+    let (case, url) = (Case::new(), site.url("/?paged=2"));
+    let made = case.cli(&["new", "--url", &url, "--example", "name=Item 2", "--example", "price=2.50"]).expect_code(0);
+    assert_contains(&made.stderr, "leaves out the pages before it");
+    assert_contains(&made.stderr, "a link for each letter");
+    let records = case.run(&made.stdout, &["--url", &url]).records();
+    assert_eq!(Vec::from_iter(records.iter().flat_map(|record| lines(&record["result"]))), expected(2..6));
+}

@@ -148,3 +148,29 @@ fn a_line_of_a_grid_is_kept_though_its_records_lack_a_value() {
     let all = [expected(0..3), Vec::from_iter((3..6).map(|n| format!("Item {n}|")))].concat();
     assert_eq!(lines(&rows(&page(&grid), &ITEM)), all);
 }
+
+#[test]
+fn a_table_with_its_columns_in_another_order_is_read_by_their_headings() {
+    let site = page(
+        "<table><tr><th>Name<th>Town<th>Owner<tr><td>Mug<td>Leeds<td>Acme<tr><td>Pot<td>York<td>Globex</table>
+        <table><tr><th>Name<th>Owner<th>Town<tr><td>Jug<td>Hooli<td>Derby</table>",
+    );
+    let found = rows(&site, &["name=Mug", "town=Leeds", "name=Jug", "town=Derby"]);
+    assert_eq!(lines(&found), ["Mug|Leeds", "Pot|York", "Jug|Derby"]);
+}
+
+#[test]
+fn the_label_of_a_group_is_a_field_of_each_of_its_records() {
+    let site = page(
+        "<ul><li><span>May</span><ul><li><a>Ash</a><li><a>Box</a></ul><li><span>June</span><ul><li><a>Elm</a></ul></ul>",
+    );
+    assert_eq!(lines(&rows(&site, &["title=Ash", "month=May"])), ["Ash|May", "Box|May", "Elm|June"]);
+}
+
+#[test]
+fn a_lead_in_other_markup_is_told() {
+    let story = |n| format!("<article><h3><a>Story {n}</a></h3><p class=byline>Writer {n}</p></article>");
+    let lead = "<div><h1><a>Big news</a></h1><p class=byline>Editor</p></div>";
+    let site = page(&format!("{lead}<div>{}</div>", String::from_iter((0..3).map(story))));
+    assert_contains(new(&Case::new(), &site, &["title=Story 1", "by=Writer 1"], &[]).expect_code(0).stderr, "Big news");
+}
