@@ -70,7 +70,7 @@ export function verify(names, candidates, examples) {
     if (odd.length && !isText) notes.push(`In ${odd.length} of the rows, ${name} is of another kind: ${[...kinds].map(value => JSON.stringify(value)).join(', ')}.`);
     const around = source?.flatMap((/** @type {string} */ text, /** @type {number} */ row) => (text ? [{ text, rest: values[row] ? text.replace(/[\d.,\s]|s\b/g, '') : text }] : []));
     const unusual = around?.find((/** @type {any} */ { rest }) => rest !== around[0].rest);
-    if (unusual && kindOf(given[place][0]) === 'number' && new Set(around.map((/** @type {any} */ { rest }) => rest)).size <= 8) {
+    if (unusual && /^\P{L}*\d$/u.test(given[place][0]) && new Set(around.map((/** @type {any} */ { rest }) => rest)).size <= 8) {
       notes.push(`${name} is the number alone, and the text around it varies: ${JSON.stringify(around[0].text.slice(0, 60))}, ${JSON.stringify(unusual.text.slice(0, 60))}.`);
     }
     if (isOneOfSeveral && rank > 1) notes.push(`A record can have several values like ${name}, and only the one in the example's place is read.`);

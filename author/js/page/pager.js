@@ -2,6 +2,8 @@
 
 const NEXT_WORDS =
   /^[[(›»>→❯⟩←«\s]*(go to )?(next( page| results| \d+( \p{L}+)?)?|older( posts| entries| articles)?|weiter|nächste( seite)?|ältere( beiträge)?|(page )?suivante?|(página )?siguiente|próxima|successiv[ao]|volgende|далее|下一页|次へ|다음)[\])›»>→❯⟩\s]*$/iu;
+/** A blog's further pages have its earlier posts. */
+const EARLIER_WORDS = /^\P{L}*(prev(ious)?|earlier)( page| posts| entries| articles)?\P{L}*$/iu;
 const MORE_WORDS = /^(\+\s*)?((load|show|see|view|get)( \d+)? more( \p{L}+)?|more( results| posts| items| products)?|mehr( laden| anzeigen)?|(voir|afficher|charger) plus|(ver|cargar|mostrar) más)[\s.…↓]*(\(.*\))?$/iu;
 const SLIDING = /carousel|slider|slick|swiper|splide|glide|slideshow|owl-|datepicker|calendar|lightbox/i;
 const PAGER = '[class*=pager i], [class*=pagin i]';
@@ -105,6 +107,7 @@ function pagerOf(records) {
   const [next, linked] = [nexts, nexts.filter(({ control }) => addressOf(control))].map(own => best(own, ({ control, way }) => [Number(way.rank > 2), distance(control), way.rank]));
   const selectorOf = (/** @type {typeof next} */ { control, way }) => (way.counter ? { ...way, rank: undefined } : scoped(control, way));
   const below = controls.filter(control => records[records.length - 1].compareDocumentPosition(control) & Node.DOCUMENT_POSITION_FOLLOWING);
+  const earlier = below.find(control => EARLIER_WORDS.test(tidy(control.textContent)) && addressOf(control) && !leadsBack(control));
   const letters = controls.filter(control => /^\p{Lu}$/u.test(tidy(control.textContent)) && ![location.href, ''].includes(addressOf(control).replace(/#.*/, '')));
   const more = best(controls.filter(control => MORE_WORDS.test(tidy(control.textContent))), control => [distance(control)]);
 
@@ -133,7 +136,7 @@ function pagerOf(records) {
   return {
     seemsToGoOn: controls.some(control => (control === next?.control ? next.way.rank < 3 : leadsOn(control)) && !control.closest(':disabled, [aria-disabled=true], [class*=disabled i]')),
     next: next && selectorOf(next),
-    lastResort: linked ? linked !== next && selectorOf(linked) : countingAmong(below),
+    lastResort: linked ? linked !== next && selectorOf(linked) : (countingAmong(below) ?? (earlier && { ...scoped(earlier, { css: 'a', text: literally(tidy(earlier.textContent)) }), words: shownText(earlier) })),
     hasLetters: letters.length > 2,
     isLater: controls.some(leadsBack) && Number(/\d+/.exec(location.href.slice(COUNTER.exec(location.href)?.index))) > 1,
     claim: claimOf(list, records),

@@ -252,3 +252,10 @@ fn a_start_on_a_later_page_goes_on_from_there_and_unread_pages_are_told() {
     let records = case.run(&made.stdout, &["--url", &url]).records();
     assert_eq!(Vec::from_iter(records.iter().flat_map(|record| lines(&record["result"]))), expected(2..6));
 }
+
+#[test]
+fn a_blogs_previous_page_is_its_next() {
+    let first = format!("<ul>{}</ul><a href=index1.html>« Previous</a>", items(0..3));
+    let second = format!("<ul>{}</ul><a href=/>Next »</a>", items(3..5));
+    assert_eq!(lines(&rows(&Site::pages(&[("/", &first), ("/index1.html", &second)]), &ITEM)), expected(0..5));
+}
