@@ -70,10 +70,13 @@ export function finalistsOf(names, candidates, given) {
   return { finalists, notes };
 }
 
+/** Whether `whole` goes on after `part` with something that a sign sets off. @param {string} part @param {string} whole */
+const isTailCut = (part, whole) => whole.startsWith(part) && /^\s*[»|·•([–—]/.test(whole.slice(part.length));
+
 /** A way that has yielded may still be what was meant, unless it goes by position or cuts a text up. @param {string} name @param {Way} chosen @param {Way[]} ways */
 function doubtOn(name, chosen, ways) {
-  for (const way of ways.filter(({ match, rank, reserve }) => (match === chosen.match || chosen.field.attribute) && rank < 2 && reserve === 0)) {
-    const row = way.values.findIndex((/** @type {string} */ value, /** @type {number} */ at) => value && chosen.values[at] && value !== chosen.values[at]);
+  for (const way of ways.filter(({ match, rank, reserve }) => (match === chosen.match || chosen.field.attribute) && rank < 2 && reserve < 1)) {
+    const row = way.values.findIndex((/** @type {string} */ value, /** @type {number} */ at) => value && chosen.values[at] && value !== chosen.values[at] && (!way.reserve || isTailCut(value, chosen.values[at])));
     const [ours, theirs] = [chosen, way].map(({ values }) => JSON.stringify(values[row]?.slice(0, 120)));
     if (ours !== theirs) return [`In row ${row + 1}, ${name} is read as ${ours}, and could be ${theirs}. To have that, give it as a second example.`];
   }

@@ -118,6 +118,8 @@ function valuesOf(element, field) {
 function textOf(element, field) {
   const nodes = (field.deep && (element.shadowRoot?.childNodes ?? element.assignedNodes?.({ flatten: true }))) || element.childNodes;
   const parts = [...nodes].map(node => {
+    // Without the children, the commas between them are no text either.
+    if (field.own && node.previousSibling?.nodeType === 1 && node.nextSibling?.nodeType === 1 && /^\s*[,|·•/]\s*$/.test(node.nodeValue ?? '')) return ' ';
     if (node.nodeType !== 1) return node.nodeType === 3 ? node.nodeValue : '';
     if (node.localName === 'br') return '\0';
     if (field.own || isStruck(node, field) || isHidden(node, field) || (!field.marks && isMark(node))) return '';

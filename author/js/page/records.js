@@ -11,8 +11,8 @@ const HEADING = 'h1, h2, h3, h4, h5, h6, caption, legend, summary, dt, th[colspa
 const isWithin = (inner, outer) => outer.tier === 0 && inner.element !== outer.element && outer.element.contains(inner.element) && outer.readings.some(reading => !Object.keys(reading).length);
 
 /**
- * For each example, the match that is nearest to `seed`: of all, of those that are no part of the seed's value, and of
- * those that are whole.
+ * For each example, the match that is nearest to `seed`: of all, of those that are no part of the seed's value, of
+ * those that are whole, and of those that follow it.
  * @param {Example[]} examples @param {Match} seed @param {Map<Element, number>} order
  */
 function anchorsAround(examples, seed, order) {
@@ -22,7 +22,7 @@ function anchorsAround(examples, seed, order) {
   const height = (/** @type {Match} */ { element, tier }) => chain.findIndex(at => holds(at, element)) + (tier === 2 || element === seed.element ? 0.5 : 0);
   const near = examples.map(({ matches }) => (matches.includes(seed) ? [seed] : matches.toSorted((a, b) => distance(a) - distance(b)).slice(0, 30)));
   /** @type {((match: Match) => boolean)[]} */
-  const flaws = [() => false, match => isWithin(match, seed), match => match.tier > 0];
+  const flaws = [() => false, match => isWithin(match, seed), match => match.tier > 0, match => (order.get(match.element) ?? 0) < place];
   return flaws.map(isFlawed => near.map(matches => best(matches, match => [Number(isFlawed(match)), height(match), distance(match)])));
 }
 
@@ -145,7 +145,8 @@ function hypothesesFor(examples, anchors, elements, tried) {
   const rest = anchors.filter(anchor => anchor !== first);
   if (first && rest.length) {
     const below = commonAncestor(rest.map(({ element }) => element));
-    const record = [below, ...ancestors(below, common)].find(at => !at.matches('td, th') && siblingsOf(at).filter(other => areAlike(other, at)).length > 1);
+    const chain = [below, ...ancestors(below, common)];
+    const record = chain.find(at => !at.matches('td, th') && siblingsOf(at).filter(other => areAlike(other, at)).length > 1) ?? chain.find(at => at.matches('li'));
     const isGrouped = record && !holds(record, first.element) && elements.indexOf(first.element) < elements.indexOf(record) && (rest.length > 1 || record.matches('li, tr, article')) && !isPart(record, rest.length) && (rest.length > 1 || isTypical(record));
     const spans = record && record.localName === 'tr' && cellsOf(record).some(cell => cell && holds(cell, first.element));
     if (isGrouped) found.push(hypothesisFor(examples, { record, parts: [record], list: {} }, peersOf(record, elements), anchors.map(anchor => (anchor === first && !spans ? anchor : undefined))));

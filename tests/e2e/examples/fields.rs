@@ -148,6 +148,8 @@ fn a_value_is_read_as_a_person_reads_it() {
     let marked = ["<p>Tall", "<p>Low<sup><a>[1]</a></sup>", "<p>Rare <a href=/elm>Read more »</a>"];
     assert_eq!(read(marked, "Tall"), ["Tall", "Low", "Rare"]);
     assert_eq!(read([marked[1], marked[0], marked[0]], "Low[1]"), ["Low[1]", "Tall", "Tall"]);
+    let tagged = ["<p>May 1 <a>tea</a>", "<p>May 2 <a>tea</a>, <a>jam</a>", "<p>May 3"];
+    assert_eq!(read(tagged, "May 1"), ["May 1", "May 2", "May 3"]);
     let styled = ["<style>p { text-transform: uppercase }</style><p>May 1", "<p>June 2", "<p>July 3"];
     assert_eq!(read(styled, "MAY 1"), ["MAY 1", "JUNE 2", "JULY 3"]);
     assert_eq!(read(styled, "May 1"), ["May 1", "June 2", "July 3"]);

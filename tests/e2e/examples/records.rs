@@ -165,6 +165,7 @@ fn the_label_of_a_group_is_a_field_of_each_of_its_records() {
         "<ul><li><span>May</span><ul><li><a>Ash</a><li><a>Box</a></ul><li><span>June</span><ul><li><a>Elm</a></ul></ul>",
     );
     assert_eq!(lines(&rows(&site, &["title=Ash", "month=May"])), ["Ash|May", "Box|May", "Elm|June"]);
+    assert_eq!(lines(&rows(&site, &["title=Elm", "month=June"])), ["Ash|May", "Box|May", "Elm|June"]);
 }
 
 #[test]
