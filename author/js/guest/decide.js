@@ -16,12 +16,12 @@ function joined({ choices, candidates }, pages) {
   const ways = candidates.map((/** @type {any[]} */ own, /** @type {number} */ place) =>
     own.map((candidate, at) => {
       const columns = pages.map(({ columns }) => columns[place][at]);
-      const [values, isShown, source] = ['values', 'isShown', 'source'].map(name => columns[0][name] && columns.flatMap((column, page) => kept[page].map(row => column[name][row])));
+      const [values, isShown, source, twins] = ['values', 'isShown', 'source', 'twins'].map(name => columns[0][name] && columns.flatMap((column, page) => kept[page].map(row => column[name][row])));
       const any = (/** @type {string} */ name) => columns.map(column => column[name]).find(Boolean);
       const every = (/** @type {string} */ name) => columns.every(column => column[name]);
-      const flags = ['several', 'unlike', 'isForeign', 'hasLooseText', 'hasBadge', 'hasAppendage', 'isOneOfSeveral'].map(name => [name, any(name)]);
+      const flags = ['several', 'unlike', 'isForeign', 'hasLooseText', 'hasBadge', 'hasAppendage'].map(name => [name, any(name)]);
       const hidden = values.filter((/** @type {string} */ _, /** @type {number} */ row) => !isShown[row]);
-      return { ...candidate, ...Object.fromEntries(flags), values, isShown, source, hidden, isPlainRight: every('isPlainRight'), isNeedless: every('isNeedless') };
+      return { ...candidate, ...Object.fromEntries(flags), values, isShown, source, twins, hidden, isPlainRight: every('isPlainRight'), isNeedless: every('isNeedless') };
     }),
   );
   return { choice: choices[choice], ways, sizes: kept.map(own => own.length) };

@@ -14,7 +14,7 @@ export function notesOn({ leftOut, headings, hasLead, strays, lists, hidden, riv
   const gaps = names.map(name => ({ name, empty: rows.filter(row => !row[name]) })).filter(({ empty }) => empty.length);
   const repeats = rows.length - new Set(rows.map(row => JSON.stringify(row))).size;
   return [
-    rows.length === 1 && 'No list has this record, so the script gives one row.',
+    rows.length === 1 && 'No list has this record, so the script gives one row. If you meant a list, take another of its records.',
     hasLead && 'The first row stands above the list, in markup of its own.',
     lists > 1 && `The rows come from ${lists} like lists on the page.`,
     hidden && `${hidden.count} of them are hidden or collapsed on the page, such as ${quoted(hidden.first)}.`,

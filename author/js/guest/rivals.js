@@ -21,7 +21,11 @@ function yieldsTo(way, other) {
   }
   if (way.hidden.length !== other.hidden.length && filledOf(way) <= filledOf(other) && !other.hidden.length) return true;
   if (way.match !== other.match) return false;
-  if (way.rank < 0 !== other.rank < 0) return other.rank < 0;
+  // A label tells a value best, but for a class of the field's own name: not every price is a "Special price".
+  if (way.rank < 0 !== other.rank < 0) return way.rank < 0 ? other.isNamesake : !way.isNamesake;
+  // A position alone takes "5 hours" for "5 comments".
+  const [counted, loose] = [true, false].map(wanted => [way, other].find(({ field }) => /\p{L}$/u.test(field.pattern ?? '') === wanted));
+  if (counted && loose?.rank > 1 && filledOf(counted) * 2 > filledOf(loose)) return way === loose;
   if (way.field.pattern !== other.field.pattern && way.field.css === other.field.css && way.level === other.level) return every(own => !own);
   if (every(own => !own)) return other.rank <= 0 || !other.unlike;
   if (way.level !== other.level && every((own, theirs) => (way.level > other.level ? own.includes(theirs) : theirs.includes(own)))) {
@@ -63,7 +67,9 @@ export function finalistsOf(names, candidates, given) {
     return own;
   });
   const finalists = called.map(ways => {
-    const free = ways.filter(way => !called.some(other => other !== ways && agree([way, ...other])));
+    /** Where a record is short, a count from its end reaches another field. @param {Way} way @param {Way} other */
+    const runsInto = (way, other) => way.rank > 1 && ways.every(({ match }) => match === way.match) && way.values.some((/** @type {string} */ value, /** @type {number} */ row) => value && value === other.values[row] && ways.some(rival => rival.values[row] !== value));
+    const free = ways.filter(way => !called.some(other => other !== ways && agree(other) && (agree([way, other[0]]) || runsInto(way, other[0]))));
     return free.length && !agree(ways) ? free : ways;
   });
   notes.push(...finalists.flatMap(([chosen], place) => doubtOn(names[place], chosen, candidates[place])));

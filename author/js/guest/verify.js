@@ -16,7 +16,7 @@ function withoutSpareLabels(way) {
 
 /** @param {Way[]} ways @param {number} rows @returns {Way[]} */
 function sound(ways, rows) {
-  const isRare = (/** @type {Way} */ way) => (way.source && filledOf(way) * 2 <= way.source.filter(Boolean).length) || (way.rank < 0 && rows > 2 && filledOf(way) < (way.field.label ? 2 : rows / 2));
+  const isRare = (/** @type {Way} */ way) => (way.source && filledOf(way) * 2 <= way.source.filter(Boolean).length) || (way.rank < 0 && rows > 2 && filledOf(way) < (way.field.label ? 2 : Math.max(2, rows / 3)));
   return ways.filter(way => !way.several && !way.isNeedless && !isRare(way) && !(way.isForeign && way.rank > 0)).map(withoutSpareLabels);
 }
 
@@ -59,7 +59,7 @@ export function verify(names, candidates, examples) {
     return { question: { field: names[place], row: row + 1, known, choices: [...new Set(choices)] } };
   };
   for (const [place, ways] of finalists.entries()) {
-    const [{ values, source, rank, isOneOfSeveral }, name] = [ways[0], names[place]];
+    const [{ values, source, rank, twins }, name] = [ways[0], names[place]];
     const disputed = [...values.keys()].filter(row => ways.some(way => way.values[row] !== values[row]));
     const row = disputed.find(row => ways.every(way => way.values[row])) ?? disputed[0];
     if (row !== undefined) return ask(place, row, ways.map(way => way.values[row]));
@@ -70,10 +70,18 @@ export function verify(names, candidates, examples) {
     if (odd.length && !isText) notes.push(`In ${odd.length} of the rows, ${name} is of another kind: ${[...kinds].map(value => JSON.stringify(value)).join(', ')}.`);
     const around = source?.flatMap((/** @type {string} */ text, /** @type {number} */ row) => (text ? [{ text, rest: values[row] ? text.replace(/[\d.,\s]|s\b/g, '') : text }] : []));
     const unusual = around?.find((/** @type {any} */ { rest }) => rest !== around[0].rest);
-    if (unusual && /^\P{L}*\d$/u.test(given[place][0]) && new Set(around.map((/** @type {any} */ { rest }) => rest)).size <= 8) {
+    if (unusual && /^[-−]?\d[\d.,]*$/.test(given[place][0]) && new Set(around.map((/** @type {any} */ { rest }) => rest)).size <= 8) {
       notes.push(`${name} is the number alone, and the text around it varies: ${JSON.stringify(around[0].text.slice(0, 60))}, ${JSON.stringify(unusual.text.slice(0, 60))}.`);
     }
-    if (isOneOfSeveral && rank > 1) notes.push(`A record can have several values like ${name}, and only the one in the example's place is read.`);
+    // A place is proven only in records that have as many like values as an example's.
+    const proven = new Set([...values.keys()].filter(row => given[place].some(value => folded(value) === folded(values[row]))).map(row => twins[row]));
+    const shifted = rank > 1 ? [...values.keys()].filter(row => twins[row] && !proven.has(twins[row])) : [];
+    const isUnlike = (/** @type {string} */ own) => own.length < 30 && kindOf(own) !== 'sign' && given[place].every(value => value.length < 30 && /^\d/.test(value) !== /^\d/.test(own));
+    const unlike = shifted.find(row => isUnlike(values[row]));
+    if (unlike !== undefined) return ask(place, unlike, [values[unlike]]);
+    const isMissed = rank > 1 && left[place].some(way => way.reserve === ways[0].reserve && filledOf(way) > filledOf(ways[0]) && !oddRows(way, given[place]).length);
+    if (isMissed) notes.push(`${name} is read by its place in the record. Where it is empty, the record may have it in another place.`);
+    if (shifted.length) notes.push(`${shifted.length} of the records have more or fewer values like ${name} than the example. The one in the example's place is read, such as ${JSON.stringify(values[shifted[0]].slice(0, 60))} in row ${shifted[0] + 1}.`);
   }
   return { chosen, notes };
 }

@@ -2,10 +2,16 @@
 
 /**
  * `match` and `level` tell where it came from: a place that shows the value, and how far above that it reads.
+ * `number` is the signature of the element that has the value, if that is a number and is read from further out.
  * A `reserve` counts only if no other way is left. `plain` is the same field, without asking the browser about styles.
- * @typedef {{ field: Field, plain?: Field, cost: number, rank: number, match: number, level: number, reserve: number, isTelling: boolean, signature: string, role: string }} Candidate
+ * @typedef {{ field: Field, plain?: Field, cost: number, rank: number, match: number, level: number, reserve: number, isTelling: boolean, signature: string, role: string, number?: string }} Candidate
  */
 /** `parts` are the elements of the example's record. @typedef {{ record: Element, parts: Element[], list: Partial<List> }} Scope */
+
+/** Some shops only grey it. */
+const OLD_PRICE = '.old-price, .price-old, .was-price, .price-was';
+/** A word that was searched for. */
+const HIGHLIGHT = 'mark, .hl, .term, .match, [class*=highlight], [class*=searchmatch]';
 
 /** @param {Element} row @param {number} column */
 function headingOf(row, column) {
@@ -49,19 +55,21 @@ function candidatesFor(scope, matches, value) {
     const top = parts.find(part => holds(part, element));
     const isSame = (/** @type {Element} */ at) => shownText(at) === shownText(element) && at.localName !== 'tr';
     const wrappers = (tier === 1 ? [] : top ? [...ancestors(element, top), top] : ancestors(element).slice(0, 2)).filter(at => at !== element && isSame(at));
+    const isPrice = isNumber(value) && element.closest('[class*=price i]') && !element.closest(OLD_PRICE);
     const hasText = readings.some(reading => !Object.keys(reading).length);
     return [element, ...wrappers.slice(0, 4)].flatMap((wrapper, level) =>
       placesOf(scope, wrapper).flatMap(({ css, cost, rank, place }) =>
         readings.filter(({ own }) => !(own && level)).map((reading, at) => ({
-          field: { ...place, ...(css && { css }), ...reading, ...(!reading.attribute && caseOf(element, value)), ...SEEN, orHidden: true },
+          field: { ...place, ...(css && { css }), ...reading, ...(!reading.attribute && caseOf(element, value)), ...(isPrice && { struck: OLD_PRICE }), ...SEEN, orHidden: true },
           cost: cost + at / 100,
           rank,
           match,
           level,
           reserve: tier + (reading.own && (hasText || reading.pattern) ? 0.5 : 0),
-          isTelling: wrapper.matches('a, h1, h2, h3, h4, h5, h6, time, [itemprop]') || (lastingClasses(wrapper).length > 0 && !wrapper.matches('code, em, i, b, strong, p')),
+          isTelling: wrapper.matches('a, h1, h2, h3, h4, h5, h6, time, [itemprop]') || (lastingClasses(wrapper).length > 0 && !wrapper.matches(`code, em, i, b, strong, p, ${HIGHLIGHT}`)),
           signature: signatureOf(wrapper),
           role: roleOf(wrapper, record),
+          number: level && isNumber(value) ? signatureOf(element) : undefined,
         })),
       ),
     );
@@ -72,13 +80,13 @@ function candidatesFor(scope, matches, value) {
 /** A badge or a footnote at one end of a text. @param {Element} element */
 function hasAppendage(element) {
   const nodes = [...element.childNodes].filter(node => tidy(node.textContent));
-  const isOne = (/** @type {any} */ node) => node?.matches?.('sup, small, button, span[class], div[class]') && shownText(node) && !isHidden(node, SEEN);
+  const isOne = (/** @type {any} */ node) => node?.matches?.('sup, small, button, span[class], div[class]') && !node.matches(HIGHLIGHT) && shownText(node) && !isHidden(node, SEEN);
   return ownText(element) !== '' && (isOne(nodes[0]) || isOne(nodes.at(-1)));
 }
 
 /** A word on a ground of its own, such as "New". @param {Element} element */
 function isBadge(element) {
-  if (!ownText(element) || shownText(element).length > 30 || element.matches('code, kbd, samp, mark')) return false;
+  if (!ownText(element) || shownText(element).length > 30 || element.matches(`code, kbd, samp, ${HIGHLIGHT}`)) return false;
   const { display, backgroundColor, borderLeftWidth, borderTopWidth } = getComputedStyle(element);
   return display.startsWith('inline') && (backgroundColor !== 'rgba(0, 0, 0, 0)' || (borderLeftWidth !== '0px' && borderTopWidth !== '0px'));
 }
@@ -103,7 +111,7 @@ function lacksLink(found) {
 }
 
 /** What a candidate gives in `records`, and what speaks against it. @param {Candidate} candidate @param {Element[]} records @param {Partial<List>} list */
-function columnOf({ field, plain, signature, role }, records, list) {
+function columnOf({ field, plain, signature, role, number }, records, list) {
   const hits = records.map(record => hitsOf(record, list, field));
   const several = hits.findIndex(own => own.some(hit => hit.value !== own[0].value));
   const found = hits.flatMap((own, at) => (own.length ? [{ ...own[0], record: records[at] }] : []));
@@ -117,12 +125,15 @@ function columnOf({ field, plain, signature, role }, records, list) {
     return roleOf(element, record) === role && beside.some(other => others.has(roleOf(other, record)) && isOwnField(other));
   });
   /** @param {Element} element */
-  const twins = element => [element, ...ancestors(element).slice(0, 1)].map(at => (at.matches('li, a, [class]') && !at.matches('td, th') ? siblingsOf(at).filter(other => signatureOf(other) === signatureOf(at)).length : 0));
+  const twins = element => [element, ...ancestors(element).slice(0, 1)].map(at => ((at === element || at.matches('li, a, [class]')) && !at.matches('td, th') ? siblingsOf(at).filter(other => signatureOf(other) === signatureOf(at)).length : 0));
+  /** Read as one text, 1 and 8 would be 18. @param {Element} element */
+  const numbersIn = element => descendants(element).filter(inner => signatureOf(inner) === number && isNumber(ownText(inner)) && [inner, ...ancestors(inner, element)].every(at => !isStruck(at, field) && !isHidden(at, field)));
+  const joined = number ? found.map(({ element }) => numbersIn(element).map(shownText)).find(numbers => numbers.length > 1) : undefined;
   const isForUnlinked = Boolean(field.css?.includes(LINK_OR_TEXT));
   const source = field.pattern ? records.map(record => hitsOf(record, list, { ...field, pattern: undefined, line: undefined })[0]?.value ?? '') : undefined;
   return {
     values: hits.map(own => own[0]?.value ?? ''),
-    several: several < 0 ? undefined : [...new Set(hits[several].map(hit => hit.value))].slice(0, 3),
+    several: several < 0 ? joined : [...new Set(hits[several].map(hit => hit.value))].slice(0, 3),
     source,
     unlike: isForUnlinked ? 0 : unlike.length,
     isNeedless: isForUnlinked && !lacksLink(found.map(({ element }) => element)),
@@ -131,7 +142,7 @@ function columnOf({ field, plain, signature, role }, records, list) {
     hasLooseText: found.some(({ element }) => element.children.length > 0 && /\p{L}/u.test(ownText(element))),
     hasBadge: found.some(({ element }) => descendants(element).some(inner => once(isBadge, inner) && shownText(inner) !== shownText(element))),
     hasAppendage: found.some(({ element }) => hasAppendage(element)),
-    isOneOfSeveral: new Set(found.filter(hit => hit.element !== hit.record && parentOf(hit.element) !== null).map(({ element, record }) => String(twins(element).slice(0, parentOf(element) === record ? 1 : 2)))).size > 1,
+    twins: hits.map(([hit], at) => (hit && hit.element !== records[at] ? String(twins(hit.element).slice(0, parentOf(hit.element) === records[at] ? 1 : 2)) : '')),
     isPlainRight: Boolean(plain) && records.every((record, at) => sameValues(hitsOf(record, list, plain ?? {}), hits[at])),
   };
 }
@@ -169,7 +180,7 @@ function stylesAsSelectors(records) {
 
 /** The simplest form of `field` that reads the same without styles, which lets a light engine run it. @param {Field} field @param {Element[]} records @param {Partial<List>} list @param {{ hidden: string, struck: string }} styles */
 function plainFormOf(field, records, list, { hidden, struck }) {
-  const bare = { ...field, styled: undefined, deep: undefined, struck: struck || undefined };
+  const bare = { ...field, styled: undefined, deep: undefined, struck: [field.struck, struck].filter(Boolean).join(', ') || undefined };
   const sample = sampleOf(records, 300);
   const expected = sample.map(record => hitsOf(record, list, field));
   const forms = [bare, { ...bare, hidden }, { ...bare, apart: true }, { ...bare, hidden, apart: true }];

@@ -85,6 +85,7 @@ function propose([first, ...further], picked) {
     distinct(own, records, list).map(candidate => ({
       ...candidate,
       plain: plainFormOf(candidate.field, records, list, styles),
+      isNamesake: candidate.rank === 0 && mentions(candidate.field.css ?? '', examples[at].name),
       isCalled: isCalled(examples[at].name, hitsOf(record, list, candidate.field)[0].element, record, titles),
     })),
   );

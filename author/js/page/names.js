@@ -15,9 +15,11 @@ function labelOf(element) {
 function wordsThatTell(element, record) {
   const twins = element === record ? [] : descendants(record).filter(other => other !== element && signatureOf(other) === signatureOf(element));
   const prefixOf = (/** @type {Element} */ at) => (at.previousSibling?.nodeType === 3 ? /\p{L}[\p{L} ]{0,30}:$/u.exec(tidy(at.previousSibling.nodeValue))?.[0] : undefined);
-  const unitOf = (/** @type {Element} */ at) => (isNumber(shownText(at)) ? /^\p{Ll}{2,}?(?=(ies|e?s|en?|y)?(?!\p{L}))/u.exec(wordsBeside(at, 'nextSibling'))?.[0] : undefined);
+  const unitOf = (/** @type {Element} */ at) => (isNumber(shownText(at)) && /^\p{Ll}/u.test(wordsBeside(at, 'nextSibling')) ? stemOf(wordsBeside(at, 'nextSibling')) : undefined);
+  const openingOf = (/** @type {Element} */ at) => (at.firstElementChild && ownText(at) && !wordsBeside(at.firstElementChild, 'previousSibling') ? /^\p{L}\D{1,40}$/u.exec(tidy(at.firstElementChild.textContent))?.[0] : undefined);
   const tells = (/** @type {typeof unitOf} */ read) => read(element) && twins.some(twin => read(twin) && read(twin) !== read(element));
-  return tells(prefixOf) ? [{ prefix: prefixOf(element) }] : tells(unitOf) ? [{ unit: unitOf(element) }] : [];
+  const ways = Object.entries({ prefix: prefixOf, unit: unitOf, opening: openingOf });
+  return ways.filter(([, read]) => tells(read)).slice(0, 1).map(([name, read]) => ({ [name]: read(element) }));
 }
 
 /** They may be in a table of their own, or in no table. @param {Element} record @param {Element[]} elements */
@@ -32,12 +34,14 @@ function columnTitlesAbove(record, elements) {
 /** @param {string} text */
 const wordsOf = text => (text.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, ' ').toLowerCase().match(/\p{L}+/gu) ?? []).map(word => word.replace(/s$/, ''));
 
+/** @param {string} text @param {string} name */
+const mentions = (text, name) => wordsOf(name).length > 0 && wordsOf(name).every(word => wordsOf(text).includes(word));
+
 /** Whether the page gives `element` the field's `name`. @param {string} name @param {Element} element @param {Element} record @param {Element[]} titles */
 function isCalled(name, element, record, titles) {
   const middle = (({ left, right }) => (left + right) / 2)(element.getBoundingClientRect());
   const above = titles.filter(title => (({ left, right }) => left < middle && middle < right)(title.getBoundingClientRect()));
   const chain = [element, ...(holds(record, element) ? ancestors(element, record) : [])].filter(at => at !== record && shownText(at).length < shownText(element).length + 40);
   const own = chain.flatMap(at => [labelOf(at), ...tellingClasses(at), ...['data-label', 'data-title', 'itemprop', 'aria-label', 'title'].map(attribute => at.getAttribute(attribute))]);
-  const wanted = wordsOf(name);
-  return wanted.length > 0 && (above.length ? above.map(shownText) : own).some(text => text && wanted.every(word => wordsOf(text).includes(word)));
+  return (above.length ? above.map(shownText) : own).some(text => mentions(text ?? '', name));
 }

@@ -52,7 +52,7 @@ function asNext(control) {
   if (control.matches('[rel~=next]')) return { css: `${tag}[rel~="next"]`, rank: 0 };
   const label = ['aria-label', 'title', 'value'].find(name => NEXT_WORDS.test(control.getAttribute(name) ?? ''));
   if (label) return { css: `${tag}[${label}=${JSON.stringify(control.getAttribute(label))}]`, rank: 1 };
-  if (NEXT_WORDS.test(text)) return { css: tag, text: literally(text).replace(/\d+/g, '\\d+'), rank: 1 };
+  if (NEXT_WORDS.test(text)) return { css: tag, text: withAnyNumbers(text), rank: 1 };
   for (const holder of [control, control.parentElement ?? control]) {
     const name = [...holder.classList].find(name => /(^|[-_])(next|older)($|[-_])|[a-z]Next|^next[A-Z]/.test(name));
     if (name) return { css: `.${CSS.escape(name)}${holder === control ? '' : ` > ${tag}`}`, rank: 2 };
@@ -133,8 +133,10 @@ function pagerOf(records) {
     return named?.css ?? locatorOf(holder);
   };
   const leadsOn = (/** @type {Element} */ control) => control.parentElement?.closest(PAGER) && !control.closest(PAGER)?.contains(list) && numberOf(control) !== 1 && ![location.href, ''].includes(addressOf(control));
+  const countsUp = (/** @type {HTMLSelectElement} */ { options }) => options.length > 1 && [...options].every(({ text }, at) => /\d+/.exec(text)?.[0] === String(at + 1));
+  const hasPageMenu = [...document.querySelectorAll('select')].some(menu => isOfList(menu) && countsUp(menu));
   return {
-    seemsToGoOn: controls.some(control => (control === next?.control ? next.way.rank < 3 : leadsOn(control)) && !control.closest(':disabled, [aria-disabled=true], [class*=disabled i]')),
+    seemsToGoOn: hasPageMenu || controls.some(control => (control === next?.control ? next.way.rank < 3 : leadsOn(control)) && !control.closest(':disabled, [aria-disabled=true], [class*=disabled i]')),
     next: next && selectorOf(next),
     lastResort: linked ? linked !== next && selectorOf(linked) : (countingAmong(below) ?? (earlier && { ...scoped(earlier, { css: 'a', text: literally(tidy(earlier.textContent)) }), words: shownText(earlier) })),
     hasLetters: letters.length > 2,
@@ -142,7 +144,7 @@ function pagerOf(records) {
     claim: claimOf(list, records),
     numbers: pager && holderSelector(pager),
     byCursor: (pager && numbered.some(control => holds(pager, control) && !control.matches(CONTROLS))) || undefined,
-    more: more && scoped(more, { css: more.localName, text: literally(tidy(more.textContent)).replace(/\d+/g, '\\d+') }),
+    more: more && scoped(more, { css: more.localName, text: withAnyNumbers(tidy(more.textContent)) }),
     pages: told || (pager && !/(\.\.\.|…)$/.test(shownText(pager)) && Math.max(...numbered.filter(control => holds(pager, control)).map(numberOf))) || undefined,
   };
 }

@@ -9,6 +9,7 @@
  * @property {string} [above] The nearest such element before the record, as a heading is.
  * @property {string} [label] The text of the element before it.
  * @property {string} [prefix] How the bare text before it ends.
+ * @property {string} [opening] The text of its first child, which labels the rest.
  * @property {string} [unit] How the word after it starts.
  * @property {string} [attribute]
  * @property {boolean} [isLazy] A picture that is not loaded yet has its address in another attribute.
@@ -74,6 +75,7 @@ function hitsOf(record, list, field) {
       const before = element.previousElementSibling;
       if (field.label && (!before || tidy(textOf(before, {})) !== field.label)) return [];
       if ((field.prefix && !wordsBeside(element, 'previousSibling').endsWith(field.prefix)) || (field.unit && !wordsBeside(element, 'nextSibling').startsWith(field.unit))) return [];
+      if (field.opening && tidy(element.firstElementChild?.textContent) !== field.opening) return [];
       if (path.some(at => isStruck(at, field) || (list.nests && list.start && at.matches(list.start)))) return [];
       return valuesOf(element, field).map(value => ({ element, value, isShown: !path.some(at => isHidden(at, field)) }));
     }),

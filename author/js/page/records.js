@@ -54,6 +54,17 @@ function isPart(element, fields) {
   return holder === parent && (counts.every(own => own === counts[0]) ? counts[0] > 1 && !tellingClasses(element).length : holder.matches('li, p, dt, dd, tr'));
 }
 
+/** Each of its siblings has a name and a build of its own, as in the next record. @param {Element} element */
+function isNamedField(element) {
+  const namesOf = (/** @type {Element} */ at) => String(tellingClasses(at).filter(name => !hasDigit(name)));
+  const [parent, siblings] = [parentOf(element), siblingsOf(element)];
+  if (!parent || siblings.length < 2 || new Set(siblings.map(namesOf)).size < siblings.length || siblings.every(other => buildOf(other) === buildOf(element))) return false;
+  return siblingsOf(parent).some(other => other !== parent && String([...other.children].map(namesOf)) === String(siblings.map(namesOf)));
+}
+
+/** @param {Element[]} peers */
+const isRepeated = peers => new Set(peers.map(parentOf)).size < peers.length;
+
 /** The lines about one record, such as its author and its date, are built each in its own way. @param {Element} element */
 const isTypical = element => siblingsOf(element).filter(other => buildOf(other) === buildOf(element)).length * 2 > siblingsOf(element).length;
 
@@ -97,14 +108,19 @@ function hypothesisFor(examples, scope, peers, headings) {
   const isAddress = (/** @type {string} */ value) => /^https?:\/\//.test(value);
   const isOfKind = (/** @type {string} */ value, /** @type {string} */ given) => (isAddress(given) ? isAddress(value) : hasDigit(value) || !isNumber(given));
   const rows = said.filter(row => row.every((value, at) => value && isOfKind(value, examples[at].value)));
-  const distinct = new Set(rows.map(row => row.join('\0'))).size;
+  const distinct = new Set(rows.map(row => row.filter((_, at) => !headings[at]).join('\0'))).size;
+  // Below a title, values that come again and again are the details of one record.
+  const areDetails = headings[0] && examples.length === 2 && distinct < 0.8 * rows.length;
+  // A link that has a label beside it in a few records is one value of each.
+  const parents = new Set(peers.map(parentOf)).size;
+  const size = record.matches('a, span') && parents > 2 && parents * 2 > peers.length ? Math.min(distinct, parents) : distinct;
   const weight = chosen.reduce((weight, { candidate }) => weight * (candidate.reserve >= 2 ? 0.3 : 1) * (candidate.reserve === 1 ? 0.7 : 1), 1);
   const prominence = (landmarkOf(record) || isInSentence(record) ? 0.02 : 1) * (record.checkVisibility() ? 1 : 0.3) * (isAside(record, document.body) ? 0.7 : 1);
   // Of two that give the same rows, the one that holds all of its values is the record.
   const wholeness = inside.some((matches, at) => matches.length && !own[at].length) ? 0.7 : headings.some(Boolean) ? 0.95 : parts.length > 1 ? 0.99 : 1;
   // Many rows with gaps show that pieces of records are taken for records.
   const fullness = rows.length * 2 < said.length ? 0.8 : 1;
-  const score = (distinct - 1) * (peers.length / (counted.length || 1)) * fullness * weight * prominence * wholeness;
+  const score = (size - 1) * (areDetails ? 0.2 : 1) * (peers.length / (counted.length || 1)) * fullness * weight * prominence * wholeness;
   return { scope, peers, candidates, fields: chosen.map(({ candidate }) => candidate.field), score };
 }
 
@@ -120,6 +136,8 @@ function hypothesesFor(examples, anchors, elements, tried) {
       if (tried.has(record)) return;
       tried.add(record);
       const peers = peersOf(record, elements);
+      const isField = [record, ...ancestors(record).slice(0, 2)].some(at => shownText(at) === shownText(record) && isNamedField(at));
+      if (inner.length === 1 && isField && !isRepeated(peers.filter(peer => signatureOf(peer) === signatureOf(record)))) continue;
       const nests = peers.some((peer, at) => at > 0 && holds(peers[at - 1], peer));
       const shared = kindOf(record).filter(name => peers.every(peer => peer.classList.contains(name)));
       const list = nests ? { nests, start: [record.localName, ...shared].map(CSS.escape).join('.') } : {};
@@ -146,8 +164,8 @@ function hypothesesFor(examples, anchors, elements, tried) {
   if (first && rest.length) {
     const below = commonAncestor(rest.map(({ element }) => element));
     const chain = [below, ...ancestors(below, common)];
-    const record = chain.find(at => !at.matches('td, th') && siblingsOf(at).filter(other => areAlike(other, at)).length > 1) ?? chain.find(at => at.matches('li'));
-    const isGrouped = record && !holds(record, first.element) && elements.indexOf(first.element) < elements.indexOf(record) && (rest.length > 1 || record.matches('li, tr, article')) && !isPart(record, rest.length) && (rest.length > 1 || isTypical(record));
+    const record = chain.find(at => !at.matches('td, th') && siblingsOf(at).filter(other => areAlike(other, at)).length > 1) ?? chain.find(at => at !== common && (at.matches('li') || (anchors[0] !== first && isRepeated(peersOf(at, elements)))));
+    const isGrouped = record && !holds(record, first.element) && elements.indexOf(first.element) < elements.indexOf(record) && (rest.length > 1 || anchors[0] !== first || record.matches('li, tr, article')) && !isPart(record, rest.length) && (rest.length > 1 || isTypical(record));
     const spans = record && record.localName === 'tr' && cellsOf(record).some(cell => cell && holds(cell, first.element));
     if (isGrouped) found.push(hypothesisFor(examples, { record, parts: [record], list: {} }, peersOf(record, elements), anchors.map(anchor => (anchor === first && !spans ? anchor : undefined))));
   }

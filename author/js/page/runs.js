@@ -28,7 +28,6 @@ function runsOf(anchors, common, elements) {
     const [parts, peers] = [[record, ...following.slice(0, end < 0 ? undefined : end)], peersOf(record, elements, start)];
     const isAmongItsLike = later.some(part => part.matches('li, tr') && parts.filter(other => namesOf(other) === namesOf(part)).length > 1);
     // Where each run has a parent of its own, that is the record.
-    const sharesParents = new Set(peers.map(parentOf)).size < peers.length;
-    return isAmongItsLike || !sharesParents ? [] : [{ scope: { record, parts, list: { start } }, peers }];
+    return isAmongItsLike || !isRepeated(peers) ? [] : [{ scope: { record, parts, list: { start } }, peers }];
   });
 }

@@ -18,6 +18,12 @@ const isNumber = value => hasDigit(value) && !/\p{L}/u.test(value);
 /** @param {string} text */
 const literally = text => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
 
+/** A rank or a count beside a value differs from record to record. @param {string} text */
+const withAnyNumbers = text => literally(text).replace(/\d+/g, '\\d+');
+
+/** The word that `text` starts with, without the ending that a plural changes. @param {string} text */
+const stemOf = text => /^\s?\p{L}{2,}?(?=(ies|e?s|en?|y)?(?!\p{L}))|^\s?\p{L}/u.exec(text)?.[0];
+
 /** Patterns that take `value` out of `text`. @param {string} text @param {string} value */
 function patternsFor(text, value) {
   const alone = new RegExp(String.raw`(?<![\p{L}\d]|\d[.,])${literally(value)}(?![\p{L}\d]|[.,]\d)`, 'giu');
@@ -32,8 +38,8 @@ function patternsFor(text, value) {
       const whole = /^\p{L}/u.test(text.slice(index + number.length)) ? NUMBER : String.raw`${NUMBER}(?:[kKmMB](?!\p{L}))?`;
       patterns.push(String.raw`^${skipped}\D*?(${whole})`);
       if (earlier === numbers.length - 1) patterns.push(String.raw`(${whole})\D*$`);
-      const unit = /^\s?\p{L}+?(?=s?(?!\p{L}))/u.exec(text.slice(index + number.length))?.[0];
-      if (unit && numbers.length > 1) patterns.push(`(${whole})${literally(unit)}`);
+      const unit = stemOf(text.slice(index + number.length));
+      if (unit) patterns.push(`(${whole})${literally(unit)}`);
     }
   } else {
     for (const { 0: found, index } of text.matchAll(alone)) {
@@ -42,10 +48,10 @@ function patternsFor(text, value) {
       // A repeated `.*?` would try every way to split a text that does not match.
       const counted = opening && `^(?:(?:(?!${literally(opening)}).)*${literally(opening)}){${before.split(opening).length - 1}}`;
       const [word, next] = [/(?:^|\s)(\p{Ll}+ )$/u.exec(before)?.[1], /^ \p{Ll}+(?= |$)/u.exec(after)?.[0]];
-      const starts = before ? [before.length < 40 && `^${literally(before)}`, counted, word && `(?:^| )${word}`] : ['^'];
+      const starts = before ? [before.length < 40 && `^${withAnyNumbers(before)}`, counted, word && `(?:^| )${word}`] : ['^'];
       // Where a line lacks one of its middle parts, the last would take that place.
-      const close = closing && (closing === opening ? literally(closing) : `(?:${literally(closing)}|$)`);
-      const ends = after ? [after.length < 40 && `${literally(after)}$`, close, next && `${next}(?: |$)`] : ['$'];
+      const close = closing && (closing === opening ? literally(closing) : closing === after ? `(?:${literally(closing)})?$` : `(?:${literally(closing)}|$)`);
+      const ends = after ? [after.length < 40 && `${withAnyNumbers(after)}$`, close, next && `${next}(?: |$)`] : ['$'];
       for (const start of starts.filter(Boolean)) patterns.push(...ends.filter(Boolean).map(end => `${start}(.+?)${end}`));
       if (opening && !after) patterns.push(`^.*${literally(opening)}(.+)$`);
     }

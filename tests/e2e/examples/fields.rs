@@ -170,3 +170,48 @@ fn two_prices_in_one_value_are_told_and_a_label_within_a_title_is_asked_about() 
     let site = page("<li><h3><b>Mug</b></h3><i>4</i><li><h3><b><span class=flag>New</span>Pot</b></h3><i>6</i>");
     assert_contains(new(&Case::new(), &site, &["name=Mug", "price=4"], &[]).expect_code(2).stderr, "name=Pot");
 }
+
+#[test]
+fn a_number_is_not_joined_to_its_neighbour_or_taken_from_other_words() {
+    let counts = |first: &str, second: &str| format!("<p class=counts><span>{first}</span><span>{second}</span>");
+    let both = [counts("", "<i>2</i>"), counts("<i>1</i>", "<i>8</i>"), counts("<i>1</i>", "")];
+    assert_eq!(read(both.each_ref().map(String::as_str), "2"), ["2", "8", ""]);
+    let links = ["<p><a>1 hour</a> <a>3 comments</a>", "<p><a>5 hours</a>", "<p><a>2 hours</a> <a>1 comment</a>"];
+    assert_eq!(read(links, "3"), ["3", "", "1"]);
+}
+
+#[test]
+fn labels_ranks_brackets_and_highlights_bring_no_question() {
+    let lines = ["<p><b>Town</b> York<p><b>Value</b> 50", "<p><b>Value</b> 60", "<p><b>Value</b> 70<p><b>Day</b> 1"];
+    assert_eq!(read(lines, "50"), ["50", "60", "70"]);
+    assert_eq!(read(["<p>1. Tall", "<p>2. Low", "<p>10. Rare"], "Tall"), ["Tall", "Low", "Rare"]);
+    assert_eq!(read(["<p>(York)", "<p>(Leeds (north))", "<p>(Hull)"], "York"), ["York", "Leeds (north)", "Hull"]);
+    assert_eq!(
+        read(["<p>Tall", "<p>Low <span class=term>tree</span>", "<p>Rare"], "Tall"),
+        ["Tall", "Low tree", "Rare"]
+    );
+}
+
+#[test]
+fn a_price_that_is_only_greyed_is_not_the_price() {
+    let price =
+        |label: &str, amount: &str| format!("<span class=price-label>{label}</span><span class=price>{amount}</span>");
+    let sale =
+        |amount| format!("<p>{}<p class=old-price>{}", price("Special Price", amount), price("Regular Price", "$9.00"));
+    let site = page(&format!(
+        "<li><b>Mug</b>{}<li><b>Pot</b><p><span class=price>$6.00</span><li><b>Jug</b>{}",
+        sale("$4.00"),
+        sale("$3.00")
+    ));
+    for example in [["name=Mug", "price=$4.00"], ["name=Pot", "price=$6.00"]] {
+        assert_eq!(lines(&rows(&site, &example)), ["Mug|$4.00", "Pot|$6.00", "Jug|$3.00"]);
+    }
+}
+
+#[test]
+fn a_place_that_holds_another_kind_in_a_longer_record_is_asked_about() {
+    let site = page(
+        "<article><h3>Ash</h3><p>2012<p>Petrol</article><article><h3>Box</h3><p>2014<p>1.6L<p>Diesel<p>2 owners</article>",
+    );
+    new(&Case::new(), &site, &["name=Ash", "fuel=Petrol"], &[]).expect_code(2);
+}

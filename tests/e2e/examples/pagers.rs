@@ -186,7 +186,10 @@ fn a_pager_is_followed_by_its_arrows_or_else_told() {
         Site::pages(&[("/", &first), ("/all/page/1", &format!("<title>History</title><ul>{}</ul>", items(3..5)))])
     };
     assert_eq!(lines(&rows(&paged("»»"), &ITEM)), expected(0..5));
-    assert_contains(new(&Case::new(), &paged("Vanhemmat"), &ITEM, &[]).expect_code(0).stderr, "has a pager that");
+    let menu = page(&format!("<ul>{}</ul><select><option>Page 1<option>Page 2</select>", items(0..3)));
+    for site in [paged("Vanhemmat"), menu] {
+        assert_contains(new(&Case::new(), &site, &ITEM, &[]).expect_code(0).stderr, "has a pager that");
+    }
 }
 
 #[test]

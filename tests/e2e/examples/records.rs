@@ -175,3 +175,32 @@ fn a_lead_in_other_markup_is_told() {
     let site = page(&format!("{lead}<div>{}</div>", String::from_iter((0..3).map(story))));
     assert_contains(new(&Case::new(), &site, &["title=Story 1", "by=Writer 1"], &[]).expect_code(0).stderr, "Big news");
 }
+
+#[test]
+fn the_parts_of_a_record_are_no_records() {
+    let each = |record: fn(usize) -> String| String::from_iter((0..4).map(record));
+    let fields = each(|n| {
+        format!("<div class=row><p class='field title'><a>Item {n}</a><p class='field day'><i>May {n}</i></div>")
+    });
+    let labels = each(|n| {
+        format!(
+            "<div class=topic><p>{}<a>Item {n}</a></p><i>x</i></div>",
+            if n == 2 { "<a class=label>Solved</a>" } else { "" }
+        )
+    });
+    let names = Vec::from_iter((0..4).map(|n| format!("Item {n}")));
+    assert_eq!(lines(&rows(&page(&fields), &["name=Item 1"])), names);
+    assert_eq!(lines(&rows(&page(&labels), &["name=Item 1"])).len(), 4);
+    let details = each(|n| {
+        format!("<article><h2>Item {n}</h2><ul><li>{n}.50<li>Easy{}</ul></article>", "<li>Vegan".repeat(n % 2))
+    });
+    assert_eq!(lines(&rows(&page(&details), &ITEM)), expected(0..4));
+}
+
+#[test]
+fn posts_that_share_a_day_are_all_read() {
+    let post = |title: &str| format!("<div class=post><h3>{title}</h3><p>Words</div>");
+    let day = |date: &str, posts: String| format!("<div class=day><h2>{date}</h2><div class=posts>{posts}</div></div>");
+    let site = page(&(day("May 3", post("Ash")) + &day("May 2", post("Box") + &post("Elm"))));
+    assert_eq!(lines(&rows(&site, &["title=Ash", "date=May 3"])), ["Ash|May 3", "Box|May 2", "Elm|May 2"]);
+}
