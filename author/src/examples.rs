@@ -121,7 +121,7 @@ pub async fn by_example(trials: &mut Trials, examples: &Examples, follows: bool)
             on_first_page,
             is_one_long_job,
             needs_key,
-            notes,
+            mut notes,
         } => {
             if examples.0.is_empty() && trials.attempt.url().is_some() {
                 // The person may have gone to another page.
@@ -129,7 +129,7 @@ pub async fn by_example(trials: &mut Trials, examples: &Examples, follows: bool)
             }
             let result = to_json(&rows);
             let rows = Rows { count, ..Rows::of(Some(&result)) };
-            prove(trials, &script, &found, on_first_page).await?;
+            notes.extend(prove(trials, &script, &found, on_first_page).await?);
             if let Some(fault) = tabwarden_jobs::check_required(&trials.required, Some(&result), false) {
                 return Err(trials.explain(&fault));
             }
@@ -165,7 +165,8 @@ pub(crate) async fn rows_like(trials: &Trials, example: &[Example]) -> Option<Ro
 }
 
 /// Runs the script itself on the first page, which must give the example back and no fewer rows than it had.
-async fn prove(trials: &Trials, script: &str, examples: &Examples, on_first_page: usize) -> Result<()> {
+/// Gives a note if the page was kept from loading something.
+async fn prove(trials: &Trials, script: &str, examples: &Examples, on_first_page: usize) -> Result<Option<String>> {
     (trials.say)("Trying the script");
     let mut attempt = trials.attempt.clone();
     attempt.input.insert("maxPages".into(), 1.into());
@@ -181,7 +182,12 @@ async fn prove(trials: &Trials, script: &str, examples: &Examples, on_first_page
             Err(Error(format!("the example was gone {again}")))
         }
         Some(flaw) => Err(Error(format!("the script that was made is of no use, as {flaw}; try another record"))),
-        None => Ok(()),
+        None => Ok((!outcome.denied.is_empty()).then(|| {
+            let hosts = Vec::from_iter(outcome.denied.keys().take(5).map(String::as_str)).join(", ");
+            trials.masker.text(format!(
+                "The network policy kept the page from {hosts}. If it needs that to show its list or its pager, rows are missing."
+            ))
+        })),
     }
 }
 

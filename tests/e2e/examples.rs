@@ -27,10 +27,15 @@ fn run_made(case: &Case, site: &Site, options: &[&str]) -> Value {
 }
 
 /// Makes a script from `examples`, and gives what it returns.
-fn rows(site: &Site, examples: &[&str]) -> Value {
+fn rows_with(site: &Site, examples: &[&str], options: &[&str]) -> Value {
     let case = Case::new();
-    new(&case, site, examples, &[]).expect_code(0);
+    new(&case, site, examples, options).expect_code(0);
     run_made(&case, site, &[])
+}
+
+/// Looking for further pages takes seconds.
+fn rows(site: &Site, examples: &[&str]) -> Value {
+    rows_with(site, examples, &["--one-page"])
 }
 
 /// Each row as its values, with `|` between them.
@@ -118,4 +123,12 @@ fn a_person_picks_a_value_in_a_visible_browser() {
     running.finish().expect_code(0);
     let rows = case.result(&case.read("made.js"), &["--url", &site.url("/")]);
     assert_eq!(rows, json!([{ "colour": "Red" }, { "colour": "Green" }, { "colour": "Blue" }]));
+}
+
+#[test]
+fn what_the_page_could_not_load_is_told() {
+    let other = Site::echo();
+    let site = page(&format!("<ul>{}</ul><script src='{}'></script>", items(0..3), other.url("/pager.js")));
+    let said = new(&Case::new(), &site, &ITEM, &["--only"]).expect_code(0).stderr;
+    assert_contains(said, &format!("kept the page from {}", other.origin.trim_start_matches("http://")));
 }

@@ -2,17 +2,18 @@
 import { absence } from './notes.js';
 import { verify } from './verify.js';
 
-/** Joins what the pages have shown, for the selector that finds the most records on them. @param {any} proposal @param {any[]} pages */
-function joined({ choices, candidates }, pages) {
+/** Joins what the pages have shown, for the selector that finds the most records on them. @param {any} proposal @param {any[]} pages @param {string[]} names */
+function joined({ list, choices, candidates }, pages, names) {
   const isSaid = (/** @type {any} */ { columns }, /** @type {number} */ row) =>
     columns.some((/** @type {any[]} */ ways, /** @type {number} */ place) => ways.some((way, at) => way.values[row] && !candidates[place][at].field.above));
   const isFull = (/** @type {any} */ { columns }, /** @type {number} */ row) => columns.every((/** @type {any[]} */ ways) => ways.some(way => way.values[row]));
+  const hasRequired = (/** @type {any} */ { columns }, /** @type {number} */ row) => names.every((name, place) => !list.required?.includes(name) || columns[place].some((/** @type {any} */ way) => way.values[row]));
   const sizes = choices.map((/** @type {unknown} */ _, /** @type {number} */ at) =>
     pages.reduce((sum, own) => sum + own.memberships[at].filter((/** @type {boolean} */ is, /** @type {number} */ row) => is && isFull(own, row)).length, 0),
   );
   // One that finds no more than the others on the first page, and a few more on another, has strayed there.
   const choice = sizes[0] * 1.2 >= Math.max(...sizes) ? 0 : sizes.indexOf(Math.max(...sizes));
-  const kept = pages.map(own => [...own.memberships[choice].keys()].filter(row => own.memberships[choice][row] && isSaid(own, row)).slice(-(own.added ?? 0)));
+  const kept = pages.map(own => [...own.memberships[choice].keys()].filter(row => own.memberships[choice][row] && isSaid(own, row) && hasRequired(own, row)).slice(-(own.added ?? 0)));
   const ways = candidates.map((/** @type {any[]} */ own, /** @type {number} */ place) =>
     own.map((candidate, at) => {
       const columns = pages.map(({ columns }) => columns[place][at]);
@@ -30,7 +31,7 @@ function joined({ choices, candidates }, pages) {
 /** @param {any} proposal @param {any[]} pages @param {[string, string][][]} examples @returns {any} */
 export function decide(proposal, pages, examples) {
   const names = examples[0].map(([name]) => name);
-  const { choice, ways, sizes } = joined(proposal, pages);
+  const { choice, ways, sizes } = joined(proposal, pages, names);
   const verdict = verify(names, ways, examples);
   if (!('chosen' in verdict)) return 'part' in verdict ? absence(verdict.part) : verdict;
   const { chosen, notes } = verdict;

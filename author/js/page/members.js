@@ -66,7 +66,8 @@ function membersOf({ scope: { record, list }, peers, fields }, examples, element
   const wanted = new Set(members);
   const partial = members.filter(peer => isSaid(peer) && !rowOf(peer).every(Boolean));
   const isLetter = (/** @type {Element} */ peer) => /^(.|0.9|(\.\.\/?|parent directory\/?)-*)$/iu.test(rowOf(peer).join(''));
-  const lacked = partial.length && partial.every(isLetter) ? examples.filter((_, at) => partial.every(peer => !rowOf(peer)[at])) : [];
+  const isTitle = (/** @type {Element} */ peer) => rowOf(peer).every((value, at) => !value || (isNumeric[at] && !isNumber(value)));
+  const lacked = partial.length && (partial.every(isLetter) || partial.every(isTitle)) ? examples.filter((_, at) => partial.every(peer => !rowOf(peer)[at])) : [];
   const keys = new Set(members.map(peer => rowOf(peer).join('\0')));
   const leftOut = [...peers, ...like].filter(other => !wanted.has(other) && (isFull(other) || (isSaid(other) && out.has(holderOf(other)))) && !keys.has(rowOf(other).join('\0')));
   const hidden = members.filter(peer => isSaid(peer) && !peer.checkVisibility());
@@ -75,7 +76,7 @@ function membersOf({ scope: { record, list }, peers, fields }, examples, element
     isSaid,
     required: lacked.slice(0, 1).map(({ name }) => name),
     leftOut: leftOut.length > 0 && { count: leftOut.length, first: rowOf(leftOut[0]) },
-    headings: [...headings, ...marked].map(rowOf),
+    headings: [...headings, ...marked, ...(lacked.length ? partial : [])].map(rowOf),
     strays: leftOut.length ? undefined : strayOf(members, list, fields, elements),
     lists: isSmall ? 1 : new Set(members.filter(isSaid).map(holderOf)).size,
     hidden: hidden.length > 0 && { count: hidden.length, first: rowOf(hidden[0]) },

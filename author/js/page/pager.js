@@ -1,7 +1,7 @@
 // What may lead to more of a list. Whether it does is found out by trying it.
 
 const NEXT_WORDS =
-  /^[[(›»>→❯⟩←«\s]*(go to )?(next( page| results| \d+( \p{L}+)?)?|older( posts| entries| articles)?|weiter|nächste( seite)?|ältere( beiträge)?|(page )?suivante?|(página )?siguiente|próxima|successiv[ao]|volgende|далее|下一页|次へ|다음)[\])›»>→❯⟩\s]*$/iu;
+  /^[[(›»>→❯⟩←«\s]*(go to |view |show )?(next( page| results| \d+( \p{L}+)?)?|older( posts| entries| articles)?|weiter|nächste( seite)?|ältere( beiträge)?|(page )?suivante?|(página )?siguiente|próxima|successiv[ao]|volgende|далее|下一页|次へ|다음)[\])›»>→❯⟩\s]*$/iu;
 /** A blog's further pages have its earlier posts. */
 const EARLIER_WORDS = /^\P{L}*(prev(ious)?|earlier)( page| posts| entries| articles)?\P{L}*$/iu;
 const MORE_WORDS = /^(\+\s*)?((load|show|see|view|get)( \d+)? more( \p{L}+)?|more( results| posts| items| products)?|mehr( laden| anzeigen)?|(voir|afficher|charger) plus|(ver|cargar|mostrar) más)[\s.…↓]*(\(.*\))?$/iu;

@@ -2,6 +2,10 @@
 
 use super::*;
 
+fn all_rows(site: &Site, examples: &[&str]) -> Value {
+    rows_with(site, examples, &[])
+}
+
 #[test]
 fn cards_are_read_over_all_pages_and_nothing_beside_them_is() {
     let site = Site::new(|request| {
@@ -12,7 +16,7 @@ fn cards_are_read_over_all_pages_and_nothing_beside_them_is() {
         Reply::html(format!("<aside><h2>Mug 2</h2><h2>Advert</h2></aside><main>{cards}</main>{next}"))
     });
     let expected: Value = (1..=6).map(|n| json!({ "name": format!("Mug {n}"), "price": format!("{n}.50") })).collect();
-    assert_eq!(rows(&site, &["name=mug 2", "price=2.50"]), expected);
+    assert_eq!(all_rows(&site, &["name=mug 2", "price=2.50"]), expected);
 }
 
 #[test]
@@ -61,7 +65,7 @@ fn a_list_that_scrolls_or_turns_in_place_gives_each_row_once() {
             1 => Reply::html(&first),
             at => Reply::text(items(3 * at - 3..3 * at)),
         });
-        assert_eq!(lines(&rows(&site, &ITEM)), expected(0..15), "{rest}");
+        assert_eq!(lines(&all_rows(&site, &ITEM)), expected(0..15), "{rest}");
     }
 }
 
@@ -90,8 +94,8 @@ fn a_control_that_stays_at_the_end_of_its_list_ends_it() {
     let turn = "p < 3 && ++p && (ul.innerHTML = ul.innerHTML.replace(/(?<=Item |<i>)\\d+/g, n => +n + 2))";
     let idle =
         page(&format!("<ul id=ul>{}</ul><script>p = 1</script><button onclick='{turn}'>Next</button>", items(0..2)));
-    assert_eq!(lines(&rows(&longer, &ITEM)), expected(0..10));
-    assert_eq!(lines(&rows(&idle, &ITEM)), expected(0..6));
+    assert_eq!(lines(&all_rows(&longer, &ITEM)), expected(0..10));
+    assert_eq!(lines(&all_rows(&idle, &ITEM)), expected(0..6));
 }
 
 #[test]
@@ -101,7 +105,7 @@ fn a_link_with_no_words_leads_on_by_its_address_and_an_unreached_rest_is_told() 
         let link = |n: usize| if n < 4 { format!("<a href='?page={n}'><img width=9 height=9></a>") } else { "".into() };
         Reply::html(format!("<ul>{}</ul>{}{}", items(2 * at..2 * at + 2), link(at.wrapping_sub(1)), link(at + 1)))
     });
-    assert_eq!(lines(&rows(&site, &ITEM)), expected(0..8));
+    assert_eq!(lines(&all_rows(&site, &ITEM)), expected(0..8));
     let site = page(&format!("<ul>{}</ul><p>Showing 1 to 3 of 57</p>", items(0..3)));
     assert_contains(new(&Case::new(), &site, &ITEM, &[]).expect_code(0).stderr, "says \"1 to 3 of 57\", but nothing");
 }
@@ -114,7 +118,7 @@ fn a_link_with_no_words_skips_no_page_wherever_the_script_was_made() {
         let links = [1, (at + 1).min(4), 4].map(link).concat();
         Reply::html(format!("<ul>{}</ul>{links}", items(2 * at - 2..2 * at)))
     });
-    assert_eq!(lines(&rows(&site, &ITEM)), expected(0..8));
+    assert_eq!(lines(&all_rows(&site, &ITEM)), expected(0..8));
     let case = Case::new();
     let example = ["--example", "name=Item 4", "--example", "price=4.50"];
     case.cli(&[&["new", "--url", &site.url("/?page=3"), "-o", "made.js"], &example[..]].concat()).expect_code(0);
@@ -138,7 +142,7 @@ fn controls_that_only_the_cursor_shows_are_followed() {
         "[1, 2, 3, 4].map(n => `<span class=${n == p ? 'here' : 'on'} data-to=${n}>${n}</span>`).join(' ')",
         "p < 4 ? `<div class=on data-to=${p + 1}>Next</div>` : ''",
     ] {
-        assert_eq!(lines(&rows(&turning(pager, "show(p)"), &ITEM)), expected(0..8), "{pager}");
+        assert_eq!(lines(&all_rows(&turning(pager, "show(p)"), &ITEM)), expected(0..8), "{pager}");
     }
 }
 
@@ -157,7 +161,7 @@ fn a_pager_among_the_records_is_followed() {
         let next = if at < 3 { format!("<a href='?p={}'>Next</a>", at + 1) } else { String::new() };
         Reply::html(format!("{}<div class=row>{next}</div>", String::from_iter((3 * at - 3..3 * at).map(row))))
     });
-    assert_eq!(lines(&rows(&site, &ITEM)), expected(0..9));
+    assert_eq!(lines(&all_rows(&site, &ITEM)), expected(0..9));
 }
 
 #[test]
@@ -176,7 +180,7 @@ fn a_later_page_with_no_header_keeps_its_first_record() {
         format!("<table>{head}{}</table>", String::from_iter(numbers.map(|n| format!("<tr><td>Item {n}<td>{n}.50"))))
     };
     let first = table("<tr><td><b>Name</b><td><b>Price</b>", 0..4) + "<a href=/page/2>Next</a>";
-    assert_eq!(lines(&rows(&Site::pages(&[("/", &first), ("/page/2", &table("", 4..7))]), &ITEM)), expected(0..7));
+    assert_eq!(lines(&all_rows(&Site::pages(&[("/", &first), ("/page/2", &table("", 4..7))]), &ITEM)), expected(0..7));
 }
 
 #[test]
@@ -185,7 +189,7 @@ fn a_pager_is_followed_by_its_arrows_or_else_told() {
         let first = format!("<ul>{}</ul><div class=pagination><a href=/all/page/1>{words}</a></div>", items(0..3));
         Site::pages(&[("/", &first), ("/all/page/1", &format!("<title>History</title><ul>{}</ul>", items(3..5)))])
     };
-    assert_eq!(lines(&rows(&paged("»»"), &ITEM)), expected(0..5));
+    assert_eq!(lines(&all_rows(&paged("»»"), &ITEM)), expected(0..5));
     let menu = page(&format!("<ul>{}</ul><select><option>Page 1<option>Page 2</select>", items(0..3)));
     for site in [paged("Vanhemmat"), menu] {
         assert_contains(new(&Case::new(), &site, &ITEM, &[]).expect_code(0).stderr, "has a pager that");
@@ -217,14 +221,14 @@ fn a_row_past_the_verified_pages_that_is_unlike_theirs_is_told() {
 #[test]
 fn links_that_lead_nowhere_are_clicked() {
     let pager = "[1, 2, 3, 4].map(n => n == p ? `<b>${n}</b>` : `<a href=/page/${n} data-to=${n}>${n}</a>`).join(' ')";
-    assert_eq!(lines(&rows(&turning(pager, "event.preventDefault(); show(p)"), &ITEM)), expected(0..8));
+    assert_eq!(lines(&all_rows(&turning(pager, "event.preventDefault(); show(p)"), &ITEM)), expected(0..8));
 }
 
 #[test]
 fn dots_after_the_last_number_lead_on() {
     let pager = "(p < 3 ? [1, 2, 3] : [2, 3, 4]).map((n, at) => n == p ? `<b>${n}</b>` : \
         `<button data-to=${n}>${at == (p < 3 ? 2 : 0) ? '...' : n}</button>`).join(' ')";
-    assert_eq!(lines(&rows(&turning(pager, "show(p)"), &ITEM)), expected(0..8));
+    assert_eq!(lines(&all_rows(&turning(pager, "show(p)"), &ITEM)), expected(0..8));
 }
 
 #[test]
@@ -235,7 +239,7 @@ fn a_link_in_another_language_and_one_beside_a_dead_pager_are_followed() {
             let next = if at < 4 { format!("<a href='?{counter}={}'>{words}</a>", at + 1) } else { String::new() };
             Reply::html(format!("{dead}<ul>{}</ul>{next}", items(2 * at - 2..2 * at)))
         });
-        assert_eq!(lines(&rows(&site, &ITEM)), expected(0..8), "{words}");
+        assert_eq!(lines(&all_rows(&site, &ITEM)), expected(0..8), "{words}");
     }
 }
 
@@ -260,5 +264,5 @@ fn a_start_on_a_later_page_goes_on_from_there_and_unread_pages_are_told() {
 fn a_blogs_previous_page_is_its_next() {
     let first = format!("<ul>{}</ul><a href=index1.html>« Previous</a>", items(0..3));
     let second = format!("<ul>{}</ul><a href=/>Next »</a>", items(3..5));
-    assert_eq!(lines(&rows(&Site::pages(&[("/", &first), ("/index1.html", &second)]), &ITEM)), expected(0..5));
+    assert_eq!(lines(&all_rows(&Site::pages(&[("/", &first), ("/index1.html", &second)]), &ITEM)), expected(0..5));
 }

@@ -100,6 +100,10 @@ fn a_lead_is_a_record_and_headings_and_totals_are_none() {
     let columns = "<div role=row><p role=columnheader>Name<p role=columnheader>Price</div>";
     for html in [
         format!("{lead}<ol>{}</ol>", each(1, |n| format!("<li><h2><a>Item {n}</a></h2><p><i class=cost>{n}.50</i>"))),
+        format!(
+            "<table>{}</table>",
+            each(0, |n| format!("<tr><td>{}<td><tr><td>{n}.50<td>Item {n}", ["May", "June", "July", "August"][n]))
+        ),
         format!("<table>{head}{}{total}</table>", each(0, |n| format!("<tr><td>Item {n}<td>{n}.50"))),
         format!("<div>{columns}{}</div>", each(0, |n| format!("<div role=row><p>Item {n}<p>{n}.50</div>"))),
         each(0, |n| format!("<{0} class=item><b>Item {n}</b><i>{n}.50</i></{0}>", ["a", "div"][n % 2])),
