@@ -19,7 +19,7 @@ function recordChoices({ record, list: { start } }, members, isSaid) {
     const own = [...oddClasses(other, record), ...other.classList].find(name => !members.some(member => member.classList.contains(name)));
     if (other.localName === 'tr' && !other.querySelector('td')) return [':has(> td)'];
     if (other.localName === 'tr' && other.children.length === 1) return [':has(> :nth-child(2))'];
-    if (!isSaid(other)) return [];
+    if (!isSaid(other) && !(shownText(other) && isHeadingAmong(other, record))) return [];
     if (own) return [`:not(.${CSS.escape(own)})`];
     const isOwn = (/** @type {string} */ css) => other.matches(css) && !members.some(member => member.matches(css));
     const ways = [`[role=${CSS.escape(other.role ?? 'none')}]`, ':has(> [role=columnheader])', ...[...other.children].flatMap(child => oddClasses(child, record)).map(name => `:has(> .${CSS.escape(name)})`), ...EDGES];

@@ -106,6 +106,10 @@ fn a_lead_is_a_record_and_headings_and_totals_are_none() {
         ),
         format!("<table>{head}{}{total}</table>", each(0, |n| format!("<tr><td>Item {n}<td>{n}.50"))),
         format!("<div>{columns}{}</div>", each(0, |n| format!("<div role=row><p>Item {n}<p>{n}.50</div>"))),
+        format!(
+            "<div>{columns}{}</div>",
+            each(0, |n| format!("<div role=row><p class=a>Item {n}<p class=b>{n}.50</div>"))
+        ),
         each(0, |n| format!("<{0} class=item><b>Item {n}</b><i>{n}.50</i></{0}>", ["a", "div"][n % 2])),
         each(0, |n| format!("<li><{0}>Item {n}</{0}> <i>{n}.50</i></li>", ["span", "a"][n % 2])),
     ] {
