@@ -19,7 +19,7 @@ async function turnPage(list, shown, number) {
   ];
   listeners.forEach(([event, listener]) => page.on(event, listener));
   try {
-    if (control) await control.locator.click();
+    if (control) await press(control.locator);
     else await root.locator(list.record.replaceAll(/ >>> (:host > )?/g, ' ')).last().evaluate(scrollPast);
     for (const end = Date.now() + patienceMs; Date.now() < end; await sleep(100)) {
       const rows = await root.locator('html').evaluate(readPage, list).catch((/** @type {any} */ error) => (/several values/.test(error.message) ? Promise.reject(error) : []));
@@ -36,6 +36,12 @@ async function turnPage(list, shown, number) {
   }
   if (scrolls && !failure) return undefined;
   throw new Error(`page ${number + 1} of the list has not come${failure && `: ${failure}`}`);
+}
+
+/** A cookie banner or a dialog may lie over it. @param {any} control */
+async function press(control) {
+  const isFree = await control.click({ trial: true, timeout: 2000 }).then(() => true, () => false);
+  await (isFree ? control.click() : control.dispatchEvent('click'));
 }
 
 /** Whether the words beside `control`, such as "11–20 of 57", say that the list goes on. @param {any} control */

@@ -137,10 +137,11 @@ fn turning(pager: &str, go: &str) -> Site {
 }
 
 #[test]
-fn controls_that_only_the_cursor_shows_are_followed() {
+fn controls_that_only_the_cursor_shows_or_a_banner_covers_are_followed() {
     for pager in [
         "[1, 2, 3, 4].map(n => `<span class=${n == p ? 'here' : 'on'} data-to=${n}>${n}</span>`).join(' ')",
         "p < 4 ? `<div class=on data-to=${p + 1}>Next</div>` : ''",
+        "p < 4 ? `<button data-to=${p + 1}>Next</button><p style='position: fixed; inset: 0; margin: 0'>` : ''",
     ] {
         assert_eq!(lines(&all_rows(&turning(pager, "show(p)"), &ITEM)), expected(0..8), "{pager}");
     }
